@@ -1,0 +1,5 @@
+workspace(name = "quern")
+
+load("//third_party:repositories.bzl", "quern_repositories")
+
+quern_repositories()
