@@ -1,0 +1,64 @@
+# shellcheck shell=bash
+# ./dev format and ./dev lint: which tool looks at which file.
+
+readonly CLANG_FILES='\.(c|cc|cl|h|hpp)$'
+readonly CLANG_SOURCES='\.(c|cc)$'
+readonly BAZEL_FILES='(^|/)(BUILD|WORKSPACE)$|\.(bzl|bazel)$'
+readonly PYTHON_FILES='\.pyi?$'
+readonly PYTHON_TESTS='(_test|/test_[^/]*|/conftest)\.py$'
+readonly SHELL_FILES='\.sh$|^dev$|^\.ci/run$'
+
+need_linters() {
+  need_conda "$CONDA_BUILDIFIER"
+  need_debian "${DEBIAN_LINT[@]}"
+  need_python lint "${PYPI_LINT[@]}"
+  PATH=$DEV_CACHE/buildifier/bin:$DEV_CACHE/python-lint/bin:$PATH
+}
+
+# Sets FILES to the files at or under the given paths, or to all, leaving out what git ignores.
+list_files() {
+  local path paths=()
+  for path; do
+    path=$(from_caller "$path")
+    [[ -e $path ]] || die "no such file: $path"
+    paths+=("$path")
+  done
+  FILES=$(git ls-files --cached --others --exclude-standard -- "${paths[@]}" |
+    grep -vxFf <(git ls-files --deleted) || true)
+}
+
+# each PATTERN COMMAND...: runs the command on those FILES that match, if there are any.
+each() {
+  { grep -E "$1" <<<"$FILES" || true; } | xargs --no-run-if-empty --delimiter='\n' "${@:2}"
+}
+
+dev_format() {
+  need_linters
+  list_files "$@"
+  each "$CLANG_FILES" clang-format-22 -i
+  each "$BAZEL_FILES" buildifier -lint=fix
+  each "$PYTHON_FILES" ruff check --quiet --fix-only --select=I
+  each "$PYTHON_FILES" ruff format --quiet
+}
+
+dev_lint() {
+  need_linters
+  list_files "$@"
+  if (($# == 0)) || [[ ! -e bazel-out ]]; then
+    # clang-tidy reads Abseil's headers and the generated ones.
+    need_build "${DEBIAN_TEST[@]}"
+    "$BAZEL" build --show_result=0 --output_groups=compilation_prerequisites_INTERNAL_ //...
+  fi
+
+  local failed=()
+  each "$CLANG_FILES" clang-format-22 --dry-run --Werror || failed+=(clang-format)
+  each "$BAZEL_FILES" buildifier -mode=check -lint=warn || failed+=(buildifier)
+  each "$SHELL_FILES" shellcheck --external-sources || failed+=(shellcheck)
+  each "$PYTHON_FILES" ruff format --quiet --diff || failed+=("ruff format")
+  each "$PYTHON_FILES" ruff check --quiet || failed+=("ruff check")
+  FILES=$(grep -vE "$PYTHON_TESTS" <<<"$FILES") each "$PYTHON_FILES" mypy || failed+=(mypy)
+  each "$CLANG_SOURCES" --max-args=1 --max-procs="$(nproc)" tools/dev/tidy.sh "$DEV_CACHE/tidy" ||
+    failed+=(clang-tidy)
+  ((${#failed[@]} == 0)) || die "failed: ${failed[*]} (./dev format mends layout)"
+  say "lint is clean"
+}
