@@ -1,0 +1,46 @@
+"""Shared objects that show a process only the symbols they name."""
+
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+
+def quern_shared_object(name, exports, soname = None, linkopts = [], **kwargs):
+    """Links a shared object that has no undefined symbol and is never unloaded.
+
+    Hidden visibility alone would still export the standard library's templates. Unloading would
+    pull the code from under idle threads and drivers' callbacks.
+
+    Args:
+      name: the file's name, such as "libfoo.so".
+      exports: patterns of the symbols to export. A library in `deps` that defines one needs
+        `alwayslink`.
+      soname: for a library that programs link against, such as "libfoo.so.1". They do so by
+        depending on the target "libfoo".
+      linkopts: more flags for the linker.
+      **kwargs: as for cc_binary.
+    """
+    common = {key: kwargs[key] for key in ["tags", "testonly", "visibility"] if key in kwargs}
+    script = name + ".lds"
+    native.genrule(
+        name = name + "_exports",
+        outs = [script],
+        cmd = "echo '{ global: %s; local: *; };' >$@" % "; ".join(exports),
+    )
+    cc_binary(
+        name = name,
+        additional_linker_inputs = [script],
+        linkopts = linkopts + [
+            "-Wl,--version-script=$(location %s)" % script,
+            "-Wl,-soname=" + (soname or name),
+            "-Wl,--as-needed,--gc-sections,-z,defs,-z,nodelete,-z,noexecstack",
+        ],
+        linkshared = True,
+        **kwargs
+    )
+    if soname:
+        native.genrule(
+            name = name + "_versioned",
+            srcs = [name],
+            outs = [soname],
+            cmd = "cp $< $@",
+            **common
+        )
+        cc_library(name = name.removesuffix(".so"), srcs = [soname], **common)
