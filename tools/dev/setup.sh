@@ -97,6 +97,7 @@ write_bazelrc() {
     fi
     if node_tests=$(compgen -G "$DEV_CACHE/python-test/lib/*/*/onnx/backend/test/data/node"); then
       echo "build --test_env=QUERN_ONNX_NODE_TESTS=\"$node_tests\""
+      echo "build --test_env=QUERN_TEST_PYTHON=\"$DEV_CACHE/python-test/bin/python\""
     fi
   } >.bazelrc.dev
 }

@@ -1,0 +1,93 @@
+# shellcheck shell=bash
+# ./dev run, test, install, package and bench.
+
+readonly PLUGINS=(cpu_jit opencl clvk)
+
+build() { "$BAZEL" build --show_result=0 "$@" >&2; }
+
+# in_caller COMMAND...: becomes the command, in the folder that the user's paths start from.
+in_caller() {
+  cd "$CALLER" || exit
+  exec "$@"
+}
+
+dev_run() {
+  local plugin program=//tools:quern targets=()
+  if (($#)); then
+    need_build
+  else
+    need_build "${DEBIAN_DEMO[@]}"
+    program=//examples/demo:demo
+  fi
+  for plugin in "${PLUGINS[@]}"; do
+    targets+=("//plugins/$plugin:libquern_$plugin.so")
+    export QUERN_PLUGIN_PATH=$PWD/bazel-bin/plugins/$plugin${QUERN_PLUGIN_PATH:+:$QUERN_PLUGIN_PATH}
+  done
+  build "$program" "${targets[@]}"
+
+  (($#)) || exec bazel-bin/examples/demo/demo examples/demo/{float,one_bit}.onnx
+  in_caller "$PWD/bazel-bin/tools/quern" run "$@"
+}
+
+dev_test() {
+  need_tests
+  local argument events status=0 targets=(//...)
+  for argument; do
+    [[ $argument == -* ]] || targets=()
+  done
+  events=$(mktemp)
+  "$BAZEL" test --keep_going --build_event_json_file="$events" "$@" "${targets[@]}" || status=$?
+  "$DEV_CACHE/python-test/bin/python" tools/dev/count_tests.py "$events" "$status"
+  rm "$events"
+  return "$status"
+}
+
+# unpack ARCHIVE PREFIX: builds one of tools/package's archives, and installs what it holds.
+unpack() {
+  need_build
+  mkdir -p "$2"
+  build "//tools/package:$1"
+  tar --extract --file="bazel-bin/tools/package/$1" --directory="$2" --strip-components=1 \
+    --no-same-owner --no-overwrite-dir --keep-directory-symlink --touch
+}
+
+dev_install() {
+  local archive=quern.tar.gz prefix
+  if [[ ${1-} == --runtime-only ]]; then
+    archive=runtime.tar.gz
+    shift
+  fi
+  [[ $# == 1 && $1 != -* ]] || usage_error
+  prefix=$(from_caller "$1")
+  unpack "$archive" "$prefix"
+  say "installed in $prefix"
+}
+
+dev_package() {
+  [[ $# == 1 && $1 != -* ]] || usage_error
+  local folder name
+  folder=$(from_caller "$1")
+  need_tests
+  build //tools/package:quern.tar.gz
+  name=$(tar --list --file=bazel-bin/tools/package/quern.tar.gz | sed -n '1s|/.*||p')
+  install -D --mode=644 bazel-bin/tools/package/quern.tar.gz "$folder/$name.tar.gz"
+  BAZEL=$BAZEL "$DEV_CACHE/python-test/bin/hatchling" build --target=wheel --directory="$folder"
+  echo "$folder/$name.tar.gz"
+}
+
+dev_bench() {
+  local python=bench requirements=("${PYPI_BENCH[@]}")
+  if [[ ${1-} == pretrained || ${1-} == gpu ]]; then
+    python=torch requirements=("${PYPI_TORCH[@]}")
+  fi
+  [[ ${1-} != gpu ]] || need_debian "${DEBIAN_BENCH_GPU[@]}"
+  need_python "$python" "${requirements[@]}"
+  if [[ -z ${QUERN_PREFIX-} && " $* " != *" --help "* ]]; then
+    export QUERN_PREFIX=$PWD/bazel-bin/bench_prefix
+    need_build
+    build //tools/package:runtime.tar.gz
+    unpack runtime.tar.gz "$QUERN_PREFIX"
+  fi
+  export PYTHONPATH=$PWD:$PWD/python
+  in_caller "$DEV_CACHE/python-$python/bin/python" -m testing.bench "$@"
+}
