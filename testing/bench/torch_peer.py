@@ -1,0 +1,102 @@
+"""The benchmark networks as PyTorch modules, timed on an NVIDIA GPU with cuDNN."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+from onnx import helper, numpy_helper
+from torch import fx
+from torch.nn import functional
+
+from testing.bench.timing import median_ms
+
+
+def _call(op: str, x: list[Any], attributes: dict[str, Any]) -> Any:
+    """What a PyTorch user writes for an operator, in the forms that the networks use."""
+    stride, padding = attributes.get("strides", 1), attributes.get("pads", [0, 0])[:2]
+    match op:
+        case "Conv":
+            groups = attributes.get("group", 1)
+            return functional.conv2d(*x, stride=stride, padding=padding, groups=groups)
+        case "BatchNormalization":
+            return functional.batch_norm(x[0], x[3], x[4], x[1], x[2], eps=attributes["epsilon"])
+        case "MaxPool":
+            return functional.max_pool2d(x[0], attributes["kernel_shape"], stride, padding)
+        case "GlobalAveragePool":
+            return functional.adaptive_avg_pool2d(x[0], 1)
+        case "Resize":
+            return functional.interpolate(x[0], scale_factor=x[2][2:])
+        case "Concat":
+            return torch.cat(x, attributes["axis"])
+        case "Flatten":
+            return torch.flatten(x[0], 1)
+    return {
+        "Add": torch.add,
+        "Clip": torch.clamp,
+        "Gemm": functional.linear,
+        "MatMul": torch.matmul,
+        "Relu": torch.relu,
+        "Sign": torch.sign,
+    }[op](*x)
+
+
+def to_module(model: onnx.ModelProto) -> torch.nn.Module:
+    """Has one output. Small constants, which are bounds and scales, become Python's numbers."""
+    root, graph = torch.nn.Module(), fx.Graph()
+    tracer = fx.proxy.GraphAppendingTracer(graph)
+    values: dict[str, Any] = {"": None}
+    for value in model.graph.input:
+        values[value.name] = fx.Proxy(graph.placeholder(f"{value.name}_tensor"), tracer)
+    biases = {node.input[-1] for node in model.graph.node if node.op_type == "Conv"}
+    for constant in model.graph.initializer:
+        array = numpy_helper.to_array(constant)
+        if array.size <= 4 and constant.name not in biases:
+            values[constant.name] = array.tolist()
+        else:
+            root.register_buffer(constant.name, torch.tensor(array))
+            values[constant.name] = fx.Proxy(graph.get_attr(constant.name), tracer)
+    for node in model.graph.node:
+        attributes = {item.name: helper.get_attribute_value(item) for item in node.attribute}
+        inputs = [values[name] for name in node.input]
+        values[node.output[0]] = _call(node.op_type, inputs, attributes)
+    graph.output(values[model.graph.output[0].name].node)
+    return fx.GraphModule(root, graph).eval()
+
+
+def _replay_ms(function: Callable[..., torch.Tensor], inputs: list[torch.Tensor]) -> float:
+    stream = torch.cuda.Stream()
+    torch.cuda.synchronize()
+    with torch.cuda.stream(stream):
+        for _ in range(3):
+            function(*inputs)  # cuDNN searches, and the compiler compiles.
+    stream.synchronize()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        function(*inputs)
+
+    def replay() -> None:
+        graph.replay()
+        torch.cuda.synchronize()
+
+    return median_ms(replay)
+
+
+@torch.no_grad()
+def measure(
+    model: onnx.ModelProto, arrays: list[np.ndarray], precision: str, try_compiler: bool
+) -> tuple[np.ndarray, float]:
+    """Returns the float32 output, and the best time at the given precision."""
+    torch.backends.cudnn.benchmark = True
+    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
+    module = to_module(model).cuda()
+    inputs = [torch.tensor(array).cuda() for array in arrays]
+    expected = module(*inputs).cpu().numpy()
+
+    if precision == "f16":
+        module = module.to(dtype=torch.float16, memory_format=torch.channels_last)
+        inputs = [x.to(dtype=torch.float16, memory_format=torch.channels_last) for x in inputs]
+    torch.compiler.reset()
+    variants = [module, torch.compile(module, dynamic=False)] if try_compiler else [module]
+    return expected, min(_replay_ms(variant, inputs) for variant in variants)
