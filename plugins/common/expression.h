@@ -1,0 +1,106 @@
+// Elementwise operators, fused into one expression that a plugin turns into code.
+
+#ifndef QUERN_PLUGINS_COMMON_EXPRESSION_H_
+#define QUERN_PLUGINS_COMMON_EXPRESSION_H_
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/graph.h"
+
+namespace quern {
+
+// A value as a step reads it, views and reshapes having been looked through: element (i, j, ...) of
+// `shape` is element offset + i * strides[0] + j * strides[1] + ... of the value's memory.
+struct Operand {
+  ValueId value = kNoValue;
+  Shape shape;
+  Shape strides;  // 0 on each axis that is broadcast.
+  int64_t offset = 0;
+
+  static Operand Dense(ValueId value, const Shape& shape);
+
+  // Its strides in another shape of as many elements, if there are such.
+  std::optional<Shape> StridesAs(const Shape& other) const;
+  bool IsDense() const;
+
+  bool operator==(const Operand&) const = default;
+};
+
+// Every term is a float32, booleans being 0 and 1.
+enum class Function : uint8_t {
+  // Of no term.
+  kResult,   // What the group's anchor computed.
+  kOperand,  // Converted from its type.
+  kLiteral,
+  // Of one.
+  kAbs,
+  kCeil,
+  kCos,
+  kErf,
+  kExp,
+  kFloor,
+  kIsNan,
+  kLog,
+  kNeg,
+  kNonZero,
+  kNot,
+  kReciprocal,
+  kRelu,
+  kRound,
+  kSigmoid,
+  kSign,
+  kSin,
+  kSqrt,
+  kTanh,
+  // Of two.
+  kAdd,
+  kAnd,
+  kDiv,
+  kEqual,
+  kLess,
+  kLessOrEqual,
+  kMax,
+  kMin,
+  kMul,
+  kOr,
+  kPow,
+  kPRelu,
+  kSub,
+  // Of three.
+  kWhere,
+};
+
+int Arity(Function function);
+
+struct Term {
+  Function function;
+  std::array<int, 3> arguments = {};  // Earlier terms.
+  int operand = 0;                    // For kOperand.
+  float literal = 0;                  // For kLiteral.
+};
+
+struct Expression {
+  std::vector<Term> terms;        // The last is the expression's value.
+  std::vector<Operand> operands;  // Each has the shape of that value.
+
+  // Equal for expressions that the same code computes, operands' types and strides aside.
+  std::string Key() const;
+
+  // The anchor's result as it is.
+  static Expression Identity() { return {{{Function::kResult}}, {}}; }
+};
+
+// Whether an expression can hold this node: it is elementwise on float32 and bool, or a Cast to one
+// of those from a type that an operand may have (those two, int8, uint8, int32, int64 and float16).
+bool IsExpressible(const Graph& graph, const Node& node);
+
+// What such a node computes; nothing for a Cast to float32, which changes no term.
+std::optional<Function> FunctionOf(const Graph& graph, const Node& node);
+
+}  // namespace quern
+
+#endif  // QUERN_PLUGINS_COMMON_EXPRESSION_H_
