@@ -1,0 +1,51 @@
+// What the runtime knows of operators before it knows any shape.
+//
+// An operator is one of ONNX's in its newest spelling, one of quern/ops.h's, one of those below, or
+// the application's own. If, Loop and Scan are not operators in this sense: programs run them.
+
+#ifndef QUERN_RUNTIME_OPS_OPERATORS_H_
+#define QUERN_RUNTIME_OPS_OPERATORS_H_
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/graph.h"
+#include "quern/quern.h"
+
+namespace quern {
+
+// A Builder keeps three kinds of View apart, so that passes can reason about them.
+
+// (x), with `perm`.
+inline constexpr char kTransposeOp[] = "Transpose";
+// (x), with `starts` and `steps` for every axis. The output's shape says how many are taken.
+inline constexpr char kSliceOp[] = "StridedSlice";
+// (x), which has the output's rank, and on each axis its extent or 1.
+inline constexpr char kExpandOp[] = "Broadcast";
+
+struct CustomOperator {
+  std::string op;            // "DOMAIN::NAME".
+  quern_operator callbacks;  // Its own `op` is not read.
+};
+using CustomOperators = std::vector<CustomOperator>;
+
+// Outside of ONNX's default domain, `op` is "DOMAIN::NAME".
+bool IsOperator(std::string_view op);
+
+// Whether that input must be a constant before a Builder can emit the operator.
+bool IsDecidingInput(std::string_view op, size_t index);
+
+// Whether the operator reads nothing but its input's type, so that it always gives a constant.
+bool ReadsOnlyType(std::string_view op, size_t index);
+
+// NonZero, NonMaxSuppression, Compress and Unique give as many results as their data makes them, so
+// all of that data is deciding. This splits each into a node that gives results of the largest size
+// and their count, and nodes that cut them short, for which only the count is deciding. Values keep
+// their ids, and subgraphs are left as they are.
+void SeparateCounts(Graph& graph);
+
+}  // namespace quern
+
+#endif  // QUERN_RUNTIME_OPS_OPERATORS_H_
