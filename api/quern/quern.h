@@ -330,6 +330,61 @@ QUERN_API const char* quern_graph_metadata_key(const quern_graph* graph, size_t 
 // "onnx.doc_string", "onnx.model_version" and "onnx.opset". NULL if there is no such key.
 QUERN_API const char* quern_graph_metadata(const quern_graph* graph, const char* key);
 
+// ---- Building graphs, of one primitive or of many. A convolution with its post-operation:
+//
+//   quern_builder_create(NULL, &b);
+//   int32_t in[] = {quern_builder_input(b, "x", QUERN_FLOAT32, 4, shape),
+//                   quern_builder_constant(b, &weights)};
+//   int32_t y = quern_builder_op(b, "Conv", 2, in, "pads=[1,1,1,1] layout=nhwc");
+//   quern_builder_output(b, "y", quern_builder_op(b, "Relu", 1, &y, NULL));
+//   quern_primitive_create(engine, b, &instance);
+//
+// The calls that add to a builder return a value's number. After a failure they do nothing and
+// return QUERN_NO_VALUE, and finishing reports it. A builder is used by one thread at a time.
+
+typedef struct quern_builder quern_builder;
+
+// `args` may be NULL; only its operators count.
+QUERN_API quern_error* quern_builder_create(const quern_load_args* args,
+                                            quern_builder** out_builder);
+QUERN_API void quern_builder_release(quern_builder* builder);
+
+// An extent of -1 may vary from run to run.
+QUERN_API int32_t quern_builder_input(quern_builder* builder, const char* name, int32_t type,
+                                      int32_t rank, const int64_t* shape);
+
+// Constants: any tensor in host memory, a float32 scalar, and a list of int64.
+QUERN_API int32_t quern_builder_constant(quern_builder* builder, const quern_tensor* tensor);
+QUERN_API int32_t quern_builder_scalar(quern_builder* builder, float value);
+QUERN_API int32_t quern_builder_ints(quern_builder* builder, size_t count, const int64_t* values);
+
+// Adds a node with one output. `op` is an operator of the newest ONNX or of quern/ops.h, a custom
+// one, or a reorder: "ToChannelsFirst" or "ToChannelsLast".
+//
+// `attributes` may be NULL, and reads "group=2 alpha=0.5 mode=linear strides=[2,2]". Two more apply
+// to any operator: name=TEXT names the node, and layout=nhwc says that the first input and output
+// are channels-last, while weights and axes stay as ONNX has them.
+QUERN_API int32_t quern_builder_op(quern_builder* builder, const char* op, size_t input_count,
+                                   const int32_t* inputs, const char* attributes);
+
+// The same for any node. Its `outputs` are ignored, and their numbers go to `out_values`.
+QUERN_API void quern_builder_node(quern_builder* builder, const quern_node* node,
+                                  int32_t* out_values);
+
+// Adds a whole graph, whose weights are shared. `inputs` has a value for each of its inputs, and
+// `out_values` gets one for each of its outputs. An input given as QUERN_NO_VALUE stays an input,
+// as all do if `inputs` is NULL; and all outputs stay outputs if `out_values` is NULL.
+QUERN_API void quern_builder_import(quern_builder* builder, const quern_graph* graph,
+                                    const int32_t* inputs, int32_t* out_values);
+
+// The value that was last given this name, also inside an imported graph.
+QUERN_API int32_t quern_builder_find(quern_builder* builder, const char* name);
+
+QUERN_API void quern_builder_output(quern_builder* builder, const char* name, int32_t value);
+
+// Makes a graph of what has been added so far. Shapes are checked when it is compiled.
+QUERN_API quern_error* quern_builder_finish(const quern_builder* builder, quern_graph** out_graph);
+
 // ---- Programs
 
 typedef struct quern_compile_args {
@@ -353,11 +408,20 @@ QUERN_API quern_error* quern_program_compile(quern_engine* engine, const quern_g
                                              quern_program** out_program);
 QUERN_API void quern_program_release(quern_program* program);
 
+// The engine's device, unless the target is "auto" and that device failed to build the program.
+QUERN_API const quern_device_info* quern_program_device(const quern_program* program);
+
 // ---- Instances
 
 typedef struct quern_instance quern_instance;
 
 QUERN_API quern_error* quern_instance_create(quern_program* program, quern_instance** out_instance);
+
+// Finishes the builder, compiles the graph and creates an instance of it.
+QUERN_API quern_error* quern_primitive_create(quern_engine* engine, const quern_builder* builder,
+                                              quern_instance** out_instance);
+
+// Cancels a run that is under way, and waits for its end.
 QUERN_API void quern_instance_release(quern_instance* instance);
 
 // Binds an input until it is bound again. The elements are borrowed, and read by each run; the rest
@@ -371,7 +435,8 @@ QUERN_API quern_error* quern_instance_set_output(quern_instance* instance, const
                                                  const quern_tensor* tensor);
 
 // Compiles and allocates for the bound inputs' shapes, so that a run with them does neither. The
-// inputs need no elements yet, unless those decide a shape. Other instances run on meanwhile.
+// inputs need no elements yet, unless those decide a shape, and no binding if the graph gives their
+// whole shape. Other instances run on meanwhile.
 QUERN_API quern_error* quern_instance_prepare(quern_instance* instance);
 
 // Starts a run, and waits for it.
@@ -380,6 +445,19 @@ QUERN_API quern_error* quern_instance_run(quern_instance* instance);
 // The two halves of a run. On a device with a queue, starting does not wait for the device.
 QUERN_API quern_error* quern_instance_start(quern_instance* instance);
 QUERN_API quern_error* quern_instance_wait(quern_instance* instance);
+
+// Runs on a thread of the instance's own, which then calls `done` with the run's error or NULL. The
+// error lives for that call, in which the instance may be read, run again or released. Until then,
+// it may only be cancelled, waited for or released.
+QUERN_API quern_error* quern_instance_run_async(
+    quern_instance* instance, void (*done)(void* context, const quern_error* error), void* context);
+
+// Runs on the calling thread alone, with no lock, allocation or system call, as an audio callback
+// needs. It fails rather than compile or allocate, so prepare first. For engines on the CPU.
+QUERN_API quern_error* quern_instance_run_realtime(quern_instance* instance);
+
+// Has the run that is under way, if any, end soon with QUERN_CANCELLED. Safe from any thread.
+QUERN_API void quern_instance_cancel(quern_instance* instance);
 
 // Describes an output of the last run; after quern_instance_prepare, its type and shape. Memory
 // that the instance provides is dense, on the host, and valid until the next run. A NULL name means
@@ -408,6 +486,50 @@ typedef struct quern_step {
 
 // The steps of the last run or preparation; NULL past the last. Valid until the next.
 QUERN_API const quern_step* quern_instance_step(quern_instance* instance, size_t index);
+
+// ---- State, for streaming
+
+// Has each run's `output` become the next run's `input`, on the device and without a copy. The
+// state starts as `initial`, in host memory; as zeros if that has no elements. A NULL `initial`
+// means zeros in the input's declared shape, with 1 for extents that may vary.
+QUERN_API quern_error* quern_instance_tie(quern_instance* instance, const char* output,
+                                          const char* input, const quern_tensor* initial);
+
+// Sets the state of a tied input from host memory. A NULL tensor resets it to its initial value.
+QUERN_API quern_error* quern_instance_set_state(quern_instance* instance, const char* input,
+                                                const quern_tensor* tensor);
+
+// Describes a state, dense and on the host. Valid until the next run.
+QUERN_API quern_error* quern_instance_get_state(quern_instance* instance, const char* input,
+                                                const quern_tensor** out_tensor);
+
+// ---- Scratchpads: the working memory of a run. An instance starts with a private one.
+
+#define QUERN_SCRATCHPAD_ALIGNMENT 64
+
+// What the bound inputs' shapes need on the engine's device. Compiles, but allocates no scratchpad.
+// An error if shapes depend on data.
+QUERN_API quern_error* quern_instance_scratchpad_size(quern_instance* instance, size_t* out_size);
+
+// Has runs work in the caller's memory, which is borrowed: the bytes of a dense tensor on the
+// engine's device. It may differ at each run. A NULL tensor brings the private scratchpad back.
+QUERN_API quern_error* quern_instance_set_scratchpad(quern_instance* instance,
+                                                     const quern_tensor* tensor);
+
+// Memory that instances take turns with. It is as large as the largest needs, and is freed when the
+// last of them leaves.
+typedef struct quern_scratchpad quern_scratchpad;
+
+QUERN_API quern_error* quern_scratchpad_create(quern_engine* engine,
+                                               quern_scratchpad** out_scratchpad);
+QUERN_API void quern_scratchpad_release(quern_scratchpad* scratchpad);
+
+// The bytes that it holds now.
+QUERN_API size_t quern_scratchpad_size(const quern_scratchpad* scratchpad);
+
+// A NULL scratchpad means the engine's default one. A turn lasts a whole run, so starting waits.
+QUERN_API quern_error* quern_instance_share_scratchpad(quern_instance* instance,
+                                                       quern_scratchpad* scratchpad);
 
 #ifdef __cplusplus
 }
