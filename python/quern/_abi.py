@@ -1,0 +1,148 @@
+"""quern/quern.h, as ctypes sees it. ctypes releases the GIL during every call."""
+
+import ctypes
+import os
+from ctypes import POINTER, c_char_p, c_double, c_int32, c_int64, c_size_t, c_uint64, c_void_p
+from pathlib import Path
+from typing import Any
+
+from quern import errors
+
+# A wheel holds an installed tree beside this file.
+PREFIX = Path(os.environ.get("QUERN_PREFIX") or Path(__file__).parent).absolute()
+
+DEVICE_KINDS = {1: "cpu", 2: "gpu", 3: "accelerator"}
+_EXCEPTIONS = {
+    1: errors.CancelledError,
+    3: errors.InvalidArgumentError,
+    5: errors.NotFoundError,
+    8: errors.OutOfMemoryError,
+    11: errors.InvalidArgumentError,
+    12: errors.UnsupportedError,
+    14: errors.UnavailableError,
+    15: errors.BadFileError,
+}
+
+
+def _struct(struct_name: str, **fields: Any) -> Any:
+    members = [("struct_size", c_size_t), *fields.items()]
+    return type(struct_name, (ctypes.Structure,), {"_fields_": members})
+
+
+Tensor = _struct(
+    "quern_tensor",
+    type=c_int32,
+    rank=c_int32,
+    shape=POINTER(c_int64),
+    data=c_void_p,
+    buffer=c_void_p,
+    offset=c_size_t,
+    strides=POINTER(c_int64),
+)
+_DeviceInfo = _struct(
+    "quern_device_info",
+    target=c_char_p,
+    name=c_char_p,
+    platform=c_char_p,
+    driver=c_char_p,
+    kind=c_int32,
+    translated=c_int32,
+    memory_bytes=c_uint64,
+)
+_Port = _struct(
+    "quern_port",
+    name=c_char_p,
+    type=c_int32,
+    rank=c_int32,
+    shape=POINTER(c_int64),
+    dim_names=POINTER(c_char_p),
+)
+_Step = _struct(
+    "quern_step",
+    name=c_char_p,
+    ops=c_char_p,
+    target=c_char_p,
+    implementation=c_char_p,
+    fallback=c_char_p,
+    node_count=c_size_t,
+    node_names=POINTER(c_char_p),
+    operations=c_double,
+    bytes=c_double,
+    start_us=c_double,
+    duration_us=c_double,
+)
+
+_library = ctypes.CDLL(str(PREFIX / "lib" / "libquern.so.1"))
+_HANDLE, _OUT = c_void_p, POINTER(c_void_p)
+
+
+def decode(text: bytes) -> str:
+    """A model's names need not be UTF-8; these come back unchanged from `encode`."""
+    return text.decode(errors="surrogateescape")
+
+
+def encode(text: str) -> bytes:
+    if "\0" in text:
+        raise errors.InvalidArgumentError(f"{text!r} holds a null character")
+    return text.encode(errors="surrogateescape")
+
+
+def _function(name: str, result: Any, *arguments: Any) -> Any:
+    function = _library[f"quern_{name}"]
+    function.restype, function.argtypes = result, arguments
+    return function
+
+
+_error_code = _function("error_code", c_int32, _HANDLE)
+_error_message = _function("error_message", c_char_p, _HANDLE)
+_error_release = _function("error_release", None, _HANDLE)
+
+
+def _raise_error(error: int | None, *_: object) -> None:
+    if error:
+        kind = _EXCEPTIONS.get(_error_code(error), errors.QuernError)
+        message = _error_message(error).decode(errors="replace")
+        _error_release(error)
+        raise kind(message)
+
+
+def _fallible(name: str, *arguments: Any) -> Any:
+    function = _function(name, _HANDLE, *arguments)
+    function.errcheck = _raise_error
+    return function
+
+
+version = _function("version", c_char_p)
+type_name = _function("type_name", c_char_p, c_int32)
+
+options_create = _fallible("options_create", _OUT)
+options_release = _function("options_release", None, _HANDLE)
+options_set = _fallible("options_set", _HANDLE, c_char_p, c_char_p)
+
+devices_list = _fallible("devices_list", _HANDLE, _OUT)
+devices_release = _function("devices_release", None, _HANDLE)
+devices_at = _function("devices_at", POINTER(_DeviceInfo), _HANDLE, c_size_t)
+
+engine_create = _fallible("engine_create", _HANDLE, _OUT)
+engine_release = _function("engine_release", None, _HANDLE)
+engine_device = _function("engine_device", POINTER(_DeviceInfo), _HANDLE)
+
+graph_load = _fallible("graph_load", c_char_p, c_void_p, _OUT)
+graph_load_memory = _fallible("graph_load_memory", c_char_p, c_size_t, c_void_p, _OUT)
+graph_release = _function("graph_release", None, _HANDLE)
+graph_input = _function("graph_input", POINTER(_Port), _HANDLE, c_size_t)
+graph_output = _function("graph_output", POINTER(_Port), _HANDLE, c_size_t)
+graph_metadata_key = _function("graph_metadata_key", c_char_p, _HANDLE, c_size_t)
+graph_metadata = _function("graph_metadata", c_char_p, _HANDLE, c_char_p)
+
+program_compile = _fallible("program_compile", _HANDLE, _HANDLE, c_void_p, _OUT)
+program_release = _function("program_release", None, _HANDLE)
+
+instance_create = _fallible("instance_create", _HANDLE, _OUT)
+instance_release = _function("instance_release", None, _HANDLE)
+instance_set_input = _fallible("instance_set_input", _HANDLE, c_char_p, POINTER(Tensor))
+instance_set_output = _fallible("instance_set_output", _HANDLE, c_char_p, POINTER(Tensor))
+instance_prepare = _fallible("instance_prepare", _HANDLE)
+instance_run = _fallible("instance_run", _HANDLE)
+instance_get_output = _fallible("instance_get_output", _HANDLE, c_char_p, POINTER(POINTER(Tensor)))
+instance_step = _function("instance_step", POINTER(_Step), _HANDLE, c_size_t)

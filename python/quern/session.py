@@ -1,0 +1,158 @@
+"""InferenceSession, as scripts written for ONNX Runtime know it."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from quern import errors
+from quern._handles import Device, Engine, Graph, Port, Program
+from quern._runner import Runner
+from quern.options import RunOptions, SessionOptions
+from quern.providers import CPU, Provider, choose, provider_name
+
+_ONNX_TYPE_NAMES = {"float32": "float", "float64": "double"}
+
+
+@dataclass(frozen=True)
+class NodeArg:
+    """An input or output. An extent that may vary is its name, or None."""
+
+    name: str
+    type: str
+    shape: list[int | str | None]
+
+
+@dataclass(frozen=True)
+class ModelMetadata:
+    producer_name: str
+    graph_name: str
+    domain: str
+    description: str
+    version: int
+    custom_metadata_map: dict[str, str]
+
+
+def _node_arg(port: Port) -> NodeArg:
+    element = _ONNX_TYPE_NAMES.get(port.element, port.element)
+    return NodeArg(port.name, f"tensor({element})", list(port.shape))
+
+
+def _dense(value: Any, port: Port) -> np.ndarray:
+    """Copies only what is not already a dense, aligned array in this machine's byte order."""
+    if not isinstance(value, np.ndarray):
+        if hasattr(value, "__dlpack__"):
+            value = np.from_dlpack(value)
+        else:
+            value = np.asarray(value, None if hasattr(value, "dtype") else port.element)
+    if value.flags.c_contiguous and value.flags.aligned and value.dtype.isnative:
+        return value
+    return np.array(value, value.dtype.newbyteorder("="), order="C")
+
+
+def _check_names(kind: str, names: Sequence[str], ports: list[Port]) -> None:
+    known = [port.name for port in ports]
+    for name in names:
+        if name not in known:
+            raise errors.InvalidArgumentError(f"the model has no {kind} {name!r}; it has {known}")
+
+
+class InferenceSession:
+    """A model, ready to run. Threads may share it, and it pickles as its model and options.
+
+    Keywords are engine options, such as `target="opencl"`, `threads=2` or `fallback=False`. They
+    take precedence over `sess_options` and `providers`.
+    """
+
+    def __init__(
+        self,
+        path_or_bytes: str | os.PathLike[str] | bytes,
+        sess_options: SessionOptions | None = None,
+        providers: Sequence[Provider] | None = None,
+        provider_options: Sequence[Mapping[str, Any]] | None = None,
+        **engine_options: object,
+    ) -> None:
+        self._session_options = sess_options or SessionOptions()
+        self._options = {
+            "threads": self._session_options.intra_op_num_threads or None,
+            **({} if "target" in engine_options else choose(providers or [], provider_options)),
+            **engine_options,
+        }
+        self._model = (
+            bytes(path_or_bytes)
+            if isinstance(path_or_bytes, bytes | bytearray | memoryview)
+            else Path(path_or_bytes).absolute()
+        )
+        self._engine = Engine(**self._options)
+        self._graph = Graph(self._model)
+        self._program = Program(self._engine, self._graph)
+        self._outputs = [port.name for port in self._graph.outputs]
+        self._idle: list[Runner] = []
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        keywords: dict[str, Any] = self._options
+        return partial(InferenceSession, **keywords), (self._model, self._session_options)
+
+    @property
+    def device(self) -> Device:
+        return self._engine.device
+
+    def get_inputs(self) -> list[NodeArg]:
+        return [_node_arg(port) for port in self._graph.inputs]
+
+    def get_outputs(self) -> list[NodeArg]:
+        return [_node_arg(port) for port in self._graph.outputs]
+
+    def get_providers(self) -> list[str]:
+        return list(dict.fromkeys([provider_name(self.device.target), CPU]))
+
+    def get_session_options(self) -> SessionOptions:
+        return self._session_options
+
+    def get_modelmeta(self) -> ModelMetadata:
+        metadata = self._graph.metadata()
+        metadata.pop("onnx.opset", None)
+        return ModelMetadata(
+            producer_name=metadata.pop("onnx.producer_name", ""),
+            graph_name=metadata.pop("onnx.graph_name", ""),
+            domain=metadata.pop("onnx.domain", ""),
+            description=metadata.pop("onnx.doc_string", ""),
+            version=int(metadata.pop("onnx.model_version", 0)),
+            custom_metadata_map=metadata,
+        )
+
+    def run(
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Mapping[str, Any],
+        run_options: RunOptions | None = None,
+    ) -> list[np.ndarray]:
+        """Returns the named outputs, or all of them, as arrays that belong to the caller."""
+        if self.device.target != "cpu" and self._engine.inherited:
+            raise errors.QuernError(
+                f"this session's {self.device.target} device belongs to the process that this one "
+                "was forked from; start workers with multiprocessing's 'spawn' method"
+            )
+        _check_names("output", output_names or [], self._graph.outputs)
+        feed = self._complete(input_feed)
+        try:
+            runner = self._idle.pop()
+        except IndexError:
+            runner = Runner(self._program, self._outputs)
+        try:
+            results = runner.run(feed)
+        finally:
+            self._idle.append(runner)
+        return [results[name] for name in output_names or self._outputs]
+
+    def _complete(self, feed: Mapping[str, Any]) -> dict[str, np.ndarray]:
+        """Returns every input, in the model's order."""
+        inputs = self._graph.inputs
+        _check_names("input", list(feed), inputs)
+        if missing := [port.name for port in inputs if port.name not in feed]:
+            raise errors.InvalidArgumentError(f"the feed lacks the model's inputs {missing}")
+        return {port.name: _dense(feed[port.name], port) for port in inputs}
