@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,11 @@ Feed = dict[str, np.ndarray]
 class Network:
     model: onnx.ModelProto
     feed: Feed
+
+    def save(self, path: Path) -> Path:
+        path.unlink(missing_ok=True)  # A runtime may still be reading the old file.
+        onnx.save(self.model, path)
+        return path
 
 
 @dataclass(frozen=True)

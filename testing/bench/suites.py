@@ -33,3 +33,14 @@ SUITES: dict[str, list[Group]] = {
         },
     ],
 }
+
+
+def select(suite: str, names: list[str]) -> list[Group]:
+    """The suite's groups, cut down to the named networks if any are named."""
+    known = [name for groups in SUITES.values() for group in groups for name in group]
+    if unknown := set(names) - set(known):
+        raise RuntimeError(f"no network is named {min(unknown)}; there are {', '.join(known)}")
+    return [
+        {name: make for name, make in group.items() if name in (names or known)}
+        for group in SUITES[suite]
+    ]

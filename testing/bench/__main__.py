@@ -1,0 +1,72 @@
+"""Measures quern. QUERN_PREFIX names an installed tree; without it, ./dev builds one."""
+
+import argparse
+import importlib
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "quern-dev"
+
+
+def _option(text: str) -> tuple[str, str]:
+    name, value = text.split("=", 1)
+    return name, value
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    suites = parser.add_subparsers(dest="suite", metavar="SUITE", help="cpu by default")
+
+    def suite(name: str, module: str, summary: str) -> argparse.ArgumentParser:
+        result = suites.add_parser(name, help=summary, description=summary)
+        result.set_defaults(module=module)
+        result.add_argument(
+            "--option",
+            type=_option,
+            action="append",
+            default=[],
+            metavar="NAME=VALUE",
+            help="an option for quern's engine, such as winograd=false or target=opencl",
+        )
+        return result
+
+    cpu = suite("cpu", "compare", "float networks beside ONNX Runtime and OpenVINO")
+    binary = suite("binary", "compare", "one-bit networks beside the same peers")
+    layers = suite("layers", "layers", "each layer's share of the time and of the CPU's limit")
+    startup = suite("startup", "startup", "first result, peak memory, new sizes, size of the files")
+    pretrained = suite("pretrained", "pretrained", "outputs of pretrained models on real inputs")
+    gpu = suite("gpu", "gpu", "OpenCL beside cuDNN, cuBLAS and CLBlast")
+
+    for each in (cpu, binary, layers, pretrained, gpu):
+        each.add_argument("--only", nargs="+", default=[], metavar="NETWORK")
+    for each in (cpu, binary, layers, startup):
+        each.add_argument("--threads", nargs="+", type=int, default=[1, 2], metavar="N")
+    for each in (cpu, binary):
+        each.add_argument("--rounds", type=int, default=15, help="turns for each runtime")
+        each.add_argument("--chart", type=Path, metavar="FILE.svg")
+    for each in (layers, gpu):
+        each.add_argument("--rows", type=int, default=12, help="how many layers to list")
+    pretrained.add_argument("--folder", type=Path, default=CACHE / "pretrained")
+    pretrained.add_argument("--no-export", action="store_true", help="take what the folder holds")
+    gpu.add_argument("--no-tune", action="store_true", help="time quern's defaults alone")
+    gpu.add_argument("--no-compile", action="store_true", help="deny the peer torch.compile")
+    return parser
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    if not arguments or (arguments[0].startswith("--") and arguments[0] != "--help"):
+        arguments.insert(0, "cpu")
+    args = _parser().parse_args(arguments)
+    with tempfile.TemporaryDirectory() as scratch:
+        args.scratch = Path(scratch)
+        try:
+            importlib.import_module(f"testing.bench.{args.module}").main(args)
+        except RuntimeError as error:
+            sys.exit(f"bench: {error}")
+
+
+if __name__ == "__main__":
+    main()
