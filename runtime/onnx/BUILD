@@ -7,3 +7,74 @@ cc_library(
     hdrs = ["model.h"],
     deps = ["//base:graph"],
 )
+
+cc_library(
+    name = "proto",
+    srcs = ["proto.cc"],
+    hdrs = ["proto.h"],
+    visibility = ["//visibility:private"],
+    deps = [
+        ":model",
+        "//third_party:protozero",
+    ],
+)
+
+cc_library(
+    name = "file",
+    srcs = ["file.cc"],
+    hdrs = ["file.h"],
+    visibility = ["//visibility:private"],
+    deps = [
+        "//base:error",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "tensor_reader",
+    srcs = ["tensor_reader.cc"],
+    hdrs = ["tensor_reader.h"],
+    visibility = ["//visibility:private"],
+    deps = [
+        ":file",
+        ":proto",
+        "//base:graph",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "opsets",
+    srcs = ["opsets.cc"],
+    hdrs = ["opsets.h"],
+    deps = [
+        ":model",
+        "//base:graph",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "load",
+    srcs = [
+        "importer.cc",
+        "importer.h",
+        "load.cc",
+        "scope.cc",
+        "scope.h",
+        "sort.cc",
+        "sort.h",
+    ],
+    hdrs = ["load.h"],
+    deps = [
+        ":file",
+        ":model",
+        ":opsets",
+        ":proto",
+        ":tensor_reader",
+        "//base:error",
+        "//base:graph",
+        "//third_party:protozero",
+        "@com_google_absl//absl/strings",
+    ],
+)

@@ -1,0 +1,51 @@
+// Turns stored tensors into constants, of which the large ones are read only when they are needed.
+
+#ifndef QUERN_RUNTIME_ONNX_TENSOR_READER_H_
+#define QUERN_RUNTIME_ONNX_TENSOR_READER_H_
+
+#include <memory>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "base/graph.h"
+#include "runtime/onnx/file.h"
+#include "runtime/onnx/proto.h"
+
+namespace quern::onnx {
+
+// A model's bytes, and how to get at them once it is loaded.
+struct Source {
+  Bytes bytes;
+  std::shared_ptr<const File> file;  // Null for a model in memory.
+  bool borrowed = false;             // The bytes outlive the constants.
+};
+
+// Refuses, by its name, a type of ONNX's that is none of quern's.
+Status CheckElementType(int64_t number);
+
+class TensorReader {
+ public:
+  TensorReader(Source source, WeightFolder folder)
+      : source_(std::move(source)), folder_(std::move(folder)) {}
+
+  // Each takes a message that lies in the source.
+  StatusOr<Value> Read(Bytes tensor);
+  StatusOr<Value> ReadSparse(Bytes sparse_tensor);
+
+  // Whether it was stored in fewer bits than its type, int8 or uint8, has.
+  bool IsWidened(const ConstantPtr& constant) const { return widened_.contains(constant); }
+
+ private:
+  StatusOr<Value> Decode(const TensorProto& tensor);
+  StatusOr<ConstantPtr> Inline(const TensorProto& tensor, const TensorType& type) const;
+  StatusOr<ConstantPtr> External(const TensorProto& tensor, const TensorType& type);
+
+  Source source_;
+  WeightFolder folder_;
+  std::unordered_map<const char*, Value> known_;  // A function's tensors come up at each call.
+  std::unordered_set<ConstantPtr> widened_;
+};
+
+}  // namespace quern::onnx
+
+#endif  // QUERN_RUNTIME_ONNX_TENSOR_READER_H_
