@@ -2,3 +2,12 @@ exports_files([
     "LICENSE",
     "pyproject.toml",
 ])
+
+filegroup(
+    name = "documents",
+    srcs = ["LICENSE"] + glob([
+        "*.md",
+        "docs/*.md",
+    ]),
+    visibility = ["//:__subpackages__"],
+)

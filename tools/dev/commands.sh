@@ -45,8 +45,8 @@ dev_test() {
 # unpack ARCHIVE PREFIX: builds one of tools/package's archives, and installs what it holds.
 unpack() {
   need_build
-  mkdir -p "$2"
   build "//tools/package:$1"
+  mkdir -p "$2"
   tar --extract --file="bazel-bin/tools/package/$1" --directory="$2" --strip-components=1 \
     --no-same-owner --no-overwrite-dir --keep-directory-symlink --touch
 }
@@ -84,8 +84,6 @@ dev_bench() {
   need_python "$python" "${requirements[@]}"
   if [[ -z ${QUERN_PREFIX-} && " $* " != *" --help "* ]]; then
     export QUERN_PREFIX=$PWD/bazel-bin/bench_prefix
-    need_build
-    build //tools/package:runtime.tar.gz
     unpack runtime.tar.gz "$QUERN_PREFIX"
   fi
   export PYTHONPATH=$PWD:$PWD/python

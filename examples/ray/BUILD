@@ -1,0 +1,4 @@
+exports_files(
+    ["score_images.py"],
+    visibility = ["//python:__pkg__"],
+)

@@ -1,0 +1,160 @@
+import gc
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from onnx.reference import ReferenceEvaluator
+
+import quern
+
+
+def parse(graph: str, header: str = "") -> bytes:
+    text = f'<ir_version: 8, opset_import: ["" : 17]{header}> g {graph}'
+    return onnx.parser.parse_model(text).SerializeToString()
+
+
+ARITHMETIC = parse(
+    "(float[n, 3] a, float[?, 3] b) => (float[n, 3] sum, float[n, 3] product)"
+    "{ sum = Add(a, b) product = Mul(a, b) }"
+)
+A = np.arange(6, dtype=np.float32).reshape(2, 3)
+
+
+def test_a_script_for_onnx_runtime_needs_only_another_import(classifier, images):
+    ort = quern
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = 2
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_ALL
+    session = ort.InferenceSession(str(classifier), options, providers=["CPUExecutionProvider"])
+    (scores,) = session.run([session.get_outputs()[0].name], {session.get_inputs()[0].name: images})
+
+    (expected,) = ReferenceEvaluator(str(classifier)).run(None, {"images": images})
+    assert_allclose(scores, expected, atol=1e-3 * np.abs(expected).max())
+    assert session.get_providers() == ["CPUExecutionProvider"]
+
+
+def test_describes_the_model():
+    header = ', producer_name: "maker", model_version: 7, metadata_props: ["author": "Zoë"]'
+    model = parse("(double[n, ?, 2] x) => (double[n, ?, 2] y) { y = Neg(x) }", header)
+    session = quern.InferenceSession(model)
+    assert session.get_inputs() == [quern.NodeArg("x", "tensor(double)", ["n", None, 2])]
+    assert [output.name for output in session.get_outputs()] == ["y"]
+    assert session.get_modelmeta() == quern.ModelMetadata(
+        "maker", "g", "", "", 7, {"author": "Zoë"}
+    )
+
+
+def test_gives_outputs_in_the_order_asked_for():
+    product, total = quern.InferenceSession(ARITHMETIC).run(
+        ["product", "sum"], {"b": A, "a": A + 1}
+    )
+    assert_array_equal(product, A * (A + 1))
+    assert_array_equal(total, 2 * A + 1)
+
+
+def test_results_outlive_later_runs_and_the_session():
+    session = quern.InferenceSession(ARITHMETIC)
+    inputs = [A, A + 1, A[:1], A[:0], A + 2]
+    results = [session.run(["sum"], {"a": x, "b": x})[0] for x in inputs]
+    del session
+    gc.collect()
+    for x, result in zip(inputs, results, strict=True):
+        assert_array_equal(result, 2 * x, strict=True)
+
+
+class OnlyDlpack:
+    __dlpack__, __dlpack_device__ = A.__dlpack__, A.__dlpack_device__
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        np.asfortranarray(A),
+        A[::-1].copy()[::-1],
+        A.astype(">f4"),
+        np.frombuffer(b"." + A.tobytes(), np.float32, offset=1).reshape(2, 3),
+        A.tolist(),
+        OnlyDlpack(),
+    ],
+    ids=["column-major", "backwards", "big-endian", "unaligned", "list", "dlpack"],
+)
+def test_takes_any_kind_of_array(value):
+    assert_array_equal(
+        quern.InferenceSession(ARITHMETIC).run(["sum"], {"a": value, "b": A})[0], 2 * A
+    )
+
+
+@pytest.mark.parametrize("name", ["bool", "float16", "int8", "uint16", "int64", "uint64"])
+def test_keeps_types_and_scalars(name):
+    session = quern.InferenceSession(parse(f"({name} x) => ({name} y) {{ y = Identity(x) }}"))
+    assert_array_equal(
+        session.run(None, {"x": np.ones((), name)})[0], np.ones((), name), strict=True
+    )
+
+
+def test_shapes_may_depend_on_elements():
+    nonzero = quern.InferenceSession(parse("(float[3] x) => (int64[1, ?] y) { y = NonZero(x) }"))
+    for x in ([1, 0, 1], [0, 0, 0], [1, 1, 1]):
+        assert_array_equal(nonzero.run(None, {"x": x})[0], np.nonzero(x))
+
+    model = parse("(float[2, 3] x, int64[2] shape) => (float[?, ?] y) { y = Reshape(x, shape) }")
+    reshape = quern.InferenceSession(model)
+    for shape in ([3, 2], [1, 6]):
+        assert_array_equal(reshape.run(None, {"x": A, "shape": shape})[0], A.reshape(shape))
+
+
+def test_threads_share_a_session(classifier, images):
+    session = quern.InferenceSession(classifier, threads=1)
+    feeds = [{"images": images * (i / 32)} for i in range(32)]
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(lambda feed: session.run(None, feed), feeds))
+    assert_array_equal(results, [session.run(None, feed) for feed in feeds])
+
+
+@pytest.mark.parametrize(
+    ("outputs", "feed", "named"),
+    [
+        (None, {"a": A}, "'b'"),
+        (None, {"a": A, "b": A, "c": A}, "'c'"),
+        (["total"], {"a": A, "b": A}, "'total'"),
+        (None, {"a": A.astype(np.float64), "b": A}, "float64"),
+        (None, {"a": A.astype(str), "b": A}, "<U"),
+        (None, {"a": A.T, "b": A}, '"a"'),
+    ],
+)
+def test_refuses_a_bad_call_and_goes_on(outputs, feed, named):
+    session = quern.InferenceSession(ARITHMETIC)
+    session.run(None, {"a": A, "b": A})
+    with pytest.raises(quern.InvalidArgumentError, match=named):
+        session.run(outputs, feed)
+    assert_array_equal(session.run(None, {"a": A, "b": A})[0], 2 * A)
+
+
+def test_refuses_a_bad_model_or_option(tmp_path):
+    with pytest.raises(quern.NotFoundError, match="missing é"):
+        quern.InferenceSession(tmp_path / "missing é.onnx")
+    with pytest.raises(quern.BadFileError):
+        quern.InferenceSession(ARITHMETIC[:-9])
+    with pytest.raises(quern.UnsupportedError, match="Unheard"):
+        quern.InferenceSession(parse("(float x) => (float y) { y = Unheard(x) }"))
+    with pytest.raises(quern.QuernError, match="treads"):
+        quern.InferenceSession(ARITHMETIC, treads=2)
+
+
+def test_passes_over_a_provider_that_is_missing():
+    with pytest.warns(UserWarning, match="CoreML"):
+        session = quern.InferenceSession(
+            ARITHMETIC, providers=["CoreMLExecutionProvider", ("OpenCLExecutionProvider", {})]
+        )
+    assert session.get_providers() == ["OpenCLExecutionProvider", "CPUExecutionProvider"]
+    assert_array_equal(session.run(["sum"], {"a": A, "b": A})[0], 2 * A)
+
+
+def test_the_command_comes_with_the_package():
+    output = subprocess.check_output([Path(sys.executable).with_name("quern"), "--version"])
+    assert quern.__version__ in output.decode()
