@@ -1,0 +1,44 @@
+# A static toolkit for plugins, with no ABI of its own.
+
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+package(default_visibility = [
+    "//plugins:__subpackages__",
+    "//testing:__subpackages__",
+])
+
+cc_library(
+    name = "expression",
+    srcs = ["expression.cc"],
+    hdrs = ["expression.h"],
+    deps = [
+        "//api:plugin",
+        "//base:graph",
+    ],
+)
+
+cc_library(
+    name = "sources",
+    srcs = ["sources.cc"],
+    hdrs = ["sources.h"],
+    visibility = ["//visibility:private"],
+    deps = [
+        ":expression",
+        "//api:plugin",
+        "//base:graph",
+        "@com_google_absl//absl/functional:function_ref",
+    ],
+)
+
+cc_library(
+    name = "fusion",
+    srcs = ["fusion.cc"],
+    hdrs = ["fusion.h"],
+    deps = [
+        ":expression",
+        ":sources",
+        "//api:plugin",
+        "//base:error",
+        "//base:graph",
+    ],
+)

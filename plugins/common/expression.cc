@@ -1,0 +1,131 @@
+#include "plugins/common/expression.h"
+
+#include <algorithm>
+#include <bit>
+#include <string_view>
+
+#include "quern/ops.h"
+
+namespace quern {
+namespace {
+
+struct NamedFunction {
+  std::string_view op;
+  Function function;
+};
+
+constexpr NamedFunction kFunctions[] = {
+    {QUERN_OP_ABS, Function::kAbs},
+    {QUERN_OP_ADD, Function::kAdd},
+    {QUERN_OP_AND, Function::kAnd},
+    {QUERN_OP_CEIL, Function::kCeil},
+    {QUERN_OP_COS, Function::kCos},
+    {QUERN_OP_DIV, Function::kDiv},
+    {QUERN_OP_EQUAL, Function::kEqual},
+    {QUERN_OP_ERF, Function::kErf},
+    {QUERN_OP_EXP, Function::kExp},
+    {QUERN_OP_FLOOR, Function::kFloor},
+    {QUERN_OP_IS_NAN, Function::kIsNan},
+    {QUERN_OP_LESS, Function::kLess},
+    {QUERN_OP_LESS_OR_EQUAL, Function::kLessOrEqual},
+    {QUERN_OP_LOG, Function::kLog},
+    {QUERN_OP_MAX, Function::kMax},
+    {QUERN_OP_MIN, Function::kMin},
+    {QUERN_OP_MUL, Function::kMul},
+    {QUERN_OP_NEG, Function::kNeg},
+    {QUERN_OP_NOT, Function::kNot},
+    {QUERN_OP_OR, Function::kOr},
+    {QUERN_OP_POW, Function::kPow},
+    {QUERN_OP_PRELU, Function::kPRelu},
+    {QUERN_OP_RECIPROCAL, Function::kReciprocal},
+    {QUERN_OP_RELU, Function::kRelu},
+    {QUERN_OP_ROUND, Function::kRound},
+    {QUERN_OP_SIGMOID, Function::kSigmoid},
+    {QUERN_OP_SIGN, Function::kSign},
+    {QUERN_OP_SIN, Function::kSin},
+    {QUERN_OP_SQRT, Function::kSqrt},
+    {QUERN_OP_SUB, Function::kSub},
+    {QUERN_OP_TANH, Function::kTanh},
+    {QUERN_OP_WHERE, Function::kWhere},
+};
+
+bool IsTermType(Type type) { return type == Type::kFloat32 || type == Type::kBool; }
+
+bool IsOperandType(Type type) {
+  return IsTermType(type) || type == Type::kInt8 || type == Type::kUint8 || type == Type::kInt32 ||
+         type == Type::kInt64 || type == Type::kFloat16;
+}
+
+}  // namespace
+
+Operand Operand::Dense(ValueId value, const Shape& shape) {
+  return {value, shape, DenseStrides(shape)};
+}
+
+std::optional<Shape> Operand::StridesAs(const Shape& other) const {
+  Shape result(other.size());
+  if (Product(shape) == 0) return result;
+
+  // From the inside out, each new axis is cut from a run of elements that lie evenly apart.
+  int axis = static_cast<int>(shape.size()) - 1;
+  int64_t run = 1;
+  int64_t step = 0;
+  for (size_t i = other.size(); i-- > 0;) {
+    if (other[i] == 1) continue;
+    for (; run % other[i] != 0; --axis) {
+      if (shape[axis] == 1) continue;
+      if (run == 1) step = strides[axis];
+      if (strides[axis] != run * step) return std::nullopt;
+      run *= shape[axis];
+    }
+    result[i] = step;
+    run /= other[i];
+    step *= other[i];
+  }
+  return result;
+}
+
+bool Operand::IsDense() const {
+  const int64_t count = Product(shape);
+  return count <= 1 || StridesAs({count}) == Shape{1};
+}
+
+int Arity(Function function) {
+  if (function < Function::kAbs) return 0;
+  if (function < Function::kAdd) return 1;
+  return function < Function::kWhere ? 2 : 3;
+}
+
+std::string Expression::Key() const {
+  std::string key;
+  for (const Term& term : terms) {
+    absl::StrAppend(&key, static_cast<int>(term.function));
+    for (int i = 0; i < Arity(term.function); ++i) absl::StrAppend(&key, ",", term.arguments[i]);
+    if (term.function == Function::kOperand) absl::StrAppend(&key, ",", term.operand);
+    if (term.function == Function::kLiteral) {
+      absl::StrAppend(&key, ",", std::bit_cast<uint32_t>(term.literal));
+    }
+    key += ';';
+  }
+  return key;
+}
+
+bool IsExpressible(const Graph& graph, const Node& node) {
+  if (node.outputs.size() != 1 || !IsTermType(graph.type(node.outputs[0]).element)) return false;
+  if (node.op == QUERN_OP_CAST) return IsOperandType(graph.type(node.inputs[0]).element);
+  return FunctionOf(graph, node) && std::ranges::all_of(node.inputs, [&](ValueId input) {
+           return IsTermType(graph.type(input).element);
+         });
+}
+
+std::optional<Function> FunctionOf(const Graph& graph, const Node& node) {
+  if (node.op == QUERN_OP_CAST && graph.type(node.outputs[0]).element == Type::kBool) {
+    return Function::kNonZero;
+  }
+  for (const auto& [op, function] : kFunctions) {
+    if (op == node.op) return function;
+  }
+  return std::nullopt;
+}
+
+}  // namespace quern
