@@ -9,12 +9,30 @@ cc_library(
 )
 
 cc_library(
+    name = "quern_hpp",
+    hdrs = ["quern/quern.hpp"],
+    deps = [":quern"],
+)
+
+cc_library(
     name = "plugin",
     hdrs = [
         "quern/ops.h",
         "quern/plugin.h",
     ],
     deps = [":quern"],
+)
+
+cc_library(
+    name = "opencl",
+    hdrs = [
+        "quern/opencl.h",
+        "quern/opencl_build_options.hpp",
+    ],
+    deps = [
+        ":quern",
+        "//third_party:opencl_headers",
+    ],
 )
 
 filegroup(

@@ -1,0 +1,87 @@
+// The target `clvk`: OpenCL on Vulkan. This file finds CLVK and states its limits; all else is
+// plugins/opencl.
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "absl/strings/str_join.h"
+#include "plugins/opencl/backend.h"
+#include "plugins/opencl/files.h"
+
+namespace quern::opencl {
+namespace {
+
+std::string Environment(const char* name) {
+  const char* value = secure_getenv(name);
+  return value != nullptr ? value : "";
+}
+
+bool IsClvk(std::string_view platform_name) { return platform_name == kClvkPlatformName; }
+
+StatusOr<std::vector<Device>> FindClvkDevices(Host host) {
+  const std::string option(host.Option("clvk_library"));
+  const std::string library = option.empty() ? Environment("QUERN_CLVK_LIBRARY") : option;
+  std::string place =
+      "among the ICD loader's drivers, as neither the option \"clvk_library\" nor "
+      "QUERN_CLVK_LIBRARY is set";
+
+  // Even if CLVK is named: it calls itself libOpenCL.so.1, and once open would answer to that name
+  // when the target `opencl` asks for the loader.
+  StatusOr<std::shared_ptr<const Driver>> driver = Driver::OpenLoader();
+  if (!library.empty()) {
+    std::error_code ignored;
+    driver = Driver::OpenLibrary(std::filesystem::absolute(library, ignored));
+    place = absl::StrCat("in \"", library, "\", which ",
+                         option.empty() ? "QUERN_CLVK_LIBRARY" : "the option \"clvk_library\"",
+                         " names");
+  }
+
+  DeviceSearch search = driver.ok() ? FindDevices(*driver, IsClvk)
+                                    : DeviceSearch{{}, {std::string(driver.status().message())}};
+  if (!search.devices.empty()) return std::move(search.devices);
+  return Error(QUERN_UNAVAILABLE, "there is no CLVK device ", place, ": ",
+               absl::StrJoin(search.notes, "; "),
+               ". CLVK needs a Vulkan driver. Build it from https://github.com/kpet/clvk, and set "
+               "QUERN_CLVK_LIBRARY to its libOpenCL.so");
+}
+
+// CLVK's version strings are those of the Vulkan driver. What it compiles also depends on its own
+// code, on its compiler where that is a program apart, and on its settings.
+std::string BuildIdentity(cl_platform_id platform) {
+  const std::filesystem::path library = LibraryOf(platform);
+  std::string identity;
+  for (const std::string& file : {library.string(), (library.parent_path() / "clspv").string(),
+                                  Environment("CLVK_CLSPV_PATH")}) {
+    identity += Fingerprint(ReadFile(file).value_or(""));
+  }
+  for (const char* setting :
+       {"CLVK_CLSPV_OPTIONS", "CLVK_CLSPV_NATIVE_BUILTINS", "CLVK_CLSPV_LIBRARY_BUILTINS",
+        "CLVK_PHYSICAL_ADDRESSING", "CLVK_SPIRV_ARCH"}) {
+    absl::StrAppend(&identity, Environment(setting), "\n");
+  }
+  return Fingerprint(identity).substr(0, 16);
+}
+
+void StateLimits(Device& device) {
+  absl::StrAppend(&device.driver_version, ", build ", BuildIdentity(device.platform));
+  Capabilities& can = device.capabilities;
+  can.out_of_order_queues = false;
+  can.priority_hints = can.throttle_hints = false;
+  can.pinned_transfers = false;  // It copies with the CPU either way.
+  can.ptx_architecture = 0;
+  can.exact_math = false;
+  can.fast_fma = false;
+}
+
+constexpr Platform kClvk = {.target = "clvk",
+                            .translated = true,
+                            .owns = IsClvk,
+                            .find_devices = FindClvkDevices,
+                            .amend = StateLimits};
+
+}  // namespace
+}  // namespace quern::opencl
+
+const quern_plugin* quern_plugin_get(uint32_t /*abi_major*/, uint32_t /*abi_minor*/) {
+  return quern::opencl::PluginOf<quern::opencl::kClvk>::Table();
+}
