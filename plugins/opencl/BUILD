@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 load("//tools/dev:shared_object.bzl", "quern_shared_object")
 load(":embed.bzl", "embedded_sources")
 
@@ -289,5 +289,21 @@ cc_library(
         "//third_party:json",
         "@com_google_absl//absl/cleanup",
         "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_test(
+    name = "host_test",
+    size = "small",
+    srcs = ["host_test.cc"],
+    data = glob(["testdata/*"]),
+    deps = [
+        ":binary_archive",
+        ":disk_cache",
+        ":files",
+        ":schedule",
+        ":sources",
+        ":tuning_file",
+        "//third_party:gtest_main",
     ],
 )
