@@ -29,6 +29,7 @@ extern "C" {
 
 #define QUERN_API __attribute__((visibility("default")))
 
+#define QUERN_VERSION "0.1.0"
 #define QUERN_ABI_MAJOR 1
 #define QUERN_ABI_MINOR 0
 

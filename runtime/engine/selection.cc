@@ -1,0 +1,137 @@
+#include "runtime/engine/selection.h"
+
+#include <algorithm>
+#include <string_view>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_join.h"
+#include "runtime/ops/reference.h"
+
+namespace quern {
+namespace {
+
+// From the best to the worst.
+enum class Rank { kNativeGpu, kTranslatedGpu, kHost, kAccelerator, kEmulator };
+
+Rank RankOf(const std::shared_ptr<const Candidate>& device) {
+  const quern_device_info& info = device->info();
+  if (info.kind == QUERN_DEVICE_GPU) {
+    return info.translated != 0 ? Rank::kTranslatedGpu : Rank::kNativeGpu;
+  }
+  if (std::string_view(info.target) == "cpu") return Rank::kHost;
+  return info.kind == QUERN_DEVICE_ACCELERATOR ? Rank::kAccelerator : Rank::kEmulator;
+}
+
+// A number is an index, unless it is too large for one: "4090" is part of a name.
+StatusOr<Candidates> Narrow(Candidates devices, std::string_view target, std::string_view wanted) {
+  if (size_t index = 0; absl::SimpleAtoi(wanted, &index) && index < 100) {
+    if (index < devices.size()) return Candidates{devices[index]};
+  } else {
+    Candidates matches = devices;
+    std::erase_if(matches, [&](const auto& device) {
+      return !absl::StrContains(absl::AsciiStrToLower(device->info().name),
+                                absl::AsciiStrToLower(wanted));
+    });
+    if (!matches.empty()) return matches;
+  }
+  std::vector<std::string> names;
+  for (const auto& device : devices) {
+    names.push_back(absl::StrCat(names.size(), " \"", device->info().name, "\""));
+  }
+  return Error(QUERN_NOT_FOUND, "target \"", target, "\" has no device \"", wanted, "\"; it has ",
+               absl::StrJoin(names, ", "));
+}
+
+StatusOr<Candidates> DevicesOf(std::string_view target, PluginFinder& finder,
+                               const PluginHost& host) {
+  if (target == "reference") return ListDevices(Plugin(*ReferencePlugin()), host);
+  if (target != "auto") {
+    QUERN_ASSIGN(const Plugin plugin, finder.Find(target));
+    return ListDevices(plugin, host);
+  }
+
+  Survey survey = SurveyDevices(finder, host);
+  for (const std::string& reason : survey.skipped) {
+    host.host().Log(QUERN_LOG_INFO, "passed over ", reason);
+  }
+  // The caller's own context is no wish: only a device in it will do.
+  std::erase_if(survey.devices, [&](const auto& device) {
+    return std::ranges::any_of(host.options().Demands(), [&](const std::string& name) {
+      return host.options().Pointer(name) != nullptr && !device->plugin().Honours(name);
+    });
+  });
+  if (!survey.devices.empty()) return survey.devices;
+  survey.skipped.insert(survey.skipped.begin(), "no plugin has a usable device");
+  return Error(QUERN_UNAVAILABLE, absl::StrJoin(survey.skipped, "; "));
+}
+
+// Unless the caller asked for them, "auto" leaves alone the devices that rank below the CPU.
+void DropWorseThanHost(Candidates& ranked, Host host) {
+  const auto cpu = std::ranges::find(ranked, Rank::kHost, RankOf);
+  if (cpu == ranked.end()) return;
+  for (auto device = cpu + 1; device != ranked.end(); ++device) {
+    host.Log(QUERN_LOG_INFO, "passed over ", (*device)->Text(), ": it is not a GPU");
+  }
+  ranked.erase(cpu + 1, ranked.end());
+}
+
+}  // namespace
+
+Survey SurveyDevices(PluginFinder& finder, const PluginHost& host) {
+  std::vector<Plugin> plugins = finder.All();
+  std::ranges::stable_sort(plugins, {}, [](const Plugin& plugin) {
+    const std::string_view target = plugin.target;
+    return std::pair(target != "cpu", target != "opencl");
+  });
+  Survey survey = {.devices = {}, .skipped = finder.Skipped()};
+  for (const Plugin& plugin : plugins) {
+    const StatusOr<Candidates> devices = ListDevices(plugin, host);
+    if (devices.ok()) {
+      survey.devices.insert(survey.devices.end(), devices->begin(), devices->end());
+    } else {
+      survey.skipped.emplace_back(devices.status().message());
+    }
+  }
+  return survey;
+}
+
+StatusOr<Candidates> RankDevices(PluginFinder& finder, const PluginHost& host) {
+  const std::string_view target = host.options().Text("target");
+  QUERN_ASSIGN(Candidates devices, DevicesOf(target, finder, host));
+  QUERN_ASSIGN(devices, Narrow(std::move(devices), target, host.options().Text("device")));
+  std::ranges::stable_sort(devices, {}, RankOf);
+  if (target == "auto") {
+    DropWorseThanHost(devices, host.host());
+  } else {
+    devices.resize(1);
+  }
+  return devices;
+}
+
+StatusOr<std::shared_ptr<const Device>> OpenDevice(
+    const std::shared_ptr<const Candidate>& candidate, const PluginHost& host,
+    Insistence insistence) {
+  Options options = host.options();
+  for (const std::string& name : options.Demands()) {
+    if (candidate->plugin().Honours(name)) continue;
+    const Status refusal = Error(QUERN_UNSUPPORTED, "target \"", candidate->info().target,
+                                 "\" cannot honour the option \"", name, "\"");
+    if (insistence == Insistence::kDemand) return refusal;
+    host.host().Log(QUERN_LOG_INFO, refusal.message(), ", and goes without");
+    options.Reset(name);
+  }
+  auto device = Device::Open(candidate, host.With(options));
+  if (device.ok() || insistence == Insistence::kDemand) return device;
+
+  // Whether a plugin can honour these depends on the device.
+  const size_t demands = options.Demands().size();
+  for (const char* hint : {"priority", "throttle", "precision"}) options.Reset(hint);
+  if (options.Demands().size() == demands) return device;
+  host.host().Log(QUERN_LOG_INFO, device.status().message(), "; trying without hints");
+  return Device::Open(candidate, host.With(options));
+}
+
+}  // namespace quern

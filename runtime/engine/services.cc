@@ -1,0 +1,70 @@
+#include "runtime/engine/services.h"
+
+#include <cerrno>
+#include <cstring>
+
+#include "runtime/engine/machine.h"
+
+namespace quern {
+
+StatusOr<std::shared_ptr<Services>> Services::Create(const Options& options) {
+  auto services = std::make_shared<Services>(options);
+  if (const char* path = options.Find("log"); *path != '\0') {
+    services->log_.reset(std::fopen(path, "ae"));
+    if (services->log_ == nullptr) {
+      return Error(QUERN_INVALID_ARGUMENT, "cannot write the log \"", path,
+                   "\": ", std::strerror(errno));
+    }
+  }
+  return services;
+}
+
+Services::Services(const Options& options)
+    : callbacks_(options.callbacks), pool_(options.Int("threads")) {}
+
+void* Services::Allocate(size_t size) const {
+  if (callbacks_.allocate == nullptr) return AllocateAligned(size);
+  return callbacks_.allocate(callbacks_.context, size, kCacheLine);
+}
+
+void Services::Deallocate(void* memory, size_t size) const {
+  if (callbacks_.deallocate == nullptr) return FreeAligned(memory, size);
+  callbacks_.deallocate(callbacks_.context, memory, size);
+}
+
+void Services::ParallelFor(size_t count, ThreadPool::Task task, void* argument) {
+  if (callbacks_.parallel_for == nullptr || count <= 1) {
+    return pool_.ParallelFor(count, task, argument);
+  }
+  callbacks_.parallel_for(callbacks_.context, count, task, argument);
+}
+
+void Services::Log(int32_t level, const char* message) const {
+  if (callbacks_.log != nullptr) callbacks_.log(callbacks_.context, level, message);
+  if (log_ == nullptr) return;
+  const char* label = level >= QUERN_LOG_WARNING ? "warning"
+                      : level == QUERN_LOG_INFO  ? "info"
+                                                 : "debug";
+  std::fprintf(log_.get(), "%s: %s\n", label, message);
+  std::fflush(log_.get());
+}
+
+int32_t Services::Progress(const char* activity, size_t done, size_t total) const {
+  if (callbacks_.progress == nullptr) return 0;
+  return callbacks_.progress(callbacks_.context, activity, done, total);
+}
+
+PluginHost::PluginHost(std::shared_ptr<Services> services, Options options)
+    : quern_host(), services_(std::move(services)), options_(std::move(options)) {
+  struct_size = sizeof(quern_host);
+  threads = options_.Int("threads");
+  option = [](auto* host, auto* name) { return Of(host).options_.Find(name); };
+  pointer_option = [](auto* host, auto* name) { return Of(host).options_.Pointer(name); };
+  allocate = [](auto* host, size_t size) { return Of(host).services_->Allocate(size); };
+  deallocate = [](auto* host, auto... args) { Of(host).services_->Deallocate(args...); };
+  parallel_for = [](auto* host, auto... args) { Of(host).services_->ParallelFor(args...); };
+  log = [](auto* host, auto... args) { Of(host).services_->Log(args...); };
+  progress = [](auto* host, auto... args) { return Of(host).services_->Progress(args...); };
+}
+
+}  // namespace quern

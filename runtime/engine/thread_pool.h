@@ -1,0 +1,43 @@
+// A parallel-for for work as short as ten microseconds.
+//
+// The caller takes part. Task i goes to thread i when it can, so that a thread finds the rows that
+// it wrote for the last layer in its own cache; but the caller takes an unclaimed task rather than
+// wait for a thread to wake. Workers spin for a moment between jobs, and then sleep.
+
+#ifndef QUERN_RUNTIME_ENGINE_THREAD_POOL_H_
+#define QUERN_RUNTIME_ENGINE_THREAD_POOL_H_
+
+#include <atomic>
+#include <cstddef>
+#include <functional>
+#include <thread>
+
+namespace quern {
+
+class ThreadPool {
+ public:
+  using Task = void (*)(void* argument, size_t index);
+
+  // `threads` counts the caller. The others start with the first job, and again after a fork.
+  explicit ThreadPool(size_t threads) : threads_(threads) {}
+  ThreadPool(const ThreadPool&) = delete;
+  ~ThreadPool();
+
+  // Safe from any thread, and from a task: whoever finds the pool busy works alone.
+  void ParallelFor(size_t count, Task task, void* argument) noexcept;
+
+ private:
+  class Crew;
+
+  Crew* CrewOfThisProcess() noexcept;
+
+  const size_t threads_;
+  std::atomic<Crew*> crew_ = nullptr;
+};
+
+// A thread that leaves the process's signals to the application's threads.
+std::thread StartThread(std::function<void()> body);
+
+}  // namespace quern
+
+#endif  // QUERN_RUNTIME_ENGINE_THREAD_POOL_H_
