@@ -87,15 +87,15 @@ def encode(text: str) -> bytes:
     return text.encode(errors="surrogateescape")
 
 
-def _function(name: str, result: Any, *arguments: Any) -> Any:
-    function = _library[f"quern_{name}"]
-    function.restype, function.argtypes = result, arguments
-    return function
+def function(name: str, result: Any, *arguments: Any) -> Any:
+    entry = _library[f"quern_{name}"]
+    entry.restype, entry.argtypes = result, arguments
+    return entry
 
 
-_error_code = _function("error_code", c_int32, _HANDLE)
-_error_message = _function("error_message", c_char_p, _HANDLE)
-_error_release = _function("error_release", None, _HANDLE)
+_error_code = function("error_code", c_int32, _HANDLE)
+_error_message = function("error_message", c_char_p, _HANDLE)
+_error_release = function("error_release", None, _HANDLE)
 
 
 def _raise_error(error: int | None, *_: object) -> None:
@@ -106,43 +106,44 @@ def _raise_error(error: int | None, *_: object) -> None:
         raise kind(message)
 
 
-def _fallible(name: str, *arguments: Any) -> Any:
-    function = _function(name, _HANDLE, *arguments)
-    function.errcheck = _raise_error
-    return function
+def fallible(name: str, *arguments: Any) -> Any:
+    entry = function(name, _HANDLE, *arguments)
+    entry.errcheck = _raise_error
+    return entry
 
 
-version = _function("version", c_char_p)
-type_name = _function("type_name", c_char_p, c_int32)
+version = function("version", c_char_p)
+type_name = function("type_name", c_char_p, c_int32)
 
-options_create = _fallible("options_create", _OUT)
-options_release = _function("options_release", None, _HANDLE)
-options_set = _fallible("options_set", _HANDLE, c_char_p, c_char_p)
+options_create = fallible("options_create", _OUT)
+options_release = function("options_release", None, _HANDLE)
+options_set = fallible("options_set", _HANDLE, c_char_p, c_char_p)
 
-devices_list = _fallible("devices_list", _HANDLE, _OUT)
-devices_release = _function("devices_release", None, _HANDLE)
-devices_at = _function("devices_at", POINTER(_DeviceInfo), _HANDLE, c_size_t)
+devices_list = fallible("devices_list", _HANDLE, _OUT)
+devices_release = function("devices_release", None, _HANDLE)
+devices_at = function("devices_at", POINTER(_DeviceInfo), _HANDLE, c_size_t)
 
-engine_create = _fallible("engine_create", _HANDLE, _OUT)
-engine_release = _function("engine_release", None, _HANDLE)
-engine_device = _function("engine_device", POINTER(_DeviceInfo), _HANDLE)
+engine_create = fallible("engine_create", _HANDLE, _OUT)
+engine_release = function("engine_release", None, _HANDLE)
+engine_device = function("engine_device", POINTER(_DeviceInfo), _HANDLE)
 
-graph_load = _fallible("graph_load", c_char_p, c_void_p, _OUT)
-graph_load_memory = _fallible("graph_load_memory", c_char_p, c_size_t, c_void_p, _OUT)
-graph_release = _function("graph_release", None, _HANDLE)
-graph_input = _function("graph_input", POINTER(_Port), _HANDLE, c_size_t)
-graph_output = _function("graph_output", POINTER(_Port), _HANDLE, c_size_t)
-graph_metadata_key = _function("graph_metadata_key", c_char_p, _HANDLE, c_size_t)
-graph_metadata = _function("graph_metadata", c_char_p, _HANDLE, c_char_p)
+graph_load = fallible("graph_load", c_char_p, c_void_p, _OUT)
+graph_load_memory = fallible("graph_load_memory", c_char_p, c_size_t, c_void_p, _OUT)
+graph_release = function("graph_release", None, _HANDLE)
+graph_input = function("graph_input", POINTER(_Port), _HANDLE, c_size_t)
+graph_output = function("graph_output", POINTER(_Port), _HANDLE, c_size_t)
+graph_metadata_key = function("graph_metadata_key", c_char_p, _HANDLE, c_size_t)
+graph_metadata = function("graph_metadata", c_char_p, _HANDLE, c_char_p)
 
-program_compile = _fallible("program_compile", _HANDLE, _HANDLE, c_void_p, _OUT)
-program_release = _function("program_release", None, _HANDLE)
+program_compile = fallible("program_compile", _HANDLE, _HANDLE, c_void_p, _OUT)
+program_release = function("program_release", None, _HANDLE)
 
-instance_create = _fallible("instance_create", _HANDLE, _OUT)
-instance_release = _function("instance_release", None, _HANDLE)
-instance_set_input = _fallible("instance_set_input", _HANDLE, c_char_p, POINTER(Tensor))
-instance_set_output = _fallible("instance_set_output", _HANDLE, c_char_p, POINTER(Tensor))
-instance_prepare = _fallible("instance_prepare", _HANDLE)
-instance_run = _fallible("instance_run", _HANDLE)
-instance_get_output = _fallible("instance_get_output", _HANDLE, c_char_p, POINTER(POINTER(Tensor)))
-instance_step = _function("instance_step", POINTER(_Step), _HANDLE, c_size_t)
+instance_create = fallible("instance_create", _HANDLE, _OUT)
+instance_release = function("instance_release", None, _HANDLE)
+instance_set_input = fallible("instance_set_input", _HANDLE, c_char_p, POINTER(Tensor))
+instance_set_output = fallible("instance_set_output", _HANDLE, c_char_p, POINTER(Tensor))
+instance_prepare = fallible("instance_prepare", _HANDLE)
+instance_run = fallible("instance_run", _HANDLE)
+instance_cancel = function("instance_cancel", None, _HANDLE)
+instance_get_output = fallible("instance_get_output", _HANDLE, c_char_p, POINTER(POINTER(Tensor)))
+instance_step = function("instance_step", POINTER(_Step), _HANDLE, c_size_t)

@@ -129,7 +129,7 @@ class Program(Handle):
         super().__init__(_abi.program_compile, _abi.program_release, engine, graph, None)
 
 
-def _tensor(name: str, array: np.ndarray | Layout) -> Any:
+def describe(name: str, array: np.ndarray | Layout) -> Any:
     """Describes a dense array, or only the layout of one."""
     code = _TYPE_CODES.get(array.dtype.type.__name__) or _TYPE_CODES.get(array.dtype.name)
     if code is None:
@@ -147,10 +147,10 @@ class Instance(Handle):
         super().__init__(_abi.instance_create, _abi.instance_release, program)
 
     def set_input(self, name: str, array: np.ndarray | Layout) -> None:
-        _abi.instance_set_input(self, encode(name), _tensor(name, array))
+        _abi.instance_set_input(self, encode(name), describe(name, array))
 
     def set_output(self, name: str, array: np.ndarray | None) -> None:
-        tensor = None if array is None else _tensor(name, array)
+        tensor = None if array is None else describe(name, array)
         _abi.instance_set_output(self, encode(name), tensor)
 
     def prepare(self) -> None:
@@ -158,6 +158,9 @@ class Instance(Handle):
 
     def run(self) -> None:
         _abi.instance_run(self)
+
+    def cancel(self) -> None:
+        _abi.instance_cancel(self)
 
     def _output(self, name: str) -> tuple[Layout, Any]:
         pointer = ctypes.POINTER(_abi.Tensor)()

@@ -1,7 +1,14 @@
 """ONNX Runtime's option classes. docs/python.md says which fields have an effect."""
 
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import IntEnum
+
+from quern._handles import Instance
+from quern.errors import CancelledError
 
 
 class GraphOptimizationLevel(IntEnum):
@@ -43,9 +50,40 @@ class SessionOptions:
 
 @dataclass(slots=True)
 class RunOptions:
+    """Setting `terminate`, from any thread, ends the runs that were given these options."""
+
     log_severity_level: int = -1
     log_verbosity_level: int = 0
     logid: str = ""
+    _terminate: bool = False
+    _running: set[Instance] = field(default_factory=set, repr=False)
+    _lock: threading.Lock = field(default_factory=threading.Lock, repr=False)
+
+    @property
+    def terminate(self) -> bool:
+        return self._terminate
+
+    @terminate.setter
+    def terminate(self, value: bool) -> None:
+        self._terminate = value
+        # A cancellation misses a run that is only about to start, so it is repeated.
+        while self._terminate and self._running:
+            with self._lock:
+                for instance in self._running:
+                    instance.cancel()
+            time.sleep(0.001)
+
+    @contextmanager
+    def _watching(self, instance: Instance) -> Iterator[None]:
+        with self._lock:
+            self._running.add(instance)
+        try:
+            if self._terminate:
+                raise CancelledError("the run's options have `terminate` set")
+            yield
+        finally:
+            with self._lock:
+                self._running.remove(instance)
 
 
 def set_default_logger_severity(level: int) -> None:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -144,7 +145,8 @@ class InferenceSession:
         except IndexError:
             runner = Runner(self._program, self._outputs)
         try:
-            results = runner.run(feed)
+            with run_options._watching(runner.instance) if run_options else nullcontext():
+                results = runner.run(feed)
         finally:
             self._idle.append(runner)
         return [results[name] for name in output_names or self._outputs]

@@ -1,6 +1,7 @@
 import gc
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -133,6 +134,20 @@ def test_refuses_a_bad_call_and_goes_on(outputs, feed, named):
     with pytest.raises(quern.InvalidArgumentError, match=named):
         session.run(outputs, feed)
     assert_array_equal(session.run(None, {"a": A, "b": A})[0], 2 * A)
+
+
+def test_another_thread_can_end_a_run():
+    model = parse(
+        """(int64 n, float x) => (float y) {
+             y = Loop(n, "", x) <body = b(int64 i, bool go, float v) => (bool on, float w) {
+               on = Identity(go) w = Neg(v) }> }"""
+    )
+    session, options = quern.InferenceSession(model), quern.RunOptions()
+    threading.Timer(0.05, setattr, (options, "terminate", True)).start()
+    with pytest.raises(quern.CancelledError):
+        session.run(None, {"n": 2**62, "x": 1}, options)
+    options.terminate = False
+    assert session.run(None, {"n": 3, "x": 1}, options) == [-1]
 
 
 def test_refuses_a_bad_model_or_option(tmp_path):

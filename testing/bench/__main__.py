@@ -34,6 +34,7 @@ def _parser() -> argparse.ArgumentParser:
 
     cpu = suite("cpu", "compare", "float networks beside ONNX Runtime and OpenVINO")
     binary = suite("binary", "compare", "one-bit networks beside the same peers")
+    suite("binarization", "binarization", "the last part of `binary`, alone")
     layers = suite("layers", "layers", "each layer's share of the time and of the CPU's limit")
     startup = suite("startup", "startup", "first result, peak memory, new sizes, size of the files")
     pretrained = suite("pretrained", "pretrained", "outputs of pretrained models on real inputs")

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from importlib import metadata
 from pathlib import Path
 
-from testing.bench import chart, machine
+from testing.bench import binarization, chart, machine
 from testing.bench.builder import Feed
 from testing.bench.report import Table, check, milliseconds
 from testing.bench.runtimes import LOADERS, PEERS, QUERN
@@ -59,6 +59,8 @@ def _compare(threads: int, args: argparse.Namespace) -> dict[str, float]:
 def main(args: argparse.Namespace) -> None:
     print(machine.processor(), *(f"{peer} {metadata.version(peer)}" for peer in PEERS), sep="; ")
     speedups = {f"{n} thread{'s' * (n > 1)}": _compare(n, args) for n in args.threads}
+    if args.suite == "binary" and not args.only:
+        binarization.main(args)
     if args.chart:
         title = "Speed over the faster of ONNX Runtime and OpenVINO"
         args.chart.write_text(chart.draw(title, speedups), encoding="utf-8")
