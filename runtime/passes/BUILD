@@ -1,0 +1,54 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+cc_library(
+    name = "strided_map",
+    srcs = ["strided_map.cc"],
+    hdrs = ["strided_map.h"],
+    deps = ["//base:tensor"],
+)
+
+cc_library(
+    name = "editor",
+    srcs = [
+        "editor.cc",
+        "families.cc",
+        "views.cc",
+    ],
+    hdrs = [
+        "editor.h",
+        "families.h",
+        "views.h",
+    ],
+    deps = [
+        ":strided_map",
+        "//api:plugin",
+        "//base:error",
+        "//base:graph",
+        "//runtime/ops",
+    ],
+)
+
+cc_library(
+    name = "passes",
+    srcs = [
+        "arithmetic.cc",
+        "one_bit.cc",
+        "padding.cc",
+        "padding.h",
+        "passes.cc",
+        "products.cc",
+        "rewrites.h",
+        "share_common_work.cc",
+        "sign_chain.cc",
+        "sign_chain.h",
+        "sink_movements.cc",
+    ],
+    hdrs = ["passes.h"],
+    visibility = ["//runtime:__subpackages__"],
+    deps = [
+        ":editor",
+        "//api:plugin",
+        "//base:error",
+        "//base:graph",
+    ],
+)
