@@ -1,0 +1,55 @@
+# Arrays on the host, and the files that hold them.
+
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+package(default_visibility = [
+    "//testing:__subpackages__",
+    "//tools:__subpackages__",
+])
+
+cc_library(
+    name = "array",
+    srcs = [
+        "array.cc",
+        "compare.cc",
+    ],
+    hdrs = [
+        "array.h",
+        "compare.h",
+        "fail.h",
+    ],
+    deps = [
+        "//api:quern_hpp",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "formats",
+    srcs = [
+        "files.cc",
+        "npy.cc",
+        "tensor_proto.cc",
+    ],
+    hdrs = [
+        "files.h",
+        "npy.h",
+        "tensor_proto.h",
+    ],
+    deps = [
+        ":array",
+        "//third_party:protozero",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "image",
+    srcs = ["image.cc"],
+    hdrs = ["image.h"],
+    linkopts = ["-l:libstb.a"],
+    deps = [
+        ":array",
+        "//third_party:stb",
+    ],
+)

@@ -1,0 +1,93 @@
+#include "tools/arrays/tensor_proto.h"
+
+#include <protozero/pbf_reader.hpp>
+#include <string>
+#include <vector>
+
+#include "tools/arrays/fail.h"
+
+namespace quern::tools {
+namespace {
+
+using protozero::pbf_reader;
+using Wire = protozero::pbf_wire_type;
+
+enum Field : protozero::pbf_tag_type {
+  kDims = 1,
+  kDataType = 2,
+  kFloatData = 4,
+  kInt32Data = 5,
+  kInt64Data = 7,
+  kRawData = 9,
+  kDoubleData = 10,
+  kUint64Data = 11,
+  kExternalData = 13,
+};
+
+// Repeated numbers come one by one or packed, and in any number of runs.
+void ReadVarints(pbf_reader& reader, std::vector<int64_t>& values) {
+  if (reader.wire_type() == Wire::varint) return values.push_back(reader.get_int64());
+  if (reader.wire_type() != Wire::length_delimited) Fail("it is not an ONNX tensor");
+  for (const int64_t value : reader.get_packed_int64()) values.push_back(value);
+}
+
+void ReadBytes(pbf_reader& reader, std::string& bytes) {
+  const auto append = [&](auto word) {
+    bytes.append(reinterpret_cast<const char*>(&word), sizeof word);
+  };
+  if (reader.wire_type() == Wire::fixed32) return append(reader.get_fixed32());
+  if (reader.wire_type() == Wire::fixed64) return append(reader.get_fixed64());
+  if (reader.wire_type() != Wire::length_delimited) Fail("it is not an ONNX tensor");
+  const protozero::data_view view = reader.get_view();
+  bytes.append(view.data(), view.size());
+}
+
+Array Parse(pbf_reader reader) {
+  Shape shape;
+  std::vector<int64_t> types;
+  std::vector<int64_t> integers;  // Or the bit patterns of 16-bit floats.
+  std::string bytes;
+  while (reader.next()) {
+    switch (reader.tag()) {
+      case kDims:
+        ReadVarints(reader, shape);
+        break;
+      case kDataType:
+        ReadVarints(reader, types);
+        break;
+      case kInt32Data:
+      case kInt64Data:
+      case kUint64Data:
+        ReadVarints(reader, integers);
+        break;
+      case kFloatData:
+      case kDoubleData:
+      case kRawData:
+        ReadBytes(reader, bytes);
+        break;
+      case kExternalData:
+        Fail("its elements are in another file, and must be in this one");
+      default:
+        reader.skip();
+    }
+  }
+  if (types.size() != 1 || types[0] == QUERN_BITS) Fail("it is not an ONNX tensor");
+  const auto type = static_cast<int32_t>(types[0]);
+  const size_t element_size = ByteSize(type, {});
+  for (const int64_t& integer : integers) {
+    bytes.append(reinterpret_cast<const char*>(&integer), element_size);
+  }
+  return {type, shape, bytes};
+}
+
+}  // namespace
+
+Array ParseTensorProto(std::string_view file) {
+  try {
+    return Parse(pbf_reader(file.data(), file.size()));
+  } catch (const protozero::exception&) {
+    Fail("it is cut short, or is not an ONNX tensor");
+  }
+}
+
+}  // namespace quern::tools
