@@ -42,9 +42,9 @@ dev_test() {
   return "$status"
 }
 
-# unpack ARCHIVE PREFIX: builds one of tools/package's archives, and installs what it holds.
+# unpack ARCHIVE PREFIX [PACKAGE...]: builds one of tools/package's archives, and installs it.
 unpack() {
-  need_build
+  need_build "${@:3}"
   build "//tools/package:$1"
   mkdir -p "$2"
   tar --extract --file="bazel-bin/tools/package/$1" --directory="$2" --strip-components=1 \
@@ -52,14 +52,14 @@ unpack() {
 }
 
 dev_install() {
-  local archive=quern.tar.gz prefix
+  local archive=quern.tar.gz packages=("${DEBIAN_GTEST[@]}") prefix
   if [[ ${1-} == --runtime-only ]]; then
-    archive=runtime.tar.gz
+    archive=runtime.tar.gz packages=()
     shift
   fi
   [[ $# == 1 && $1 != -* ]] || usage_error
   prefix=$(from_caller "$1")
-  unpack "$archive" "$prefix"
+  unpack "$archive" "$prefix" "${packages[@]}"
   say "installed in $prefix"
 }
 

@@ -18,7 +18,7 @@ LIBRARY = TREE / "lib/libquern.so"
 PLUGINS = [TREE / f"lib/quern/libquern_{name}.so" for name in ("cpu_jit", "opencl", "clvk")]
 SYSTEM_LIBRARIES = r"(libc|libm|libdl|libpthread|libgcc_s|libstdc\+\+|ld-linux-x86-64)\.so\.\d"
 STRICT = ["-Wall", "-Wextra", "-Werror", "-pedantic"]
-COMPILERS = {".c": ["cc", "-std=c99", *STRICT], ".cpp": ["c++", "-std=c++20", *STRICT]}
+COMPILERS = {".c": ["cc", "-std=c99", *STRICT], ".cc": ["c++", "-std=c++20", *STRICT]}
 
 
 def run(*command, **variables):
@@ -36,6 +36,12 @@ def build_with_pkg_config(source):
     flags = shlex.split(run("pkg-config", "--cflags", "--libs", "quern"))
     run(*COMPILERS[source.suffix], source, *flags, "-lm", f"-Wl,-rpath,{TREE}/lib", "-o", "program")
     return Path("program").absolute()
+
+
+def build_with_cmake(example, folder):
+    run("cmake", "-S", ROOT / "examples" / example, "-B", folder, f"-DCMAKE_PREFIX_PATH={TREE}")
+    run("cmake", "--build", folder)
+    return Path(folder).absolute()
 
 
 def snippets():
@@ -57,6 +63,11 @@ def users_folder(tmp_path, monkeypatch):
     shutil.copy(ROOT / "examples/demo/float.onnx", "model.onnx")
     Image.linear_gradient("L").save("image.png")
     Path("labels.txt").write_text("".join(f"class {i}\n" for i in range(10)))
+
+
+@pytest.fixture(scope="module")
+def built_by_cmake(tmp_path_factory):
+    return build_with_cmake("c", tmp_path_factory.mktemp("build"))
 
 
 def test_the_library_exports_what_its_header_declares_and_no_more():
@@ -92,9 +103,26 @@ def test_the_command_finds_its_library_and_plugins_also_through_a_link():
 
 @pytest.mark.parametrize("header", sorted((TREE / "include/quern").iterdir()), ids=lambda p: p.name)
 def test_a_header_stands_alone(header):
-    source = Path("user.c" if header.suffix == ".h" else "user.cpp")
+    source = Path("user.c" if header.suffix == ".h" else "user.cc")
     source.write_text(f"#include <quern/{header.name}>\nint main(void) {{ return 0; }}\n")
     build_with_pkg_config(source)
+
+
+@pytest.mark.parametrize("source", sorted(ROOT.glob("examples/c/*.c*")), ids=lambda path: path.name)
+def test_an_example_builds_both_ways_and_runs(source, built_by_cmake):
+    arguments = ["model.onnx"] if "argv[1]" in source.read_text() else []
+    run(build_with_pkg_config(source), *arguments)
+    run(built_by_cmake / source.name.removesuffix(".c").replace(".", "_"), *arguments)
+
+
+def test_the_example_plugin_shares_a_model_with_the_cpu_and_conforms():
+    folder = build_with_cmake("plugin", "build")
+    flags = ["model.onnx", "--target=example", f"--plugin-path={folder}"]
+    steps = run(TREE / "bin/quern", "inspect", *flags)
+    assert "example:loop" in steps
+    assert "jit:" in steps
+    run(TREE / "bin/quern", "verify", *flags)
+    run(TREE / "bin/quern_conformance", folder / "libquern_example.so", "--scale=0.05")
 
 
 @pytest.mark.parametrize(("language", "code"), snippets())
@@ -105,6 +133,6 @@ def test_a_snippet_runs(language, code):
         for command in re.findall(r"^quern .*", code.replace("\\\n", ""), re.M):
             run("sh", "-c", command, PATH=f"{TREE}/bin:{os.environ['PATH']}")
     else:
-        source = Path(f"snippet.{language}")
+        source = Path("snippet.c" if language == "c" else "snippet.cc")
         source.write_text(code)
         run(build_with_pkg_config(source), "model.onnx")
