@@ -1,0 +1,5 @@
+filegroup(
+    name = "kernels",
+    srcs = glob(["*.cl"]),
+    visibility = ["//plugins/opencl:__pkg__"],
+)

@@ -1,0 +1,169 @@
+// What every kernel starts from.
+//
+// A kernel sees each tensor as rows of its last axis, and computes on Vectors of WIDTH adjacent
+// columns, each a SCALAR. It never learns a tensor's stored type or strides. The splice, which
+// steps/kernel.h writes, gives it:
+//
+//   TENSORS                      the last parameters, which the following macros use
+//   x(row, column)               for each input x, the Vector there; `column` is a multiple of
+//   WIDTH finish(result, row, column)  the fused elementwise operators, applied to a result
+//   store(value, row, column)    writes the output, but for lanes past the end of the row
+
+#define INLINE static inline __attribute__((always_inline))
+
+#define JOIN(a, b) JOIN_EXPANDED(a, b)
+#define JOIN_EXPANDED(a, b) a##b
+#if WIDTH == 1
+#define WIDE(name) name
+#else
+#define WIDE(name) JOIN(name, WIDTH)
+#endif
+
+typedef SCALAR Scalar;
+typedef WIDE(SCALAR) Vector;
+typedef WIDE(float) Floats;
+
+// ---- Indices
+
+// Extents are arguments, so that one build serves all sizes, and dividing by an argument is slow.
+typedef struct {
+  int value;
+  uint multiplier;
+  int shift;
+} Divisor;
+
+INLINE int divide(int n, Divisor by) { return (mul_hi((uint)n, by.multiplier) + n) >> by.shift; }
+
+// Divides `*n`, and returns the remainder.
+INLINE int take_digit(int* n, Divisor base) {
+  const int whole = *n;
+  *n = divide(whole, base);
+  return whole - *n * base.value;
+}
+
+// One of a tensor's axes, with the stride at which it lies.
+typedef struct {
+  Divisor extent;
+  int stride;
+} Digit;
+
+// One work-item for each Vector of a matrix. Neighbours go down 2^interleave rows before they move
+// across, which keeps both sides of a transposition in whole cache sectors.
+typedef struct {
+  Divisor vectors;  // In a row.
+  int rows;
+  int interleave;
+} Grid;
+
+// False for a work-item that only fills up a group.
+INLINE bool locate(Grid grid, int* row, int* column) {
+  const int id = get_global_id(0);
+  int band = id >> grid.interleave;
+  *column = take_digit(&band, grid.vectors) * WIDTH;
+  *row = (band << grid.interleave) + (id & ((1 << grid.interleave) - 1));
+  return *row < grid.rows;
+}
+
+// One axis of a convolution or a pooling.
+typedef struct {
+  Divisor output, taps;
+  int input, stride, dilation, pad_begin, pad_end;
+} Axis;
+
+// Where the first tap of an output lies in the input.
+INLINE int window_start(Axis axis, int position) { return position * axis.stride - axis.pad_begin; }
+
+INLINE bool inside(Axis axis, int source) { return (uint)source < (uint)axis.input; }
+
+// ---- Arithmetic
+
+#define TRUTH(condition) ((condition) ? (Floats)(1.0f) : (Floats)(0.0f))
+
+// These keep NaN.
+#if PTX
+#define DEFINE_EXTREME(name, instruction)                           \
+  INLINE Floats name(Floats a, Floats b) {                          \
+    float *const x = (float*)&a, *const y = (float*)&b;             \
+    _Pragma("unroll") for (int i = 0; i < WIDTH; ++i) {             \
+      __asm__(instruction " %0, %0, %1;" : "+f"(x[i]) : "f"(y[i])); \
+    }                                                               \
+    return a;                                                       \
+  }
+DEFINE_EXTREME(maximum, "max.NaN.f32")
+DEFINE_EXTREME(minimum, "min.NaN.f32")
+#else
+INLINE Floats maximum(Floats a, Floats b) { return (a < b) | isnan(b) ? b : a; }
+INLINE Floats minimum(Floats a, Floats b) { return (a > b) | isnan(b) ? b : a; }
+#endif
+
+// Vulkan's tanh may overflow within, and its pow knows only positive bases.
+INLINE Floats guarded_tanh(Floats x) { return fabs(x) > 10.0f ? sign(x) : tanh(x); }
+
+INLINE Floats guarded_pow(Floats base, Floats power) {
+  const Floats at_zero = power > 0.0f ? (Floats)(0.0f) : (Floats)(INFINITY);
+  const Floats size = base == 0.0f ? at_zero : pow(fabs(base), power);
+  const Floats of_negative = rint(power) != power                 ? (Floats)(NAN)
+                             : rint(power * 0.5f) != power * 0.5f ? -size
+                                                                  : size;
+  return (power == 0.0f) | (base == 1.0f) ? (Floats)(1.0f) : base < 0.0f ? of_negative : size;
+}
+
+// ---- Halves, which are only ever stored
+
+#define LARGEST_HALF 65504.0f
+
+INLINE float from_half(ushort bits) {
+#if PTX
+  float value;
+  __asm__("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+  return value;
+#else
+  return vload_half(0, (const half*)&bits);
+#endif
+}
+
+INLINE float2 from_half2(uint pair) { return (float2)(from_half(pair), from_half(pair >> 16)); }
+INLINE float4 from_half4(uint2 pairs) { return (float4)(from_half2(pairs.x), from_half2(pairs.y)); }
+INLINE float8 from_half8(uint4 pairs) {
+  return (float8)(from_half4(pairs.lo), from_half4(pairs.hi));
+}
+
+// `saturate` turns what is too large into the largest half, since infinities would breed NaN.
+INLINE uint to_half2(float2 values, bool saturate) {
+  uint pair;
+#if PTX
+  __asm__("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(values.y), "f"(values.x));
+  if (saturate) {
+    __asm__("min.NaN.f16x2 %0, %0, %1;" : "+r"(pair) : "r"(0x7bff7bffu));
+    __asm__("max.NaN.f16x2 %0, %0, %1;" : "+r"(pair) : "r"(0xfbfffbffu));
+  }
+#else
+  if (saturate) values = fabs(values) > LARGEST_HALF ? sign(values) * LARGEST_HALF : values;
+  vstore_half2_rte(values, 0, (half*)&pair);
+#endif
+  return pair;
+}
+
+INLINE ushort to_half(float value, bool saturate) { return to_half2((float2)(value), saturate); }
+INLINE uint2 to_half4(float4 values, bool saturate) {
+  return (uint2)(to_half2(values.lo, saturate), to_half2(values.hi, saturate));
+}
+INLINE uint4 to_half8(float8 values, bool saturate) {
+  return (uint4)(to_half4(values.lo, saturate), to_half4(values.hi, saturate));
+}
+
+// ---- Packed bits
+
+INLINE float8 from_bits(uint byte) {
+  const uint8 bits = (uint8)(byte) & (uint8)(1, 2, 4, 8, 16, 32, 64, 128);
+  return bits != 0 ? (float8)(1.0f) : (float8)(-1.0f);
+}
+
+// Of the first `count` lanes; the other bits are zero.
+INLINE uchar to_bits(float8 flags, int count) {
+  const int8 bits = (flags != 0.0f) & (int8)(1, 2, 4, 8, 16, 32, 64, 128);
+  const int4 four = bits.lo | bits.hi;
+  return (four.x | four.y | four.z | four.w) & ((1 << min(count, 8)) - 1);
+}
+
+#include "splice"

@@ -1,0 +1,36 @@
+// Gather, and with RESAMPLE a weighted sum of several gathers. x is one row, which holds
+// [outer][extent][inner]; the result is [outer][positions][inner], cut into rows of `columns`.
+
+#include "base.cl"
+
+#if RESAMPLE
+#define LOOKUP_PARAMETERS int taps, global const float *restrict weights
+#else
+#define LOOKUP_PARAMETERS global int* fault
+#endif
+
+kernel void look_up(int count, Divisor inner, Divisor positions, int extent, Divisor columns,
+                    global const INDEX* restrict indices, LOOKUP_PARAMETERS, TENSORS) {
+  if (get_global_id(0) >= count / WIDTH) return;
+  int outer = get_global_id(0) * WIDTH;
+  int row = outer;
+  const int column = take_digit(&row, columns);
+  const int within = take_digit(&outer, inner);
+  const int position = take_digit(&outer, positions);
+  const int first = outer * extent * inner.value + within;
+
+  Vector result = 0;
+#if RESAMPLE
+  for (int tap = position * taps; tap < (position + 1) * taps; ++tap) {
+    result += weights[tap] * x(0, first + indices[tap] * inner.value);
+  }
+#else
+  const INDEX index = indices[position];
+  if (index < -extent || index >= extent) {
+    atomic_or(fault, 1);
+  } else {
+    result = x(0, first + (int)(index < 0 ? index + extent : index) * inner.value);
+  }
+#endif
+  store(finish(result, row, column), row, column);
+}

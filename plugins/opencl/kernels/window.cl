@@ -1,0 +1,95 @@
+// Windows that treat each channel by itself: DEPTHWISE convolution, whose weights w are
+// [taps][channels], MAX_POOL, AVERAGE_POOL, and OR_POOL on bytes of packed bits.
+//
+// A work-item computes STRIP neighbours along the width, which share most of their inputs. That
+// needs the window's size at build time, and no dilation.
+
+#include "base.cl"
+
+#ifdef TAPS_ACROSS
+#define UNROLL_TAPS _Pragma("unroll")
+#define TAPS_DEEP 1
+#else
+#define UNROLL_TAPS
+#define TAPS_DEEP depth.taps.value
+#define TAPS_DOWN height.taps.value
+#define TAPS_ACROSS width.taps.value
+#define STRIDE 0
+#endif
+
+#if MAX_POOL
+#define NEUTRAL (-INFINITY)
+#define COMBINE(total, value, tap) maximum(total, value)
+#elif OR_POOL
+#define NEUTRAL 0
+#define COMBINE(total, value, tap) (total | value)
+#elif AVERAGE_POOL
+#define NEUTRAL 0
+#define COMBINE(total, value, tap) (total + value)
+#elif DEPTHWISE
+#define NEUTRAL 0
+#define COMBINE(total, value, tap) (total + value * w(tap, column))
+#endif
+
+// How many of a window's taps an average counts.
+INLINE int counted_taps(Axis axis, int start, int count_padding) {
+  const int begin = count_padding ? -axis.pad_begin : 0;
+  const int end = axis.input + (count_padding ? axis.pad_end : 0);
+  int count = 0;
+  for (int tap = 0, at = start; tap < axis.taps.value; ++tap, at += axis.dilation) {
+    count += at >= begin && at < end;
+  }
+  return count;
+}
+
+// The grid has a row for each strip, of which there are `strips` across the image.
+kernel void slide_window(Grid grid, Divisor strips, Axis depth, Axis height, Axis width,
+                         int count_padding, TENSORS) {
+  int line, column;
+  if (!locate(grid, &line, &column)) return;
+  const int first = take_digit(&line, strips) * STRIP;
+  int image = line;
+  const int left = window_start(width, first);
+  const int top = window_start(height, take_digit(&image, height.output));
+  const int front = window_start(depth, take_digit(&image, depth.output));
+
+  Vector totals[STRIP];
+#pragma unroll
+  for (int i = 0; i < STRIP; ++i) totals[i] = NEUTRAL;
+
+  for (int deep = 0; deep < TAPS_DEEP; ++deep) {
+    const int z = front + deep * depth.dilation;
+    UNROLL_TAPS
+    for (int down = 0; down < TAPS_DOWN; ++down) {
+      const int y = top + down * height.dilation;
+      const bool line_inside = inside(depth, z) && inside(height, y);
+      const int line_start = ((image * depth.input + z) * height.input + y) * width.input;
+      UNROLL_TAPS
+      for (int step = 0; step < TAPS_ACROSS + (STRIP - 1) * STRIDE; ++step) {
+        // The load is unconditional, so that all of them can be under way at once.
+        const int source = left + step * width.dilation;
+        const bool real = line_inside && inside(width, source);
+        const Vector loaded = x(real ? line_start + source : 0, column);
+        const Vector value = real ? loaded : (Vector)(NEUTRAL);
+#pragma unroll
+        for (int i = 0; i < STRIP; ++i) {
+          const int across = step - i * STRIDE;
+          if (across < 0 || across >= TAPS_ACROSS) continue;
+          totals[i] = COMBINE(totals[i], value, (deep * TAPS_DOWN + down) * TAPS_ACROSS + across);
+        }
+      }
+    }
+  }
+
+#pragma unroll
+  for (int i = 0; i < STRIP; ++i) {
+    if (first + i >= width.output.value) break;
+#if AVERAGE_POOL
+    totals[i] /= (float)(counted_taps(depth, front, count_padding) *
+                         counted_taps(height, top, count_padding) *
+                         counted_taps(width, window_start(width, first + i), count_padding));
+#endif
+    const int row = line * width.output.value + first + i;
+    store(finish(totals[i], row, column), row, column);
+  }
+}

@@ -1,0 +1,98 @@
+# From a graph to launches of the kernels in ../kernels.
+
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+
+cc_library(
+    name = "target",
+    hdrs = ["target.h"],
+    visibility = ["//plugins/opencl:__pkg__"],
+    deps = [
+        "//base:error",
+        "//base:graph",
+        "//plugins/opencl:capabilities",
+        "//plugins/opencl:launch",
+    ],
+)
+
+cc_library(
+    name = "kernel",
+    srcs = [
+        "expression_source.cc",
+        "expression_source.h",
+        "kernel.cc",
+        "tensor.cc",
+    ],
+    hdrs = [
+        "kernel.h",
+        "tensor.h",
+    ],
+    deps = [
+        ":target",
+        "//base:window",
+        "//plugins/common:expression",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "tiles",
+    srcs = ["tiles.cc"],
+    hdrs = ["tiles.h"],
+    deps = [
+        "//base:tensor",
+        "//plugins/opencl:capabilities",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "lower",
+    srcs = [
+        "attention.cc",
+        "gemm.cc",
+        "gemm.h",
+        "layer.h",
+        "lines.cc",
+        "lower.cc",
+        "movement.cc",
+        "movement.h",
+        "one_bit.cc",
+        "operators.cc",
+        "operators.h",
+        "placement.cc",
+        "placement.h",
+        "products.cc",
+        "weights.cc",
+        "weights.h",
+        "window.cc",
+        "winograd.cc",
+    ],
+    hdrs = ["lower.h"],
+    visibility = ["//plugins/opencl:__pkg__"],
+    deps = [
+        ":kernel",
+        ":target",
+        ":tiles",
+        "//api:plugin",
+        "//base:window",
+        "//plugins/common:fusion",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_test(
+    name = "variants_test",
+    size = "medium",
+    srcs = [
+        "test_device.cc",
+        "test_device.h",
+        "variants_test.cc",
+    ],
+    deps = [
+        ":kernel",
+        ":lower",
+        "//plugins/opencl:device",
+        "//plugins/opencl:sources",
+        "//third_party:gtest_main",
+    ],
+)

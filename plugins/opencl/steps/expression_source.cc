@@ -1,0 +1,83 @@
+#include "plugins/opencl/steps/expression_source.h"
+
+#include <bit>
+#include <cstdint>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/substitute.h"
+
+namespace quern::opencl {
+namespace {
+
+// In terms of the arguments $0, $1 and $2.
+const char* Formula(Function function, const Capabilities& device) {
+  // clang-format off
+  switch (function) {
+    case Function::kAbs:         return "fabs($0)";
+    case Function::kCeil:        return "ceil($0)";
+    case Function::kCos:         return "cos($0)";
+    case Function::kErf:         return "erf($0)";
+    case Function::kExp:         return "exp($0)";
+    case Function::kFloor:       return "floor($0)";
+    case Function::kIsNan:       return "TRUTH(isnan($0))";
+    case Function::kLog:         return "log($0)";
+    case Function::kNeg:         return "-$0";
+    case Function::kNonZero:     return "TRUTH($0 != 0.0f)";
+    case Function::kNot:         return "TRUTH($0 == 0.0f)";
+    case Function::kReciprocal:  return "1.0f / $0";
+    case Function::kRelu:        return "maximum($0, (Vector)(0.0f))";
+    case Function::kRound:       return "rint($0)";
+    case Function::kSigmoid:     return "1.0f / (1.0f + exp(-$0))";
+    case Function::kSign:        return "isnan($0) ? $0 : sign($0)";
+    case Function::kSin:         return "sin($0)";
+    case Function::kSqrt:        return "sqrt($0)";
+    case Function::kTanh:        return device.exact_math ? "tanh($0)" : "guarded_tanh($0)";
+    case Function::kAdd:         return "$0 + $1";
+    case Function::kAnd:         return "TRUTH(($0 != 0.0f) & ($1 != 0.0f))";
+    case Function::kDiv:         return "$0 / $1";
+    case Function::kEqual:       return "TRUTH($0 == $1)";
+    case Function::kLess:        return "TRUTH($0 < $1)";
+    case Function::kLessOrEqual: return "TRUTH($0 <= $1)";
+    case Function::kMax:         return "maximum($0, $1)";
+    case Function::kMin:         return "minimum($0, $1)";
+    case Function::kMul:         return "$0 * $1";
+    case Function::kOr:          return "TRUTH(($0 != 0.0f) | ($1 != 0.0f))";
+    case Function::kPow:         return device.exact_math ? "pow($0, $1)" : "guarded_pow($0, $1)";
+    case Function::kPRelu:       return "$0 < 0.0f ? $0 * $1 : $0";
+    case Function::kSub:         return "$0 - $1";
+    case Function::kWhere:       return "$0 != 0.0f ? $1 : $2";
+    case Function::kResult:
+    case Function::kOperand:
+    case Function::kLiteral:     break;
+  }
+  // clang-format on
+  return "result";
+}
+
+}  // namespace
+
+std::string ExpressionSource(std::span<const Term> terms, std::string_view operand_prefix,
+                             const Capabilities& device) {
+  std::string source;
+  for (size_t i = 0; i < terms.size(); ++i) {
+    const Term& term = terms[i];
+    const auto argument = [&](int place) { return absl::StrCat("t", term.arguments[place]); };
+    std::string value;
+    if (term.function == Function::kOperand) {
+      value = absl::StrCat(operand_prefix, term.operand, "(row, column)");
+    } else if (term.function == Function::kLiteral) {
+      value = FloatSource(term.literal);
+    } else {
+      value =
+          absl::Substitute(Formula(term.function, device), argument(0), argument(1), argument(2));
+    }
+    absl::StrAppend(&source, "  const Vector t", i, " = ", value, ";\n");
+  }
+  return absl::StrCat(source, "  return t", terms.size() - 1, ";\n");
+}
+
+std::string FloatSource(float value) {
+  return absl::StrCat("as_float(0x", absl::Hex(std::bit_cast<uint32_t>(value)), "u)");
+}
+
+}  // namespace quern::opencl

@@ -1,0 +1,23 @@
+#ifndef QUERN_PLUGINS_OPENCL_STEPS_EXPRESSION_SOURCE_H_
+#define QUERN_PLUGINS_OPENCL_STEPS_EXPRESSION_SOURCE_H_
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "plugins/common/expression.h"
+#include "plugins/opencl/capabilities.h"
+
+namespace quern::opencl {
+
+// The body of an OpenCL C function of `result`, `row` and `column` that returns the last term as a
+// Vector. It reads operand 2 by calling `operand_prefix`2(row, column).
+std::string ExpressionSource(std::span<const Term> terms, std::string_view operand_prefix,
+                             const Capabilities& device);
+
+// A float literal with exactly this value, in any locale.
+std::string FloatSource(float value);
+
+}  // namespace quern::opencl
+
+#endif  // QUERN_PLUGINS_OPENCL_STEPS_EXPRESSION_SOURCE_H_

@@ -1,0 +1,47 @@
+// Launches of kernels/gemm.cl.
+
+#ifndef QUERN_PLUGINS_OPENCL_STEPS_GEMM_H_
+#define QUERN_PLUGINS_OPENCL_STEPS_GEMM_H_
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "base/window.h"
+#include "plugins/opencl/steps/layer.h"
+
+namespace quern::opencl {
+
+// What turns a product of bits, taken as 0 and 1 in `a`, into one of signs.
+struct BitCorrection {
+  float weight;                  // Of the product.
+  Tensor border;                 // [class of window][N], which is added.
+  std::array<int32_t, 4> clear;  // First and last row, then column, whose windows touch no padding.
+};
+
+// Both operands are in chunks, of one type; bytes stand for packed bits.
+struct Gemm {
+  Tensor a;  // [batches..., M, K]. With a window, [batches, pixels, channels].
+  Tensor b;  // [batches..., N, K].
+  std::optional<Window> window = {};
+  Epilogue epilogue;                // [batches..., M, N].
+  bool batches_interleave = false;  // The epilogue is [M, batches, N] instead.
+  std::optional<BitCorrection> bits = {};
+};
+
+std::vector<Variant> GemmVariants(const Target& target, const Gemm& gemm);
+
+// The type of a float product's operands.
+Type OperandType(const Target& target);
+
+// How many elements make a chunk.
+int64_t ChunkLength(Type type);
+
+// The tensor itself if its rows are aligned chunks of `type`. If not, a dense copy whose rows are
+// padded with zeros, which a launch added to `launches` makes.
+Tensor InChunks(const Target& target, const Tensor& tensor, Type type, Launches& launches);
+
+}  // namespace quern::opencl
+
+#endif  // QUERN_PLUGINS_OPENCL_STEPS_GEMM_H_

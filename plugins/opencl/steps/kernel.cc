@@ -1,0 +1,256 @@
+#include "plugins/opencl/steps/kernel.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/substitute.h"
+#include "plugins/opencl/steps/expression_source.h"
+
+namespace quern::opencl {
+namespace {
+
+using absl::StrAppend;
+using absl::StrCat;
+using absl::Substitute;
+
+struct Digit {
+  Divisor extent;
+  int32_t stride;
+};
+
+// The axes that make up a row's number, innermost first, merged where they lie evenly.
+std::vector<Digit> RowDigits(const Tensor& tensor, int64_t unit) {
+  std::vector<Digit> digits;
+  for (int axis = static_cast<int>(tensor.shape.size()) - 2; axis >= 0; --axis) {
+    const int64_t extent = tensor.shape[axis];
+    const int64_t stride = tensor.strides[axis] / unit;
+    if (extent == 1) continue;
+    if (!digits.empty() && stride == int64_t{digits.back().stride} * digits.back().extent.value) {
+      digits.back().extent = Divisor(digits.back().extent.value * extent);
+    } else {
+      digits.push_back({Divisor(extent), static_cast<int32_t>(stride)});
+    }
+  }
+  return digits;
+}
+
+std::string Wide(std::string_view name, int width) {
+  return width == 1 ? std::string(name) : StrCat(name, width);
+}
+
+// The type of `width` elements in memory.
+std::string StoredName(Type type, int width) {
+  if (type == Type::kBits) return "uchar";
+  if (type == Type::kFloat16 && width > 1) return Wide("uint", width / 2);
+  return Wide(ScalarName(type), width);
+}
+
+std::string Decode(Type stored, Type scalar, int width, std::string_view value) {
+  if (stored == scalar) return std::string(value);
+  if (stored == Type::kBits) return StrCat("from_bits(", value, ")");
+  if (stored == Type::kFloat16) return StrCat(Wide("from_half", width), "(", value, ")");
+  return StrCat("convert_", Wide(ScalarName(scalar), width), "(", value, ")");
+}
+
+std::string Encode(const Tensor& tensor, Type scalar, int width, std::string_view value) {
+  if (tensor.type == scalar) return std::string(value);
+  if (tensor.type == Type::kFloat16) {
+    return Substitute("$0($1, $2)", Wide("to_half", width), value, tensor.narrowed);
+  }
+  return StrCat("convert_", Wide(ScalarName(tensor.type), width), "(", value, ")");
+}
+
+}  // namespace
+
+// Exact for every dividend below 2^31.
+Divisor::Divisor(int64_t divisor) : value(static_cast<int32_t>(divisor)) {
+  const uint64_t by = std::max<int64_t>(divisor, 1);
+  shift = static_cast<int32_t>(std::bit_width(by - 1));
+  multiplier = static_cast<uint32_t>((((uint64_t{1} << shift) - by) << 32) / by + 1);
+}
+
+Axis::Axis(const WindowAxis& axis)
+    : output(axis.output),
+      taps(axis.kernel),
+      input(static_cast<int32_t>(axis.input)),
+      stride(static_cast<int32_t>(axis.stride)),
+      dilation(static_cast<int32_t>(axis.dilation)),
+      pad_begin(static_cast<int32_t>(axis.pad_begin)),
+      pad_end(static_cast<int32_t>(axis.pad_end)) {}
+
+Grid::Grid(int64_t row_count, int64_t columns, int width, int interleave_shift)
+    : vectors(DivideUp(columns, width)),
+      rows(static_cast<int32_t>(row_count)),
+      interleave(interleave_shift) {}
+
+const char* ScalarName(Type type) {
+  switch (type) {
+    case Type::kFloat32:
+      return "float";
+    case Type::kInt8:
+      return "char";
+    case Type::kInt16:
+      return "short";
+    case Type::kInt32:
+      return "int";
+    case Type::kInt64:
+      return "long";
+    default:
+      constexpr const char* kBySize[] = {"uchar", "ushort", "uint", "ulong"};
+      return kBySize[std::countr_zero(ElementSize(type))];
+  }
+}
+
+int WidthFor(const Tensor& tensor) {
+  if (tensor.type == Type::kBits) return 8;
+  if (tensor.columns() % 8 == 0 && ElementSize(tensor.type) <= 2) return 8;
+  return tensor.columns() % 4 == 0 ? 4 : 1;
+}
+
+int GroupSize(const Target& target) {
+  const Capabilities& device = target.capabilities;
+  const size_t most = std::min(device.max_work_group_size, device.max_work_item_sizes[0]);
+  return static_cast<int>(std::min<size_t>(std::bit_floor(most), device.gpu ? 128 : 32));
+}
+
+Kernel::Kernel(const Target& target, std::string file, int width, Type scalar)
+    : target_(target), width_(width), scalar_(scalar), spec_{.file = std::move(file)} {
+  const Capabilities& device = target.capabilities;
+  Define("WIDTH", width);
+  Define("SCALAR", ScalarName(scalar));
+  Define("PTX", device.matrix_instructions && device.ptx_architecture > 0);
+}
+
+void Kernel::Define(const std::string& name, const std::string& value) {
+  spec_.options.Define(name, value);
+}
+
+std::string Kernel::Parameter(std::string_view type, std::string name, Argument argument) {
+  parameters_.push_back({StrCat(type, " ", name), name, std::move(argument)});
+  return name;
+}
+
+void Kernel::Function(std::string_view result, std::string_view name, std::string_view declared,
+                      std::string_view passed, size_t first, std::string_view body) {
+  std::string declarations, names;
+  for (size_t i = first; i < parameters_.size(); ++i) {
+    StrAppend(&declarations, ", ", parameters_[i].declaration);
+    StrAppend(&names, ", ", parameters_[i].name);
+  }
+  absl::SubstituteAndAppend(&spec_.splice,
+                            "INLINE $0 $1_body($2$3) {\n$4}\n#define $1($5) $1_body($5$6)\n\n",
+                            result, name, declared, declarations, body, passed, names);
+}
+
+void Kernel::RowStarts(std::string_view name, const Tensor& tensor, int64_t unit) {
+  const size_t first = parameters_.size();
+  const std::vector<Digit> digits = RowDigits(tensor, unit);
+  std::string body = StrCat(
+      "  int at = ", Parameter("int", StrCat(name, "_offset"), Int(tensor.offset / unit)), ";\n");
+  for (size_t i = 0; i + 1 < digits.size(); ++i) {
+    const std::string digit = Parameter("Digit", StrCat(name, "_digit", i), Bytes(digits[i]));
+    absl::SubstituteAndAppend(&body, "  at += take_digit(&row, $0.extent) * $0.stride;\n", digit);
+  }
+  if (!digits.empty() && digits.back().stride != 0) {
+    const std::string pitch = Parameter("int", StrCat(name, "_pitch"), Int(digits.back().stride));
+    StrAppend(&body, "  at += row * ", pitch, ";\n");
+  }
+  Function("int", name, "int row", "row", first, StrCat(body, "  return at;\n"));
+}
+
+// For rows that are not aligned: a format for where lane $0 lies from the row's start.
+std::string Kernel::ColumnPlace(std::string_view name, const Tensor& tensor) {
+  const std::string last = Parameter("int", StrCat(name, "_last"), Int(tensor.columns() - 1));
+  const std::string step = Parameter("int", StrCat(name, "_step"), Int(tensor.column_stride()));
+  return StrCat("min(column + $0, ", last, ") * ", step);
+}
+
+void Kernel::Read(std::string_view name, const Tensor& tensor, int width) {
+  const size_t first = parameters_.size();
+  const bool whole = tensor.type == Type::kBits || tensor.IsAligned(width);
+  const int unit = whole ? width : 1;
+  RowStarts(StrCat(name, "_row"), tensor, unit);
+  const std::string data =
+      Parameter(StrCat("global const ", StoredName(tensor.type, unit), "* restrict"),
+                StrCat(name, "_data"), Reads{tensor.storage});
+  const auto load = [&](std::string_view place) {
+    return Decode(tensor.type, scalar_, unit, StrCat(data, "[at + ", place, "]"));
+  };
+
+  std::string lanes;
+  if (whole) {
+    lanes = load(StrCat("(int)((uint)column / ", width, ")"));
+  } else if (tensor.column_stride() == 0) {
+    lanes = load("0");
+  } else {
+    const std::string place = ColumnPlace(name, tensor);
+    for (int lane = 0; lane < width; ++lane) {
+      StrAppend(&lanes, lane == 0 ? "" : ",\n      ", load(Substitute(place, lane)));
+    }
+  }
+  const std::string type = Wide(ScalarName(scalar_), width);
+  Function(type, name, "int row, int column", "row, column", first,
+           Substitute("  const int at = $0_row(row);\n  return ($1)($2);\n", name, type, lanes));
+}
+
+void Kernel::Write(const Tensor& tensor) {
+  const size_t first = parameters_.size();
+  const bool whole = tensor.type == Type::kBits || tensor.IsAligned(width_);
+  const int unit = whole ? width_ : 1;
+  RowStarts("output_row", tensor, unit);
+  Parameter(StrCat("global ", StoredName(tensor.type, unit), "* restrict"), "output",
+            Writes{tensor.storage});
+
+  std::string body = "  const int at = output_row(row);\n";
+  if (whole) {
+    const std::string value =
+        tensor.type == Type::kBits
+            ? StrCat("to_bits(value, ", Parameter("int", "output_bits", Int(tensor.columns())),
+                     " - column)")
+            : Encode(tensor, scalar_, unit, "value");
+    StrAppend(&body, "  output[at + (int)((uint)column / WIDTH)] = ", value, ";\n");
+  } else {
+    const std::string place = ColumnPlace("output", tensor);
+    for (int lane = 0; lane < width_; ++lane) {
+      absl::SubstituteAndAppend(
+          &body, "  if (column + $0 <= output_last) output[at + $1] = $2;\n", lane,
+          Substitute(place, lane),
+          Encode(tensor, scalar_, 1, width_ == 1 ? "value" : StrCat("value.s", lane)));
+    }
+  }
+  Function("void", "store", "Vector value, int row, int column", "value, row, column", first, body);
+}
+
+void Kernel::Expression(std::string_view name, const Epilogue& epilogue) {
+  const size_t first = parameters_.size();
+  for (size_t i = 0; i < epilogue.operands.size(); ++i) {
+    Input(StrCat(name, "_operand", i), epilogue.operands[i]);
+  }
+  Function("Vector", name, "Vector result, int row, int column", "result, row, column", first,
+           ExpressionSource(epilogue.terms, StrCat(name, "_operand"), target_.capabilities));
+}
+
+void Kernel::Output(const Epilogue& epilogue) {
+  Expression("finish", epilogue);
+  Write(epilogue.output);
+}
+
+Launch Kernel::Finish(std::string entry, std::vector<Argument> arguments, int64_t items,
+                      int group) const {
+  Launch launch = {.kernel = spec_,
+                   .arguments = std::move(arguments),
+                   .global = {static_cast<size_t>(items), 1, 1},
+                   .local = {static_cast<size_t>(group > 0 ? group : GroupSize(target_)), 1, 1}};
+  launch.kernel.entry = std::move(entry);
+  const char* separator = "#define TENSORS ";
+  for (const TensorParameter& parameter : parameters_) {
+    StrAppend(&launch.kernel.splice, std::exchange(separator, ", \\\n  "), parameter.declaration);
+    launch.arguments.push_back(parameter.argument);
+  }
+  launch.kernel.splice += "\n";
+  return launch;
+}
+
+}  // namespace quern::opencl

@@ -1,0 +1,77 @@
+// A fused group of nodes whose tensors have storage, and the ways of running each kind.
+
+#ifndef QUERN_PLUGINS_OPENCL_STEPS_LAYER_H_
+#define QUERN_PLUGINS_OPENCL_STEPS_LAYER_H_
+
+#include <functional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/graph.h"
+#include "plugins/opencl/launch.h"
+#include "plugins/opencl/steps/target.h"
+#include "plugins/opencl/steps/tensor.h"
+
+namespace quern::opencl {
+
+using Launches = std::vector<Launch>;
+
+struct Layer {
+  const Graph& graph;
+  const Target& target;
+  const Node* anchor;          // Null where there is only an expression.
+  std::vector<Tensor> inputs;  // The anchor's.
+  Epilogue epilogue;
+};
+
+struct Variant {
+  std::string name;
+  std::function<Launches()> launches;  // Most variants are never asked for them.
+  double microseconds = 0;             // A guess.
+};
+
+struct Lowering {
+  std::string implementation;
+  std::vector<Variant> variants;  // The default first.
+};
+
+inline Lowering OneWay(std::string implementation, Launches launches) {
+  return {std::move(implementation), {{"", [all = std::move(launches)] { return all; }}}};
+}
+
+// The same variants, each between two more lists of launches.
+inline std::vector<Variant> Between(const Launches& before, std::vector<Variant> variants,
+                                    const Launches& after = {}) {
+  for (Variant& variant : variants) {
+    variant.launches = [before, middle = std::move(variant.launches), after] {
+      Launches all = before;
+      for (const Launches& part : {middle(), after})
+        all.insert(all.end(), part.begin(), part.end());
+      return all;
+    };
+  }
+  return variants;
+}
+
+Lowering LowerMap(const Layer& layer);  // Expressions, views, casts and binarization.
+Lowering LowerConcat(const Layer& layer);
+Lowering LowerPad(const Layer& layer);
+Lowering LowerLookup(const Layer& layer);  // Gather and Resample.
+Lowering LowerLines(const Layer& layer);   // Reductions, softmax and normalisation.
+Lowering LowerPool(const Layer& layer);
+Lowering LowerDepthwise(const Layer& layer);
+Lowering LowerConv(const Layer& layer);
+Lowering LowerMatMul(const Layer& layer);
+Lowering LowerBinaryConv(const Layer& layer);
+
+// None if the convolution is not of a kind that gains.
+std::vector<Variant> WinogradVariants(const Layer& layer);
+
+// Ways to run three layers, each feeding only the next, as one kernel; none if they do not fit it.
+std::vector<Variant> AttentionVariants(const Layer& scores, const Layer& softmax,
+                                       const Layer& mixture);
+
+}  // namespace quern::opencl
+
+#endif  // QUERN_PLUGINS_OPENCL_STEPS_LAYER_H_

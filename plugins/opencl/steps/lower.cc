@@ -1,0 +1,187 @@
+#include "plugins/opencl/steps/lower.h"
+
+#include <algorithm>
+#include <map>
+#include <span>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "plugins/common/fusion.h"
+#include "plugins/opencl/steps/layer.h"
+#include "plugins/opencl/steps/operators.h"
+#include "plugins/opencl/steps/placement.h"
+#include "quern/ops.h"
+
+namespace quern::opencl {
+namespace {
+
+class Rules : public FusionRules {
+ public:
+  explicit Rules(const Graph& graph) : graph_(graph) {}
+
+  bool TakesEpilogue(const Node& anchor, const Expression& /*expression*/) const override {
+    const Operator* op = FindOperator(anchor.op);
+    return op != nullptr && op->fuses != Fuses::kNothing;
+  }
+
+  bool ReadsStrided(const Node& node, size_t input, const Operand& operand) const override {
+    if (IsExpressible(graph_, node)) return true;
+    const Operator* op = FindOperator(node.op);
+    if (op == nullptr || op->views == Views::kNone) return false;
+    // What slides a window reads each element many times, so channels had better be adjacent.
+    if (op->views == Views::kImage || IsGrouped(node)) {
+      return input == 0 && operand.strides.back() == 1;
+    }
+    return op->views == Views::kAll || input == 0;
+  }
+
+  bool TakesBinarize(const Node& anchor) const override {
+    const Operator* op = FindOperator(anchor.op);
+    return op != nullptr && op->fuses == Fuses::kBinarize && !IsGrouped(anchor);
+  }
+
+ private:
+  static bool IsGrouped(const Node& node) { return node.attributes.Int("group", 1) > 1; }
+
+  const Graph& graph_;
+};
+
+// All that the speed of a layer's variants depends on.
+std::string TuningKey(const Layer& layer) {
+  constexpr const char* kPrecisions[] = {"f32", "tf32", "f16"};
+  std::string key =
+      absl::StrCat(layer.anchor->op, " ", kPrecisions[static_cast<int>(layer.target.precision)]);
+  for (const Tensor& input : layer.inputs) absl::StrAppend(&key, " ", ShapeText(input.shape));
+  for (const char* name : {"strides", "dilations"}) {
+    const Shape& numbers = layer.anchor->attributes.Ints(name);
+    if (std::ranges::any_of(numbers, [](int64_t number) { return number != 1; })) {
+      absl::StrAppend(&key, " ", name, "=", absl::StrJoin(numbers, ","));
+    }
+  }
+  const Epilogue& epilogue = layer.epilogue;
+  return absl::StrCat(key, " -> ", TensorType{epilogue.output.type, epilogue.output.shape}.Text(),
+                      " terms=", epilogue.terms.size(), " operands=", epilogue.operands.size());
+}
+
+class Lowerer {
+ public:
+  Lowerer(const Graph& graph, const Target& target, std::vector<Group> groups)
+      : target_(target),
+        groups_(std::move(groups)),
+        placement_(graph, target, groups_),
+        readers_(graph.values.size()) {
+    for (const ValueId output : graph.outputs) readers_[output].push_back(nullptr);
+    for (const Group& group : groups_) {
+      for (const auto* operands : {&group.inputs, &group.expression.operands}) {
+        for (const Operand& operand : *operands) {
+          if (operand.value != kNoValue) readers_[operand.value].push_back(&group);
+        }
+      }
+    }
+  }
+
+  StatusOr<std::vector<Step>> Run() const {
+    // Attention runs in the place of its last group, when all that it reads is there.
+    std::map<const Group*, Step> early;
+    std::vector<Step> steps;
+    for (const Group& group : groups_) {
+      if (const auto made = early.find(&group); made != early.end()) {
+        if (made->second.launches) steps.push_back(std::move(made->second));
+      } else if (group.anchor != nullptr && target_.is_custom(*group.anchor)) {
+        QUERN_ASSIGN(steps.emplace_back(), CustomStep(group));
+      } else if (!JoinAttention(group, early)) {
+        const Layer layer = placement_.LayerOf(group);
+        steps.push_back(MakeStep(group.nodes, layer, LowerLayer(layer)));
+      }
+    }
+    return steps;
+  }
+
+ private:
+  static Lowering LowerLayer(const Layer& layer) {
+    return layer.anchor == nullptr ? LowerMap(layer) : FindOperator(layer.anchor->op)->lower(layer);
+  }
+
+  static Step MakeStep(std::vector<int> nodes, const Layer& layer, Lowering lowering) {
+    Step step = {.nodes = std::move(nodes),
+                 .implementation = std::move(lowering.implementation),
+                 .variants = {},
+                 .tuning_key = lowering.variants.size() > 1 ? TuningKey(layer) : "",
+                 .result_type = layer.epilogue.output.type};
+    for (const Variant& variant : lowering.variants) step.variants.push_back(variant.name);
+    step.launches = [variants = std::move(lowering.variants)](size_t index) {
+      return variants[index].launches();
+    };
+    return step;
+  }
+
+  StatusOr<Step> CustomStep(const Group& group) const {
+    std::vector<StorageRef> inputs, outputs;
+    for (const Operand& input : group.inputs) inputs.push_back(placement_.StorageOf(input.value));
+    for (const ValueId output : group.outputs) outputs.push_back(placement_.StorageOf(output));
+    QUERN_ASSIGN(Launch launch, target_.custom(*group.anchor, inputs, outputs));
+    return Step{.nodes = group.nodes, .implementation = "custom", .launches = [launch](size_t) {
+                  return Launches{launch};
+                }};
+  }
+
+  // The one group that reads a group's result, if it is an `op` and takes all of it as it lies for
+  // its first input.
+  const Group* SoleReader(const Group& group, std::string_view op) const {
+    const std::vector<const Group*>& readers = readers_[group.outputs[0]];
+    const Group* reader = readers.size() == 1 ? readers[0] : nullptr;
+    if (reader == nullptr || reader->anchor == nullptr || reader->anchor->op != op) return nullptr;
+    const Operand& input = reader->inputs[0];
+    const bool whole = input.value == group.outputs[0] && input.IsDense() &&
+                       Product(input.shape) == Product(group.shape);
+    return whole ? reader : nullptr;
+  }
+
+  bool JoinAttention(const Group& first, std::map<const Group*, Step>& early) const {
+    if (first.anchor == nullptr || first.anchor->op != QUERN_OP_MAT_MUL) return false;
+    const Group* second = SoleReader(first, QUERN_OP_SOFTMAX);
+    const Group* third = second != nullptr ? SoleReader(*second, QUERN_OP_MAT_MUL) : nullptr;
+    if (third == nullptr) return false;
+
+    const Layer scores = placement_.LayerOf(first), softmax = placement_.LayerOf(*second);
+    const Layer mixture = placement_.LayerOf(*third);
+    std::vector<Variant> variants = AttentionVariants(scores, softmax, mixture);
+    if (variants.empty()) return false;
+    variants.push_back({"apart", [=] {
+                          Launches all;
+                          for (const Layer* layer : {&scores, &softmax, &mixture}) {
+                            const Launches part = LowerLayer(*layer).variants[0].launches();
+                            all.insert(all.end(), part.begin(), part.end());
+                          }
+                          return all;
+                        }});
+
+    std::vector<int> nodes = first.nodes;
+    for (const Group* group : {second, third}) {
+      nodes.insert(nodes.end(), group->nodes.begin(), group->nodes.end());
+    }
+    early[second] = {};
+    Step& step = early[third] = MakeStep(nodes, mixture, {"attention", std::move(variants)});
+    step.tuning_key = absl::StrCat("Attention ", TuningKey(scores), " ", step.tuning_key);
+    return true;
+  }
+
+  const Target& target_;
+  const std::vector<Group> groups_;
+  const Placement placement_;
+  std::vector<std::vector<const Group*>> readers_;  // By value. Null stands for the graph's caller.
+};
+
+}  // namespace
+
+StatusOr<std::vector<Step>> Lower(const Graph& graph, const Target& target) {
+  for (const Node& node : graph.nodes) {
+    const std::string objection = Objection(graph, node, target);
+    if (!objection.empty()) return Error(QUERN_INTERNAL, "node \"", node.name, "\": ", objection);
+  }
+  QUERN_ASSIGN(std::vector<Group> groups, Fuse(graph, Rules(graph)));
+  return Lowerer(graph, target, std::move(groups)).Run();
+}
+
+}  // namespace quern::opencl

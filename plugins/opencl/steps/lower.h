@@ -1,0 +1,27 @@
+// From a graph to kernel launches. Nothing under steps/ calls OpenCL.
+
+#ifndef QUERN_PLUGINS_OPENCL_STEPS_LOWER_H_
+#define QUERN_PLUGINS_OPENCL_STEPS_LOWER_H_
+
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "base/graph.h"
+#include "plugins/opencl/launch.h"
+#include "plugins/opencl/steps/target.h"
+
+namespace quern::opencl {
+
+// Why there is no kernel for a node; empty if there is one.
+std::string Objection(const Graph& graph, const Node& node, const Target& target);
+
+// The steps in an order in which they can run. They refer to the graph and to the target.
+StatusOr<std::vector<Step>> Lower(const Graph& graph, const Target& target);
+
+// A kernel that builds only where Capabilities::matrix_instructions may be set. It is never run.
+KernelSpec MatrixProbe();
+
+}  // namespace quern::opencl
+
+#endif  // QUERN_PLUGINS_OPENCL_STEPS_LOWER_H_

@@ -1,0 +1,164 @@
+#include "plugins/opencl/steps/movement.h"
+
+#include <algorithm>
+#include <bit>
+#include <optional>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "plugins/opencl/steps/kernel.h"
+#include "plugins/opencl/steps/layer.h"
+#include "quern/ops.h"
+
+namespace quern::opencl {
+namespace {
+
+// The type in which an element travels from one tensor to another. If both store it alike, they are
+// told that it is an unsigned integer, so that all types of one size share their programs.
+Type Carrier(Tensor& from, Tensor& to) {
+  if (from.type == Type::kBits && to.type == Type::kBits) {
+    from = from.BitsAsBytes();
+    to = to.BitsAsBytes();
+  }
+  if (from.type == to.type) {
+    constexpr Type kBySize[] = {Type::kUint8, Type::kUint16, Type::kUint32, Type::kUint64};
+    return from.type = to.type = kBySize[std::countr_zero(ElementSize(to.type))];
+  }
+  return IsFloat(from.type) || IsFloat(to.type) || from.type == Type::kBits ? Type::kFloat32
+                                                                            : to.type;
+}
+
+bool IsBits(const Tensor& tensor) { return tensor.type == Type::kBits; }
+
+// Makes the rows as long as the strides allow.
+Epilogue MergeColumns(Epilogue map) {
+  for (Shape shape = map.output.shape; shape.size() > 1;) {
+    shape[shape.size() - 2] *= shape.back();
+    shape.pop_back();
+    std::optional<Epilogue> merged = map.Reshaped(shape);
+    if (!merged) break;
+    map = *std::move(merged);
+  }
+  return map;
+}
+
+// Whether neighbours in memory are in different rows.
+bool IsTransposed(const Tensor& tensor) {
+  for (int axis = static_cast<int>(tensor.shape.size()) - 2; axis >= 0; --axis) {
+    if (tensor.shape[axis] == 1) continue;
+    return tensor.strides[axis] == 1 && tensor.shape[axis] >= 8 && tensor.column_stride() > 1;
+  }
+  return false;
+}
+
+Launch Map(const Target& target, Epilogue map) {
+  const bool copies = map.terms.size() == 1 && map.operands.size() == 1;
+  const Type scalar = copies ? Carrier(map.operands[0], map.output) : Type::kFloat32;
+  const bool bits = IsBits(map.output) || std::ranges::any_of(map.operands, IsBits);
+  if (!bits) map = MergeColumns(std::move(map));
+
+  const int width = bits ? 8 : WidthFor(map.output);
+  const int interleave = std::ranges::any_of(map.operands, IsTransposed) ? (width > 1 ? 4 : 2) : 0;
+  const Grid grid(map.output.rows(), map.output.columns(), width, interleave);
+  Kernel kernel(target, "map.cl", width, scalar);
+  kernel.Output(map);
+  return kernel.Finish("map_elements", {Bytes(grid)}, grid.items());
+}
+
+}  // namespace
+
+Launch Copy(const Target& target, const Tensor& from, const Tensor& to) {
+  return Map(target, Epilogue::Plain(to).AppliedTo(from));
+}
+
+Launch Unfold(const Target& target, const Tensor& from, const WindowAxis& width, const Tensor& to) {
+  Tensor source = from, destination = to;
+  const Type scalar = Carrier(source, destination);
+  const Grid grid(to.rows(), to.columns(), WidthFor(to));
+  Kernel kernel(target, "unfold.cl", WidthFor(to), scalar);
+  kernel.ScalarInput("x", source);
+  kernel.Output(Epilogue::Plain(destination));
+  return kernel.Finish("unfold_rows",
+                       {Bytes(grid), Bytes(Axis(width)), Bytes(Divisor(from.columns()))},
+                       grid.items());
+}
+
+Lowering LowerMap(const Layer& layer) {
+  if (layer.anchor == nullptr) return OneWay("elementwise", {Map(layer.target, layer.epilogue)});
+  Tensor x = layer.inputs[0];
+  const std::string& op = layer.anchor->op;
+  if (op == QUERN_OP_RESHAPE) {
+    x = Tensor::Dense(x.storage, x.type, layer.epilogue.output.shape);
+    if (!IsBits(x)) x.offset = layer.inputs[0].offset;
+  }
+  return OneWay(op == QUERN_OP_BINARIZE ? "binarize" : "copy",
+                {Map(layer.target, layer.epilogue.AppliedTo(x))});
+}
+
+Lowering LowerConcat(const Layer& layer) {
+  const int axis = static_cast<int>(layer.anchor->attributes.Int("axis"));
+  Launches launches;
+  int64_t begin = 0;
+  for (const Tensor& input : layer.inputs) {
+    const int64_t extent = input.shape[axis];
+    if (extent == 0) continue;
+    launches.push_back(Copy(layer.target, input, layer.epilogue.output.Slice(axis, begin, extent)));
+    begin += extent;
+  }
+  return OneWay("concat", std::move(launches));
+}
+
+Lowering LowerPad(const Layer& layer) {
+  const Tensor& x = layer.inputs[0];
+  const Tensor& output = layer.epilogue.output;
+  const Tensor filler = layer.inputs[1].Reshaped(Shape(x.shape.size(), 1))->Broadcast(output.shape);
+  Launches launches = {Copy(layer.target, filler, output)};
+  if (Product(x.shape) > 0) {
+    Tensor interior = output;
+    for (int axis = 0; axis < std::ssize(x.shape); ++axis) {
+      interior = interior.Slice(axis, layer.anchor->attributes.Ints("pads")[axis], x.shape[axis]);
+    }
+    launches.push_back(Copy(layer.target, x, interior));
+  }
+  return OneWay("pad", std::move(launches));
+}
+
+Lowering LowerLookup(const Layer& layer) {
+  const bool resample = layer.anchor->op == QUERN_OP_RESAMPLE;
+  const Tensor& indices = layer.inputs[1];
+  const int64_t axis = layer.anchor->attributes.Int("axis");
+  const AxisSplit split = SplitAt(layer.inputs[0].shape, axis, axis + 1);
+  const int64_t positions = resample ? indices.shape[0] : Product(indices.shape);
+
+  Tensor x = *layer.inputs[0].Reshaped({Product(layer.inputs[0].shape)});
+  Epilogue epilogue = layer.epilogue;
+  const bool copies = !resample && epilogue.terms.size() == 1;
+  const Type scalar = copies ? Carrier(x, epilogue.output) : Type::kFloat32;
+  const int width = split.inner % 4 == 0 && epilogue.output.columns() % 4 == 0 ? 4 : 1;
+
+  Kernel kernel(layer.target, "lookup.cl", width, scalar);
+  kernel.Define("RESAMPLE", resample);
+  kernel.Define("INDEX", ScalarName(indices.type));
+  kernel.Input("x", x);
+  kernel.Output(epilogue);
+
+  const int64_t count = Product(epilogue.output.shape);
+  std::vector<Argument> arguments = {Int(count),
+                                     Bytes(Divisor(split.inner)),
+                                     Bytes(Divisor(positions)),
+                                     Int(split.extent),
+                                     Bytes(Divisor(epilogue.output.columns())),
+                                     Reads{indices.storage}};
+  if (resample) {
+    arguments.emplace_back(Int(indices.shape[1]));
+    arguments.emplace_back(Reads{layer.inputs[2].storage});
+  } else {
+    arguments.emplace_back(Writes{FaultStorage(
+        absl::StrCat("Gather \"", layer.anchor->name,
+                     "\": an index is out of range for an axis of ", split.extent, " elements"))});
+  }
+  return OneWay(resample ? "resample" : "gather",
+                {kernel.Finish("look_up", std::move(arguments), count / width)});
+}
+
+}  // namespace quern::opencl

@@ -1,0 +1,22 @@
+// Launches that put elements in other places.
+
+#ifndef QUERN_PLUGINS_OPENCL_STEPS_MOVEMENT_H_
+#define QUERN_PLUGINS_OPENCL_STEPS_MOVEMENT_H_
+
+#include "base/window.h"
+#include "plugins/opencl/launch.h"
+#include "plugins/opencl/steps/target.h"
+#include "plugins/opencl/steps/tensor.h"
+
+namespace quern::opencl {
+
+// Between tensors of one shape, converting the elements if their types differ.
+Launch Copy(const Target& target, const Tensor& from, const Tensor& to);
+
+// Each row of `to` gets the rows of `from` that one window along `width` covers, and then zeros.
+// Columns of `to` are a multiple of 4.
+Launch Unfold(const Target& target, const Tensor& from, const WindowAxis& width, const Tensor& to);
+
+}  // namespace quern::opencl
+
+#endif  // QUERN_PLUGINS_OPENCL_STEPS_MOVEMENT_H_

@@ -1,0 +1,122 @@
+// Convolution on packed bits.
+//
+// Kernels take an activation's bit as 0 or 1, and padding as 0, which is all that AND and
+// zero-filled loads offer. A sign is twice its bit less 1, or the sum of two planes' bits less 1.
+// What the -1s and the padding add depends only on the weights and on which taps are padding, and
+// is looked up.
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <numeric>
+
+#include "absl/strings/str_cat.h"
+#include "base/window.h"
+#include "plugins/opencl/steps/gemm.h"
+#include "plugins/opencl/steps/layer.h"
+#include "plugins/opencl/steps/movement.h"
+#include "plugins/opencl/steps/weights.h"
+
+namespace quern::opencl {
+namespace {
+
+// Along one axis, the windows that touch no padding share a class. Each other has its own.
+struct Border {
+  explicit Border(const WindowAxis& along) : axis(along) {
+    const int64_t room = axis.input - 1 - axis.Source(0, axis.kernel - 1);
+    first_clear = std::min(DivideUp(axis.pad_begin, axis.stride), axis.output - 1);
+    last_clear = std::clamp(room / axis.stride, first_clear, axis.output - 1);
+  }
+
+  int64_t classes() const { return axis.output - (last_clear - first_clear); }
+  bool Inside(int64_t of_class, int64_t tap) const {
+    const int64_t position = of_class + (of_class > first_clear ? last_clear - first_clear : 0);
+    return axis.Inside(axis.Source(position, tap));
+  }
+  // Says which taps are padding in each class, and nothing else.
+  std::string Key() const {
+    std::string key;
+    for (int64_t i = 0; i < classes() * axis.kernel; ++i) {
+      key += Inside(i / axis.kernel, i % axis.kernel) ? 'x' : '.';
+    }
+    return absl::StrCat(axis.kernel, key);
+  }
+
+  WindowAxis axis;
+  int64_t first_clear, last_clear;
+};
+
+BitCorrection Correction(const Window& window, const Tensor& weights, int64_t pad_value,
+                         int64_t planes) {
+  const Border down(window.height), across(window.width);
+  const int64_t channels = window.input_channels, outputs = window.output_channels;
+  const int64_t classes = down.classes() * across.classes();
+  const auto fill = [=](const std::byte* bits, std::byte* result) {
+    auto* table = reinterpret_cast<float*>(result);
+    for (int64_t i = 0; i < outputs * window.taps(); ++i) {
+      int64_t sum = -channels;
+      for (int64_t left = channels; left > 0; left -= 8) {
+        sum +=
+            2 * std::popcount(static_cast<unsigned>(*bits++) & (left < 8 ? (1 << left) - 1 : 255));
+      }
+      const int64_t output = i / window.taps(), tap = i % window.taps();
+      for (int64_t c = 0; c < classes; ++c) {
+        const bool inside = down.Inside(c / across.classes(), tap / window.width.kernel) &&
+                            across.Inside(c % across.classes(), tap % window.width.kernel);
+        table[c * outputs + output] += static_cast<float>(inside ? -sum : pad_value * sum);
+      }
+    }
+  };
+  const std::string format =
+      absl::StrCat("border ", channels, " ", pad_value, " ", down.Key(), " ", across.Key());
+  return {
+      .weight = planes == 1 ? 2.0f : 1.0f,
+      .border = DerivedConstant(weights, format, Type::kFloat32, {classes, outputs}, fill),
+      .clear = {static_cast<int32_t>(down.first_clear), static_cast<int32_t>(down.last_clear),
+                static_cast<int32_t>(across.first_clear), static_cast<int32_t>(across.last_clear)}};
+}
+
+// Each tap's bits once for each plane, in whole chunks.
+Tensor PackBits(const Window& window, const Tensor& weights, int64_t planes, int64_t length) {
+  const int64_t bytes = DivideUp(window.input_channels, 8);
+  const int64_t rows = window.output_channels * window.taps() * planes;
+  return DerivedConstant(weights, absl::StrCat(planes, " planes of ", bytes), Type::kUint8,
+                         {1, window.output_channels, window.taps() * planes * length},
+                         [=](const std::byte* source, std::byte* result) {
+                           for (int64_t row = 0; row < rows; ++row) {
+                             std::memcpy(result + row * length, source + row / planes * bytes,
+                                         bytes);
+                           }
+                         });
+}
+
+}  // namespace
+
+Lowering LowerBinaryConv(const Layer& layer) {
+  const Window window = WindowOf(layer.graph, *layer.anchor);
+  const int64_t planes = layer.anchor->input(2) == kNoValue ? 1 : 2;
+  Tensor x = layer.inputs[0].BitsAsBytes();
+  const int64_t pixels = x.rows(), length = RoundUp(x.columns(), ChunkLength(Type::kUint8));
+
+  Launches before;
+  if (planes == 1) {
+    x = InChunks(layer.target, x, Type::kUint8, before);
+  } else {
+    x = Tensor::Temporary(Type::kUint8, {pixels, planes, length});
+    for (const int plane : {0, 1}) {
+      before.push_back(Unfold(layer.target, layer.inputs[2 * plane].BitsAsBytes(), WindowAxis(),
+                              x.Slice(1, plane, 1)));
+    }
+  }
+
+  const Tensor& weights = layer.inputs[1];
+  const Gemm gemm = {
+      .a = *x.Reshaped({1, pixels, planes * length}),
+      .b = PackBits(window, weights, planes, length),
+      .window = window,
+      .epilogue = layer.epilogue,
+      .bits = Correction(window, weights, layer.anchor->attributes.Int("pad_value"), planes)};
+  return {"binary_conv", Between(before, GemmVariants(layer.target, gemm))};
+}
+
+}  // namespace quern::opencl

@@ -1,0 +1,103 @@
+#include "plugins/opencl/steps/operators.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+
+#include "absl/strings/str_cat.h"
+#include "plugins/common/expression.h"
+#include "plugins/opencl/steps/lower.h"
+#include "quern/ops.h"
+
+namespace quern::opencl {
+namespace {
+
+using enum Elements;
+
+// clang-format off
+constexpr Operator kOperators[] = {
+    {QUERN_OP_CONV,         LowerConv,       kFloats,       Views::kFirst, Fuses::kBinarize,   Halves::kAlways},
+    {QUERN_OP_MAT_MUL,      LowerMatMul,     kFloats,       Views::kAll,   Fuses::kBinarize,   Halves::kAlways},
+    {QUERN_OP_MAX_POOL,     LowerPool,       kFloatsOrBits, Views::kImage, Fuses::kBinarize,   Halves::kAlways},
+    {QUERN_OP_AVERAGE_POOL, LowerPool,       kFloats,       Views::kImage, Fuses::kBinarize,   Halves::kAlways},
+    {QUERN_OP_BINARY_CONV,  LowerBinaryConv, kBits,         Views::kNone,  Fuses::kBinarize,   Halves::kNever},
+    {QUERN_OP_BINARIZE,     LowerMap,        kFloats,       Views::kFirst, Fuses::kNothing,    Halves::kNever},
+    {QUERN_OP_REDUCE_MAX,   LowerLines,      kFloats,       Views::kNone,  Fuses::kExpression, Halves::kOutputOnly},
+    {QUERN_OP_REDUCE_MEAN,  LowerLines,      kFloats,       Views::kNone,  Fuses::kExpression, Halves::kOutputOnly},
+    {QUERN_OP_REDUCE_MIN,   LowerLines,      kFloats,       Views::kNone,  Fuses::kExpression, Halves::kOutputOnly},
+    {QUERN_OP_REDUCE_SUM,   LowerLines,      kFloats,       Views::kNone,  Fuses::kExpression, Halves::kNever},
+    {QUERN_OP_SOFTMAX,      LowerLines,      kFloats,       Views::kNone,  Fuses::kExpression, Halves::kOutputOnly},
+    {QUERN_OP_NORMALIZE,    LowerLines,      kFloats,       Views::kNone,  Fuses::kExpression, Halves::kOutputOnly},
+    {QUERN_OP_CAST,         LowerMap,        kAny,          Views::kFirst, Fuses::kExpression, Halves::kOutputOnly},
+    {QUERN_OP_RESHAPE,      LowerMap,        kAny,          Views::kNone,  Fuses::kNothing,    Halves::kLikeOutput},
+    {QUERN_OP_VIEW,         LowerMap,        kAny,          Views::kNone,  Fuses::kExpression, Halves::kLikeOutput},
+    {QUERN_OP_CONCAT,       LowerConcat,     kAny,          Views::kAll,   Fuses::kNothing,    Halves::kLikeOutput},
+    {QUERN_OP_PAD,          LowerPad,        kAny,          Views::kFirst, Fuses::kNothing,    Halves::kLikeOutput},
+    {QUERN_OP_GATHER,       LowerLookup,     kAny,          Views::kNone,  Fuses::kExpression, Halves::kLikeOutput},
+    {QUERN_OP_RESAMPLE,     LowerLookup,     kFloats,       Views::kNone,  Fuses::kExpression, Halves::kLikeOutput},
+};
+// clang-format on
+
+// Kernels count in 32 bits, with room for padding.
+constexpr int64_t kMostElements = int64_t{1} << 30;
+
+bool Holds(Elements elements, Type type) {
+  if (type == Type::kFloat32) return elements != kBits;
+  return elements == kAny || (type == Type::kBits && elements != kFloats);
+}
+
+bool Casts(Type from, Type to) {
+  const auto known = [](Type type) { return type != Type::kFloat64 && type != Type::kBfloat16; };
+  return known(from) && known(to) && to != Type::kBool && to != Type::kBits;
+}
+
+std::string TensorObjection(const TensorType& type, const Capabilities& device) {
+  if (type.count() > kMostElements || type.bytes() > device.max_buffer_bytes) {
+    return absl::StrCat("a tensor of ", type.Text(), " is too large for the device's kernels");
+  }
+  if (ElementSize(type.element) == 8 && !device.int64) return "the device has no 64-bit integers";
+  return "";
+}
+
+}  // namespace
+
+const Operator* FindOperator(std::string_view name) {
+  const Operator* found = std::ranges::find(kOperators, name, &Operator::name);
+  return found == std::end(kOperators) ? nullptr : found;
+}
+
+std::string Objection(const Graph& graph, const Node& node, const Target& target) {
+  if (target.is_custom(node)) return "";
+  const Operator* op = FindOperator(node.op);
+  const bool expressible = IsExpressible(graph, node);
+  if (op == nullptr && !expressible && !FunctionOf(graph, node)) {
+    return absl::StrCat("there is no OpenCL kernel for ", node.op);
+  }
+  for (const auto* values : {&node.inputs, &node.outputs}) {
+    for (const ValueId value : *values) {
+      if (value == kNoValue) continue;
+      std::string objection = TensorObjection(graph.type(value), target.capabilities);
+      if (!objection.empty()) return objection;
+    }
+  }
+  if (expressible) return "";
+
+  const TensorType& input = graph.type(node.inputs[op == nullptr ? node.inputs.size() - 1 : 0]);
+  const Type output = graph.type(node.outputs[0]).element;
+  if (op == nullptr || !Holds(op->elements, input.element)) {
+    return absl::StrCat("there is no OpenCL kernel for ", node.op, " on ", TypeName(input.element));
+  }
+  if (node.op == QUERN_OP_CAST && !Casts(input.element, output)) {
+    return absl::StrCat("there is no OpenCL kernel for a cast from ", TypeName(input.element),
+                        " to ", TypeName(output));
+  }
+  if (node.op == QUERN_OP_BINARY_CONV && !graph.constant(node.inputs[1])) {
+    return "one-bit weights have to be constant";
+  }
+  if (op->views == Views::kImage || op->lower == LowerConv || op->lower == LowerBinaryConv) {
+    if (input.count() == 0) return "its image is empty";
+  }
+  return "";
+}
+
+}  // namespace quern::opencl

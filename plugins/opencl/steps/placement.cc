@@ -1,0 +1,112 @@
+#include "plugins/opencl/steps/placement.h"
+
+#include <string>
+
+#include "absl/strings/str_cat.h"
+#include "plugins/opencl/steps/operators.h"
+#include "quern/ops.h"
+
+namespace quern::opencl {
+namespace {
+
+// Halves are for what products and windows read and write, and for what is merely moved on to them.
+// Whatever is summed up, normalised, thresholded or given to a user's kernel keeps its range.
+std::vector<bool> ChooseHalves(const Graph& graph, std::span<const Group> groups) {
+  std::vector<bool> wanted(graph.values.size()), barred(graph.values.size());
+  for (auto group = groups.rbegin(); group != groups.rend(); ++group) {
+    if (group->anchor == nullptr) continue;
+    const Operator* op = FindOperator(group->anchor->op);
+    const Halves use = op != nullptr ? op->halves : Halves::kNever;
+    for (const ValueId output : group->outputs) {
+      if (output == kNoValue) continue;
+      if (use == Halves::kAlways) wanted[output] = true;
+      if (use == Halves::kNever) barred[output] = true;
+      wanted[output] = wanted[output] && !barred[output];
+    }
+    for (const Operand& input : group->inputs) {
+      if (input.value == kNoValue) continue;
+      if (use == Halves::kNever || use == Halves::kOutputOnly) barred[input.value] = true;
+      if (use == Halves::kAlways) wanted[input.value] = true;
+      if (use == Halves::kLikeOutput && wanted[group->outputs[0]]) wanted[input.value] = true;
+    }
+  }
+  for (size_t value = 0; value < wanted.size(); ++value) {
+    wanted[value] = wanted[value] && !barred[value];
+  }
+  return wanted;
+}
+
+}  // namespace
+
+Placement::Placement(const Graph& graph, const Target& target, std::span<const Group> groups)
+    : graph_(graph), target_(target) {
+  std::vector<bool> halves(graph.values.size());
+  if (target.precision == Precision::kF16) halves = ChooseHalves(graph, groups);
+
+  for (ValueId id = 0; id < std::ssize(graph.values); ++id) {
+    const auto& [element, shape] = graph.type(id);
+    if (const ConstantPtr& constant = graph.constant(id)) {
+      const auto fill = [constant](std::span<std::byte> to) { return constant->Read(to.data()); };
+      values_.push_back(Tensor::Dense(
+          ConstantStorage(absl::StrCat(constant->id()), constant->size(), fill), element, shape));
+      values_.back().constant = constant;
+    } else {
+      const bool narrowed = halves[id] && element == Type::kFloat32;
+      values_.push_back(Tensor::Temporary(narrowed ? Type::kFloat16 : element, shape));
+      values_.back().narrowed = narrowed;
+    }
+  }
+  const auto bind = [&](const std::vector<ValueId>& ids, StorageRef (*storage)(int, size_t)) {
+    for (int i = 0; i < std::ssize(ids); ++i) {
+      const TensorType& type = graph.type(ids[i]);
+      values_[ids[i]] = Tensor::Dense(storage(i, type.bytes()), type.element, type.shape);
+    }
+  };
+  bind(graph.inputs, InputStorage);
+  bind(graph.outputs, OutputStorage);
+}
+
+StorageRef Placement::StorageOf(ValueId value) const {
+  return value == kNoValue ? nullptr : values_[value].storage;
+}
+
+Tensor Placement::TensorOf(const Operand& operand) const {
+  if (operand.value == kNoValue) return {};
+  Tensor tensor = values_[operand.value];
+  tensor.shape = operand.shape;
+  tensor.strides = tensor.type == Type::kBits
+                       ? Tensor::Dense(nullptr, Type::kBits, operand.shape).strides
+                       : operand.strides;
+  tensor.offset = operand.offset;
+  return tensor;
+}
+
+Layer Placement::LayerOf(const Group& group) const {
+  Layer layer = {graph_, target_, group.anchor, {}, {}};
+  for (const Operand& input : group.inputs) layer.inputs.push_back(TensorOf(input));
+
+  Epilogue& epilogue = layer.epilogue;
+  epilogue.terms = group.expression.terms;
+  for (const Operand& operand : group.expression.operands) {
+    epilogue.operands.push_back(TensorOf(operand));
+  }
+  epilogue.output = TensorOf(Operand::Dense(group.outputs[0], group.shape));
+
+  // Binarization is two more operators, whose truth values are stored as bits.
+  const bool is_binarize = group.anchor != nullptr && group.anchor->op == QUERN_OP_BINARIZE;
+  if (const Node* binarize = is_binarize ? group.anchor : group.binarize) {
+    const auto per_channel = [&](ValueId value) {
+      Shape strides(group.shape.size());
+      strides.back() = 1;
+      return epilogue.AddOperand(TensorOf({value, group.shape, strides}));
+    };
+    const int x = static_cast<int>(epilogue.terms.size()) - 1;
+    const bool inclusive = binarize->attributes.Int("inclusive") != 0;
+    const int above = epilogue.Add({inclusive ? Function::kLessOrEqual : Function::kLess,
+                                    {per_channel(binarize->inputs[1]), x}});
+    epilogue.Add({Function::kEqual, {above, per_channel(binarize->inputs[2])}});
+  }
+  return layer;
+}
+
+}  // namespace quern::opencl

@@ -1,0 +1,106 @@
+#include "plugins/opencl/steps/tensor.h"
+
+#include <span>
+#include <utility>
+
+namespace quern::opencl {
+
+Tensor Tensor::Dense(StorageRef storage, Type type, Shape shape) {
+  Shape padded = shape;
+  if (type == Type::kBits && !shape.empty()) padded.back() = RoundUp(shape.back(), 8);
+  return {std::move(storage), type, std::move(shape), DenseStrides(padded)};
+}
+
+Tensor Tensor::Temporary(Type type, Shape shape) {
+  const size_t bytes = TensorType{type, shape}.bytes();
+  Tensor tensor = Dense(TemporaryStorage(bytes), type, std::move(shape));
+  tensor.narrowed = type == Type::kFloat16;
+  return tensor;
+}
+
+int64_t Tensor::rows() const {
+  return shape.empty() ? 1 : Product(std::span(shape).first(shape.size() - 1));
+}
+
+bool Tensor::IsAligned(int64_t width) const {
+  for (size_t axis = 0; axis + 1 < shape.size(); ++axis) {
+    if (shape[axis] != 1 && strides[axis] % width != 0) return false;
+  }
+  return column_stride() == 1 && columns() % width == 0 && offset % width == 0;
+}
+
+std::optional<Tensor> Tensor::Reshaped(const Shape& other) const {
+  std::optional<Shape> new_strides = Operand{kNoValue, shape, strides}.StridesAs(other);
+  if (!new_strides) return std::nullopt;
+  Tensor reshaped = *this;
+  reshaped.shape = other;
+  reshaped.strides = *std::move(new_strides);
+  return reshaped;
+}
+
+Tensor Tensor::Broadcast(const Shape& other) const {
+  Tensor broadcast = *this;
+  broadcast.shape = other;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] == 1) broadcast.strides[axis] = 0;
+  }
+  return broadcast;
+}
+
+Tensor Tensor::Swapped(int axis, int other) const {
+  const int rank = static_cast<int>(shape.size());
+  Tensor swapped = *this;
+  std::swap(swapped.shape[(axis + rank) % rank], swapped.shape[(other + rank) % rank]);
+  std::swap(swapped.strides[(axis + rank) % rank], swapped.strides[(other + rank) % rank]);
+  return swapped;
+}
+
+Tensor Tensor::Slice(int axis, int64_t begin, int64_t extent) const {
+  Tensor slice = *this;
+  slice.shape[axis] = extent;
+  slice.offset += begin * strides[axis];
+  return slice;
+}
+
+Tensor Tensor::BitsAsBytes() const {
+  Shape bytes = shape;
+  if (!bytes.empty()) bytes.back() = DivideUp(bytes.back(), 8);
+  return Dense(storage, Type::kUint8, bytes);
+}
+
+Epilogue Epilogue::Plain(Tensor output) { return {{{Function::kResult}}, {}, std::move(output)}; }
+
+Epilogue Epilogue::AppliedTo(const Tensor& result) const {
+  Epilogue applied = *this;
+  for (Term& term : applied.terms) {
+    if (term.function != Function::kResult) continue;
+    term = {.function = Function::kOperand, .operand = static_cast<int>(operands.size())};
+  }
+  applied.operands.push_back(result);
+  return applied;
+}
+
+std::optional<Epilogue> Epilogue::Reshaped(const Shape& shape) const {
+  Epilogue reshaped = *this;
+  reshaped.operands.push_back(output);
+  for (Tensor& tensor : reshaped.operands) {
+    std::optional<Tensor> in_shape = tensor.Reshaped(shape);
+    if (!in_shape) return std::nullopt;
+    tensor = *std::move(in_shape);
+  }
+  reshaped.output = reshaped.operands.back();
+  reshaped.operands.pop_back();
+  return reshaped;
+}
+
+int Epilogue::Add(Term term) {
+  terms.push_back(term);
+  return static_cast<int>(terms.size()) - 1;
+}
+
+int Epilogue::AddOperand(const Tensor& operand) {
+  operands.push_back(operand);
+  return Add({.function = Function::kOperand, .operand = static_cast<int>(operands.size()) - 1});
+}
+
+}  // namespace quern::opencl

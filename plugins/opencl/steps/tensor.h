@@ -1,0 +1,65 @@
+// Tensors in device memory, and what becomes of a kernel's results on their way there.
+
+#ifndef QUERN_PLUGINS_OPENCL_STEPS_TENSOR_H_
+#define QUERN_PLUGINS_OPENCL_STEPS_TENSOR_H_
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "base/constant.h"
+#include "base/tensor.h"
+#include "plugins/common/expression.h"
+#include "plugins/opencl/launch.h"
+
+namespace quern::opencl {
+
+// A strided view of storage. Packed bits count as elements, so their rows lie multiples of 8 apart.
+struct Tensor {
+  static Tensor Dense(StorageRef storage, Type type, Shape shape);
+  static Tensor Temporary(Type type, Shape shape);
+
+  // Kernels see it as a matrix, whose columns are the last axis.
+  int64_t columns() const { return shape.empty() ? 1 : shape.back(); }
+  int64_t rows() const;
+  int64_t column_stride() const { return columns() == 1 ? 1 : strides.back(); }
+
+  // Whether each row is whole runs of `width` adjacent elements, each run aligned to its size.
+  bool IsAligned(int64_t width) const;
+
+  // Nothing if its elements do not lie evenly in that shape.
+  std::optional<Tensor> Reshaped(const Shape& other) const;
+  Tensor Broadcast(const Shape& other) const;  // Of the same rank.
+  Tensor Swapped(int axis, int other) const;   // Negative axes count from the end.
+  Tensor Slice(int axis, int64_t begin, int64_t extent) const;
+  Tensor BitsAsBytes() const;
+
+  StorageRef storage = nullptr;
+  Type type = Type::kFloat32;  // As stored.
+  Shape shape = {};
+  Shape strides = {};
+  int64_t offset = 0;
+  bool narrowed = false;           // Halves that stand for float32, and saturate.
+  ConstantPtr constant = nullptr;  // What the storage holds, for those who pack it otherwise.
+};
+
+// output = expression(a kernel's result, operands), all of one shape.
+struct Epilogue {
+  static Epilogue Plain(Tensor output);
+
+  // The same, with `result` read in place of a kernel's result.
+  Epilogue AppliedTo(const Tensor& result) const;
+  std::optional<Epilogue> Reshaped(const Shape& shape) const;
+
+  // Both return the place of the term that they append.
+  int Add(Term term);
+  int AddOperand(const Tensor& operand);
+
+  std::vector<Term> terms;
+  std::vector<Tensor> operands;
+  Tensor output;
+};
+
+}  // namespace quern::opencl
+
+#endif  // QUERN_PLUGINS_OPENCL_STEPS_TENSOR_H_

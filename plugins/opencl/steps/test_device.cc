@@ -1,0 +1,98 @@
+#include "plugins/opencl/steps/test_device.h"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+#include <variant>
+
+#include "plugins/opencl/sources.h"
+
+namespace quern::opencl {
+
+StatusOr<TestDevice> TestDevice::Open() {
+  QUERN_ASSIGN(const auto driver, Driver::OpenLoader());
+  const DeviceSearch search = FindDevices(driver, [](std::string_view) { return true; });
+  if (search.devices.empty()) return Error(QUERN_UNAVAILABLE, "there is no OpenCL device");
+  TestDevice opened;
+  const Device& device = opened.device_ = search.devices[0];
+  QUERN_ASSIGN(opened.context_, Create(*driver, "create a context", driver->clCreateContext,
+                                       nullptr, 1, &device.id, nullptr, nullptr));
+  QUERN_ASSIGN(opened.queue_, Create(*driver, "create a queue", driver->clCreateCommandQueue,
+                                     opened.context_.get(), device.id, 0));
+  return opened;
+}
+
+StatusOr<cl_program> TestDevice::ProgramFor(const KernelSpec& spec) {
+  const Driver& cl = *device_.driver;
+  QUERN_ASSIGN(const std::string source, ComposeSource(spec));
+  const std::string options = spec.options.ToString();
+  Handle<cl_program>& kept = programs_[options + source];
+  if (kept) return kept.get();
+
+  const char* text = source.c_str();
+  QUERN_ASSIGN(auto program, Create(cl, "create a program", cl.clCreateProgramWithSource,
+                                    context_.get(), 1, &text, nullptr));
+  if (cl.clBuildProgram(program.get(), 1, &device_.id, options.c_str(), nullptr, nullptr) != 0) {
+    QUERN_ASSIGN(const std::string log, QueryString(cl.clGetProgramBuildInfo, program.get(),
+                                                    device_.id, CL_PROGRAM_BUILD_LOG));
+    return Error(QUERN_INTERNAL, spec.file, " ", options, ": ", log);
+  }
+  kept = std::move(program);
+  return kept.get();
+}
+
+StatusOr<Handle<cl_mem>> TestDevice::NewBuffer(
+    const Storage& storage, const std::vector<std::vector<float>>& inputs) const {
+  using enum Storage::Kind;
+  const bool garbage = storage.kind == kTemporary || storage.kind == kOutput;
+  std::vector<std::byte> bytes(std::max<size_t>(storage.bytes, 1),
+                               garbage ? std::byte{0xff} : std::byte{0});
+  if (storage.kind == kConstant) QUERN_TRY(storage.fill(bytes));
+  if (storage.kind == kInput)
+    std::memcpy(bytes.data(), inputs[storage.index].data(), storage.bytes);
+  return Create(*device_.driver, "create a buffer", device_.driver->clCreateBuffer, context_.get(),
+                CL_MEM_COPY_HOST_PTR, bytes.size(), bytes.data());
+}
+
+StatusOr<std::vector<float>> TestDevice::Run(const std::vector<Launch>& launches,
+                                             const std::vector<std::vector<float>>& inputs) {
+  const Driver& cl = *device_.driver;
+  std::map<StorageRef, Handle<cl_mem>> buffers;
+  for (const Launch& launch : launches) {
+    QUERN_ASSIGN(cl_program program, ProgramFor(launch.kernel));
+    QUERN_ASSIGN(const auto kernel, Create(cl, "create a kernel", cl.clCreateKernel, program,
+                                           launch.kernel.entry.c_str()));
+    for (cl_uint i = 0; i < launch.arguments.size(); ++i) {
+      const Argument& argument = launch.arguments[i];
+      if (const auto* value = std::get_if<ByValue>(&argument)) {
+        QUERN_TRY(
+            Check(cl.clSetKernelArg(kernel.get(), i, value->bytes.size(), value->bytes.data()),
+                  "set a value"));
+        continue;
+      }
+      const auto* read = std::get_if<Reads>(&argument);
+      const StorageRef& storage = read ? read->storage : std::get<Writes>(argument).storage;
+      if (!buffers[storage]) {
+        QUERN_ASSIGN(buffers[storage], NewBuffer(*storage, inputs));
+      }
+      cl_mem memory = buffers[storage].get();
+      QUERN_TRY(Check(cl.clSetKernelArg(kernel.get(), i, sizeof(cl_mem), &memory), "set a buffer"));
+    }
+    const size_t items = RoundUp(launch.global[0], launch.local[0]);
+    QUERN_TRY(Check(cl.clEnqueueNDRangeKernel(queue_.get(), kernel.get(), 1, nullptr, &items,
+                                              launch.local.data(), 0, nullptr, nullptr),
+                    "launch " + launch.kernel.entry));
+  }
+
+  for (const auto& [storage, buffer] : buffers) {
+    if (storage->kind != Storage::Kind::kOutput || storage->index != 0) continue;
+    std::vector<float> output(storage->bytes / sizeof(float));
+    QUERN_TRY(Check(cl.clEnqueueReadBuffer(queue_.get(), buffer.get(), CL_TRUE, 0, storage->bytes,
+                                           output.data(), 0, nullptr, nullptr),
+                    "read the output"));
+    return output;
+  }
+  return Error(QUERN_INTERNAL, "no launch writes the output");
+}
+
+}  // namespace quern::opencl

@@ -1,0 +1,75 @@
+#include "plugins/opencl/steps/weights.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <memory>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+
+namespace quern::opencl {
+namespace {
+
+// To the nearest half, saturating as kernels do.
+uint16_t NarrowedToHalf(float value) {
+  if (std::isnan(value)) return 0x7e00;
+  const float size = std::min(std::fabs(value), 65504.0f);
+  // Adding a power of two whose last place is the half's has the processor do the rounding.
+  const uint32_t exponent = std::max(std::bit_cast<uint32_t>(size) >> 23, 113u);
+  const uint32_t rounder = (exponent + 13) << 23;
+  const uint32_t steps = std::bit_cast<uint32_t>(size + std::bit_cast<float>(rounder)) - rounder;
+  return (std::signbit(value) ? 0x8000 : 0) | (((exponent - 113) << 10) + steps);
+}
+
+template <typename Element, typename Convert>
+void Pack(const Tensor& view, const float* source, int64_t row_length, Element* row,
+          Convert convert) {
+  const Shape& extents = view.shape;
+  const Shape& strides = view.strides;
+  for (int64_t a = 0; a < extents[0]; ++a) {
+    for (int64_t b = 0; b < extents[1]; ++b, row += row_length) {
+      for (int64_t c = 0; c < extents[2]; ++c) {
+        const float* run = source + view.offset + a * strides[0] + b * strides[1] + c * strides[2];
+        for (int64_t d = 0; d < extents[3]; ++d) {
+          row[c * extents[3] + d] = convert(run[d * strides[3]]);
+        }
+      }
+    }
+  }
+}
+
+}  // namespace
+
+Tensor DerivedConstant(const Tensor& source, std::string_view format, Type type, Shape shape,
+                       std::function<void(const std::byte* source, std::byte* result)> fill) {
+  const TensorType result = {type, shape};
+  StorageRef storage = ConstantStorage(
+      absl::StrCat(source.constant->id(), " ", format, " ", result.Text()), result.bytes(),
+      [constant = source.constant, fill = std::move(fill)](std::span<std::byte> bytes) {
+        const auto copy = std::make_unique_for_overwrite<std::byte[]>(constant->size());
+        if (constant->size() > 0) QUERN_TRY(constant->Read(copy.get()));
+        fill(copy.get(), bytes.data());
+        return OkStatus();
+      });
+  return Tensor::Dense(std::move(storage), type, std::move(shape));
+}
+
+Tensor PackWeights(const Tensor& weights, int64_t row_length, Type type) {
+  const std::string format = absl::StrCat("rows of ", ShapeText(weights.shape), " by ",
+                                          absl::StrJoin(weights.strides, ","));
+  return DerivedConstant(weights, format, type, {weights.shape[0], weights.shape[1], row_length},
+                         [=](const std::byte* bytes, std::byte* result) {
+                           const auto* source = reinterpret_cast<const float*>(bytes);
+                           if (type == Type::kFloat16) {
+                             Pack(weights, source, row_length, reinterpret_cast<uint16_t*>(result),
+                                  [](float value) { return NarrowedToHalf(value); });
+                           } else {
+                             Pack(weights, source, row_length, reinterpret_cast<float*>(result),
+                                  std::identity());
+                           }
+                         });
+}
+
+}  // namespace quern::opencl

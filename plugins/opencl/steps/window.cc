@@ -1,0 +1,105 @@
+// Pooling and depthwise convolution.
+
+#include "base/window.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "plugins/opencl/steps/kernel.h"
+#include "plugins/opencl/steps/layer.h"
+#include "plugins/opencl/steps/movement.h"
+#include "plugins/opencl/steps/weights.h"
+#include "quern/ops.h"
+
+namespace quern::opencl {
+namespace {
+
+// Small windows are unrolled, where that is worth a program for each size.
+bool Unrolls(const Target& target, const Window& window) {
+  return target.capabilities.gpu && window.depth.kernel == 1 && window.taps() <= 49 &&
+         window.width.dilation == 1 && window.width.stride <= 2;
+}
+
+Launch Slide(Kernel kernel, const Target& target, const Window& window, const Tensor& x,
+             const Epilogue& epilogue, int width, int strip, bool count_padding = false) {
+  kernel.Define("STRIP", strip);
+  if (Unrolls(target, window)) {
+    kernel.Define("TAPS_DOWN", window.height.kernel);
+    kernel.Define("TAPS_ACROSS", window.width.kernel);
+    kernel.Define("STRIDE", strip > 1 ? window.width.stride : 0);
+  }
+  kernel.Input("x", x);
+  kernel.Output(epilogue);
+  const int64_t strips = DivideUp(window.width.output, strip);
+  const Grid grid(window.output_pixels() / window.width.output * strips, epilogue.output.columns(),
+                  width);
+  return kernel.Finish("slide_window",
+                       {Bytes(grid), Bytes(Divisor(strips)), Bytes(Axis(window.depth)),
+                        Bytes(Axis(window.height)), Bytes(Axis(window.width)), Int(count_padding)},
+                       grid.items());
+}
+
+}  // namespace
+
+Lowering LowerPool(const Layer& layer) {
+  Tensor x = layer.inputs[0];
+  Epilogue epilogue = layer.epilogue;
+  const bool bits = x.type == Type::kBits;
+  if (bits) {
+    x = x.BitsAsBytes();
+    epilogue.output = epilogue.output.BitsAsBytes();
+  }
+  const int width = WidthFor(epilogue.output);
+  Kernel kernel(layer.target, "window.cl", width, bits ? Type::kUint8 : Type::kFloat32);
+  const bool average = layer.anchor->op == QUERN_OP_AVERAGE_POOL;
+  kernel.Define(average ? "AVERAGE_POOL" : bits ? "OR_POOL" : "MAX_POOL", 1);
+  return OneWay(
+      "pool", {Slide(kernel, layer.target, WindowOf(layer.graph, *layer.anchor), x, epilogue, width,
+                     /*strip=*/1, layer.anchor->attributes.Int("count_include_pad") != 0)});
+}
+
+Lowering LowerDepthwise(const Layer& layer) {
+  const Window window = WindowOf(layer.graph, *layer.anchor);
+  const int64_t channels = window.output_channels;
+  Launches before;
+
+  // With several outputs for each channel, each gets a copy of it.
+  Tensor x = layer.inputs[0];
+  if (channels > window.input_channels) {
+    Shape shape = x.shape, repeated = x.shape;
+    shape.back() = channels;
+    repeated.push_back(1);
+    const Tensor source = *x.Reshaped(repeated);
+    repeated.back() = channels / window.input_channels;
+    x = Tensor::Temporary(x.type, shape);
+    before.push_back(Copy(layer.target, source.Broadcast(repeated), *x.Reshaped(repeated)));
+  }
+
+  Tensor weights = layer.inputs[1].Reshaped({1, channels, 1, window.taps()})->Swapped(1, 3);
+  if (weights.constant) weights = PackWeights(weights, channels, Type::kFloat32);
+
+  const auto variant = [&](int strip, int width) -> Variant {
+    return {absl::StrCat("strip", strip, "x", width), [=] {
+              Kernel kernel(layer.target, "window.cl", width);
+              kernel.Define("DEPTHWISE", 1);
+              kernel.Input("w", weights);
+              return Launches{Slide(kernel, layer.target, window, x, layer.epilogue, width, strip)};
+            }};
+  };
+  const int widest = WidthFor(layer.epilogue.output);
+  if (!Unrolls(layer.target, window)) return {"depthwise", Between(before, {variant(1, widest)})};
+
+  // Strips save loads, but small layers need all the work-items that they can get.
+  const bool large =
+      window.output_pixels() * channels > int64_t{layer.target.capabilities.compute_units} * 8192;
+  std::vector<Variant> variants;
+  for (const int strip : {large ? 4 : 1, 2, large ? 1 : 4}) {
+    variants.push_back(variant(strip, widest));
+    if (widest == 8 && layer.epilogue.output.type != Type::kBits) {
+      variants.push_back(variant(strip, 4));
+    }
+  }
+  return {"depthwise", Between(before, std::move(variants))};
+}
+
+}  // namespace quern::opencl
