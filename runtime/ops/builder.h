@@ -26,6 +26,7 @@ class Emitter;
 struct BuilderOptions {
   size_t memory_limit = size_t{1} << 40;    // In bytes, for any one tensor.
   const CustomOperators* custom = nullptr;  // Borrowed.
+  bool folds_all = false;                   // Even where that takes much time or memory.
 };
 
 class Builder {
@@ -53,6 +54,7 @@ class Builder {
   Graph Finish(std::vector<ValueId> outputs) &&;
 
  private:
+  const CustomOperators* custom_;
   std::unique_ptr<ops::Emitter> emitter_;
 };
 

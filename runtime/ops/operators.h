@@ -1,6 +1,6 @@
 // What the runtime knows of operators before it knows any shape.
 //
-// An operator is one of ONNX's in its newest spelling, one of quern/ops.h's, one of those below, or
+// An operator is one of ONNX's in its newest spelling, one of quern/ops.h's, one of views.h's, or
 // the application's own. If, Loop and Scan are not operators in this sense: programs run them.
 
 #ifndef QUERN_RUNTIME_OPS_OPERATORS_H_
@@ -13,23 +13,18 @@
 
 #include "base/graph.h"
 #include "quern/quern.h"
+#include "runtime/ops/views.h"  // IWYU pragma: export
 
 namespace quern {
-
-// A Builder keeps three kinds of View apart, so that passes can reason about them.
-
-// (x), with `perm`.
-inline constexpr char kTransposeOp[] = "Transpose";
-// (x), with `starts` and `steps` for every axis. The output's shape says how many are taken.
-inline constexpr char kSliceOp[] = "StridedSlice";
-// (x), which has the output's rank, and on each axis its extent or 1.
-inline constexpr char kExpandOp[] = "Broadcast";
 
 struct CustomOperator {
   std::string op;            // "DOMAIN::NAME".
   quern_operator callbacks;  // Its own `op` is not read.
 };
 using CustomOperators = std::vector<CustomOperator>;
+
+// How messages name a node: Conv "stem".
+std::string NodeText(std::string_view op, std::string_view name);
 
 // Outside of ONNX's default domain, `op` is "DOMAIN::NAME".
 bool IsOperator(std::string_view op);

@@ -1,0 +1,215 @@
+// Operators that no formula on the canonical ones can express.
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <memory>
+#include <numbers>
+#include <numeric>
+
+#include "runtime/ops/kernels/elements.h"
+#include "runtime/ops/kernels/kernel.h"
+
+namespace quern::ops {
+namespace {
+
+TensorType CountType() { return {Type::kInt64, {}}; }
+
+// (bool x) -> its true elements' coordinates [rank, size], padded with 0, and their count.
+Kernel TruePlaces(const Signature& node) {
+  const TensorType& x = node.input(0);
+  RequireType(x, Type::kBool);
+  return {{{Type::kInt64, {x.rank(), x.count()}}, CountType()},
+          [x, size = x.count()](const Buffers& io) {
+            std::fill_n(io.out<int64_t>(), x.rank() * size, 0);
+            int64_t count = 0;
+            for (int64_t i = 0; i < size; ++i) {
+              if (io.in<uint8_t>(0)[i] == 0) continue;
+              for (int64_t axis = x.rank() - 1, rest = i; axis >= 0; rest /= x.shape[axis--]) {
+                io.out<int64_t>()[axis * size + count] = rest % x.shape[axis];
+              }
+              ++count;
+            }
+            *io.out<int64_t>(1) = count;
+          }};
+}
+
+// Of two boxes, each given by two opposite corners.
+float IntersectionOverUnion(const float* a, const float* b) {
+  float intersection = 1, a_area = 1, b_area = 1;
+  for (int axis = 0; axis < 2; ++axis) {
+    const auto [a_low, a_high] = std::minmax(a[axis], a[axis + 2]);
+    const auto [b_low, b_high] = std::minmax(b[axis], b[axis + 2]);
+    intersection *= std::max(std::min(a_high, b_high) - std::max(a_low, b_low), 0.0F);
+    a_area *= a_high - a_low;
+    b_area *= b_high - b_low;
+  }
+  return intersection > 0 ? intersection / (a_area + b_area - intersection) : 0;
+}
+
+// (corners [B, N, 4], scores [B, C, N], overlap threshold, optional score threshold) -> at most
+// `limit` triples for each image and class, padded with 0, and their count.
+Kernel SelectBoxes(const Signature& node) {
+  const TensorType& scores = node.input(1);
+  const bool has_floor = node.has_input(3);
+  for (size_t index = 0; index < (has_floor ? 4 : 3); ++index) {
+    RequireType(node.input(index), Type::kFloat32);
+    Require(index < 2 || node.input(index).count() == 1, "a threshold is ", node.input(index));
+  }
+  Require(scores.rank() == 3 && node.input(0).shape == Shape{scores.shape[0], scores.shape[2], 4},
+          "the boxes ", node.input(0), " do not fit the scores ", scores);
+  const int64_t classes = scores.shape[1], boxes = scores.shape[2];
+  const int64_t limit = std::clamp<int64_t>(node.attributes.Int("limit"), 0, boxes);
+  const int64_t lists = limit > 0 ? scores.shape[0] * classes : 0;
+
+  const auto run = [=](const Buffers& io) {
+    auto* y = io.out<int64_t>();
+    auto* const order = io.work<int64_t>();
+    for (int64_t list = 0; list < lists; ++list) {
+      const float* corners = io.in<float>(0) + list / classes * boxes * 4;
+      const float* score = io.in<float>(1) + list * boxes;
+      int64_t candidates = 0;
+      for (int64_t box = 0; box < boxes; ++box) {
+        if (has_floor ? score[box] > *io.in<float>(3) : !IsNan(score[box]))
+          order[candidates++] = box;
+      }
+      std::sort(order, order + candidates, [&](int64_t a, int64_t b) {
+        return score[a] != score[b] ? score[a] > score[b] : a < b;
+      });
+      for (int64_t next = 0, kept = 0; next < candidates && kept < limit; ++next) {
+        const int64_t box = order[next];
+        const auto overlaps = [&](int64_t other) {
+          return IntersectionOverUnion(corners + 4 * box, corners + 4 * other) > *io.in<float>(2);
+        };
+        if (std::any_of(order, order + kept, overlaps)) continue;
+        order[kept++] = box;
+        for (const int64_t coordinate : {list / classes, list % classes, box}) *y++ = coordinate;
+      }
+    }
+    *io.out<int64_t>(1) = (y - io.out<int64_t>()) / 3;
+    std::fill(y, io.out<int64_t>() + 3 * lists * limit, 0);
+  };
+  return {{{Type::kInt64, {lists * limit, 3}}, CountType()}, run, boxes * sizeof(int64_t), limit};
+}
+
+// (x [N, W]) -> for each distinct row where it first occurs, for each row which distinct one it is,
+// and how often each occurs, all [N] and padded with 0; and their count. With `sorted`.
+Kernel DistinctRows(const Signature& node) {
+  const TensorType& x = node.input(0);
+  Require(x.rank() == 2, "the input ", x, " is no matrix");
+  const int64_t rows = x.shape[0], width = x.shape[1];
+  const bool sorted = node.attributes.Int("sorted") != 0;
+  const auto is_below = WithWideType(x.element, []<typename T>(T) {
+    return +[](Type type, const void* x, int64_t i, int64_t j) {
+      const T a = LoadOne<T>(type, x, i), b = LoadOne<T>(type, x, j);
+      return a < b || (IsNan(b) && !IsNan(a));
+    };
+  });
+  const auto run = [=, type = x.element](const Buffers& io) {
+    const auto compare = [&](int64_t a, int64_t b) {
+      for (int64_t i = 0; i < width; ++i) {
+        if (is_below(type, io.in(0), a * width + i, b * width + i)) return -1;
+        if (is_below(type, io.in(0), b * width + i, a * width + i)) return 1;
+      }
+      return 0;
+    };
+    auto *const order = io.work<int64_t>(), *const first_equal = order + rows;
+    std::iota(order, order + rows, 0);
+    std::sort(order, order + rows,
+              [&](int64_t a, int64_t b) { return std::pair(compare(a, b), a) < std::pair(0, b); });
+    for (int64_t i = 0; i < rows; ++i) {
+      const bool repeats = i > 0 && compare(order[i - 1], order[i]) == 0;
+      first_equal[order[i]] = repeats ? first_equal[order[i - 1]] : order[i];
+    }
+
+    auto *const firsts = io.out<int64_t>(0), *const which = io.out<int64_t>(1);
+    std::fill_n(firsts, rows, 0);
+    std::fill_n(io.out<int64_t>(2), rows, 0);
+    int64_t count = 0;
+    for (int64_t i = 0; i < rows; ++i) {
+      const int64_t row = sorted ? order[i] : i;
+      if (first_equal[row] == row) firsts[which[row] = count++] = row;
+      ++io.out<int64_t>(2)[which[row] = which[first_equal[row]]];
+    }
+    *io.out<int64_t>(3) = count;
+  };
+  const TensorType list = {Type::kInt64, {rows}};
+  return {{list, list, list, CountType()}, run, 2 * rows * sizeof(int64_t)};
+}
+
+// By elimination with partial pivoting, which overwrites the matrix.
+double Determinant(double* a, int64_t n) {
+  double product = 1;
+  for (int64_t k = 0; k < n && product != 0; ++k) {
+    int64_t pivot = k;
+    for (int64_t i = k + 1; i < n; ++i) {
+      if (std::abs(a[i * n + k]) > std::abs(a[pivot * n + k])) pivot = i;
+    }
+    if (pivot != k) std::swap_ranges(a + k * n, a + (k + 1) * n, a + pivot * n);
+    product *= pivot == k ? a[k * n + k] : -a[k * n + k];
+    for (int64_t i = k + 1; i < n; ++i) {
+      const double factor = a[i * n + k] / a[k * n + k];
+      for (int64_t j = k; j < n; ++j) a[i * n + j] -= factor * a[k * n + j];
+    }
+  }
+  return product;
+}
+
+Kernel Det(const Signature& node) {
+  const TensorType& x = node.input(0);
+  Require(IsFloat(x.element) && x.rank() >= 2 && x.shape.back() == x.shape.end()[-2], "the input ",
+          x, " does not hold square matrices of floats");
+  const TensorType output = {x.element, Shape(x.shape.begin(), x.shape.end() - 2)};
+  const int64_t n = x.shape.back();
+  const auto run = [output, n](const Buffers& io) {
+    for (int64_t i = 0; i < output.count(); ++i) {
+      Load(output.element, io.in(0), {i * n * n}, std::span(io.work<double>(), n * n));
+      StoreOne(Determinant(io.work<double>(), n), output.element, io.out(), i);
+    }
+  };
+  return {{output}, run, n * n * sizeof(double), Product({{n, n, n}})};
+}
+
+// A number in (0, 1) that depends on all bits of `counter`: the output function of SplitMix64.
+double Uniform(uint64_t counter) {
+  uint64_t z = counter * 0x9e3779b97f4a7c15;
+  z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
+  z = (z ^ z >> 27) * 0x94d049bb133111eb;
+  return (static_cast<double>((z ^ z >> 31) >> 41) + 0.5) * 0x1p-23;
+}
+
+// () -> numbers that are uniform in (0, 1), or with `normal` standard normal. Each run continues
+// the sequence that `seed` begins.
+Kernel Noise(const Signature& node) {
+  const TensorType output = {node.to, node.output_shape()};
+  if (!IsFloat(output.element)) Unsupported("noise of ", output.element);
+  return {{output},
+          [output, normal = node.attributes.Int("normal") != 0,
+           next = std::make_shared<std::atomic<uint64_t>>(node.attributes.Int("seed"))](
+              const Buffers& io) {
+            const int64_t count = output.count();
+            uint64_t counter = next->fetch_add(2 * count, std::memory_order_relaxed);
+            for (int64_t i = 0; i < count; ++i, counter += 2) {
+              double x = Uniform(counter);
+              if (normal) {
+                x = std::sqrt(-2 * std::log(x)) *
+                    std::cos(2 * std::numbers::pi * Uniform(counter + 1));
+              }
+              StoreOne(x, output.element, io.out(), i);
+            }
+          }};
+}
+
+constexpr KernelEntry kKernels[] = {
+    {"TruePlaces", TruePlaces},
+    {"SelectBoxes", SelectBoxes},
+    {"DistinctRows", DistinctRows},
+    {"Det", Det},
+    {"Noise", Noise},
+};
+
+}  // namespace
+
+std::span<const KernelEntry> RareKernels() { return kKernels; }
+
+}  // namespace quern::ops
