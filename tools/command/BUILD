@@ -1,0 +1,99 @@
+# The parts of //tools:quern.
+
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+package(default_visibility = ["//tools:__pkg__"])
+
+# CLI11 and the JSON library take long to optimise, and run for a millisecond.
+UNOPTIMISED = [
+    "-O0",
+    "-U_FORTIFY_SOURCE",
+]
+
+cc_library(
+    name = "text",
+    srcs = [
+        "labels.cc",
+        "text.cc",
+    ],
+    hdrs = [
+        "labels.h",
+        "text.h",
+    ],
+    deps = [
+        "//tools/arrays:formats",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "session",
+    srcs = [
+        "inputs.cc",
+        "session.cc",
+    ],
+    hdrs = [
+        "inputs.h",
+        "request.h",
+        "session.h",
+    ],
+    deps = [
+        ":text",
+        "//tools/arrays:formats",
+        "//tools/arrays:image",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "json",
+    srcs = ["json.cc"],
+    hdrs = ["json.h"],
+    copts = UNOPTIMISED,
+    deps = [
+        ":session",
+        "//third_party:json",
+    ],
+)
+
+cc_library(
+    name = "commands",
+    srcs = [
+        "bench.cc",
+        "devices.cc",
+        "dot.cc",
+        "dot.h",
+        "inspect.cc",
+        "profile.cc",
+        "profile.h",
+        "run.cc",
+        "tune.cc",
+        "verify.cc",
+    ],
+    hdrs = ["commands.h"],
+    copts = ["-O1"],
+    deps = [
+        ":json",
+        ":session",
+        ":text",
+        "//tools/arrays:formats",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/strings:str_format",
+    ],
+)
+
+cc_library(
+    name = "main",
+    srcs = [
+        "command_line.cc",
+        "command_line.h",
+        "main.cc",
+    ],
+    copts = UNOPTIMISED,
+    deps = [
+        ":commands",
+        "//third_party:cli11",
+        "@com_google_absl//absl/strings",
+    ],
+    alwayslink = True,
+)
