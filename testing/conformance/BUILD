@@ -1,0 +1,79 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+
+package(
+    default_testonly = True,
+    default_visibility = ["//testing:__subpackages__"],
+)
+
+cc_library(
+    name = "case",
+    srcs = [
+        "case.cc",
+        "layers.cc",
+    ],
+    hdrs = [
+        "case.h",
+        "layers.h",
+    ],
+    copts = ["-O1"],
+    deps = [
+        "//api:plugin",
+        "//tools/arrays:array",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "flags",
+    srcs = ["flags.cc"],
+    hdrs = ["flags.h"],
+    copts = ["-O1"],
+    deps = [
+        "//tools/arrays:array",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "suite",
+    srcs = [
+        "binding.cc",
+        "binding.h",
+        "guarded_memory.cc",
+        "guarded_memory.h",
+        "main.cc",
+        "suite.cc",
+    ],
+    hdrs = ["suite.h"],
+    copts = ["-O1"],
+    deps = [
+        ":case",
+        ":flags",
+        "//api:plugin",
+        "//third_party:gtest",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "cases",
+    srcs = glob(["*_test.cc"]),
+    deps = [
+        ":case",
+        ":suite",
+    ],
+    alwayslink = True,
+)
+
+cc_binary(
+    name = "quern_conformance",
+    linkopts = [
+        "-Wl,-rpath,$$ORIGIN/../lib",
+        "-Wl,--gc-sections",
+    ],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":cases",
+        "//runtime:libquern",
+    ],
+)

@@ -1,0 +1,108 @@
+#include "testing/conformance/case.h"
+
+#include <cmath>
+#include <functional>
+#include <limits>
+#include <numeric>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+
+namespace quern::conformance {
+namespace {
+
+constexpr double kSingleEpsilon = std::numeric_limits<float>::epsilon();
+constexpr double kHalfEpsilon = 1.0 / 1024;
+
+}  // namespace
+
+Case::Case(std::seed_seq& seed, int index, Arithmetic arithmetic)
+    : random_(seed), index_(index), arithmetic_(arithmetic) {}
+
+// The standard's distributions differ between libraries, and a seed should mean one case anywhere.
+int64_t Case::Pick(int64_t low, int64_t high) {
+  return low + static_cast<int64_t>(random_() % static_cast<uint64_t>(high - low + 1));
+}
+
+Array Case::Draw(const Shape& shape, const Fill& fill, int32_t type) {
+  const double step = tools::IsFloat(type) ? fill.step : 1;
+  const double low = type == QUERN_BOOL && fill.low < 0 ? 0 : fill.low;
+  Array array(type, shape);
+  for (size_t i = 0; i < array.count(); ++i) {
+    const double unit = static_cast<double>(random_() >> 11) * 0x1p-53;
+    double x = step > 0 ? low + step * std::floor(unit * (std::floor((fill.high - low) / step) + 1))
+                        : low + unit * (fill.high - low);
+    if (type == QUERN_BITS && low < fill.high) x = unit - 0.5;
+    if (!fill.specials.empty() && OneIn(2)) x = fill.specials[random_() % fill.specials.size()];
+    // Comparisons and Floor give one answer only if storing their inputs changes nothing.
+    if (arithmetic_.half && tools::IsFloat(type)) x = static_cast<_Float16>(x);
+    array.Set(i, x);
+  }
+  return array;
+}
+
+Value Case::List(const Value& value, const std::string& definition) {
+  absl::StrAppend(&listing_, "  %", value.id, " ", quern_type_name(value.type), " ",
+                  tools::ShapeText(value.shape), " = ", definition, "\n");
+  return value;
+}
+
+Value Case::Input(const Shape& shape, const Fill& fill, int32_t type) {
+  const std::string name = absl::StrCat("in", inputs_.size());
+  inputs_.push_back(Draw(shape, fill, type));
+  return List({builder_.Input(name, type, shape), type, shape}, name);
+}
+
+Value Case::Constant(const Shape& shape, const Fill& fill, int32_t type) {
+  const Array array = Draw(shape, fill, type);
+  return List({builder_.Constant(array.tensor()), type, shape},
+              array.count() == 1 ? tools::NumberText(array[0], type) : "constant");
+}
+
+Value Case::Ints(const Shape& values) {
+  return List({builder_.Ints(values), QUERN_INT64, {std::ssize(values)}}, ListText(values));
+}
+
+Value Case::Op(const std::string& op, const std::vector<Value>& inputs, const Shape& shape,
+               const std::string& attributes, int32_t type) {
+  std::vector<int32_t> ids;
+  ids.reserve(inputs.size());
+  for (const Value& input : inputs) ids.push_back(input.id);
+  return List({builder_.Op(op, ids, attributes),
+               type != QUERN_TYPE_UNKNOWN ? type : inputs.back().type, shape},
+              absl::StrCat(op, "(%", absl::StrJoin(ids, ", %"), ") ", attributes));
+}
+
+void Case::Output(const Value& value) {
+  const std::string name = absl::StrCat("out", outputs_++);
+  builder_.Output(name, value.id);
+  absl::StrAppend(&listing_, "  ", name, " = %", value.id, "\n");
+}
+
+void Case::AddRoundings(double single, double half) {
+  single_roundings_ += single;
+  half_roundings_ += half;
+}
+
+void Case::AddSum(int64_t terms) {
+  sums_ = true;
+  AddRoundings(4 + 2 * std::sqrt(terms), 2);
+}
+
+tools::Tolerance Case::tolerance() const {
+  if (exact_) return {};
+  const double error =
+      kSingleEpsilon * single_roundings_ + (arithmetic_.half ? kHalfEpsilon * half_roundings_ : 0);
+  // The error of a sum follows its terms, of which the largest result tells more than its own.
+  return {error * magnitude_, sums_ ? 0 : error, sums_ ? error : 0};
+}
+
+std::string ListText(const Shape& values) {
+  return absl::StrCat("[", absl::StrJoin(values, ","), "]");
+}
+
+int64_t Product(const Shape& shape) {
+  return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies<>());
+}
+
+}  // namespace quern::conformance

@@ -1,0 +1,80 @@
+#include <dlfcn.h>
+
+#include <cstdlib>
+#include <iostream>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "absl/strings/str_split.h"
+#include "quern/plugin.h"
+#include "testing/conformance/suite.h"
+#include "tools/arrays/fail.h"
+
+namespace quern::conformance {
+namespace {
+
+using tools::Fail;
+
+constexpr char kUsage[] = R"(usage: quern_conformance [PLUGIN.so] [--NAME=VALUE]...
+
+Runs random graphs on a plugin and on quern's reference evaluator, and compares the results.
+
+  --scale=X               Multiplies the number of cases; each test keeps at least one
+  --seed=N                Gives other cases
+  --case=N                Runs only that case of each test
+  --strict                Fails a test if the plugin declines one of its nodes,
+  --may-decline=A,B       unless the test's name matches one of these, such as Conv.Three*
+  --skip-without=NAME     Skips every test unless that environment variable is set
+  --verbose               Lists each graph and its steps
+  --gtest_filter=PATTERN  Selects tests; those with Large in their names take longest
+
+Any other flag is an engine option, such as --target=opencl, --threads=3 or --no-winograd.
+)";
+
+void UsePlugin(const std::string& path, Flags& flags) {
+  const std::unique_ptr<char, void (*)(void*)> full(realpath(path.c_str(), nullptr), std::free);
+  if (full == nullptr) Fail("there is no file \"", path, "\"");
+  void* const library = dlopen(full.get(), RTLD_NOW | RTLD_LOCAL);
+  void* const entry = library != nullptr ? dlsym(library, "quern_plugin_get") : nullptr;
+  if (entry == nullptr) Fail("\"", path, "\" is not a plugin: ", dlerror());
+  const quern_plugin* const plugin =
+      reinterpret_cast<decltype(&quern_plugin_get)>(entry)(QUERN_ABI_MAJOR, QUERN_ABI_MINOR);
+  if (plugin == nullptr || plugin->abi_major != QUERN_ABI_MAJOR) {
+    Fail("\"", path, "\" has no table for version ", QUERN_ABI_MAJOR, " of the ABI");
+  }
+  flags.Set("plugin_path", full.get());
+  flags.Set("target", plugin->target);
+}
+
+Settings ReadSettings(Flags flags) {
+  for (const std::string& path : flags.words()) UsePlugin(path, flags);
+  const std::string variable = flags.TakeText("skip_without");
+  const char* const value = variable.empty() ? "none needed" : std::getenv(variable.c_str());
+  return {.seed = static_cast<uint32_t>(flags.TakeNumber("seed", 1)),
+          .scale = flags.TakeNumber("scale", 1),
+          .only_case = static_cast<int>(flags.TakeNumber("case", -1)),
+          .strict = flags.TakeSwitch("strict"),
+          .may_decline = absl::StrSplit(flags.TakeText("may_decline"), ','),
+          .verbose = flags.TakeSwitch("verbose"),
+          .skip_reason = value == nullptr || *value == '\0' ? variable + " is not set" : "",
+          .engine = flags};
+}
+
+}  // namespace
+}  // namespace quern::conformance
+
+int main(int argc, char** argv) {
+  namespace conformance = quern::conformance;
+  if (argc > 1 && argv[1] == std::string_view("--help")) {
+    std::cout << conformance::kUsage;
+    return 0;
+  }
+  testing::InitGoogleTest(&argc, argv);
+  try {
+    return conformance::RunSuite(conformance::ReadSettings({argc, argv}));
+  } catch (const quern::Error& error) {
+    std::cerr << "quern_conformance: " << error.what() << '\n';
+    return 1;
+  }
+}

@@ -1,0 +1,239 @@
+#include "testing/conformance/suite.h"
+
+#include <fnmatch.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <csignal>
+#include <deque>
+#include <iostream>
+#include <map>
+#include <optional>
+#include <set>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "testing/conformance/binding.h"
+#include "tools/arrays/fail.h"
+
+namespace quern::conformance {
+namespace {
+
+constexpr int kMostFailuresOfATest = 3;
+
+// While it lives, a crash says which case it was.
+class CrashNote {
+ public:
+  explicit CrashNote(const std::string& text) {
+    note = &text;
+    struct sigaction action = {};
+    action.sa_flags = SA_RESETHAND;
+    action.sa_handler = [](int signal) {
+      std::ignore = write(STDERR_FILENO, note->data(), note->size());
+      std::raise(signal);
+    };
+    for (size_t i = 0; i < kSignals.size(); ++i) sigaction(kSignals[i], &action, &before_[i]);
+  }
+  CrashNote(const CrashNote&) = delete;
+  CrashNote& operator=(const CrashNote&) = delete;
+  ~CrashNote() {
+    for (size_t i = 0; i < kSignals.size(); ++i) sigaction(kSignals[i], &before_[i], nullptr);
+  }
+
+ private:
+  static constexpr std::array kSignals = {SIGSEGV, SIGBUS, SIGILL, SIGABRT};
+  static inline const std::string* note = nullptr;
+  std::array<struct sigaction, kSignals.size()> before_ = {};
+};
+
+int FailureCount() {
+  return ::testing::UnitTest::GetInstance()->current_test_info()->result()->total_part_count();
+}
+
+// Nothing if the case is one that must fail.
+std::vector<Array> Evaluate(const Engine& engine, const Graph& graph, const Case& c) {
+  Instance instance(Program(engine, graph));
+  for (size_t i = 0; const quern_port* port : graph.inputs()) {
+    instance.SetInput(port->name, c.inputs()[i++].tensor());
+  }
+  if (c.required_error() != QUERN_OK) {
+    try {
+      instance.Run();
+      ADD_FAILURE() << "the run should have failed";
+    } catch (const Error& error) {
+      EXPECT_EQ(error.code(), c.required_error()) << error.what();
+    }
+    return {};
+  }
+  instance.Run();
+  std::vector<Array> outputs;
+  for (const quern_port* port : graph.outputs()) outputs.emplace_back(instance.Output(port->name));
+  return outputs;
+}
+
+class Suite {
+ public:
+  explicit Suite(const Settings& settings) : settings_(settings), engine_(EngineOptions()) {
+    std::cout << "Testing " << engine_.device().target << " on " << engine_.device().name << '\n';
+    try {
+      Options options = EngineOptions();
+      options.Set("memory_pool", "false");
+      unpooled_.emplace(options);
+    } catch (const Error& error) {
+      std::cout << "Not testing without the memory pool: " << error.what() << '\n';
+    }
+  }
+
+  void RunCases(void (*make)(Case&), int count, int least) {
+    const ::testing::TestInfo& info = *::testing::UnitTest::GetInstance()->current_test_info();
+    test_ = absl::StrCat(info.test_suite_name(), ".", info.name());
+    count = std::max(least, static_cast<int>(std::lround(count * settings_.scale)));
+    if (settings_.only_case >= 0) return RunCase(make, settings_.only_case);
+    for (int index = 0, failed = 0; index < count && failed < kMostFailuresOfATest; ++index) {
+      const int before = FailureCount();
+      RunCase(make, index);
+      if (FailureCount() > before) ++failed;
+    }
+  }
+
+  void PrintSummary() const {
+    std::cout << "\nSteps by implementation:\n";
+    for (const auto& [name, steps] : implementations_) {
+      std::cout << "  " << name << ": " << steps << '\n';
+    }
+    std::cout << (declined_.empty() ? "Nothing was declined.\n" : "Declined:\n");
+    for (const auto& [test, reasons] : declined_) {
+      std::cout << "  " << test << ": " << absl::StrJoin(reasons, "\n    ") << '\n';
+    }
+  }
+
+ private:
+  Options EngineOptions() const {
+    Options options = settings_.engine.EngineOptions();
+    options.SetCallbacks(GuardedAllocator());
+    return options;
+  }
+
+  void RunCase(void (*make)(Case&), int index) {
+    std::vector<uint32_t> words(test_.begin(), test_.end());
+    words.insert(words.end(), {settings_.seed, static_cast<uint32_t>(index)});
+    std::seed_seq seed(words.begin(), words.end());
+    Case c(seed, index,
+           {.half =
+                settings_.engine.Is("precision", "f16") || settings_.engine.Is("precision", "tf32"),
+            .winograd = !settings_.engine.Is("winograd", "false")});
+    make(c);
+    const bool pooled = !c.OneIn(4) || !unpooled_;
+    const Place place = c.OneOf({Place::kBeforeGuardPage, Place::kBeforeGuardPage,
+                                 Place::kAfterGuardPage, Place::kInDeviceBuffer});
+
+    std::string description = absl::StrCat(
+        "The case --gtest_filter=", test_, " --seed=", settings_.seed, " --case=", index,
+        pooled ? "" : ", without the memory pool",
+        place == Place::kInDeviceBuffer ? ", in device buffers" : "", ":\n", c.listing());
+    if (settings_.verbose) std::cout << description << std::flush;
+    const int failures = FailureCount();
+    try {
+      const CrashNote note(description);
+      Check(c, pooled ? engine_ : *unpooled_, place, description);
+    } catch (const Error& error) {
+      ADD_FAILURE() << error.what();
+    }
+    if (FailureCount() > failures) ADD_FAILURE() << description;
+  }
+
+  void Check(const Case& c, const Engine& engine, Place place, std::string& description) {
+    const Graph graph = c.Finish();
+    const std::vector<Array> expected =
+        tools::InContext("the reference", [&] { return Evaluate(reference_, graph, c); });
+    if (c.required_error() != QUERN_OK) {
+      Evaluate(engine, graph, c);
+      return;
+    }
+
+    std::deque<Binding> inputs;
+    std::deque<Binding> outputs;
+    Instance instance(Program(engine, graph));
+    for (const quern_port* port : graph.inputs()) {
+      const Array& input = c.inputs()[inputs.size()];
+      instance.SetInput(port->name, inputs.emplace_back(engine, place, input, true).tensor());
+    }
+    for (const quern_port* port : graph.outputs()) {
+      Array blank = expected[outputs.size()];
+      std::ranges::fill(blank.bytes(), kUnwritten);
+      instance.SetOutput(port->name, outputs.emplace_back(engine, place, blank, false).tensor());
+    }
+    instance.Prepare();
+    ReviewSteps(instance, description);
+
+    instance.Run();
+    std::vector<Array> results;
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      const tools::Comparison comparison =
+          tools::Compare(results.emplace_back(outputs[i].Read()), expected[i], c.tolerance());
+      EXPECT_TRUE(comparison.ok()) << "out" << i << ": " << comparison.mismatch << " (the error is "
+                                   << comparison.error << " of the largest magnitude)";
+    }
+    instance.Run();
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      EXPECT_TRUE(std::ranges::equal(outputs[i].Read().bytes(), results[i].bytes()))
+          << "out" << i << " has other bits after a second run";
+    }
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      EXPECT_TRUE(std::ranges::equal(inputs[i].Read().bytes(), c.inputs()[i].bytes()))
+          << "in" << i << " was overwritten";
+    }
+  }
+
+  void ReviewSteps(const Instance& instance, std::string& description) {
+    const bool may_decline =
+        !settings_.strict || std::ranges::any_of(settings_.may_decline, [&](const auto& pattern) {
+          return fnmatch(pattern.c_str(), test_.c_str(), 0) == 0;
+        });
+    for (const quern_step* step : instance.steps()) {
+      const std::string line =
+          absl::StrCat("  ", step->ops, " runs as ", step->implementation, "\n");
+      if (settings_.verbose) std::cout << line << std::flush;
+      description += line;
+      if (*step->fallback == '\0') {
+        ++implementations_[step->implementation];
+        continue;
+      }
+      declined_[test_].insert(step->fallback);
+      EXPECT_TRUE(may_decline) << step->ops << " was declined: " << step->fallback;
+    }
+  }
+
+  const Settings& settings_;
+  Engine reference_{Options{{"target", "reference"}}};
+  Engine engine_;
+  std::optional<Engine> unpooled_;
+  std::string test_;
+  std::map<std::string, int> implementations_;
+  std::map<std::string, std::set<std::string>> declined_;
+};
+
+Suite* current_suite = nullptr;
+const Settings* current_settings = nullptr;
+
+}  // namespace
+
+int RunSuite(const Settings& settings) {
+  current_settings = &settings;
+  if (!settings.skip_reason.empty() || GTEST_FLAG_GET(list_tests)) return RUN_ALL_TESTS();
+  Suite suite(settings);
+  current_suite = &suite;
+  const int status = RUN_ALL_TESTS();
+  current_suite = nullptr;
+  suite.PrintSummary();
+  return status;
+}
+
+void RunCases(void (*make)(Case&), int count, int least) {
+  if (current_suite == nullptr) GTEST_SKIP() << current_settings->skip_reason;
+  current_suite->RunCases(make, count, least);
+}
+
+}  // namespace quern::conformance
