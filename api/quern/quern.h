@@ -363,8 +363,8 @@ QUERN_API int32_t quern_builder_ints(quern_builder* builder, size_t count, const
 // one, or a reorder: "ToChannelsFirst" or "ToChannelsLast".
 //
 // `attributes` may be NULL, and reads "group=2 alpha=0.5 mode=linear strides=[2,2]". Two more apply
-// to any operator: name=TEXT names the node, and layout=nhwc says that the first input and output
-// are channels-last, while weights and axes stay as ONNX has them.
+// to any operator: name=TEXT names the node, and layout=nhwc or layout=nchw says how the images
+// that enter and leave it are laid out. Constants, weights and axes stay as the operator has them.
 QUERN_API int32_t quern_builder_op(quern_builder* builder, const char* op, size_t input_count,
                                    const int32_t* inputs, const char* attributes);
 
@@ -436,8 +436,9 @@ QUERN_API quern_error* quern_instance_set_output(quern_instance* instance, const
                                                  const quern_tensor* tensor);
 
 // Compiles and allocates for the bound inputs' shapes, so that a run with them does neither. The
-// inputs need no elements yet, unless those decide a shape, and no binding if the graph gives their
-// whole shape. Other instances run on meanwhile.
+// inputs need no elements yet, and no binding if the graph gives their whole shape; but where
+// shapes depend on elements that are missing, it goes only so far. Other instances run on
+// meanwhile.
 QUERN_API quern_error* quern_instance_prepare(quern_instance* instance);
 
 // Starts a run, and waits for it.
@@ -461,8 +462,8 @@ QUERN_API quern_error* quern_instance_run_realtime(quern_instance* instance);
 QUERN_API void quern_instance_cancel(quern_instance* instance);
 
 // Describes an output of the last run; after quern_instance_prepare, its type and shape. Memory
-// that the instance provides is dense, on the host, and valid until the next run. A NULL name means
-// the only output.
+// that the instance provides is dense, on the host, and valid until the next run or preparation. A
+// NULL name means the only output.
 QUERN_API quern_error* quern_instance_get_output(quern_instance* instance, const char* name,
                                                  const quern_tensor** out_tensor);
 

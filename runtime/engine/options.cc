@@ -53,7 +53,7 @@ constexpr Declaration kDeclarations[] = {
     Declare(kAnyTarget, "plan_limit", QUERN_OPTION_INTEGER, "64",
             "How many plans, one for each set of shapes, a program or an instance keeps"),
     Declare(kAnyTarget, "plugin_path", QUERN_OPTION_PATH, "",
-            "Folders to search for plugins first, parted by colons"),
+            "Plugins, or folders of them, that come first; parted by colons"),
     Declare(kPlugin, "memory_pool", QUERN_OPTION_BOOL, "true",
             "Let tensors whose lives do not overlap share memory"),
     Declare(kPlugin, "dump_sources", QUERN_OPTION_PATH, "",

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <climits>
 #include <cstddef>
 #include <cstdlib>
@@ -37,9 +38,11 @@ struct OwnFolder {
   char path[PATH_MAX] = "";
 } const kOwnFolder;
 
+// A file that is named in place of a folder is taken for a plugin, whatever its name.
 std::vector<std::string> PluginsIn(const std::string& folder) {
   std::vector<std::string> paths;
   const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(folder.c_str()), closedir);
+  if (listing == nullptr && errno == ENOTDIR) return {folder};
   while (const dirent* entry = listing ? readdir(listing.get()) : nullptr) {
     const std::string_view name = entry->d_name;
     if (name.starts_with("libquern_") && name.ends_with(".so")) {
@@ -115,8 +118,10 @@ PluginFinder::PluginFinder(std::string_view plugin_path) {
                             absl::SkipEmpty());
   if (*kOwnFolder.path != '\0') folders_.push_back(absl::StrCat(kOwnFolder.path, "/quern"));
   for (const std::string& folder : folders_) {
-    for (std::string& path : PluginsIn(RealPath(folder))) {
-      if (std::ranges::count(files_, path, &File::path) == 0) files_.push_back({path, {}});
+    const std::string real = RealPath(folder);
+    for (const std::string& path : PluginsIn(real)) {
+      if (std::ranges::count(files_, path, &File::path) != 0) continue;
+      files_.push_back({.path = path, .is_named = path == real, .plugin = {}});
     }
   }
 }
@@ -134,9 +139,8 @@ const StatusOr<Plugin>& PluginFinder::Load(File& file) {
 StatusOr<Plugin> PluginFinder::Find(std::string_view target) {
   const std::string name = absl::StrCat("/libquern_", target == "cpu" ? "cpu_jit" : target, ".so");
   for (File& file : files_) {
-    if (file.path.ends_with(name) && Load(file).ok() && Load(file)->target == target) {
-      return Load(file);
-    }
+    if (!file.is_named && !file.path.ends_with(name)) continue;
+    if (Load(file).ok() && Load(file)->target == target) return Load(file);
   }
 
   std::string targets;

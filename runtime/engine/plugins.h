@@ -37,6 +37,7 @@ class PluginFinder {
  private:
   struct File {
     std::string path;
+    bool is_named;                           // Rather than found in a folder.
     std::optional<StatusOr<Plugin>> plugin;  // Once it has been tried.
   };
 

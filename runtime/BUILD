@@ -1,0 +1,10 @@
+load("//tools/dev:shared_object.bzl", "quern_shared_object")
+
+# Programs link against it through :libquern, and take the headers from //api.
+quern_shared_object(
+    name = "libquern.so",
+    soname = "libquern.so.1",
+    visibility = ["//visibility:public"],
+    exports = ["quern_*"],
+    deps = ["//runtime/capi"],
+)

@@ -1,0 +1,48 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+cc_library(
+    name = "errands",
+    srcs = ["errands.cc"],
+    hdrs = ["errands.h"],
+    deps = [
+        "//runtime/engine:machine",
+        "//runtime/engine:thread_pool",
+    ],
+)
+
+cc_library(
+    name = "model_builder",
+    srcs = [
+        "attribute_text.cc",
+        "model_builder.cc",
+    ],
+    hdrs = [
+        "attribute_text.h",
+        "model_builder.h",
+    ],
+    deps = [
+        "//runtime/onnx:model",
+        "//runtime/onnx:opsets",
+        "//runtime/ops",
+    ],
+)
+
+cc_library(
+    name = "capi",
+    srcs = [
+        "builder.cc",
+        "engine.cc",
+        "graph.cc",
+        "handles.cc",
+        "handles.h",
+        "instance.cc",
+    ],
+    visibility = ["//runtime:__pkg__"],
+    deps = [
+        ":errands",
+        ":model_builder",
+        "//runtime/onnx:load",
+        "//runtime/program:instance",
+    ],
+    alwayslink = True,
+)

@@ -1,0 +1,75 @@
+#include "runtime/capi/errands.h"
+
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "runtime/engine/machine.h"
+#include "runtime/engine/thread_pool.h"
+
+namespace quern {
+
+struct Errands::Thread {
+  void Serve() {
+    std::unique_lock lock(mutex);
+    while (true) {
+      changed.wait(lock, [&] { return next != nullptr || dismissed; });
+      if (next == nullptr) return;
+      const std::function<void()> job = std::exchange(next, nullptr);
+      working = true;
+      lock.unlock();
+      job();
+      lock.lock();
+      working = false;
+      changed.notify_all();
+    }
+  }
+
+  bool IsCurrent() const { return thread.get_id() == std::this_thread::get_id(); }
+
+  std::mutex mutex;
+  std::condition_variable changed;
+  std::function<void()> next;
+  bool working = false, dismissed = false;
+  std::thread thread;
+  const uint32_t fork_count = ForkCount();
+};
+
+// The thread holds its own state, which in the child of a fork is therefore never destroyed.
+bool Errands::HasThread() const { return thread_ != nullptr && thread_->fork_count == ForkCount(); }
+
+Errands::~Errands() {
+  if (!HasThread()) return;
+  {
+    const std::lock_guard lock(thread_->mutex);
+    thread_->dismissed = true;
+  }
+  thread_->changed.notify_all();
+  if (thread_->IsCurrent()) {
+    thread_->thread.detach();
+  } else {
+    thread_->thread.join();
+  }
+}
+
+void Errands::Post(std::function<void()> job) {
+  if (!HasThread()) {
+    auto started = std::make_shared<Thread>();
+    started->thread = StartThread([started] { started->Serve(); });
+    thread_ = std::move(started);
+  }
+  // Once the lock is free, the job may destroy this object.
+  const std::shared_ptr<Thread> thread = thread_;
+  const std::lock_guard lock(thread->mutex);
+  thread->next = std::move(job);
+  thread->changed.notify_all();
+}
+
+void Errands::Wait() {
+  if (!HasThread() || thread_->IsCurrent()) return;
+  std::unique_lock lock(thread_->mutex);
+  thread_->changed.wait(lock, [&] { return thread_->next == nullptr && !thread_->working; });
+}
+
+}  // namespace quern

@@ -1,0 +1,34 @@
+// A thread that does one job at a time for its owner. A job may post the next, wait for itself,
+// which does nothing, and even destroy the owner.
+
+#ifndef QUERN_RUNTIME_CAPI_ERRANDS_H_
+#define QUERN_RUNTIME_CAPI_ERRANDS_H_
+
+#include <functional>
+#include <memory>
+
+namespace quern {
+
+class Errands {
+ public:
+  Errands() = default;
+  Errands(const Errands&) = delete;
+  ~Errands();
+
+  // At most one job may be waiting its turn. It must not throw.
+  void Post(std::function<void()> job);
+
+  // Returns when no job is left.
+  void Wait();
+
+ private:
+  struct Thread;
+
+  bool HasThread() const;
+
+  std::shared_ptr<Thread> thread_;  // Started by the first job.
+};
+
+}  // namespace quern
+
+#endif  // QUERN_RUNTIME_CAPI_ERRANDS_H_

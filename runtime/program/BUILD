@@ -1,0 +1,117 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+package(default_visibility = ["//runtime:__subpackages__"])
+
+cc_library(
+    name = "operand",
+    srcs = [
+        "binding.cc",
+        "operand.cc",
+    ],
+    hdrs = [
+        "binding.h",
+        "operand.h",
+    ],
+    deps = [
+        "//base:graph",
+        "//runtime/engine:device",
+    ],
+)
+
+cc_library(
+    name = "specialise",
+    srcs = [
+        "routine.cc",
+        "specialise.cc",
+        "walker.cc",
+        "walker.h",
+    ],
+    hdrs = [
+        "routine.h",
+        "specialise.h",
+    ],
+    deps = [
+        ":operand",
+        "//runtime/onnx:model",
+        "//runtime/ops",
+    ],
+)
+
+cc_library(
+    name = "stage",
+    srcs = [
+        "partition.cc",
+        "stage.cc",
+        "steps.cc",
+    ],
+    hdrs = [
+        "partition.h",
+        "stage.h",
+        "steps.h",
+    ],
+    deps = [
+        ":specialise",
+        "//base:graph_abi",
+        "//base:window",
+    ],
+)
+
+cc_library(
+    name = "program",
+    srcs = [
+        "ports.cc",
+        "program.cc",
+    ],
+    hdrs = [
+        "ports.h",
+        "program.h",
+        "recently_used.h",
+    ],
+    deps = [
+        ":stage",
+        "//runtime/engine",
+        "//runtime/passes",
+        "@com_google_absl//absl/strings:cord",
+    ],
+)
+
+cc_library(
+    name = "runner",
+    srcs = [
+        "frame.cc",
+        "loop.cc",
+        "queue.cc",
+        "runner.cc",
+        "scratchpad.cc",
+    ],
+    hdrs = [
+        "frame.h",
+        "loop.h",
+        "queue.h",
+        "runner.h",
+        "scratchpad.h",
+    ],
+    deps = [
+        ":program",
+        "//base:backend",
+        "//base:scratchpad",
+    ],
+)
+
+cc_library(
+    name = "instance",
+    srcs = [
+        "bindings.cc",
+        "instance.cc",
+        "state.cc",
+    ],
+    hdrs = [
+        "bindings.h",
+        "instance.h",
+        "state.h",
+    ],
+    deps = [
+        ":runner",
+        "@com_google_absl//absl/cleanup",
+    ],
+)
