@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
 package(default_visibility = ["//runtime:__subpackages__"])
 
@@ -74,6 +74,22 @@ cc_library(
         ":tensor_reader",
         "//base:error",
         "//base:graph",
+        "//third_party:protozero",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_test(
+    name = "load_test",
+    size = "small",
+    srcs = [
+        "load_test.cc",
+        "test_writer.h",
+    ],
+    deps = [
+        ":load",
+        "//base:tensor",
+        "//third_party:gtest_main",
         "//third_party:protozero",
         "@com_google_absl//absl/strings",
     ],

@@ -16,11 +16,11 @@ namespace quern {
 struct LoadOptions {
   // Whether an operator, "NAME" or "DOMAIN::NAME", can be run. A model with any that cannot is
   // refused, with a list of them all. Without this function, any operator passes.
-  std::function<bool(std::string_view op)> is_supported;
+  std::function<bool(std::string_view op)> is_supported = nullptr;
 
   // For a model in memory:
-  std::optional<std::string> folder;  // Where its external weights lie; without one, none may.
-  bool borrow = false;                // The bytes outlive the model's constants.
+  std::optional<std::string> folder = {};  // Where its external weights lie; without one, none may.
+  bool borrow = false;                     // The bytes outlive the model's constants.
 };
 
 // Large weights stay in the file, which is held open, until they are read.

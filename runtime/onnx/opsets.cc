@@ -16,7 +16,7 @@ struct Kind {
   std::string_view attributes;  // In ONNX, a name nearly always has one kind.
 };
 
-// In the order of AttributeValue's alternatives.
+// In the order of AttributeValue's alternatives. The canonical operators' attributes are here too.
 constexpr Kind kKinds[] = {
     {"an integer",
      "align_corners allowzero antialias axis batch_axis batch_dims block_size blocksize ceil_mode "
@@ -27,7 +27,8 @@ constexpr Kind kKinds[] = {
      "output_dtype output_height output_width p periodic precision q_num_heads "
      "qk_matmul_output_mode reverse rotary_embedding_dim sample_size sampling_ratio saturate "
      "select_last_index signed size softmax_precision sorted spatial start stash_type "
-     "storage_order time_axis to training_mode transA transB upper value_int"},
+     "storage_order time_axis to training_mode transA transB upper value_int "
+     "centered inclusive offset pad_value"},
     {"a float",
      "alpha beta bias clip cubic_coeff_a epsilon extrapolation_value gamma high lambd low max mean "
      "min momentum out_bias out_scale ratio scale softcap spatial_scale value_float"},
@@ -38,14 +39,14 @@ constexpr Kind kKinds[] = {
     {"a list of integers",
      "axes dilations directions ends kernel_shape output_padding output_shape pads perm "
      "pooled_shape scan_input_axes scan_input_directions scan_output_axes scan_output_directions "
-     "shape split starts strides value_ints"},
+     "shape split starts steps strides value_ints"},
     {"a list of floats", "activation_alpha activation_beta scales value_floats"},
     {"a list of strings", "activations"},
     {"a tensor", "sparse_value value"},
     {"a graph", "body else_branch then_branch"},
 };
 static_assert(std::size(kKinds) == std::variant_size_v<AttributeValue>);
-constexpr size_t kFloatKind = 1;
+constexpr size_t kFloatKind = 1, kFloatsKind = 4;
 
 std::optional<size_t> KindOf(std::string_view op, std::string_view attribute) {
   static const auto kKindByName = [] {
@@ -201,15 +202,23 @@ Value ListValue(const std::vector<float>& numbers) {
   return NumbersValue(Type::kFloat32, {std::ssize(numbers)}, numbers.data());
 }
 
+bool IsAttributeName(std::string_view name) {
+  return name == "seed" || KindOf("", name).has_value();  // A seed may be of either kind.
+}
+
 Status CheckAttributeKinds(Node& node) {
   for (const auto& [name, value] : node.attributes) {
     const size_t kind = KindOf(node.op, name).value_or(value.index());
-    if (kind == value.index()) continue;
-    if (kind != kFloatKind || !std::holds_alternative<int64_t>(value)) {
+    const auto* integer = std::get_if<int64_t>(&value);
+    const auto* integers = std::get_if<std::vector<int64_t>>(&value);
+    if (kind == kFloatKind && integer != nullptr) {
+      node.attributes.Set(name, static_cast<float>(*integer));
+    } else if (kind == kFloatsKind && integers != nullptr) {
+      node.attributes.Set(name, std::vector<float>(integers->begin(), integers->end()));
+    } else if (kind != value.index()) {
       return Error(QUERN_BAD_FILE, "its attribute \"", name, "\" is ",
                    kKinds[value.index()].description, ", but must be ", kKinds[kind].description);
     }
-    node.attributes.Set(name, static_cast<float>(std::get<int64_t>(value)));  // 1 for 1.0.
   }
   return OkStatus();
 }

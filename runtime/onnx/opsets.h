@@ -4,6 +4,8 @@
 #define QUERN_RUNTIME_ONNX_OPSETS_H_
 
 #include <cstdint>
+#include <string_view>
+#include <vector>
 
 #include "base/graph.h"
 
@@ -12,7 +14,11 @@ namespace quern::onnx {
 inline constexpr int64_t kOldestOpset = 7;
 inline constexpr int64_t kNewestOpset = 27;
 
+// Whether any standard or canonical operator has an attribute of this name.
+bool IsAttributeName(std::string_view name);
+
 // Refuses an attribute of the wrong kind, which would otherwise be taken for an absent one.
+// Integers will do for floats.
 Status CheckAttributeKinds(Node& node);
 
 // Respells a node of `opset` as the newest ONNX has it. What the node then reads is added to
