@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
 cc_library(
     name = "strided_map",
@@ -50,5 +50,23 @@ cc_library(
         "//api:plugin",
         "//base:error",
         "//base:graph",
+    ],
+)
+
+cc_test(
+    name = "passes_test",
+    size = "small",
+    srcs = [
+        "one_bit_test.cc",
+        "passes_test.cc",
+        "test_network.cc",
+        "test_network.h",
+    ],
+    deps = [
+        ":passes",
+        "//api:plugin",
+        "//runtime/ops",
+        "//third_party:gtest_main",
+        "@com_google_absl//absl/strings",
     ],
 )
