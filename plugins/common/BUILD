@@ -42,3 +42,15 @@ cc_library(
         "//base:graph",
     ],
 )
+
+cc_library(
+    name = "in_place",
+    srcs = ["in_place.cc"],
+    hdrs = ["in_place.h"],
+    deps = [
+        ":fusion",
+        "//api:plugin",
+        "//base:graph",
+        "@com_google_absl//absl/functional:function_ref",
+    ],
+)

@@ -51,6 +51,7 @@ class Fuser {
     }
     std::ranges::reverse(groups);
     JoinBinarizations(groups);
+    for (Group& group : groups) group.destination = Operand::Dense(group.outputs[0], group.shape);
     return groups;
   }
 

@@ -29,6 +29,9 @@ struct Group {
   std::vector<ValueId> outputs;
   Shape shape;  // Of the first result.
 
+  // The first result's place in outputs[0]: all of it, unless plugins/common/in_place.h is used.
+  Operand destination;
+
   std::vector<int32_t> nodes;  // Their places in the graph, the main one first.
 };
 

@@ -1,0 +1,55 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools/dev:shared_object.bzl", "quern_shared_object")
+
+cc_library(
+    name = "catalogue",
+    srcs = ["catalogue.cc"],
+    hdrs = ["catalogue.h"],
+    deps = [
+        "//api:plugin",
+        "//base:window",
+        "//plugins/common:fusion",
+        "//plugins/common:in_place",
+        "//plugins/cpu_jit/steps",
+        "//plugins/cpu_jit/steps:epilogue",
+    ],
+)
+
+cc_library(
+    name = "chains",
+    srcs = ["chains.cc"],
+    hdrs = ["chains.h"],
+    deps = [
+        ":catalogue",
+        "//api:plugin",
+        "//base:window",
+        "//plugins/cpu_jit/steps",
+        "//plugins/cpu_jit/steps:epilogue",
+    ],
+)
+
+cc_library(
+    name = "plan",
+    srcs = ["plan.cc"],
+    hdrs = ["plan.h"],
+    deps = [
+        ":catalogue",
+        ":chains",
+        "//base:backend",
+        "//base:scratchpad",
+        "//plugins/cpu_jit/steps:planner",
+    ],
+)
+
+quern_shared_object(
+    name = "libquern_cpu_jit.so",
+    srcs = ["plugin.cc"],
+    exports = ["quern_plugin_get"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":catalogue",
+        ":plan",
+        "//base:backend",
+        "//plugins/cpu_jit/jit:machine",
+    ],
+)

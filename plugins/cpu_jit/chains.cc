@@ -1,0 +1,120 @@
+#include "plugins/cpu_jit/chains.h"
+
+#include <optional>
+#include <string_view>
+
+#include "base/window.h"
+#include "plugins/cpu_jit/catalogue.h"
+#include "plugins/cpu_jit/steps/epilogue.h"
+#include "plugins/cpu_jit/steps/knob.h"
+#include "quern/ops.h"
+
+namespace quern::cpu_jit {
+namespace {
+
+using Groups = std::span<const Group>;
+
+bool Is(const Group& group, std::string_view op) {
+  return group.anchor != nullptr && group.anchor->op == op;
+}
+
+class Matcher {
+ public:
+  Matcher(const Graph& graph, Groups groups, const Machine& machine)
+      : graph_(graph), machine_(machine), mentions_(graph.values.size()) {
+    for (const ValueId output : graph.outputs) ++mentions_[output];
+    for (const Group& group : groups) {
+      ++mentions_[group.destination.value];
+      for (const Operand& operand : group.expression.operands) ++mentions_[operand.value];
+      for (const Operand& input : group.inputs) {
+        if (input.value != kNoValue) ++mentions_[input.value];
+      }
+    }
+  }
+
+  Chain AtStartOf(Groups rest) const {
+    if (const std::optional<Chain> chain = Separable(rest)) return *chain;
+    if (IsAttention(rest)) {
+      return {rest.first(3), [](Planner& planner, Groups groups) {
+                return MakeAttention(planner, groups[0], groups[1], groups[2]);
+              }};
+    }
+    return {rest.first(1),
+            [](Planner& planner, Groups groups) { return MakeStep(planner, groups[0]); }};
+  }
+
+ private:
+  // Whether a group's result is the next one's first input, as it is, and nothing else.
+  bool Feeds(Groups rest, size_t index) const {
+    if (index + 1 >= rest.size() || rest[index + 1].anchor == nullptr) return false;
+    const Operand& result = rest[index].destination;
+    const Operand& input = rest[index + 1].inputs[0];
+    return mentions_[result.value] == 2 && input.value == result.value &&
+           input.offset == result.offset && input.shape == result.shape && input.IsDense() &&
+           result.IsDense();
+  }
+
+  // The size of its weights if it is a pointwise convolution that can go a row at a time.
+  std::optional<int64_t> PointwiseBytes(const Group& group) const {
+    if (!Is(group, QUERN_OP_CONV) || !graph_.constant(group.inputs[1].value)) return std::nullopt;
+    const Window window = WindowOf(graph_, *group.anchor);
+    const auto same = [](const WindowAxis& axis) {
+      return axis.stride == 1 && axis.pad_begin == 0 && axis.pad_end == 0;
+    };
+    if (window.taps() != 1 || window.groups != 1 || !same(window.height) || !same(window.width) ||
+        window.width.output < Knob("CW", 12) ||
+        !HasColumns(group.inputs[0], group.inputs[0].shape)) {
+      return std::nullopt;
+    }
+    return 4 * window.input_channels * window.output_channels;
+  }
+
+  std::optional<Chain> Separable(Groups rest) const {
+    // The weights are read for each row, so they have to stay in cache beside the rows.
+    int64_t room = machine_.l2_bytes * Knob("CR", 50) / 100;
+    const auto fits = [&](const Group& pointwise) {
+      const std::optional<int64_t> bytes = PointwiseBytes(pointwise);
+      return bytes && (room -= *bytes) >= 0;
+    };
+    const size_t middle = Feeds(rest, 0) && fits(rest[0]) ? 1 : 0;
+    const Group& depthwise = rest[middle];
+    if (depthwise.anchor == nullptr || !IsDepthwise(graph_, *depthwise.anchor) ||
+        depthwise.shape.size() != 4) {
+      return std::nullopt;
+    }
+    const size_t size = middle + (Feeds(rest, middle) && fits(rest[middle + 1]) ? 2 : 1);
+    return Chain{rest.first(size), [](Planner& planner, Groups groups) {
+                   const size_t at = IsDepthwise(planner.graph, *groups[0].anchor) ? 0 : 1;
+                   return MakeWindow(planner, at == 1 ? &groups[0] : nullptr, groups[at],
+                                     at + 1 < groups.size() ? &groups[at + 1] : nullptr);
+                 }};
+  }
+
+  bool IsAttention(Groups rest) const {
+    if (!Is(rest[0], QUERN_OP_MAT_MUL) || !Feeds(rest, 0) || !Is(rest[1], QUERN_OP_SOFTMAX) ||
+        !Feeds(rest, 1) || !Is(rest[2], QUERN_OP_MAT_MUL)) {
+      return false;
+    }
+    const Shape& scores = rest[0].shape;
+    return rest[1].anchor->attributes.Ints("axes") == Shape{std::ssize(scores) - 1} &&
+           AsMatrix(rest[2].shape)[0] == AsMatrix(scores)[0];
+  }
+
+  const Graph& graph_;
+  const Machine& machine_;
+  std::vector<int> mentions_;  // How often each value is read or written.
+};
+
+}  // namespace
+
+std::vector<Chain> FormChains(const Graph& graph, Groups groups, const Machine& machine) {
+  const Matcher matcher(graph, groups, machine);
+  std::vector<Chain> chains;
+  while (!groups.empty()) {
+    chains.push_back(matcher.AtStartOf(groups));
+    groups = groups.subspan(chains.back().groups.size());
+  }
+  return chains;
+}
+
+}  // namespace quern::cpu_jit

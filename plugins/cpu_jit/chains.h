@@ -1,0 +1,28 @@
+// Finds neighbouring groups that run better as one step, because the tensors between them then
+// never leave the cache: a depthwise convolution with its pointwise neighbours, and attention.
+
+#ifndef QUERN_PLUGINS_CPU_JIT_CHAINS_H_
+#define QUERN_PLUGINS_CPU_JIT_CHAINS_H_
+
+#include <span>
+#include <vector>
+
+#include "base/graph.h"
+#include "plugins/common/fusion.h"
+#include "plugins/cpu_jit/jit/machine.h"
+#include "plugins/cpu_jit/steps/steps.h"
+
+namespace quern::cpu_jit {
+
+struct Chain {
+  std::span<const Group> groups;
+  StepPtr (*make)(Planner& planner, std::span<const Group> groups);
+};
+
+// Every group is in one chain, most of them alone.
+std::vector<Chain> FormChains(const Graph& graph, std::span<const Group> groups,
+                              const Machine& machine);
+
+}  // namespace quern::cpu_jit
+
+#endif  // QUERN_PLUGINS_CPU_JIT_CHAINS_H_

@@ -1,0 +1,159 @@
+#include "plugins/cpu_jit/jit/assembler.h"
+
+#include <utility>
+
+namespace quern::cpu_jit {
+
+Assembler::Assembler(Isa isa, HeapAllocator* allocator)
+    : CodeGenerator(16 << 10, Xbyak::AutoGrow, allocator), isa_(isa) {}
+
+StatusOr<std::vector<uint8_t>> Assembler::Assemble(Isa isa,
+                                                   absl::FunctionRef<void(Assembler&)> body) {
+  Xbyak::ClearError();
+  HeapAllocator allocator;
+  Assembler a(isa, &allocator);
+  const Reg64 saved[] = {a.rbx, a.r12, a.r13, a.r14, a.r15, a.rbp};
+
+  for (const Reg64& reg : saved) a.push(reg);
+  a.mov(a.rbp, a.rsp);
+  a.and_(a.rsp, -64);
+  a.sub(a.rsp, 0x10000);  // Any 32-bit number: the frame's size is not known yet.
+  const size_t frame_size_at = a.getSize() - 4;
+  body(a);
+  a.rewrite(frame_size_at, a.frame_bytes_, 4);
+  if (a.has_vex()) a.vzeroupper();
+  a.mov(a.rsp, a.rbp);
+  for (size_t i = std::size(saved); i-- > 0;) a.pop(saved[i]);
+  a.ret();
+
+  while (a.getSize() % 64 != 0) a.int3();
+  for (auto& [lanes, label] : a.constants_) {
+    a.L(label);
+    for (const uint32_t lane : lanes) a.dd(lane);
+  }
+  a.ready();
+  if (const int error = Xbyak::GetError(); error != 0) {
+    return Error(error == Xbyak::ERR_CANT_ALLOC ? QUERN_OUT_OF_MEMORY : QUERN_INTERNAL,
+                 "cannot generate a kernel: ", Xbyak::ConvertErrorToString(error));
+  }
+  return std::vector(a.getCode(), a.getCurr());
+}
+
+Xmm Assembler::V(int index) const {
+  if (isa_ == Isa::kAvx512) return Xbyak::Zmm(index);
+  return isa_ == Isa::kAvx2 ? Xbyak::Ymm(index) : Xmm(index);
+}
+
+RegExp Assembler::Reserve(int bytes) {
+  return rsp + std::exchange(frame_bytes_, frame_bytes_ + (bytes + 63) / 64 * 64);
+}
+
+Xbyak::Address Assembler::Constant(const std::vector<uint32_t>& lanes) {
+  return ptr[rip + constants_[lanes]];
+}
+
+const Xbyak::Opmask& Assembler::MaskOf(int count) {
+  if (std::exchange(mask_count_, count) != count) {
+    kmovw(k1, Constant(std::vector<uint32_t>(lanes(), (1U << count) - 1)));
+  }
+  return k1;
+}
+
+void Assembler::Load(const Xmm& vector, const RegExp& address, int count) {
+  const Xmm low(vector.getIdx());
+  if (count == lanes()) {
+    Move(vector, ptr[address]);
+  } else if (isa_ == Isa::kAvx512) {
+    vmovups(vector | MaskOf(count) | T_z, ptr[address]);
+  } else if (count <= 4) {
+    LoadUpToFour(low, address, count);
+  } else {
+    // vmaskmovps would need a register for its mask, and is slow on some processors.
+    const Xbyak::Ymm both(vector.getIdx());
+    LoadUpToFour(low, address + 16, count - 4);
+    vinsertf128(both, both, low, 1);
+    vinsertf128(both, both, ptr[address], 0);
+  }
+}
+
+void Assembler::Store(const RegExp& address, const Xmm& vector, int count) {
+  const Xmm low(vector.getIdx());
+  if (count == lanes()) {
+    has_vex() ? vmovups(ptr[address], vector) : movups(ptr[address], vector);
+  } else if (isa_ == Isa::kAvx512) {
+    vmovups(ptr[address] | MaskOf(count), vector);
+  } else if (count <= 4) {
+    StoreUpToFour(address, low, count);
+  } else {
+    const Xbyak::Ymm both(vector.getIdx());
+    vmovups(ptr[address], low);
+    vperm2f128(both, both, both, 1);
+    StoreUpToFour(address + 16, low, count - 4);
+    vperm2f128(both, both, both, 1);
+  }
+}
+
+void Assembler::LoadUpToFour(const Xmm& vector, const RegExp& address, int count) {
+  if (count == 4) return Move(vector, ptr[address]);
+  if (count == 1) return has_vex() ? vmovss(vector, ptr[address]) : movss(vector, ptr[address]);
+  has_vex() ? vmovq(vector, ptr[address]) : movq(vector, ptr[address]);
+  if (count == 2) return;
+  has_vex() ? vpinsrd(vector, vector, ptr[address + 8], 2) : pinsrd(vector, ptr[address + 8], 2);
+}
+
+void Assembler::StoreUpToFour(const RegExp& address, const Xmm& vector, int count) {
+  if (count == 4) return vmovups(ptr[address], vector);
+  if (count == 1) return has_vex() ? vmovss(ptr[address], vector) : movss(ptr[address], vector);
+  has_vex() ? vmovq(ptr[address], vector) : movq(ptr[address], vector);
+  if (count == 2) return;
+  has_vex() ? vpextrd(ptr[address + 8], vector, 2) : pextrd(ptr[address + 8], vector, 2);
+}
+
+void Assembler::Broadcast(const Xmm& vector, const RegExp& address) {
+  if (has_vex()) return vbroadcastss(vector, ptr[address]);
+  movss(vector, ptr[address]);
+  shufps(vector, vector, 0);
+}
+
+void Assembler::Move(const Xmm& to, const Xbyak::Operand& from) {
+  has_vex() ? vmovups(to, from) : movups(to, from);
+}
+
+void Assembler::Zero(const Xmm& vector) {
+  has_vex() ? vxorps(vector, vector, vector) : xorps(vector, vector);
+}
+
+void Assembler::Advance(const Xbyak::Operand& pointer, int64_t bytes) {
+  if (bytes == 0) return;
+  if (bytes == static_cast<int32_t>(bytes)) return add(pointer, static_cast<uint32_t>(bytes));
+  mov(rax, bytes);
+  add(pointer, rax);
+}
+
+void Assembler::Join(Xbyak::Label& label) {
+  L(label);
+  mask_count_ = 0;  // A jump may come with another mask.
+}
+
+void Assembler::CountDown(const Xbyak::Operand& counter, Body body) {
+  Xbyak::Label again;
+  Join(again);
+  body();
+  dec(counter);
+  jnz(again, T_NEAR);
+}
+
+void Assembler::Repeat(const Xbyak::Operand& counter, int64_t times, Body body) {
+  if (times == 1) body();
+  if (times <= 1) return;
+  mov(counter, times);
+  CountDown(counter, body);
+}
+
+void Assembler::InGroups(const Xbyak::Operand& counter, int64_t total, int group,
+                         absl::FunctionRef<void(int count)> body) {
+  Repeat(counter, total / group, [&] { body(group); });
+  if (total % group != 0) body(static_cast<int>(total % group));
+}
+
+}  // namespace quern::cpu_jit

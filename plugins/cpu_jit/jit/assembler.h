@@ -1,0 +1,90 @@
+// Xbyak, with what lets a generator be written once for every vector width.
+
+#ifndef QUERN_PLUGINS_CPU_JIT_JIT_ASSEMBLER_H_
+#define QUERN_PLUGINS_CPU_JIT_JIT_ASSEMBLER_H_
+
+#include <xbyak/xbyak.h>
+
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "base/error.h"
+#include "plugins/cpu_jit/jit/machine.h"
+
+namespace quern::cpu_jit {
+
+using Xbyak::Reg64;
+using Xbyak::RegExp;
+using Xbyak::Xmm;
+
+// Assembles one function, `void (Arguments*)`. Its body may use every register but rsp and rbp.
+class Assembler : public Xbyak::CodeGenerator {
+ public:
+  using Body = absl::FunctionRef<void()>;
+
+  static StatusOr<std::vector<uint8_t>> Assemble(Isa isa, absl::FunctionRef<void(Assembler&)> body);
+
+  Isa isa() const { return isa_; }
+  bool has_vex() const { return isa_ != Isa::kSse42; }
+  int lanes() const { return Lanes(isa_); }
+  int vector_bytes() const { return 4 * lanes(); }
+  int registers() const { return VectorRegisters(isa_); }
+
+  // Vector register number `index`, at the full width.
+  Xmm V(int index) const;
+
+  // A field of the arguments, by its offsetof. Kernels may change their arguments.
+  Xbyak::Address Argument(size_t offset) const { return qword[rdi + offset]; }
+
+  // Aligned room on the stack, until the function ends.
+  RegExp Reserve(int bytes);
+
+  // A constant vector, as a memory operand.
+  Xbyak::Address Constant(const std::vector<uint32_t>& lanes);
+
+  // The first `count` lanes. Memory past those is not touched, and loads clear the other lanes.
+  void Load(const Xmm& vector, const RegExp& address, int count);
+  void Store(const RegExp& address, const Xmm& vector, int count);
+
+  void Broadcast(const Xmm& vector, const RegExp& address);
+  void Move(const Xmm& to, const Xbyak::Operand& from);
+  void Zero(const Xmm& vector);
+
+  // Adds a distance of any size to a pointer in a register or in memory. May change rax.
+  void Advance(const Xbyak::Operand& pointer, int64_t bytes);
+
+  // Places a label that is jumped to.
+  void Join(Xbyak::Label& label);
+
+  // Emits a loop that counts `counter` down. The first needs it above 0.
+  void CountDown(const Xbyak::Operand& counter, Body body);
+  void Repeat(const Xbyak::Operand& counter, int64_t times, Body body);
+
+  // Calls body(count) to emit the work on the next `count` of `total` things: in a loop for whole
+  // groups, and once for the rest.
+  void InGroups(const Xbyak::Operand& counter, int64_t total, int group,
+                absl::FunctionRef<void(int count)> body);
+
+ private:
+  // Gives Xbyak plain memory: the code runs elsewhere.
+  struct HeapAllocator : Xbyak::Allocator {
+    bool useProtect() const override { return false; }
+  };
+
+  Assembler(Isa isa, HeapAllocator* allocator);
+
+  const Xbyak::Opmask& MaskOf(int count);
+  void LoadUpToFour(const Xmm& vector, const RegExp& address, int count);
+  void StoreUpToFour(const RegExp& address, const Xmm& vector, int count);
+
+  Isa isa_;
+  int frame_bytes_ = 0;
+  int mask_count_ = 0;  // Of the lanes that k1 is known to select.
+  std::map<std::vector<uint32_t>, Xbyak::Label> constants_;
+};
+
+}  // namespace quern::cpu_jit
+
+#endif  // QUERN_PLUGINS_CPU_JIT_JIT_ASSEMBLER_H_

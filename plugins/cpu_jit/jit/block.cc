@@ -1,0 +1,84 @@
+#include "plugins/cpu_jit/jit/block.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "plugins/cpu_jit/jit/lowering.h"
+
+namespace quern::cpu_jit {
+
+void Vec::Append(const Vec& single) {
+  block = single.block;
+  ids[size++] = single.ids[0];
+}
+
+void Block::Emit(Assembler& assembler, absl::FunctionRef<void(Block&)> body, int first_free) {
+  Block block(assembler);
+  body(block);
+  Lower(assembler, std::move(block.values_), block.instructions_, first_free);
+}
+
+Vec Block::Add(const Value& value) {
+  values_.push_back(value);
+  return {this, 1, {static_cast<int>(values_.size()) - 1}};
+}
+
+Vec Block::Constant(float value) { return Bits(std::bit_cast<uint32_t>(value)); }
+
+Vec Block::Bits(uint32_t bits) { return Bits(0, bits, bits); }
+
+Vec Block::Bits(int count, uint32_t inside, uint32_t outside) {
+  std::vector<uint32_t> bits(lanes(), outside);
+  std::fill_n(bits.begin(), count, inside);
+  const auto [entry, is_new] = constants_.try_emplace(std::move(bits));
+  if (is_new) entry->second = Add({.home = Value::Home::kConstant, .constant = &entry->first});
+  return entry->second;
+}
+
+Vec Block::Load(const RegExp& address, int count) {
+  return Add({.home = Value::Home::kMemory, .count = count, .address = address});
+}
+
+Vec Block::Broadcast(const RegExp& address) {
+  return Add({.home = Value::Home::kBroadcast, .address = address});
+}
+
+void Block::Store(const RegExp& address, const Vec& value, int count) {
+  instructions_.push_back({Opcode::kStore, -1, {value.ids[0], -1, -1}, count, address});
+}
+
+Vec Block::Take(int reg) { return Add({.reg = reg}); }
+
+Vec Block::Borrow(int reg) { return Add({.borrowed = true, .reg = reg}); }
+
+void Block::Keep(int reg, const Vec& value) {
+  instructions_.push_back({Opcode::kKeep, -1, {value.ids[0], -1, -1}, reg});
+}
+
+Vec Block::Apply(Opcode opcode, const Vec& a, int immediate) {
+  return Compute(opcode, {a}, immediate);
+}
+
+Vec Block::Apply(Opcode opcode, const Vec& a, const Vec& b, int immediate) {
+  return Compute(opcode, {a, b}, immediate);
+}
+
+Vec Block::Fma(const Vec& a, const Vec& b, const Vec& c) {
+  return assembler_.has_vex() ? Compute(Opcode::kFma, {a, b, c}, 0) : c + a * b;
+}
+
+Vec Block::Compute(Opcode opcode, std::initializer_list<Vec> arguments, int immediate) {
+  Vec result;
+  const int size = std::ranges::max(arguments, {}, &Vec::size).size;
+  for (int i = 0; i < size; ++i) {
+    result.Append(Add({}));
+    Instruction instruction = {.opcode = opcode, .result = result.ids[i], .immediate = immediate};
+    std::ranges::transform(arguments, instruction.arguments.begin(),
+                           [&](const Vec& argument) { return argument[i].ids[0]; });
+    instructions_.push_back(instruction);
+  }
+  return result;
+}
+
+}  // namespace quern::cpu_jit

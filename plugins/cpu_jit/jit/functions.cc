@@ -1,0 +1,191 @@
+#include "plugins/cpu_jit/jit/functions.h"
+
+#include <cmath>
+#include <initializer_list>
+#include <limits>
+#include <numbers>
+#include <vector>
+
+namespace quern::cpu_jit {
+namespace {
+
+constexpr uint32_t kSignBit = 0x8000'0000;
+constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
+Vec Compare(const Vec& a, Predicate predicate, const Vec& b) {
+  return a.block->Apply(Opcode::kCompare, a, b, predicate);
+}
+
+// The data goes second, so that its NaN is kept.
+Vec AtLeast(float bound, const Vec& x) {
+  return x.block->Apply(Opcode::kMax, x.block->Constant(bound), x);
+}
+Vec AtMost(float bound, const Vec& x) {
+  return x.block->Apply(Opcode::kMin, x.block->Constant(bound), x);
+}
+
+// The highest power's coefficient comes first.
+Vec Polynomial(const Vec& x, std::initializer_list<float> coefficients) {
+  Vec sum;
+  for (const float coefficient : coefficients) {
+    const Vec term = x.block->Constant(coefficient);
+    sum = sum.size == 0 ? term : Fma(sum, x, term);
+  }
+  return sum;
+}
+
+// x P(x^2) / Q(x^2), for an odd function that levels off at 1. The minimax fit has passed 1 by
+// `limit`, so the ends are exact.
+Vec OddRational(const Vec& x, float limit, std::initializer_list<float> p,
+                std::initializer_list<float> q) {
+  const Vec bounded = AtLeast(-limit, AtMost(limit, x));
+  const Vec square = bounded * bounded;
+  const Vec numerator = bounded * Polynomial(square, p);
+  return AtLeast(-1, AtMost(1, numerator / Polynomial(square, q)));
+}
+
+Vec Tanh(const Vec& x) {
+  return OddRational(x, 11, {1.33546785e-8F, 2.06090959e-5F, 3.49558901e-3F, 0.133810264F, 1},
+                     {7.77656567e-7F, 3.28563622e-4F, 0.0258769856F, 0.46714342F, 1});
+}
+
+Vec Erf(const Vec& x) {
+  return OddRational(
+      x, 4.5F,
+      {1.98678208e-6F, 2.8456683e-4F, 3.88337029e-3F, 0.0531018257F, 0.19354563F, 1.12837914F},
+      {3.74202214e-5F, 1.1855782e-3F, 0.0152073026F, 0.115350239F, 0.504857904F, 1});
+}
+
+// With x = m 2^e and m within a factor of sqrt(2) from 1, log m = 2 atanh((m - 1) / (m + 1)).
+Vec Log(const Vec& x) {
+  Block& b = *x.block;
+  constexpr uint32_t kOne = 0x3F80'0000;
+  constexpr uint32_t kHalfRootTwo = 0x3F35'04F3;
+  const Vec tiny = Compare(x, kLess, b.Constant(std::numeric_limits<float>::min()));
+  const Vec normal = Select(tiny, x * 0x1p23F, x);
+  const Vec bits = b.Apply(Opcode::kAddInt, normal, b.Bits(kOne - kHalfRootTwo));
+  const Vec e = b.Apply(Opcode::kToFloat, bits >> 23) + -127.F - (tiny & b.Constant(23));
+  const Vec m = b.Apply(Opcode::kAddInt, bits & b.Bits(0x7F'FFFF), b.Bits(kHalfRootTwo));
+  const Vec s = (m + -1.F) / (m + 1.F);
+  const Vec series = s * Polynomial(s * s, {2.F / 9, 2.F / 7, 2.F / 5, 2.F / 3, 2});
+  Vec y = Fma(e, std::numbers::ln2_v<float>, series);
+  y = Select(Compare(x, kLess, b.Constant(kInfinity)), y, x);
+  y = Select(Compare(x, kEqual, b.Constant(0)), b.Constant(-kInfinity), y);
+  return y | Compare(x, kLess, b.Constant(0));  // All ones is a NaN.
+}
+
+Vec Unary(Function function, const Vec& x) {
+  Block& b = *x.block;
+  const Vec zero = b.Constant(0);
+  const Vec one = b.Constant(1);
+  // clang-format off
+  switch (function) {
+    case Function::kAbs:        return x & b.Bits(~kSignBit);
+    case Function::kCeil:       return b.Apply(Opcode::kRound, x, kUp);
+    case Function::kErf:        return Erf(x);
+    case Function::kExp:        return Exp(x);
+    case Function::kFloor:      return b.Apply(Opcode::kRound, x, kDown);
+    case Function::kIsNan:      return Compare(x, kUnordered, x) & one;
+    case Function::kLog:        return Log(x);
+    case Function::kNeg:        return x ^ b.Bits(kSignBit);
+    case Function::kNonZero:    return Compare(x, kNotEqual, zero) & one;
+    case Function::kNot:        return Compare(x, kEqual, zero) & one;
+    case Function::kReciprocal: return one / x;
+    case Function::kRelu:       return AtLeast(0, x);
+    case Function::kRound:      return b.Apply(Opcode::kRound, x, kToNearest);
+    case Function::kSigmoid:    return one / (Exp(x ^ b.Bits(kSignBit)) + 1.F);
+    case Function::kSqrt:       return b.Apply(Opcode::kSqrt, x);
+    case Function::kTanh:       return Tanh(x);
+    // clang-format on
+    default: {
+      const Vec sign = (Compare(zero, kLess, x) & one) - (Compare(x, kLess, zero) & one);
+      return sign | Compare(x, kUnordered, x);
+    }
+  }
+}
+
+Vec Binary(Function function, const Vec& x, const Vec& y) {
+  const Vec one = x.block->Constant(1);
+  // clang-format off
+  switch (function) {
+    case Function::kAdd:         return x + y;
+    case Function::kAnd:         return x & y;
+    case Function::kDiv:         return x / y;
+    case Function::kEqual:       return Compare(x, kEqual, y) & one;
+    case Function::kLess:        return Compare(x, kLess, y) & one;
+    case Function::kLessOrEqual: return Compare(x, kLessOrEqual, y) & one;
+    case Function::kMax:         return Maximum(x, y);
+    case Function::kMin:         return Minimum(x, y);
+    case Function::kMul:         return x * y;
+    case Function::kOr:          return x | y;
+    case Function::kSub:         return x - y;
+    // clang-format on
+    default:
+      return x * Select(Compare(x, kLess, x.block->Constant(0)), y, one);
+  }
+}
+
+// Shorter forms of the activations' usual terms, where one argument is a finite literal.
+Vec WithLiteral(Function function, const Vec& x, float literal) {
+  if (function == Function::kMax) return AtLeast(literal, x);
+  if (function == Function::kMin) return AtMost(literal, x);
+  if (function == Function::kPRelu && literal > 0 && literal <= 1) {
+    return x.block->Apply(Opcode::kMax, x * literal, x);
+  }
+  return Binary(function, x, x.block->Constant(literal));
+}
+
+}  // namespace
+
+// 2^n e^r, with n whole and |r| at most ln(2) / 2.
+Vec Exp(const Vec& x) {
+  Block& b = *x.block;
+  const Vec bounded = AtLeast(-87.5F, AtMost(89, x));
+
+  // Adding this rounds to a whole number, and leaves the exponent of 2^(n - 1) in the lowest bits.
+  // One less than n reaches both 0 and the largest floats; the polynomial is 2 e^r.
+  const Vec shifter = b.Constant(0x1.8p23F + 126);
+  const Vec shifted = Fma(bounded, std::numbers::log2e_v<float>, shifter);
+  const Vec n = shifted - shifter;
+  constexpr float kLn2High = 0x1.63p-1F;  // Short, so that its product with n is exact.
+  constexpr auto kLn2Low = static_cast<float>(std::numbers::ln2 - kLn2High);
+  const Vec r = Fma(n, -kLn2Low, Fma(n, -kLn2High, bounded));
+  const Vec p =
+      Polynomial(r, {0.0165806295F, 0.0837958622F, 0.333352724F, 0.99998299F, 1.99999941F, 2});
+  return p * (shifted << 23);
+}
+
+Vec Maximum(const Vec& a, const Vec& b) {
+  return a.block->Apply(Opcode::kMax, b, a) | Compare(b, kUnordered, b);
+}
+
+Vec Minimum(const Vec& a, const Vec& b) {
+  return a.block->Apply(Opcode::kMin, b, a) | Compare(b, kUnordered, b);
+}
+
+Vec Select(const Vec& mask, const Vec& where_set, const Vec& otherwise) {
+  return ((where_set ^ otherwise) & mask) ^ otherwise;
+}
+
+Vec Evaluate(Block& block, const Expression& expression, const Vec& result,
+             absl::FunctionRef<Vec(int operand)> load) {
+  std::vector<Vec> values;
+  const auto evaluate = [&](const Term& term) {
+    const auto [x, y, z] = term.arguments;
+    if (term.function == Function::kResult) return result;
+    if (term.function == Function::kOperand) return load(term.operand);
+    if (term.function == Function::kLiteral) return block.Constant(term.literal);
+    if (term.function == Function::kWhere) {
+      return Select(Compare(values[x], kEqual, block.Constant(0)), values[z], values[y]);
+    }
+    if (Arity(term.function) == 1) return Unary(term.function, values[x]);
+    const Term& second = expression.terms[y];
+    return second.function == Function::kLiteral && std::isfinite(second.literal)
+               ? WithLiteral(term.function, values[x], second.literal)
+               : Binary(term.function, values[x], values[y]);
+  };
+  for (const Term& term : expression.terms) values.push_back(evaluate(term));
+  return values.back();
+}
+
+}  // namespace quern::cpu_jit

@@ -1,0 +1,28 @@
+// The elementwise functions, as vector code. The transcendental ones are within 4e-7 of the true
+// value, relatively; results below the smallest normal number may be 0.
+
+#ifndef QUERN_PLUGINS_CPU_JIT_JIT_FUNCTIONS_H_
+#define QUERN_PLUGINS_CPU_JIT_JIT_FUNCTIONS_H_
+
+#include "absl/functional/function_ref.h"
+#include "plugins/common/expression.h"
+#include "plugins/cpu_jit/jit/block.h"
+
+namespace quern::cpu_jit {
+
+Vec Exp(const Vec& x);
+
+// Both keep NaN.
+Vec Maximum(const Vec& a, const Vec& b);
+Vec Minimum(const Vec& a, const Vec& b);
+
+// `mask` has all ones or zeros in each lane.
+Vec Select(const Vec& mask, const Vec& where_set, const Vec& otherwise);
+
+// The expression must not hold kSin, kCos or kPow.
+Vec Evaluate(Block& block, const Expression& expression, const Vec& result,
+             absl::FunctionRef<Vec(int operand)> load);
+
+}  // namespace quern::cpu_jit
+
+#endif  // QUERN_PLUGINS_CPU_JIT_JIT_FUNCTIONS_H_

@@ -1,0 +1,252 @@
+// The two matrix products, of floats and of bits. Each keeps a tile of sums in registers: for every
+// step of k it loads a row of B once, and combines it with one broadcast value from each row of A.
+
+#include <algorithm>
+#include <cstddef>
+#include <vector>
+
+#include "plugins/cpu_jit/kernels/kernels.h"
+#include "plugins/cpu_jit/kernels/sink_emitter.h"
+
+namespace quern::cpu_jit {
+namespace {
+
+using namespace Xbyak::util;  // NOLINT(google-build-using-namespace): the registers' names.
+using Arguments = GemmSpec::Arguments;
+
+constexpr Reg64 kB = rsi;
+constexpr Reg64 kColumnOfA = rdx;  // In bytes.
+constexpr Reg64 kPrefetch = rbx;
+
+// The loops and registers that both products have. The sums come first, then a row of B, then two
+// spare registers, of which the second exists only if the tile leaves room for it.
+class Tile {
+ public:
+  Tile(Assembler& assembler, int64_t rows, int64_t vectors, const SinkSpec& sink_spec)
+      : a(assembler),
+        sink(assembler, sink_spec),
+        rows(static_cast<int>(rows)),
+        vectors(static_cast<int>(vectors)) {}
+
+  int SumIndex(int row, int vector) const { return row * vectors + vector; }
+  Xmm Sum(int row, int vector) const { return a.V(SumIndex(row, vector)); }
+  Xmm B(int vector) const { return a.V(rows * vectors + vector); }
+  Xmm Spare(int index) const { return a.V((rows + 1) * vectors + index); }
+  static RegExp RowOfA(int row) { return RowRegister(row) + kColumnOfA; }
+
+  void ForEachTile(Assembler::Body body) {
+    a.mov(kPrefetch, a.Argument(offsetof(Arguments, prefetch)));
+    a.CountDown(a.Argument(offsetof(Arguments, tiles)), [&] {
+      body();
+      sink.Advance(rows, 0);
+      a.Advance(a.Argument(offsetof(Arguments, rows)), 8 * rows);
+    });
+    a.mov(a.Argument(offsetof(Arguments, prefetch)), kPrefetch);
+  }
+
+  void ForEachTap(int64_t taps, Assembler::Body body) {
+    a.mov(rax, a.Argument(offsetof(Arguments, rows)));
+    for (int row = 0; row < rows; ++row) {
+      a.mov(RowRegister(row), a.Argument(offsetof(Arguments, a)));
+      a.add(RowRegister(row), qword[rax + 8 * row]);
+    }
+    a.mov(kB, a.Argument(offsetof(Arguments, b)));
+
+    const RegExp next_tap = a.Reserve(16);
+    a.mov(rax, a.Argument(offsetof(Arguments, taps)));
+    a.Repeat(qword[next_tap + 8], taps, [&] {
+      a.mov(kColumnOfA, qword[rax]);
+      if (taps > 1) a.mov(qword[next_tap], rax);
+      body();
+      if (taps > 1) a.mov(rax, qword[next_tap]), a.add(rax, 8);
+    });
+  }
+
+  // Calls step(k) with B's row loaded; k counts from the start of an unrolled group.
+  void ForEachStep(int64_t depth, int bytes_of_a, absl::FunctionRef<void(int k)> step) {
+    a.InGroups(rcx, depth, kGemmUnroll, [&](int count) {
+      for (int k = 0; k < count; ++k) {
+        for (int v = 0; v < vectors; ++v) {
+          a.Move(B(v), ptr[kB + (k * vectors + v) * a.vector_bytes()]);
+        }
+        step(k);
+      }
+      a.add(kB, count * vectors * a.vector_bytes());
+      a.add(kColumnOfA, count * bytes_of_a);
+    });
+  }
+
+  void ForEachSum(absl::FunctionRef<void(int row, int vector)> body) const {
+    for (int row = 0; row < rows; ++row) {
+      for (int vector = 0; vector < vectors; ++vector) body(row, vector);
+    }
+  }
+
+  Assembler& a;
+  SinkEmitter sink;
+  const int rows, vectors;
+
+ private:
+  static Reg64 RowRegister(int row) { return Reg64(r8.getIdx() + row); }
+};
+
+void MultiplyAdd(const Tile& tile, int row, const RegExp& value_of_a) {
+  Assembler& a = tile.a;
+  if (a.isa() == Isa::kAvx512 && tile.vectors == 1) {
+    return a.vfmadd231ps(tile.Sum(row, 0), tile.B(0), ptr_b[value_of_a]);
+  }
+  a.Broadcast(tile.Spare(0), value_of_a);
+  for (int v = 0; v < tile.vectors; ++v) {
+    if (a.has_vex()) {
+      a.vfmadd231ps(tile.Sum(row, v), tile.B(v), tile.Spare(0));
+    } else {
+      a.movaps(tile.Spare(1), tile.Spare(0));
+      a.mulps(tile.Spare(1), tile.B(v));
+      a.addps(tile.Sum(row, v), tile.Spare(1));
+    }
+  }
+}
+
+// One shuffle and one addition do four products in every byte.
+void LookUpAndAdd(const Tile& tile, int row, const RegExp& table_offset) {
+  Assembler& a = tile.a;
+  const Xmm table = tile.Spare(0);
+  const Xmm products = tile.Spare(1);
+  a.movzx(eax, word[table_offset]);
+  if (a.isa() == Isa::kAvx512) a.vbroadcasti32x4(Xbyak::Zmm(table.getIdx()), ptr[kPrefetch + rax]);
+  if (a.isa() == Isa::kAvx2) a.vbroadcasti128(Xbyak::Ymm(table.getIdx()), ptr[kPrefetch + rax]);
+  for (int v = 0; v < tile.vectors; ++v) {
+    if (a.has_vex()) {
+      a.vpshufb(products, table, tile.B(v));
+      a.vpaddb(tile.Sum(row, v), tile.Sum(row, v), products);
+    } else {
+      a.movdqa(products, ptr[kPrefetch + rax]);
+      a.pshufb(products, tile.B(v));
+      a.paddb(tile.Sum(row, v), products);
+    }
+  }
+}
+
+// The byte sums of a binary product, widened. For each register of them the stack has two vectors
+// of 16-bit sums: of the even bytes, and of the odd ones.
+class WideSums {
+ public:
+  explicit WideSums(const Tile& tile)
+      : tile_(tile), start_(tile.a.Reserve(2 * tile.rows * tile.vectors * tile.a.vector_bytes())) {}
+
+  void Clear() const {
+    Block::Emit(tile_.a, [&](Block& b) {
+      tile_.ForEachSum([&](int row, int v) {
+        for (const int odd : {0, 1}) b.Store(At(row, v, odd), b.Bits(0));
+      });
+    });
+  }
+
+  // No sum outgrows 16 bits, so 32-bit additions serve.
+  void AddBytes() const {
+    Block::Emit(tile_.a, [&](Block& b) {
+      tile_.ForEachSum([&](int row, int v) {
+        const Vec bytes = b.Take(tile_.SumIndex(row, v));
+        for (const int odd : {0, 1}) {
+          const Vec words = (odd != 0 ? bytes >> 8 : bytes) & b.Bits(0x00FF'00FF);
+          b.Store(At(row, v, odd), b.Apply(Opcode::kAddInt, words, b.Load(At(row, v, odd))));
+        }
+      });
+    });
+  }
+
+  // The sums of byte `quarter` of each 32-bit lane.
+  Vec AsFloats(Block& b, int row, int vector, int quarter) const {
+    const Vec words = b.Load(At(row, vector, quarter % 2));
+    return b.Apply(Opcode::kToFloat, quarter < 2 ? words & b.Bits(0xFFFF) : words >> 16);
+  }
+
+ private:
+  RegExp At(int row, int vector, int odd) const {
+    return start_ + (2 * tile_.SumIndex(row, vector) + odd) * tile_.a.vector_bytes();
+  }
+
+  const Tile& tile_;
+  RegExp start_;
+};
+
+int LanesAt(const Assembler& a, int64_t column, int64_t columns) {
+  return static_cast<int>(std::min<int64_t>(a.lanes(), columns - column));
+}
+
+}  // namespace
+
+void Generate(Assembler& a, const GemmSpec& spec, const SinkSpec& sink_spec) {
+  Tile tile(a, spec.rows, DivideUp(spec.columns, a.lanes()), sink_spec);
+
+  const auto step = [&](int k) {
+    for (int64_t line = k; line < spec.prefetch_lines; line += kGemmUnroll) {
+      a.prefetcht1(ptr[kPrefetch + 64 * line]);
+    }
+    if (k == kGemmUnroll - 1) a.Advance(kPrefetch, spec.prefetch_step);
+    for (int row = 0; row < tile.rows; ++row) MultiplyAdd(tile, row, Tile::RowOfA(row) + 4 * k);
+  };
+
+  tile.ForEachTile([&] {
+    if (spec.prefetch_sink != 0) tile.sink.Prefetch(spec.rows, spec.columns);
+    if (spec.accumulate != 0) a.mov(rax, a.Argument(offsetof(Sink, output)));
+    tile.ForEachSum([&](int row, int v) {
+      const int column = v * a.lanes();
+      if (spec.accumulate == 0) return a.Zero(tile.Sum(row, v));
+      a.Load(tile.Sum(row, v), rax + 4 * (row * sink_spec.output_stride + column),
+             LanesAt(a, column, spec.columns));
+    });
+
+    tile.ForEachTap(spec.taps, [&] { tile.ForEachStep(spec.depth, 4, step); });
+
+    Block::Emit(a, [&](Block& b) {
+      std::vector<Cell> cells;
+      tile.ForEachSum([&](int row, int v) {
+        const int column = v * a.lanes();
+        cells.push_back(
+            {b.Take(tile.SumIndex(row, v)), row, column, LanesAt(a, column, spec.columns)});
+      });
+      tile.sink.Write(b, cells);
+    });
+  });
+}
+
+void Generate(Assembler& a, const BinaryGemmSpec& spec, const SinkSpec& sink_spec) {
+  Tile tile(a, spec.rows, DivideUp(spec.columns, a.vector_bytes()), sink_spec);
+  const WideSums sums(tile);
+  const RegExp counter = a.Reserve(8);
+  constexpr int kMostStepsInAByte = 0xFF / 8;
+  const auto steps =
+      static_cast<int>(DivideUp(spec.depth, DivideUp(spec.depth, kMostStepsInAByte)));
+  const auto excess = static_cast<float>(4 * spec.taps * spec.depth);
+
+  const auto step = [&](int k) {
+    for (int row = 0; row < tile.rows; ++row) LookUpAndAdd(tile, row, Tile::RowOfA(row) + 2 * k);
+  };
+
+  tile.ForEachTile([&] {
+    sums.Clear();
+    tile.ForEachTap(spec.taps, [&] {
+      a.InGroups(qword[counter], spec.depth, steps, [&](int count) {
+        tile.ForEachSum([&](int row, int v) { a.Zero(tile.Sum(row, v)); });
+        tile.ForEachStep(count, 2, step);
+        sums.AddBytes();
+      });
+    });
+
+    Block::Emit(a, [&](Block& b) {
+      tile.ForEachSum([&](int row, int v) {
+        std::vector<Cell> cells;
+        for (int quarter = 0; quarter < 4; ++quarter) {
+          const int column = (4 * v + quarter) * a.lanes();
+          if (column >= spec.columns) break;
+          cells.push_back({sums.AsFloats(b, row, v, quarter) + -excess, row, column,
+                           LanesAt(a, column, spec.columns)});
+        }
+        tile.sink.Write(b, cells);
+      });
+    });
+  });
+}
+
+}  // namespace quern::cpu_jit

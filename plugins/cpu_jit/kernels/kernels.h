@@ -1,0 +1,190 @@
+// What each generated kernel computes, what is fixed when it is generated (its spec), and what it
+// is given when it is called (its arguments, which it may change). Strides count floats.
+//
+// Results form a matrix whose rows are pixels and whose columns are channels. They leave through a
+// sink, which applies the fused elementwise expression while they are still in registers.
+
+#ifndef QUERN_PLUGINS_CPU_JIT_KERNELS_KERNELS_H_
+#define QUERN_PLUGINS_CPU_JIT_KERNELS_KERNELS_H_
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "base/window.h"
+#include "plugins/common/expression.h"
+
+namespace quern::cpu_jit {
+
+class Assembler;
+
+inline constexpr int kMostOperands = 6;
+
+// Points at the first result's place in the output, and in each operand.
+struct Sink {
+  float* output;
+  std::array<const float*, kMostOperands> operands;
+};
+
+struct SinkSpec {
+  struct Strides {
+    int64_t row, column;  // The second is 0 or 1.
+  };
+
+  Expression expression = Expression::Identity();
+  int64_t output_stride = 0;
+  std::vector<Strides> operands = {};
+};
+
+// The expression alone, on `rows` rows.
+struct ElementwiseSpec {
+  static constexpr char kName[] = "elementwise";
+  int64_t columns;
+
+  struct Arguments {
+    Sink sink;
+    int64_t rows;
+  };
+};
+
+// Tiles of rows x columns results, one below the other, of
+//   C[m][n] = sum over t < taps and k < depth of A[rows[m] + taps[t] + k] * B[t][k][n].
+// Reaching A through two tables of offsets makes this a convolution too, without a copy for each
+// tap. B's rows are padded to whole vectors, and aligned.
+struct GemmSpec {
+  static constexpr char kName[] = "gemm";
+  int64_t rows, columns, taps, depth;
+  int64_t accumulate = 0;  // Whether the sums start from what the output holds.
+
+  // Each kGemmUnroll steps of k prefetch this many lines, and move on by this many bytes.
+  int64_t prefetch_lines = 0, prefetch_step = 0;
+  int64_t prefetch_sink = 0;
+
+  // Leaves them ready for the tiles below.
+  struct Arguments {
+    Sink sink;
+    const void* a;
+    const int64_t* rows;  // In bytes, as is the next.
+    const int64_t* taps;
+    const void* b;
+    const void* prefetch;
+    int64_t tiles;
+  };
+};
+inline constexpr int kGemmUnroll = 4;
+inline constexpr int kMostGemmRows = 8;
+
+// The same for values of +1, -1 and 0, four to a step of k. A holds, as uint16, the offset of a
+// 16-byte table, which has the four activations' product with each nibble of weights, plus 4. B
+// holds one nibble to a byte, byte 4j + q of a vector being column j of its quarter q.
+// `prefetch` points at the tables.
+struct BinaryGemmSpec {
+  static constexpr char kName[] = "binary_gemm";
+  int64_t rows, columns, taps, depth;
+
+  using Arguments = GemmSpec::Arguments;
+};
+inline constexpr int64_t kMostBinarySteps = 0xFFFF / 8;  // Sums have 16 bits.
+
+// Packs threshold < x, or <=, into bits and flips those set in `flips`. Thresholds are padded with
+// NaN, and flips with zeros, to a multiple of 16 channels.
+struct BinarizeSpec {
+  static constexpr char kName[] = "binarize";
+  int64_t channels, inclusive, input_stride, output_bytes;
+
+  struct Arguments {
+    const float* input;
+    const float* thresholds;
+    const uint8_t* flips;
+    uint8_t* output;
+    int64_t rows;
+  };
+};
+
+// One output row of a depthwise convolution or a pooling, from the input rows that it covers.
+struct WindowSpec {
+  enum Kind : int64_t { kConvolve, kMax, kAverage, kAverageWithPadding };
+
+  static constexpr char kName[] = "window";
+  Kind kind;
+  int64_t channels, pixel_stride;
+  WindowAxis width;
+
+  struct Row {
+    const float* input;
+    const float* weights;  // [tap][channel], padded to whole vectors.
+  };
+  struct Arguments {
+    Sink sink;
+    const Row* rows;
+    int64_t row_count;
+    float scale;  // For an average: 1 over the rows that count.
+  };
+};
+
+int64_t TapsInAverage(const WindowAxis& axis, int64_t position, bool with_padding);
+
+// Works along `extent` elements. If `stride` is 1, they are the columns of each of `rows` rows;
+// otherwise they are the rows of one strip of `columns` columns.
+struct ReduceSpec {
+  enum Kind : int64_t { kSum, kMean, kMax, kMin, kSoftmax, kNormalize, kRootMeanSquare };
+
+  static constexpr char kName[] = "reduce";
+  Kind kind;
+  int64_t extent, stride, columns;
+  int64_t row_stride;  // Of the input, if `stride` is 1.
+
+  bool keeps_extent() const { return kind >= kSoftmax; }
+
+  struct Arguments {
+    Sink sink;
+    const float* input;
+    int64_t rows;
+    float epsilon;
+  };
+};
+inline constexpr int kReduceVectors = 4;  // In the widest strip.
+
+// Winograd's F(size x size, 3 x 3) takes a patch of (size + 2)^2 pixels to as many positions, where
+// convolution is a product, and those to a tile of size^2 pixels. Its points are 0, infinity and,
+// with either sign, these; for size 4 they give a quarter of the error of 1 and 2.
+inline constexpr float kWinograd2Points[] = {1};
+inline constexpr float kWinograd4Points[] = {0.625F, 1.5F};
+
+// Pixels outside of the given rows and columns of the patch are padding, and are not read.
+struct WinogradInputSpec {
+  static constexpr char kName[] = "winograd_input";
+  int64_t size, channels, pixel_stride, position_stride;
+  int64_t first_row, end_row, first_column, end_column;
+
+  struct Arguments {
+    const float* first_pixel;
+    int64_t row_bytes;
+    float* positions;
+  };
+};
+
+struct WinogradOutputSpec {
+  static constexpr char kName[] = "winograd_output";
+  int64_t size, channels, position_stride;
+  int64_t rows, columns;  // Of the tile that lie in the image.
+  int64_t image_width;
+
+  struct Arguments {
+    Sink sink;
+    const float* positions;
+  };
+};
+
+void Generate(Assembler& a, const ElementwiseSpec& spec, const SinkSpec& sink);
+void Generate(Assembler& a, const GemmSpec& spec, const SinkSpec& sink);
+void Generate(Assembler& a, const BinaryGemmSpec& spec, const SinkSpec& sink);
+void Generate(Assembler& a, const BinarizeSpec& spec, const SinkSpec& unused);
+void Generate(Assembler& a, const WindowSpec& spec, const SinkSpec& sink);
+void Generate(Assembler& a, const ReduceSpec& spec, const SinkSpec& sink);
+void Generate(Assembler& a, const WinogradInputSpec& spec, const SinkSpec& unused);
+void Generate(Assembler& a, const WinogradOutputSpec& spec, const SinkSpec& sink);
+
+}  // namespace quern::cpu_jit
+
+#endif  // QUERN_PLUGINS_CPU_JIT_KERNELS_KERNELS_H_

@@ -1,0 +1,50 @@
+// Emits the end of every kernel: the fused expression, and the stores.
+
+#ifndef QUERN_PLUGINS_CPU_JIT_KERNELS_SINK_EMITTER_H_
+#define QUERN_PLUGINS_CPU_JIT_KERNELS_SINK_EMITTER_H_
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <tuple>
+
+#include "plugins/cpu_jit/jit/assembler.h"
+#include "plugins/cpu_jit/jit/block.h"
+#include "plugins/cpu_jit/kernels/kernels.h"
+
+namespace quern::cpu_jit {
+
+// A vector of results, and its place relative to the sink.
+struct Cell {
+  Vec value;
+  int64_t row, column;
+  int count;
+};
+
+// The sink is the first of the kernel's arguments. All of this may change rax and r8 to r14.
+class SinkEmitter {
+ public:
+  SinkEmitter(Assembler& assembler, const SinkSpec& spec) : a_(assembler), spec_(spec) {}
+
+  void Write(Block& block, std::span<const Cell> cells);
+
+  // Comes between any two blocks that write.
+  void Advance(int64_t rows, int64_t columns);
+
+  // Starts the next results' lines, and their operands', on their way to the cache. Changes rax
+  // alone.
+  void Prefetch(int64_t rows, int64_t columns);
+
+ private:
+  void LoadPointers();
+  Vec LoadOperand(Block& block, int operand, const Cell& cell);
+
+  Assembler& a_;
+  const SinkSpec& spec_;
+  bool has_pointers_ = false;
+  std::map<std::tuple<int, int64_t, int>, Vec> loaded_;  // So that rows share a bias.
+};
+
+}  // namespace quern::cpu_jit
+
+#endif  // QUERN_PLUGINS_CPU_JIT_KERNELS_SINK_EMITTER_H_

@@ -1,0 +1,154 @@
+// Depthwise convolution and pooling. A run of output pixels stays in registers, one vector of
+// channels each, so that every input that they share is loaded once. Padding at the row's ends is
+// left out when the code is generated; padding above and below, by the caller's list of rows.
+
+#include <algorithm>
+#include <cstddef>
+#include <limits>
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "plugins/cpu_jit/kernels/kernels.h"
+#include "plugins/cpu_jit/kernels/sink_emitter.h"
+
+namespace quern::cpu_jit {
+namespace {
+
+using namespace Xbyak::util;  // NOLINT(google-build-using-namespace): the registers' names.
+using Arguments = WindowSpec::Arguments;
+
+constexpr Reg64 kInputOffset = rsi;   // Of the run's first window and the channels at hand.
+constexpr Reg64 kWeightOffset = rdx;  // Of those channels.
+constexpr Reg64 kInput = r8, kWeights = r9, kRow = r10, kRowsLeft = r11;
+
+class WindowGenerator {
+ public:
+  WindowGenerator(Assembler& assembler, const WindowSpec& spec, const SinkSpec& sink)
+      : a_(assembler), spec_(spec), width_(spec.width), sink_(assembler, sink) {}
+
+  void Generate() {
+    const int64_t most = a_.isa() == Isa::kAvx512 ? 14 : 10;
+    const auto run = static_cast<int>(DivideUp(width_.output, DivideUp(width_.output, most)));
+    a_.mov(kInputOffset, -4 * width_.pad_begin * spec_.pixel_stride);
+    for (int64_t first = 0; first < width_.output;) {
+      const auto pixels = static_cast<int>(std::min<int64_t>(run, width_.output - first));
+      int64_t times = 1;
+      while (IsInterior(first, (times + 1) * run)) ++times;
+      a_.Repeat(r15, times, [&] { Run(first, pixels); });
+      first += times * pixels;
+    }
+  }
+
+ private:
+  bool IsInterior(int64_t first, int64_t pixels) const {
+    return first + pixels <= width_.output && width_.Inside(width_.Source(first, 0)) &&
+           width_.Inside(width_.Source(first + pixels - 1, width_.kernel - 1));
+  }
+
+  void Run(int64_t first, int pixels) {
+    a_.xor_(kWeightOffset, kWeightOffset);
+    a_.InGroups(rbx, spec_.channels, a_.lanes(), [&](int count) {
+      Start(pixels);
+      ForEachRow([&] { Block::Emit(a_, [&](Block& b) { AddRow(b, first, pixels, count); }); });
+      Block::Emit(a_, [&](Block& b) { Finish(b, first, pixels, count); });
+      sink_.Advance(0, count);
+      a_.add(kInputOffset, 4 * count);
+      a_.add(kWeightOffset, 4 * count);
+    });
+    sink_.Advance(pixels, -spec_.channels);
+    a_.Advance(kInputOffset, 4 * (pixels * width_.stride * spec_.pixel_stride - spec_.channels));
+  }
+
+  void Start(int pixels) {
+    const float start =
+        spec_.kind == WindowSpec::kMax ? -std::numeric_limits<float>::infinity() : 0;
+    Block::Emit(a_, [&](Block& b) {
+      for (int pixel = 0; pixel < pixels; ++pixel) b.Keep(pixel, b.Constant(start));
+    });
+  }
+
+  void ForEachRow(Assembler::Body body) {
+    Xbyak::Label done;
+    a_.mov(kRow, a_.Argument(offsetof(Arguments, rows)));
+    a_.mov(kRowsLeft, a_.Argument(offsetof(Arguments, row_count)));
+    a_.test(kRowsLeft, kRowsLeft);
+    a_.jz(done, Assembler::T_NEAR);
+    a_.CountDown(kRowsLeft, [&] {
+      a_.mov(kInput, qword[kRow + offsetof(WindowSpec::Row, input)]);
+      a_.mov(kWeights, qword[kRow + offsetof(WindowSpec::Row, weights)]);
+      a_.add(kInput, kInputOffset);
+      a_.add(kWeights, kWeightOffset);
+      body();
+      a_.add(kRow, sizeof(WindowSpec::Row));
+    });
+    a_.Join(done);
+  }
+
+  void AddRow(Block& b, int64_t first, int pixels, int count) const {
+    std::vector<Vec> sums;
+    std::map<int64_t, std::vector<std::pair<int, int64_t>>> readers;  // Pixel and tap, by column.
+    for (int pixel = 0; pixel < pixels; ++pixel) {
+      sums.push_back(b.Take(pixel));
+      for (int64_t tap = 0; tap < width_.kernel; ++tap) {
+        const int64_t column = width_.Source(first + pixel, tap);
+        if (width_.Inside(column)) readers[column].emplace_back(pixel, tap);
+      }
+    }
+    std::vector<Vec> weights(width_.kernel);
+    for (int64_t tap = 0; tap < width_.kernel; ++tap) {
+      weights[tap] = b.Load(kWeights + 4 * tap * RoundUp(spec_.channels, a_.lanes()));
+    }
+
+    for (const auto& [column, uses] : readers) {
+      const int64_t offset = (column - width_.Source(first, 0)) * spec_.pixel_stride;
+      const Vec x = b.Load(kInput + 4 * offset, count);
+      for (const auto& [pixel, tap] : uses) {
+        Vec& sum = sums[pixel];
+        if (spec_.kind == WindowSpec::kConvolve) {
+          sum = Fma(weights[tap], x, sum);
+        } else {
+          sum = spec_.kind == WindowSpec::kMax ? b.Apply(Opcode::kMax, sum, x) : sum + x;
+        }
+      }
+    }
+    for (int pixel = 0; pixel < pixels; ++pixel) b.Keep(pixel, sums[pixel]);
+  }
+
+  void Finish(Block& b, int64_t first, int pixels, int count) {
+    const Vec scale = b.Broadcast(rdi + offsetof(Arguments, scale));
+    std::vector<Cell> cells;
+    for (int pixel = 0; pixel < pixels; ++pixel) {
+      Vec value = b.Take(pixel);
+      if (spec_.kind >= WindowSpec::kAverage) {
+        const int64_t taps =
+            TapsInAverage(width_, first + pixel, spec_.kind == WindowSpec::kAverageWithPadding);
+        value = value * scale * (1 / static_cast<float>(taps));
+      }
+      cells.push_back({value, pixel, 0, count});
+    }
+    sink_.Write(b, cells);
+  }
+
+  Assembler& a_;
+  const WindowSpec& spec_;
+  const WindowAxis& width_;
+  SinkEmitter sink_;
+};
+
+}  // namespace
+
+int64_t TapsInAverage(const WindowAxis& axis, int64_t position, bool with_padding) {
+  int64_t taps = 0;
+  for (int64_t tap = 0; tap < axis.kernel; ++tap) {
+    const int64_t source = axis.Source(position, tap);
+    taps += with_padding ? source < axis.input + axis.pad_end : axis.Inside(source);
+  }
+  return taps;
+}
+
+void Generate(Assembler& a, const WindowSpec& spec, const SinkSpec& sink) {
+  WindowGenerator(a, spec, sink).Generate();
+}
+
+}  // namespace quern::cpu_jit

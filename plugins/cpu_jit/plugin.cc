@@ -1,0 +1,63 @@
+// The plugin's entry point, and its one device.
+
+#include <array>
+#include <cstdlib>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/backend.h"
+#include "plugins/cpu_jit/catalogue.h"
+#include "plugins/cpu_jit/jit/machine.h"
+#include "plugins/cpu_jit/plan.h"
+
+namespace quern::cpu_jit {
+namespace {
+
+class CpuBackend : public Backend {
+ public:
+  CpuBackend(Host host, const Machine& machine)
+      : workshop_{host, machine, host.BoolOption("winograd"),
+                  std::string(host.Option("dump_sources"))} {}
+
+  std::string Objection(const Graph& graph, const Node& node) override {
+    return cpu_jit::Objection(graph, node);
+  }
+
+  StatusOr<std::unique_ptr<Plan>> Compile(const Graph& graph) override {
+    return CompilePlan(graph, workshop_);
+  }
+
+ private:
+  Workshop workshop_;
+};
+
+StatusOr<Machine> MachineFor(Host host) {
+  constexpr char kVariable[] = "QUERN_MAX_CPU_ISA";
+  const char* environment = secure_getenv(kVariable);
+  return DetectMachine(std::array{IsaLimit{kVariable, environment != nullptr ? environment : ""},
+                                  IsaLimit{"max_cpu_isa", host.Option("max_cpu_isa")}});
+}
+
+StatusOr<std::vector<DeviceInfo>> ListDevices(Host host) {
+  QUERN_ASSIGN(const Machine machine, MachineFor(host));
+  return std::vector<DeviceInfo>{{ProcessorName(), "cpu_jit", IsaName(machine.isa)}};
+}
+
+StatusOr<std::unique_ptr<Backend>> Open(Host host, size_t /*device*/) {
+  QUERN_ASSIGN(const Machine machine, MachineFor(host));
+  return std::make_unique<CpuBackend>(host, machine);
+}
+
+constexpr const char* kOptions[] = {"dump_sources",  "max_cpu_isa", "memory_pool", "profile",
+                                    "single_kernel", "winograd",    nullptr};
+
+}  // namespace
+}  // namespace quern::cpu_jit
+
+const quern_plugin* quern_plugin_get(uint32_t /*abi_major*/, uint32_t /*abi_minor*/) {
+  using namespace quern::cpu_jit;  // NOLINT(google-build-using-namespace)
+  static const quern_plugin kTable =
+      quern::MakePluginTable<ListDevices, Open>("cpu", QUERN_PLUGIN_ON_HOST, kOptions);
+  return &kTable;
+}

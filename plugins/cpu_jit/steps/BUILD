@@ -1,0 +1,125 @@
+# The steps, which divide a group's work among threads and call the generated kernels.
+
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+package(default_visibility = ["//plugins/cpu_jit:__subpackages__"])
+
+cc_library(
+    name = "step",
+    srcs = ["step.cc"],
+    hdrs = [
+        "step.h",
+        "knob.h",
+    ],
+    deps = [
+        "//base:error",
+        "//base:graph",
+        "//base:host",
+        "@com_google_absl//absl/functional:function_ref",
+    ],
+)
+
+cc_library(
+    name = "planner",
+    srcs = ["planner.cc"],
+    hdrs = ["planner.h"],
+    deps = [
+        ":step",
+        "//base:graph",
+        "//base:host",
+        "//base:weight_store",
+        "//plugins/common:expression",
+        "//plugins/cpu_jit/jit:assembler",
+        "//plugins/cpu_jit/jit:code",
+        "//plugins/cpu_jit/jit:machine",
+        "//plugins/cpu_jit/kernels",
+        "@com_google_absl//absl/functional:function_ref",
+    ],
+)
+
+cc_library(
+    name = "epilogue",
+    srcs = ["epilogue.cc"],
+    hdrs = ["epilogue.h"],
+    deps = [
+        ":planner",
+        "//plugins/common:fusion",
+        "//plugins/cpu_jit/kernels",
+    ],
+)
+
+cc_library(
+    name = "copy",
+    srcs = ["copy.cc"],
+    hdrs = ["copy.h"],
+    deps = [
+        ":epilogue",
+        ":step",
+        "//base:tensor",
+    ],
+)
+
+cc_library(
+    name = "gemm",
+    srcs = ["gemm.cc"],
+    hdrs = ["gemm.h"],
+    deps = [
+        ":copy",
+        ":planner",
+        "//plugins/cpu_jit/kernels",
+    ],
+)
+
+cc_library(
+    name = "bands",
+    srcs = ["bands.cc"],
+    hdrs = ["bands.h"],
+    deps = [
+        "//base:window",
+        "@com_google_absl//absl/functional:function_ref",
+    ],
+)
+
+cc_library(
+    name = "filter",
+    srcs = ["filter.cc"],
+    hdrs = ["filter.h"],
+    deps = [
+        ":gemm",
+        ":planner",
+        "//api:plugin",
+        "//base:window",
+        "//plugins/common:fusion",
+    ],
+)
+
+cc_library(
+    name = "steps",
+    srcs = [
+        "batched_product.cc",
+        "binarizer.h",
+        "binary_convolution.cc",
+        "bits.cc",
+        "direct_convolution.cc",
+        "elementwise.cc",
+        "movement.cc",
+        "reduction.cc",
+        "window.cc",
+        "winograd_convolution.cc",
+    ],
+    hdrs = ["steps.h"],
+    copts = ["-fvect-cost-model=dynamic"],
+    deps = [
+        ":bands",
+        ":copy",
+        ":epilogue",
+        ":filter",
+        ":gemm",
+        ":planner",
+        ":step",
+        "//api:plugin",
+        "//base:window",
+        "//plugins/common:fusion",
+        "//plugins/common:in_place",
+    ],
+)

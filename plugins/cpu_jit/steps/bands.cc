@@ -1,0 +1,135 @@
+#include "plugins/cpu_jit/steps/bands.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace quern::cpu_jit {
+namespace {
+
+bool IsPadded(const WindowAxis& axis) { return axis.pad_begin > 0 || axis.Span() > axis.input; }
+
+bool IsPointwise(const WindowAxis& axis) {
+  return axis.kernel == 1 && axis.stride == 1 && axis.input == axis.output && axis.pad_begin == 0;
+}
+
+// Every sum of one multiple of each step, in row-major order.
+std::vector<int64_t> Grid(const std::array<int64_t, 4>& counts,
+                          const std::array<int64_t, 4>& steps) {
+  std::vector<int64_t> offsets = {0};
+  for (int axis = 3; axis >= 0; --axis) {
+    const size_t inner = offsets.size();
+    offsets.resize(inner * counts[axis]);
+    for (size_t i = inner; i < offsets.size(); ++i) offsets[i] = offsets[i - inner] + steps[axis];
+  }
+  return offsets;
+}
+
+}  // namespace
+
+PixelStrides PixelStridesOf(const Shape& strides) {
+  const size_t rank = strides.size();
+  return {strides[0], rank == 5 ? strides[1] : 0, strides[rank - 3], strides[rank - 2]};
+}
+
+Bands::Bands(const Window& window, const Layout& layout, int64_t pixels, int64_t unit)
+    : axes_{WindowAxis{window.batch, window.batch}, window.depth, window.height, window.width},
+      copies_(layout.must_copy || std::ranges::any_of(axes_, IsPadded)) {
+  for (int axis = 0; axis < 4; ++axis) strides_[axis] = layout.strides[axis] * layout.element_bytes;
+
+  // Without a window, rows that follow one another are one long row, which divides more finely.
+  WindowAxis& width = axes_[3];
+  for (int axis = 2; axis >= 0 && IsPointwise(width) && IsPointwise(axes_[axis]); --axis) {
+    if (axes_[axis].input > 1 && strides_[axis] != width.input * strides_[3]) break;
+    width.output = width.input *= axes_[axis].input;
+    axes_[axis] = {};
+  }
+
+  while (split_axis_ > 0 && 2 * inner_pixels_ * axes_[split_axis_].output <= 3 * pixels) {
+    inner_pixels_ *= axes_[split_axis_--].output;
+  }
+  for (int axis = 0; axis < split_axis_; ++axis) count_ *= axes_[axis].output;
+  const int64_t extent = axes_[split_axis_].output;
+  const int64_t wanted = std::max<int64_t>((extent * inner_pixels_ + pixels / 2) / pixels, 1);
+  step_ = DivideUp(extent, RoundUp(wanted, unit / std::gcd(unit, count_)));
+  pieces_ = DivideUp(extent, step_);
+  count_ *= pieces_;
+
+  std::array<int64_t, 4> outputs, steps;
+  for (int axis = 3; axis >= 0; --axis) {
+    const WindowAxis& a = axes_[axis];
+    outputs[axis] = axis < split_axis_ ? 1 : axis == split_axis_ ? step_ : a.output;
+    const int64_t reach = (outputs[axis] - 1) * a.stride + 1;
+    tap_steps_[axis] = copies_ ? std::min(a.dilation, reach) : a.dilation;
+    extents_[axis] = reach + (a.kernel - 1) * tap_steps_[axis];
+    pitches_[axis] = !copies_    ? strides_[axis]
+                     : axis == 3 ? layout.pixel_bytes
+                                 : pitches_[axis + 1] * extents_[axis + 1];
+    steps[axis] = a.stride * pitches_[axis];
+  }
+  rows_ = Grid(outputs, steps);
+  pixels_adjoin_ = pitches_[3] == layout.pixel_bytes;
+}
+
+Bands::Band Bands::operator[](int64_t index) const {
+  Band band = {};
+  const int64_t extent = axes_[split_axis_].output;
+  const int64_t start = band.origin[split_axis_] = index % pieces_ * step_;
+  int64_t outer = index / pieces_;
+  band.first_pixel = (outer * extent + start) * inner_pixels_;
+  band.pixels = std::min(step_, extent - start) * inner_pixels_;
+  for (int axis = split_axis_ - 1; axis >= 0; outer /= axes_[axis--].output) {
+    band.origin[axis] = outer % axes_[axis].output;
+  }
+  return band;
+}
+
+bool Bands::CanJoinTaps() const { return pixels_adjoin_ && tap_steps_[3] == 1; }
+
+std::vector<int64_t> Bands::Taps(bool joined) const {
+  std::array<int64_t, 4> counts, steps;
+  for (int axis = 0; axis < 4; ++axis) {
+    counts[axis] = axis == 3 && joined ? 1 : axes_[axis].kernel;
+    steps[axis] = tap_steps_[axis] * pitches_[axis];
+  }
+  return Grid(counts, steps);
+}
+
+int64_t Bands::SourceOf(int axis, int64_t index) const {
+  const int64_t step = tap_steps_[axis];
+  return step == axes_[axis].dilation ? index : index / step * axes_[axis].dilation + index % step;
+}
+
+const std::byte* Bands::Fetch(
+    const Band& band, const std::byte* input, std::byte* copy,
+    absl::FunctionRef<void(std::byte*, const std::byte*, int64_t)> convert,
+    absl::FunctionRef<void(std::byte*, int64_t)> pad) const {
+  std::array<int64_t, 4> first;
+  for (int axis = 0; axis < 4; ++axis) first[axis] = axes_[axis].Source(band.origin[axis], 0);
+  if (!copies_) return input + std::inner_product(first.begin(), first.end(), strides_.begin(), 0L);
+
+  const int64_t run = tap_steps_[3] == axes_[3].dilation ? extents_[3] : tap_steps_[3];
+  const int64_t lines = extents_[0] * extents_[1] * extents_[2];
+  for (int64_t line = 0; line < lines; ++line) {
+    bool inside = true;
+    int64_t offset = 0;
+    for (int64_t axis = 2, rest = line; axis >= 0; rest /= extents_[axis--]) {
+      const int64_t source = first[axis] + SourceOf(static_cast<int>(axis), rest % extents_[axis]);
+      inside = inside && axes_[axis].Inside(source);
+      offset += source * strides_[axis];
+    }
+    for (int64_t start = 0; start < extents_[3]; start += run) {
+      std::byte* to = copy + line * pitches_[2] + start * pitches_[3];
+      const int64_t x = first[3] + SourceOf(3, start);
+      const int64_t begin = inside ? std::clamp<int64_t>(-x, 0, run) : run;
+      const int64_t end = std::clamp(axes_[3].input - x, begin, run);
+      pad(to, begin);
+      if (end > begin) {
+        convert(to + begin * pitches_[3], input + offset + (x + begin) * strides_[3], end - begin);
+      }
+      pad(to + end * pitches_[3], run - end);
+    }
+  }
+  return copy;
+}
+
+}  // namespace quern::cpu_jit

@@ -1,0 +1,77 @@
+// Divides a convolution's output into bands of consecutive pixels, and lays out each band's input
+// so that every tap of every pixel is at rows()[pixel] + taps()[tap]. Input that needs padding or
+// converting is copied, a band at a time and so within the cache; other input is read where it
+// lies.
+
+#ifndef QUERN_PLUGINS_CPU_JIT_STEPS_BANDS_H_
+#define QUERN_PLUGINS_CPU_JIT_STEPS_BANDS_H_
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "base/window.h"
+
+namespace quern::cpu_jit {
+
+// Of an image's batch, depth, height and width.
+using PixelStrides = std::array<int64_t, 4>;
+PixelStrides PixelStridesOf(const Shape& image_strides);
+
+class Bands {
+ public:
+  struct Layout {
+    PixelStrides strides;  // Of the input, in its elements.
+    int64_t element_bytes;
+    int64_t pixel_bytes;  // In a copy.
+    bool must_copy;
+  };
+  struct Band {
+    int64_t first_pixel, pixels;
+    std::array<int64_t, 4> origin;
+  };
+
+  // Bands have about `pixels` pixels and, where that can be, their count is a multiple of `unit`.
+  Bands(const Window& window, const Layout& layout, int64_t pixels, int64_t unit);
+
+  int64_t count() const { return count_; }
+  Band operator[](int64_t index) const;
+
+  // Each band has as many pixels as the first or as the last.
+  std::array<int64_t, 2> sizes() const { return {(*this)[0].pixels, (*this)[count_ - 1].pixels}; }
+
+  // In bytes. If `joined`, each tap stands for a whole row of the window.
+  const std::vector<int64_t>& rows() const { return rows_; }
+  std::vector<int64_t> Taps(bool joined) const;
+  bool CanJoinTaps() const;
+
+  int64_t copy_bytes() const { return copies_ ? extents_[0] * pitches_[0] : 0; }
+
+  // Returns where the band's input is: in `input` or in `copy`. convert(to, from, pixels) copies
+  // pixels of one row, and pad(to, pixels) makes padding.
+  const std::byte* Fetch(
+      const Band& band, const std::byte* input, std::byte* copy,
+      absl::FunctionRef<void(std::byte* to, const std::byte* from, int64_t pixels)> convert,
+      absl::FunctionRef<void(std::byte* to, int64_t pixels)> pad) const;
+
+ private:
+  // How far from a band's first source lies the copy's element `index` on an axis.
+  int64_t SourceOf(int axis, int64_t index) const;
+
+  std::array<WindowAxis, 4> axes_;
+  PixelStrides strides_;  // In bytes, as are the pitches.
+  bool copies_;
+  bool pixels_adjoin_ = false;
+  int split_axis_ = 3;  // Bands have one position on the axes before it, and all on those after.
+  int64_t step_ = 1, pieces_ = 1, inner_pixels_ = 1, count_ = 1;
+
+  // What kernels read. A copy leaves out the gaps between widely dilated taps.
+  std::array<int64_t, 4> extents_, pitches_, tap_steps_;
+  std::vector<int64_t> rows_;
+};
+
+}  // namespace quern::cpu_jit
+
+#endif  // QUERN_PLUGINS_CPU_JIT_STEPS_BANDS_H_

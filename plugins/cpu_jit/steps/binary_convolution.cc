@@ -1,0 +1,234 @@
+// One-bit convolution. Each band's activations become, four at a time, the offset of a table of
+// their products with every nibble of weights. Zeros, of padding or of a third value, are just more
+// tables.
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <optional>
+#include <vector>
+
+#include "plugins/cpu_jit/steps/bands.h"
+#include "plugins/cpu_jit/steps/binarizer.h"
+#include "plugins/cpu_jit/steps/epilogue.h"
+#include "plugins/cpu_jit/steps/gemm.h"
+#include "plugins/cpu_jit/steps/steps.h"
+
+namespace quern::cpu_jit {
+namespace {
+
+// Table number x + 16 * x2 is for the mean of the nibbles x and x2.
+alignas(64) constexpr auto kTables = [] {
+  std::array<uint8_t, 256 * 16> tables = {};
+  for (int entry = 0; entry < std::ssize(tables); ++entry) {
+    int sum = 4;
+    for (int bit = 0; bit < 4; ++bit) {
+      const int activation = (entry >> (4 + bit) & 1) + (entry >> (8 + bit) & 1) - 1;
+      sum += (entry >> bit & 1) != 0 ? activation : -activation;
+    }
+    tables[entry] = static_cast<uint8_t>(sum);
+  }
+  return tables;
+}();
+
+// Writes the table offsets for pixels of `channels` bits, from two planes of them.
+class Expander {
+ public:
+  explicit Expander(int64_t channels)
+      : nibbles(DivideUp(channels, 4)),
+        bytes(DivideUp(channels, 8)),
+        spare_((0xF << ((channels - 1) % 4 + 1)) & 0xF) {}
+
+  void Expand(const uint8_t* __restrict x, const uint8_t* __restrict x2, int64_t pixels,
+              uint16_t* __restrict offsets) const {
+    const int64_t count = nibbles;
+    for (; pixels > 0; --pixels, x += bytes, x2 += bytes, offsets += count) {
+      for (int64_t i = 0; i < count / 2; ++i) {
+        offsets[2 * i] = (x[i] & 0x0F) << 4 | (x2[i] & 0x0F) << 8;
+        offsets[2 * i + 1] = (x[i] & 0xF0) | (x2[i] & 0xF0) << 4;
+      }
+      if (count % 2 != 0)
+        offsets[count - 1] = (x[count / 2] & 0x0F) << 4 | (x2[count / 2] & 0x0F) << 8;
+      offsets[count - 1] = (offsets[count - 1] & ~(spare_ << 4)) | spare_ << 8;
+    }
+  }
+
+  const int64_t nibbles, bytes;  // Of a pixel.
+
+ private:
+  int spare_;  // The last nibble's bits past the channels. Its planes differ there, which gives 0.
+};
+
+class BinaryConvolution : public Step {
+ public:
+  BinaryConvolution(Planner& planner, const Group& group)
+      : window_(WindowOf(planner.graph, *group.anchor)),
+        expander_(window_.input_channels),
+        panels_(
+            SplitIntoPanels(planner.machine().isa, window_.output_channels, 4 * planner.lanes())),
+        depth_(window_.taps() * expander_.nibbles),
+        threads_(
+            planner.ThreadsFor(window_.output_pixels() * depth_ * window_.output_channels / 2)),
+        slices_(window_.output_pixels() < 16 * threads_ ? std::min(threads_, std::ssize(panels_))
+                                                        : 1),
+        bands_(window_, InputLayout(), 128, DivideUp(threads_, slices_)),
+        planes_{planner.Refer(group.inputs[0]),
+                planner.Refer(group.inputs[group.anchor->input(2) != kNoValue ? 2 : 0])},
+        epilogue_(planner, group, AsMatrix(group.shape),
+                  group.binarize != nullptr ? std::optional(panels_[0].width) : std::nullopt),
+        taps_(bands_.Taps(bands_.CanJoinTaps())),
+        padding_(expander_.nibbles) {
+    const int64_t pad_value = group.anchor->attributes.Int("pad_value");
+    const std::vector<uint8_t> x(expander_.bytes, pad_value > 0 ? 0xFF : 0);
+    const std::vector<uint8_t> x2(expander_.bytes, pad_value >= 0 ? 0xFF : 0);
+    expander_.Expand(x.data(), x2.data(), 1, padding_.data());
+
+    PackWeights(planner, group.inputs[1].value);
+    planner.BookPerThread(bands_.copy_bytes());
+    if (group.binarize != nullptr) {
+      bits_ = planner.Refer(group.destination);
+      floats_at_ = planner.BookPerThread(4 * bands_.sizes()[0] * panels_[0].width);
+    }
+    for (const Panel& panel : panels_) {
+      for (const int64_t pixels : bands_.sizes()) {
+        schedules_.push_back(ScheduleFor(planner, group, panel, pixels));
+      }
+    }
+  }
+
+  Status Run(Frame& frame) const override {
+    frame.Parallel(slices_ * bands_.count(), [&](int64_t task, std::byte* workspace) {
+      const Bands::Band band = bands_[task % bands_.count()];
+      const size_t slice = task / bands_.count();
+      Expand(frame, band, workspace);
+      for (size_t i = panels_.size() * slice / slices_; i < panels_.size() * (slice + 1) / slices_;
+           ++i) {
+        Multiply(frame, band, i, workspace);
+      }
+    });
+    return OkStatus();
+  }
+
+ private:
+  struct Schedule {
+    Tiling tiling;
+    std::array<Kernel<BinaryGemmSpec>, 2> kernels = {};
+    std::optional<Binarizer> binarizer = {};
+  };
+
+  Bands::Layout InputLayout() const {
+    const Shape image = {window_.batch, window_.height.input, window_.width.input, expander_.bytes};
+    return {.strides = PixelStridesOf(DenseStrides(image)),
+            .element_bytes = 1,
+            .pixel_bytes = 2 * expander_.nibbles,
+            .must_copy = true};
+  }
+
+  void PackWeights(Planner& planner, ValueId weights) {
+    const int64_t lanes = planner.lanes();
+    const int64_t taps = window_.taps();
+    const auto pack = [&](const void* plain, void* packed) {
+      for (const Panel& panel : panels_) {
+        for (int64_t column = 0; column < panel.columns; ++column) {
+          const int64_t place =
+              column / (4 * lanes) * 4 * lanes + column % lanes * 4 + column / lanes % 4;
+          uint8_t* to = static_cast<uint8_t*>(packed) + panel.first * depth_ + place;
+          const uint8_t* from =
+              static_cast<const uint8_t*>(plain) + (panel.first + column) * taps * expander_.bytes;
+          for (int64_t tap = 0; tap < taps; ++tap, from += expander_.bytes) {
+            for (int64_t i = 0; i < expander_.nibbles; ++i, to += panel.width) {
+              *to = from[i / 2] >> (i % 2 * 4) & 0xF;
+            }
+          }
+        }
+      }
+    };
+    weights_ =
+        planner.Packed<uint8_t>(weights, absl::StrCat("nibbles ", taps, " ", expander_.nibbles),
+                                RoundUp(window_.output_channels, 4 * lanes) * depth_, pack);
+  }
+
+  Schedule ScheduleFor(Planner& planner, const Group& group, const Panel& panel,
+                       int64_t pixels) const {
+    const int64_t vectors = panel.width / (4 * planner.lanes());
+    Schedule schedule = {
+        Tiling(pixels, (VectorRegisters(planner.machine().isa) - vectors - 2) / vectors)};
+    const int64_t taps = std::ssize(taps_);
+    for (const int i : {0, 1}) {
+      if (schedule.tiling.count[i] == 0) continue;
+      schedule.kernels[i] = planner.KernelFor(
+          BinaryGemmSpec{schedule.tiling.height[i], panel.columns, taps, depth_ / taps},
+          epilogue_.spec());
+    }
+    if (group.binarize != nullptr) {
+      schedule.binarizer.emplace(planner, *group.binarize, panel.columns, panels_[0].width);
+    }
+    return schedule;
+  }
+
+  void Expand(const Frame& frame, const Bands::Band& band, std::byte* workspace) const {
+    const std::byte* first = frame.At(planes_[0]);
+    bands_.Fetch(
+        band, first, workspace,
+        [&](std::byte* to, const std::byte* from, int64_t pixels) {
+          expander_.Expand(reinterpret_cast<const uint8_t*>(from),
+                           frame.At<uint8_t>(planes_[1]) + (from - first), pixels,
+                           reinterpret_cast<uint16_t*>(to));
+        },
+        [&](std::byte* to, int64_t pixels) {
+          CopyMatrix(to, {expander_.nibbles, 1}, padding_.data(), {0, 1}, pixels, expander_.nibbles,
+                     2);
+        });
+  }
+
+  void Multiply(const Frame& frame, const Bands::Band& band, size_t index,
+                std::byte* workspace) const {
+    const Panel& panel = panels_[index];
+    const Schedule& schedule = schedules_[2 * index + (band.pixels != std::ssize(bands_.rows()))];
+    auto* floats = reinterpret_cast<float*>(workspace + floats_at_);
+    BinaryGemmSpec::Arguments arguments = {epilogue_.At(frame, 0, band.first_pixel, panel.first),
+                                           workspace,
+                                           bands_.rows().data(),
+                                           taps_.data(),
+                                           weights_ + panel.first * depth_,
+                                           kTables.data(),
+                                           0};
+    if (schedule.binarizer) arguments.sink.output = floats;
+    for (const int i : {0, 1}) {
+      arguments.tiles = schedule.tiling.count[i];
+      if (arguments.tiles > 0) schedule.kernels[i](arguments);
+    }
+    if (schedule.binarizer) {
+      schedule.binarizer->Run(
+          floats, panel.first, band.pixels,
+          frame.At<uint8_t>(bits_) + band.first_pixel * DivideUp(window_.output_channels, 8));
+    }
+  }
+
+  Window window_;
+  Expander expander_;
+  std::vector<Panel> panels_;
+  int64_t depth_;  // In nibbles.
+  int64_t threads_;
+  int64_t slices_;  // Of the panels.
+  Bands bands_;
+  std::array<Ref, 2> planes_;
+  Epilogue epilogue_;
+  std::vector<int64_t> taps_;
+  std::vector<uint16_t> padding_;  // One pixel of it.
+  const uint8_t* weights_ = nullptr;
+  std::vector<Schedule> schedules_;  // By panel, then by the bands' sizes.
+
+  // If the results go straight to bits: those, and where a panel of floats waits.
+  Ref bits_;
+  int64_t floats_at_ = 0;
+};
+
+}  // namespace
+
+StepPtr MakeBinaryConvolution(Planner& planner, const Group& group) {
+  planner.requirements.implementation = "binary_gemm";
+  return std::make_unique<BinaryConvolution>(planner, group);
+}
+
+}  // namespace quern::cpu_jit

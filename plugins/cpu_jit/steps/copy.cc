@@ -1,0 +1,152 @@
+#include "plugins/cpu_jit/steps/copy.h"
+
+#include <xmmintrin.h>
+
+#include <algorithm>
+#include <cstring>
+#include <span>
+#include <utility>
+
+#include "plugins/cpu_jit/steps/epilogue.h"
+
+namespace quern::cpu_jit {
+namespace {
+
+template <typename T>
+void CopyEach(void* to, MatrixStrides to_strides, const void* from, MatrixStrides from_strides,
+              int64_t rows, int64_t columns) {
+  if (columns < 4 && columns < rows) {  // The longer loop goes inside.
+    std::swap(rows, columns);
+    std::swap(to_strides.row, to_strides.column);
+    std::swap(from_strides.row, from_strides.column);
+  }
+  for (int64_t row = 0; row < rows; ++row) {
+    T* target = static_cast<T*>(to) + row * to_strides.row;
+    const T* source = static_cast<const T*>(from) + row * from_strides.row;
+    for (int64_t column = 0; column < columns; ++column) {
+      std::memcpy(target + column * to_strides.column, source + column * from_strides.column,
+                  sizeof(T));
+    }
+  }
+}
+
+// to[row][column] = from[column][row], in strips of one cache line of the target's rows.
+void Transpose(float* to, int64_t to_stride, const float* from, int64_t from_stride, int64_t rows,
+               int64_t columns) {
+  const int64_t whole_rows = rows / 4 * 4;
+  const int64_t whole_columns = columns / 4 * 4;
+  for (int64_t strip = 0; strip < whole_columns; strip += 16) {
+    const int64_t end = std::min(strip + 16, whole_columns);
+    for (int64_t row = 0; row < whole_rows; row += 4) {
+      for (int64_t column = strip; column < end; column += 4) {
+        const float* source = from + column * from_stride + row;
+        __m128 a = _mm_loadu_ps(source);
+        __m128 b = _mm_loadu_ps(source + from_stride);
+        __m128 c = _mm_loadu_ps(source + 2 * from_stride);
+        __m128 d = _mm_loadu_ps(source + 3 * from_stride);
+        _MM_TRANSPOSE4_PS(a, b, c, d);
+        float* target = to + row * to_stride + column;
+        _mm_storeu_ps(target, a);
+        _mm_storeu_ps(target + to_stride, b);
+        _mm_storeu_ps(target + 2 * to_stride, c);
+        _mm_storeu_ps(target + 3 * to_stride, d);
+      }
+    }
+  }
+  CopyEach<float>(to + whole_columns, {to_stride, 1}, from + whole_columns * from_stride,
+                  {1, from_stride}, whole_rows, columns - whole_columns);
+  CopyEach<float>(to + whole_rows * to_stride, {to_stride, 1}, from + whole_rows, {1, from_stride},
+                  rows - whole_rows, columns);
+}
+
+}  // namespace
+
+void CopyMatrix(void* to, MatrixStrides to_strides, const void* from, MatrixStrides from_strides,
+                int64_t rows, int64_t columns, size_t element_size) {
+  const auto size = static_cast<int64_t>(element_size);
+  if (to_strides.column == 1 && from_strides.column == 1) {
+    if (to_strides.row == columns && from_strides.row == columns) columns *= std::exchange(rows, 1);
+    if (columns * size >= 32) {
+      for (int64_t row = 0; row < rows; ++row) {
+        std::memcpy(static_cast<std::byte*>(to) + row * to_strides.row * size,
+                    static_cast<const std::byte*>(from) + row * from_strides.row * size,
+                    columns * size);
+      }
+      return;
+    }
+  }
+  if (size == sizeof(float) && to_strides.column == 1 && from_strides.row == 1) {
+    return Transpose(static_cast<float*>(to), to_strides.row, static_cast<const float*>(from),
+                     from_strides.column, rows, columns);
+  }
+  const auto copy = size == 1   ? CopyEach<uint8_t>
+                    : size == 2 ? CopyEach<uint16_t>
+                    : size == 4 ? CopyEach<uint32_t>
+                                : CopyEach<uint64_t>;
+  copy(to, to_strides, from, from_strides, rows, columns);
+}
+
+void Collapse(Shape& shape, std::vector<Shape>& strides) {
+  size_t kept = 0;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] == 1) continue;
+    const bool joins = kept > 0 && std::ranges::all_of(strides, [&](const Shape& list) {
+                         return list[kept - 1] == list[axis] * shape[axis];
+                       });
+    if (joins) {
+      shape[kept - 1] *= shape[axis];
+    } else {
+      shape[kept++] = shape[axis];
+    }
+    for (Shape& list : strides) list[kept - 1] = list[axis];
+  }
+  const size_t missing = kept < 2 ? 2 - kept : 0;
+  shape.resize(kept);
+  shape.insert(shape.begin(), missing, 1);
+  for (Shape& list : strides) {
+    list.resize(kept);
+    list.insert(list.begin(), missing, 0);
+  }
+}
+
+StridedCopy::StridedCopy(Shape shape, Ref to, Shape to_strides, Ref from, Shape from_strides,
+                         size_t element_size)
+    : shape_(std::move(shape)),
+      strides_{std::move(to_strides), std::move(from_strides)},
+      to_(to),
+      from_(from),
+      element_size_(static_cast<int64_t>(element_size)) {
+  Collapse(shape_, strides_);
+
+  // The matrices' rows go along the source's innermost axis, so that a transposition uses all of
+  // each cache line, or else along the longer of the two axes before the columns.
+  const size_t rows = shape_.size() - 2;
+  size_t best = std::ranges::find(strides_[1], 1) - strides_[1].begin();
+  if (best > rows) best = rows > 0 && shape_[rows - 1] > shape_[rows] ? rows - 1 : rows;
+  std::swap(shape_[best], shape_[rows]);
+  for (Shape& list : strides_) std::swap(list[best], list[rows]);
+}
+
+void StridedCopy::Run(Frame& frame) const {
+  const size_t rank = shape_.size();
+  const std::span matrices = std::span(shape_).first(rank - 2);
+  const int64_t rows = shape_[rank - 2];
+  const int64_t columns = shape_[rank - 1];
+  if (columns == 0) return;
+  frame.InStretches(
+      Product(matrices) * rows, columns * element_size_, [&](int64_t at, int64_t end) {
+        while (at < end) {
+          const int64_t count = std::min(rows - at % rows, end - at);
+          const auto start = [&](const Ref& ref, const Shape& strides) {
+            return frame.At(ref) + element_size_ * (OffsetOf(at / rows, matrices, strides) +
+                                                    at % rows * strides[rank - 2]);
+          };
+          CopyMatrix(start(to_, strides_[0]), {strides_[0][rank - 2], strides_[0][rank - 1]},
+                     start(from_, strides_[1]), {strides_[1][rank - 2], strides_[1][rank - 1]},
+                     count, columns, element_size_);
+          at += count;
+        }
+      });
+}
+
+}  // namespace quern::cpu_jit

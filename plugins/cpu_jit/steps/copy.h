@@ -1,0 +1,43 @@
+// Copies between strided layouts. Memory sets their pace, so they are not generated.
+
+#ifndef QUERN_PLUGINS_CPU_JIT_STEPS_COPY_H_
+#define QUERN_PLUGINS_CPU_JIT_STEPS_COPY_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "base/tensor.h"
+#include "plugins/cpu_jit/steps/step.h"
+
+namespace quern::cpu_jit {
+
+// In elements.
+struct MatrixStrides {
+  int64_t row, column;
+};
+
+void CopyMatrix(void* to, MatrixStrides to_strides, const void* from, MatrixStrides from_strides,
+                int64_t rows, int64_t columns, size_t element_size = sizeof(float));
+
+// Drops axes of extent 1, and joins neighbours that every list of strides steps through evenly.
+// At least two axes remain.
+void Collapse(Shape& shape, std::vector<Shape>& strides);
+
+class StridedCopy {
+ public:
+  StridedCopy(Shape shape, Ref to, Shape to_strides, Ref from, Shape from_strides,
+              size_t element_size);
+
+  void Run(Frame& frame) const;
+
+ private:
+  Shape shape_;
+  std::vector<Shape> strides_;  // To, then from.
+  Ref to_, from_;
+  int64_t element_size_;
+};
+
+}  // namespace quern::cpu_jit
+
+#endif  // QUERN_PLUGINS_CPU_JIT_STEPS_COPY_H_

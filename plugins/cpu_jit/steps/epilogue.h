@@ -1,0 +1,53 @@
+// A group's expression and destination, as kernels see them: a stack of matrices.
+
+#ifndef QUERN_PLUGINS_CPU_JIT_STEPS_EPILOGUE_H_
+#define QUERN_PLUGINS_CPU_JIT_STEPS_EPILOGUE_H_
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "plugins/common/fusion.h"
+#include "plugins/cpu_jit/kernels/kernels.h"
+#include "plugins/cpu_jit/steps/planner.h"
+
+namespace quern::cpu_jit {
+
+// {pixels, channels}.
+Shape AsMatrix(const Shape& shape);
+
+// Whether an operand has strides in `view`, with adjacent columns or, if allowed, just one.
+bool HasColumns(const Operand& operand, const Shape& view, bool may_broadcast = false);
+
+// Where item number `index` of these axes lies.
+int64_t OffsetOf(int64_t index, std::span<const int64_t> shape, const Shape& strides);
+
+class Epilogue {
+ public:
+  struct Stream {
+    Ref start;
+    Shape strides;
+  };
+
+  // `view` is the result's shape as {matrices..., rows, columns}. With a `local_stride`, results
+  // stay in a buffer of the step's own, which it puts into each sink.
+  Epilogue(Planner& planner, const Group& group, const Shape& view,
+           std::optional<int64_t> local_stride = std::nullopt);
+  Epilogue(const Expression& expression, Shape view, Stream output, std::vector<Stream> operands);
+
+  const SinkSpec& spec() const { return spec_; }
+
+  Sink At(const Frame& frame, int64_t matrix, int64_t row, int64_t column = 0) const;
+  Sink Moved(Sink sink, int64_t rows, int64_t columns) const;
+
+ private:
+  Shape view_;
+  Stream output_;
+  std::vector<Stream> operands_;
+  SinkSpec spec_;
+};
+
+}  // namespace quern::cpu_jit
+
+#endif  // QUERN_PLUGINS_CPU_JIT_STEPS_EPILOGUE_H_

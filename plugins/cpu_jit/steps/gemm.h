@@ -1,0 +1,77 @@
+// Drives the GEMM kernels over a block of rows. B is packed in panels, each as wide as a tile, and
+// a long sum goes in passes, so that the part of a panel that all tiles read stays in cache.
+
+#ifndef QUERN_PLUGINS_CPU_JIT_STEPS_GEMM_H_
+#define QUERN_PLUGINS_CPU_JIT_STEPS_GEMM_H_
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "plugins/cpu_jit/kernels/kernels.h"
+#include "plugins/cpu_jit/steps/copy.h"
+#include "plugins/cpu_jit/steps/planner.h"
+
+namespace quern::cpu_jit {
+
+// Columns of B, stored row by row from B[first * K] on.
+struct Panel {
+  int64_t first, columns;
+  int64_t width;  // With the padding to whole vectors.
+};
+std::vector<Panel> SplitIntoPanels(Isa isa, int64_t columns, int64_t columns_in_vector);
+
+// Copies a panel's columns out of a matrix of `depth` rows, and clears the padding.
+void PackPanel(const Panel& panel, const float* matrix, MatrixStrides strides, int64_t depth,
+               float* packed);
+
+// Offsets of `count` rows that lie `stride` floats apart.
+std::vector<int64_t> EvenRows(int64_t count, int64_t stride);
+
+// A stride of an odd number of cache lines, so that rows do not all fall into one of its sets.
+constexpr int64_t Skewed(int64_t floats) { return (DivideUp(floats, 16) | 1) * 16; }
+
+// Rows in tiles as tall as the registers allow, whose heights differ by one at most.
+struct Tiling {
+  Tiling(int64_t rows, int64_t tallest);
+
+  std::array<int64_t, 2> height, count;
+};
+
+class Gemm {
+ public:
+  struct Problem {
+    int64_t rows, columns, depth;
+    std::vector<int64_t> taps = {0};  // See GemmSpec.
+
+    bool b_is_far = false;     // From the cache: each pass then prefetches the next one's part.
+    bool sink_is_far = false;  // Likewise.
+  };
+
+  Gemm(Planner& planner, const Problem& problem, const SinkSpec& sink);
+
+  // `b` and `sink` are at the panel's start.
+  void Run(const Panel& panel, const void* a, const int64_t* rows, const float* b,
+           const Sink& sink) const;
+
+ private:
+  struct Pass {
+    std::vector<int64_t> taps;
+    int64_t b_size;  // In floats.
+    std::array<Kernel<GemmSpec>, 2> kernels;
+  };
+  struct Schedule {
+    int64_t columns;
+    Tiling tiling;
+    std::vector<Pass> passes;
+  };
+
+  static Schedule ScheduleFor(Planner& planner, const Problem& problem, const Panel& panel,
+                              const SinkSpec& sink);
+
+  std::vector<Schedule> schedules_;  // One for each width of panel.
+};
+
+}  // namespace quern::cpu_jit
+
+#endif  // QUERN_PLUGINS_CPU_JIT_STEPS_GEMM_H_

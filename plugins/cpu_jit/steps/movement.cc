@@ -1,0 +1,196 @@
+// The steps that move elements: views, concatenation, padding, gathering and resampling.
+
+#include <algorithm>
+#include <cstring>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "plugins/common/in_place.h"
+#include "plugins/cpu_jit/steps/copy.h"
+#include "plugins/cpu_jit/steps/steps.h"
+
+namespace quern::cpu_jit {
+namespace {
+
+class Copies : public Step {
+ public:
+  // Both have one shape.
+  void Add(Planner& planner, const Operand& to, const Operand& from) {
+    const size_t size = ElementSize(planner.graph.type(to.value).element);
+    copies_.emplace_back(to.shape, planner.Refer(to), to.strides, planner.Refer(from), from.strides,
+                         size);
+  }
+
+  Status Run(Frame& frame) const override {
+    for (const StridedCopy& copy : copies_) copy.Run(frame);
+    return OkStatus();
+  }
+
+ private:
+  std::vector<StridedCopy> copies_;
+};
+
+AxisSplit SplitAtAxis(const Group& group) {
+  const int64_t axis = group.anchor->attributes.Int("axis");
+  return SplitAt(group.inputs[0].shape, axis, axis + 1);
+}
+
+template <typename Index>
+class Gather : public Step {
+ public:
+  Gather(Planner& planner, const Group& group)
+      : name_(group.anchor->name),
+        split_(SplitAtAxis(group)),
+        count_(Product(group.inputs[1].shape)),
+        row_bytes_(split_.inner * ElementSize(planner.graph.type(group.outputs[0]).element)),
+        data_(planner.Refer(group.inputs[0])),
+        indices_(planner.Refer(group.inputs[1])),
+        output_(planner.Refer(group.destination)) {}
+
+  Status Run(Frame& frame) const override {
+    const Index* indices = frame.At<Index>(indices_);
+    for (int64_t i = 0; i < count_; ++i) {
+      if (indices[i] < -split_.extent || indices[i] >= split_.extent) {
+        return Error(QUERN_OUT_OF_RANGE, "node \"", name_, "\": the index ", indices[i],
+                     " is out of range for an axis of ", split_.extent);
+      }
+    }
+    const std::byte* data = frame.At(data_);
+    std::byte* output = frame.At(output_);
+    frame.InStretches(split_.outer * count_, row_bytes_ + 16, [&](int64_t begin, int64_t end) {
+      int64_t outer = begin / count_;
+      for (int64_t row = begin, i = begin % count_; row < end; ++row) {
+        const int64_t index = indices[i] + (indices[i] < 0 ? split_.extent : 0);
+        const std::byte* from = data + (outer * split_.extent + index) * row_bytes_;
+        // The second is a single move.
+        row_bytes_ != 4 ? std::memcpy(output + row * row_bytes_, from, row_bytes_)
+                        : std::memcpy(output + row * 4, from, 4);
+        if (++i < count_) continue;
+        i = 0;
+        ++outer;
+      }
+    });
+    return OkStatus();
+  }
+
+ private:
+  std::string name_;
+  AxisSplit split_;
+  int64_t count_, row_bytes_;
+  Ref data_, indices_, output_;
+};
+
+class Resample : public Step {
+ public:
+  Resample(Planner& planner, const Group& group)
+      : split_(SplitAtAxis(group)),
+        count_(group.inputs[1].shape[0]),
+        taps_(group.inputs[1].shape[1]),
+        input_(planner.Refer(group.inputs[0])),
+        indices_(planner.Refer(group.inputs[1])),
+        weights_(planner.Refer(group.inputs[2])),
+        output_(planner.Refer(group.destination)) {}
+
+  Status Run(Frame& frame) const override {
+    const int64_t inner = split_.inner;
+    frame.InStretches(split_.outer * count_, 4 * inner * taps_, [&](int64_t begin, int64_t end) {
+      for (int64_t row = begin; row < end; ++row) {
+        Blend(frame.At<float>(input_) + row / count_ * split_.extent * inner,
+              frame.At<int32_t>(indices_) + row % count_ * taps_,
+              frame.At<float>(weights_) + row % count_ * taps_,
+              frame.At<float>(output_) + row * inner);
+      }
+    });
+    return OkStatus();
+  }
+
+ private:
+  void Blend(const float* input, const int32_t* indices, const float* weights,
+             float* output) const {
+    using Four [[gnu::vector_size(16), gnu::aligned(4), gnu::may_alias]] = float;
+    const int64_t inner = split_.inner;
+    const int64_t taps = taps_;
+    int64_t i = 0;
+    for (; i + 4 <= inner; i += 4) {
+      Four sum = {};
+      for (int64_t t = 0; t < taps; ++t) {
+        sum += weights[t] * *reinterpret_cast<const Four*>(input + indices[t] * inner + i);
+      }
+      *reinterpret_cast<Four*>(output + i) = sum;
+    }
+    for (; i < inner; ++i) {
+      output[i] = 0;
+      for (int64_t t = 0; t < taps; ++t) output[i] += weights[t] * input[indices[t] * inner + i];
+    }
+  }
+
+  AxisSplit split_;
+  int64_t count_, taps_;
+  Ref input_, indices_, weights_, output_;
+};
+
+}  // namespace
+
+StepPtr MakeView(Planner& planner, const Group& group) {
+  auto step = std::make_unique<Copies>();
+  const TensorType& type = planner.graph.type(group.outputs[0]);
+  if (type.element == Type::kBits) {
+    const Shape bytes = {static_cast<int64_t>(type.bytes())};
+    step->Add(planner, Operand::Dense(group.outputs[0], bytes),
+              Operand::Dense(group.inputs[0].value, bytes));
+  } else {
+    Operand from = group.inputs[0];
+    from.strides = *from.StridesAs(group.shape);
+    step->Add(planner, group.destination, from);
+  }
+  return step;
+}
+
+StepPtr MakeConcat(Planner& planner, const Group& group) {
+  auto step = std::make_unique<Copies>();
+  const std::vector<Operand> slots = SlotsOf(group);
+  for (size_t i = 0; i < slots.size(); ++i) {
+    const Operand& input = group.inputs[i];
+    const bool in_place = input.value == slots[i].value && input.offset == slots[i].offset;
+    if (!in_place) step->Add(planner, slots[i], input);
+  }
+  return step;
+}
+
+StepPtr MakePad(Planner& planner, const Group& group) {
+  auto step = std::make_unique<Copies>();
+  const std::vector<int64_t>& pads = group.anchor->attributes.Ints("pads");
+  const size_t rank = group.shape.size();
+  const Operand value = {group.inputs[1].value, {}, Shape(rank)};
+
+  // Each axis in turn loses its two borders, which leaves the input's place.
+  Operand rest = group.destination;
+  for (size_t axis = 0; axis < rank; ++axis) {
+    const int64_t inside = group.inputs[0].shape[axis];
+    for (const auto& [first, count] :
+         {std::pair(0L, pads[axis]), std::pair(pads[axis] + inside, pads[rank + axis])}) {
+      Operand border = rest;
+      border.shape[axis] = count;
+      border.offset += first * rest.strides[axis];
+      if (count > 0) step->Add(planner, border, value);
+    }
+    rest.shape[axis] = inside;
+    rest.offset += pads[axis] * rest.strides[axis];
+  }
+  step->Add(planner, rest, group.inputs[0]);
+  return step;
+}
+
+StepPtr MakeGather(Planner& planner, const Group& group) {
+  if (planner.graph.type(group.inputs[1].value).element == Type::kInt32) {
+    return std::make_unique<Gather<int32_t>>(planner, group);
+  }
+  return std::make_unique<Gather<int64_t>>(planner, group);
+}
+
+StepPtr MakeResample(Planner& planner, const Group& group) {
+  return std::make_unique<Resample>(planner, group);
+}
+
+}  // namespace quern::cpu_jit

@@ -1,0 +1,101 @@
+#include "plugins/cpu_jit/steps/planner.h"
+
+#include <algorithm>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <functional>
+#include <utility>
+
+#include "plugins/cpu_jit/jit/assembler.h"
+
+namespace quern::cpu_jit {
+namespace {
+
+Status Dump(const std::filesystem::path& path, const std::vector<uint8_t>& code) {
+  std::error_code ignored;
+  std::filesystem::create_directories(path.parent_path(), ignored);
+  std::ofstream file(path, std::ios::binary);
+  file.write(reinterpret_cast<const char*>(code.data()), std::ssize(code)).flush();
+  if (file) return OkStatus();
+  return Error(QUERN_FAILED_PRECONDITION, "dump_sources: cannot write \"", path.string(), "\"");
+}
+
+}  // namespace
+
+int Planner::ThreadsFor(int64_t multiply_adds) const {
+  constexpr int64_t kVectorsWorthAThread = 16'000;
+  return static_cast<int>(
+      std::clamp<int64_t>(multiply_adds / lanes() / kVectorsWorthAThread, 1, threads()));
+}
+
+Ref Planner::Refer(const Operand& operand) {
+  const auto element_size = static_cast<int64_t>(ElementSize(graph.type(operand.value).element));
+  Ref ref = {.value = operand.value, .offset = operand.offset * element_size};
+  if (const ConstantPtr& constant = graph.constant(operand.value)) {
+    ref.constant = Hold(operand.value, "plain", constant->size(),
+                        [&](std::byte* memory) { return constant->Read(memory); });
+  } else {
+    requirements.values.push_back(operand.value);
+  }
+  return ref;
+}
+
+std::byte* Planner::PackBytes(ValueId constant, std::string_view format, size_t size, Pack pack) {
+  return Hold(constant, format, size, [&](std::byte* packed) {
+    const Constant& source = *graph.constant(constant);
+    const auto plain = std::make_unique_for_overwrite<std::byte[]>(source.size());
+    QUERN_TRY(source.Read(plain.get()));
+    std::memset(packed, 0, size);
+    pack(plain.get(), packed);
+    return OkStatus();
+  });
+}
+
+std::byte* Planner::Hold(ValueId constant, std::string_view format, size_t size,
+                         absl::FunctionRef<Status(std::byte*)> fill) {
+  if (!requirements.status.ok()) return nullptr;
+  const auto memory = workshop_.weights.Get<HostMemory>(
+      graph.constant(constant)->id(), format, [&]() -> StatusOr<HostMemory> {
+        QUERN_ASSIGN(HostMemory made, workshop_.host.Allocate(size));
+        QUERN_TRY(fill(made.get()));
+        return made;
+      });
+  requirements.status = memory.status();
+  if (!memory.ok()) return nullptr;
+  requirements.holdings.push_back(*memory);
+  return (*memory)->get();
+}
+
+Code::Entry Planner::FindKernel(std::string_view name, std::string_view spec, const SinkSpec& sink,
+                                const std::function<void(Assembler&)>& generate) {
+  if (!requirements.status.ok()) return nullptr;
+  std::string key = absl::StrCat(name, spec, sink.expression.Key(), sink.output_stride);
+  for (const auto [row, column] : sink.operands) absl::StrAppend(&key, " ", row, ",", column);
+
+  const auto code = workshop_.kernels.Get<Code>(0, key, [&]() -> StatusOr<Code> {
+    QUERN_ASSIGN(const std::vector<uint8_t> bytes, Assembler::Assemble(machine().isa, generate));
+    if (!workshop_.dump_folder.empty()) {
+      QUERN_TRY(Dump(absl::StrCat(workshop_.dump_folder, "/", name, "_", IsaName(machine().isa),
+                                  "_", absl::Hex(std::hash<std::string>()(key)), ".bin"),
+                     bytes));
+    }
+    return Code::Load(bytes);
+  });
+  requirements.status = code.status();
+  if (!code.ok()) return nullptr;
+  requirements.holdings.push_back(*code);
+  return (*code)->entry();
+}
+
+int64_t Planner::BookPerThread(int64_t bytes) {
+  int64_t& size = requirements.workspace.per_thread;
+  return std::exchange(size, size + RoundUp(bytes, 64));
+}
+
+Ref Planner::BookShared(int64_t bytes) {
+  int64_t& size = requirements.workspace.shared;
+  return {.offset = std::exchange(size, size + RoundUp(bytes, 64))};
+}
+
+}  // namespace quern::cpu_jit

@@ -1,0 +1,104 @@
+// What a step is made with: addresses, packed weights, generated kernels and workspace.
+
+#ifndef QUERN_PLUGINS_CPU_JIT_STEPS_PLANNER_H_
+#define QUERN_PLUGINS_CPU_JIT_STEPS_PLANNER_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "base/graph.h"
+#include "base/host.h"
+#include "base/weight_store.h"
+#include "plugins/common/expression.h"
+#include "plugins/cpu_jit/jit/code.h"
+#include "plugins/cpu_jit/jit/machine.h"
+#include "plugins/cpu_jit/kernels/kernels.h"
+#include "plugins/cpu_jit/steps/step.h"
+
+namespace quern::cpu_jit {
+
+// What all of an engine's plans share.
+struct Workshop {
+  Host host;
+  Machine machine;
+  bool winograd;
+  std::string dump_folder;  // Where generated code is written, if anywhere.
+  WeightStore weights = {};
+  WeightStore kernels = {};
+};
+
+template <typename Spec>
+struct Kernel {
+  void operator()(typename Spec::Arguments& arguments) const { entry(&arguments); }
+  void operator()(typename Spec::Arguments&& arguments) const { entry(&arguments); }
+
+  Code::Entry entry = nullptr;
+};
+
+// All that the plan has to know of a step besides how to run it.
+struct Requirements {
+  std::string implementation;
+  std::vector<ValueId> values;  // That it reads or writes in memory.
+  Workspace workspace;
+  std::vector<std::shared_ptr<const void>> holdings;  // Its weights and kernels.
+  Status status;                                      // The first failure; the step must not run.
+};
+
+// Makes one step. After a failure its calls return null, so that making a step needs no error
+// paths.
+class Planner {
+ public:
+  using Pack = absl::FunctionRef<void(const void* constant, void* packed)>;
+
+  Planner(const Graph& graph, Workshop& workshop) : graph(graph), workshop_(workshop) {}
+
+  const Machine& machine() const { return workshop_.machine; }
+  int lanes() const { return machine().lanes(); }
+  bool winograd() const { return workshop_.winograd; }
+  int threads() const { return workshop_.host.threads(); }
+
+  // How many threads this many multiply-adds can keep busy for longer than it takes to wake them.
+  int ThreadsFor(int64_t multiply_adds) const;
+
+  Ref Refer(const Operand& operand);
+
+  // A constant in another form, which `format` names in full. `pack` is given zeroed memory.
+  template <typename T>
+  const T* Packed(ValueId constant, std::string_view format, int64_t count, Pack pack) {
+    return reinterpret_cast<const T*>(PackBytes(constant, format, count * sizeof(T), pack));
+  }
+
+  template <typename Spec>
+  Kernel<Spec> KernelFor(const Spec& spec, const SinkSpec& sink = {}) {
+    static_assert(std::has_unique_object_representations_v<Spec>, "its bytes are its key");
+    return {FindKernel(Spec::kName, {reinterpret_cast<const char*>(&spec), sizeof(spec)}, sink,
+                       [&](Assembler& assembler) { Generate(assembler, spec, sink); })};
+  }
+
+  // Both return where the piece starts, 64-byte aligned: the first in each thread's workspace.
+  int64_t BookPerThread(int64_t bytes);
+  Ref BookShared(int64_t bytes);
+
+  const Graph& graph;
+  Requirements requirements;
+
+ private:
+  std::byte* PackBytes(ValueId constant, std::string_view format, size_t size, Pack pack);
+  std::byte* Hold(ValueId constant, std::string_view format, size_t size,
+                  absl::FunctionRef<Status(std::byte*)> fill);
+  Code::Entry FindKernel(std::string_view name, std::string_view spec, const SinkSpec& sink,
+                         const std::function<void(Assembler&)>& generate);
+
+  Workshop& workshop_;
+};
+
+}  // namespace quern::cpu_jit
+
+#endif  // QUERN_PLUGINS_CPU_JIT_STEPS_PLANNER_H_

@@ -1,0 +1,61 @@
+#include "plugins/cpu_jit/steps/step.h"
+
+#include <xmmintrin.h>
+
+#include <algorithm>
+
+namespace quern::cpu_jit {
+
+Frame::Frame(Host host, size_t value_count)
+    : host_(host), addresses_(value_count + 1), cursors_(host.threads()) {}
+
+void Frame::BeginStep(std::byte* workspace, const Workspace& sizes, bool on_this_thread) {
+  Bind(Ref::kWorkspace, workspace);
+  sizes_ = sizes;
+  on_this_thread_ = on_this_thread;
+}
+
+void Frame::Parallel(int64_t count, Task task) {
+  std::byte* workspaces = At({.offset = sizes_.shared});
+  const int64_t threads = on_this_thread_ ? 1 : std::min<int64_t>(count, std::ssize(cursors_));
+  if (threads <= 1) {
+    for (int64_t index = 0; index < count; ++index) task(index, workspaces);
+    return;
+  }
+
+  const auto start_of = [&](int64_t thread) { return count * thread / threads; };
+  for (int64_t thread = 0; thread < threads; ++thread) {
+    cursors_[thread].next.store(start_of(thread), std::memory_order_relaxed);
+  }
+  host_.ParallelFor(threads, [&](size_t thread) {
+    const FloatMode mode;
+    std::byte* workspace = workspaces + thread * sizes_.per_thread;
+    for (int64_t turn = 0; turn < threads; ++turn) {
+      const int64_t owner = (thread + turn) % threads;
+      const int64_t end = start_of(owner + 1);
+      std::atomic<int64_t>& next = cursors_[owner].next;
+      while (next.load(std::memory_order_relaxed) < end) {
+        const int64_t index = next.fetch_add(1, std::memory_order_relaxed);
+        if (index < end) task(index, workspace);
+      }
+    }
+  });
+}
+
+void Frame::InStretches(int64_t count, int64_t item_bytes,
+                        absl::FunctionRef<void(int64_t, int64_t)> work) {
+  constexpr int64_t kBytesWorthAThread = 48 << 10;
+  const int64_t threads = std::ssize(cursors_);
+  int64_t stretches = std::clamp<int64_t>(count * item_bytes / kBytesWorthAThread, 1, 4 * threads);
+  if (stretches > threads) stretches -= stretches % threads;
+  stretches = std::min(stretches, count);
+  Parallel(stretches, [&](int64_t index, std::byte* /*workspace*/) {
+    work(count * index / stretches, count * (index + 1) / stretches);
+  });
+}
+
+FloatMode::FloatMode() : callers_(_mm_getcsr()) { _mm_setcsr(_MM_MASK_MASK | _MM_FLUSH_ZERO_ON); }
+
+FloatMode::~FloatMode() { _mm_setcsr(callers_); }
+
+}  // namespace quern::cpu_jit

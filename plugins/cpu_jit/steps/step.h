@@ -1,0 +1,90 @@
+// A step is a group of nodes, ready to run. A frame is what one run gives it.
+
+#ifndef QUERN_PLUGINS_CPU_JIT_STEPS_STEP_H_
+#define QUERN_PLUGINS_CPU_JIT_STEPS_STEP_H_
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "base/error.h"
+#include "base/graph.h"
+#include "base/host.h"
+
+namespace quern::cpu_jit {
+
+// An address that each run may put elsewhere.
+struct Ref {
+  static constexpr ValueId kWorkspace = -1;  // The step's own, shared by its threads.
+
+  ValueId value = kWorkspace;
+  int64_t offset = 0;  // In bytes.
+  std::byte* constant = nullptr;
+};
+
+// What a step needs in the scratchpad while it runs, in bytes.
+struct Workspace {
+  int64_t shared = 0;
+  int64_t per_thread = 0;
+};
+
+class Frame {
+ public:
+  using Task = absl::FunctionRef<void(int64_t index, std::byte* workspace)>;
+
+  Frame(Host host, size_t value_count);
+
+  void Bind(ValueId value, std::byte* address) { addresses_[value + 1] = address; }
+  void BeginStep(std::byte* workspace, const Workspace& sizes, bool on_this_thread);
+
+  template <typename T = std::byte>
+  T* At(const Ref& ref) const {
+    std::byte* start = ref.constant != nullptr ? ref.constant : addresses_[ref.value + 1];
+    return reinterpret_cast<T*>(start + ref.offset);
+  }
+
+  // Each thread takes a stretch of the tasks in order, which keeps it on the part of an image that
+  // its cache holds from the layer before, and then helps the others.
+  void Parallel(int64_t count, Task task);
+
+  // Calls work(begin, end) on stretches that are worth a thread, each item touching `item_bytes`.
+  void InStretches(int64_t count, int64_t item_bytes,
+                   absl::FunctionRef<void(int64_t begin, int64_t end)> work);
+
+ private:
+  struct alignas(64) Cursor {
+    std::atomic<int64_t> next;
+  };
+
+  Host host_;
+  std::vector<std::byte*> addresses_;
+  std::vector<Cursor> cursors_;  // By thread.
+  Workspace sizes_;
+  bool on_this_thread_ = false;
+};
+
+class Step {
+ public:
+  virtual ~Step() = default;
+
+  // Several threads may run one step at once, each with its own frame.
+  virtual Status Run(Frame& frame) const = 0;
+};
+
+// While it lives, this thread rounds to nearest, raises no floating-point trap, and flushes results
+// that are denormal, which some processors take a hundred cycles over.
+class FloatMode {
+ public:
+  FloatMode();
+  FloatMode(const FloatMode&) = delete;
+  ~FloatMode();
+
+ private:
+  unsigned callers_;
+};
+
+}  // namespace quern::cpu_jit
+
+#endif  // QUERN_PLUGINS_CPU_JIT_STEPS_STEP_H_

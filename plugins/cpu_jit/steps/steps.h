@@ -1,0 +1,52 @@
+// Makes the step for each kind of group. plugins/cpu_jit/catalogue.cc says which is for what, and
+// what each can take.
+
+#ifndef QUERN_PLUGINS_CPU_JIT_STEPS_STEPS_H_
+#define QUERN_PLUGINS_CPU_JIT_STEPS_STEPS_H_
+
+#include <memory>
+
+#include "base/window.h"
+#include "plugins/common/fusion.h"
+#include "plugins/cpu_jit/steps/planner.h"
+#include "plugins/cpu_jit/steps/step.h"
+
+namespace quern::cpu_jit {
+
+using StepPtr = std::unique_ptr<const Step>;
+
+StepPtr MakeElementwise(Planner& planner, const Group& group);
+
+// A convolution, or a matrix product seen as a pointwise one. `strides` are the input's.
+StepPtr MakeDirectConvolution(Planner& planner, const Group& group, const Window& window,
+                              const Shape& strides);
+
+// Null where a direct convolution is faster.
+StepPtr MakeWinogradConvolution(Planner& planner, const Group& group, const Window& window);
+
+// A depthwise convolution or a pooling, with the pointwise convolutions on either side, if not
+// null.
+StepPtr MakeWindow(Planner& planner, const Group* before, const Group& group, const Group* after);
+
+StepPtr MakeBatchedProduct(Planner& planner, const Group& group);
+StepPtr MakeAttention(Planner& planner, const Group& scores, const Group& softmax,
+                      const Group& mixture);
+
+// The shape in which a reduction, softmax or normalisation gives its results.
+Shape ReductionView(const Graph& graph, const Node& node);
+StepPtr MakeReduction(Planner& planner, const Group& group);
+
+StepPtr MakeView(Planner& planner, const Group& group);
+StepPtr MakeConcat(Planner& planner, const Group& group);
+StepPtr MakePad(Planner& planner, const Group& group);
+StepPtr MakeGather(Planner& planner, const Group& group);
+StepPtr MakeResample(Planner& planner, const Group& group);
+
+StepPtr MakeBinarize(Planner& planner, const Group& group);
+StepPtr MakeBinaryConvolution(Planner& planner, const Group& group);
+StepPtr MakeBinaryPool(Planner& planner, const Group& group);
+StepPtr MakeUnpack(Planner& planner, const Group& group);
+
+}  // namespace quern::cpu_jit
+
+#endif  // QUERN_PLUGINS_CPU_JIT_STEPS_STEPS_H_
