@@ -1,6 +1,6 @@
 # Arrays on the host, and the files that hold them.
 
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools/dev:cc.bzl", "cc_library")
 
 package(default_visibility = [
     "//testing:__subpackages__",

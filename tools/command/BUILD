@@ -1,14 +1,9 @@
 # The parts of //tools:quern.
 
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", plain_cc_library = "cc_library")
+load("//tools/dev:cc.bzl", "UNOPTIMISED", "cc_library")
 
 package(default_visibility = ["//tools:__pkg__"])
-
-# CLI11 and the JSON library take long to optimise, and run for a millisecond.
-UNOPTIMISED = [
-    "-O0",
-    "-U_FORTIFY_SOURCE",
-]
 
 cc_library(
     name = "text",
@@ -45,7 +40,8 @@ cc_library(
     ],
 )
 
-cc_library(
+# The JSON library and CLI11 take long to optimise, and run for a millisecond.
+plain_cc_library(
     name = "json",
     srcs = ["json.cc"],
     hdrs = ["json.h"],
@@ -82,7 +78,7 @@ cc_library(
     ],
 )
 
-cc_library(
+plain_cc_library(
     name = "main",
     srcs = [
         "command_line.cc",

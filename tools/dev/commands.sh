@@ -34,6 +34,7 @@ dev_test() {
   local argument events status=0 targets=(//...)
   for argument; do
     [[ $argument == -* ]] || targets=()
+    [[ $argument != --config* ]] || need_debian "${DEBIAN_SANITIZERS[@]}"
   done
   events=$(mktemp)
   "$BAZEL" test --keep_going --build_event_json_file="$events" "$@" "${targets[@]}" || status=$?

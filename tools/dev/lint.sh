@@ -8,6 +8,9 @@ readonly PYTHON_FILES='\.pyi?$'
 readonly PYTHON_TESTS='(_test|/test_[^/]*|/conftest)\.py$'
 readonly SHELL_FILES='\.sh$|^dev$|^\.ci/run$'
 
+# What Bazel 7 has built in, later versions load from repositories that Debian lacks.
+readonly BUILDIFIER=(buildifier '-warnings=-native-cc-common,-native-cc-info,-native-sh-test')
+
 need_linters() {
   need_conda "$CONDA_BUILDIFIER"
   need_debian "${DEBIAN_LINT[@]}"
@@ -36,7 +39,7 @@ dev_format() {
   need_linters
   list_files "$@"
   each "$CLANG_FILES" clang-format-22 -i
-  each "$BAZEL_FILES" buildifier -lint=fix
+  each "$BAZEL_FILES" "${BUILDIFIER[@]}" -lint=fix
   each "$PYTHON_FILES" ruff check --quiet --fix-only --select=I
   each "$PYTHON_FILES" ruff format --quiet
 }
@@ -52,7 +55,7 @@ dev_lint() {
 
   local failed=()
   each "$CLANG_FILES" clang-format-22 --dry-run --Werror || failed+=(clang-format)
-  each "$BAZEL_FILES" buildifier -mode=check -lint=warn || failed+=(buildifier)
+  each "$BAZEL_FILES" "${BUILDIFIER[@]}" -mode=check -lint=warn || failed+=(buildifier)
   each "$SHELL_FILES" shellcheck --external-sources || failed+=(shellcheck)
   each "$PYTHON_FILES" ruff format --quiet --diff || failed+=("ruff format")
   each "$PYTHON_FILES" ruff check --quiet || failed+=("ruff check")

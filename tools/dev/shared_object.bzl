@@ -30,8 +30,11 @@ def quern_shared_object(name, exports, soname = None, linkopts = [], **kwargs):
         linkopts = linkopts + [
             "-Wl,--version-script=$(location %s)" % script,
             "-Wl,-soname=" + (soname or name),
-            "-Wl,--as-needed,--gc-sections,-z,defs,-z,nodelete,-z,noexecstack",
-        ],
+            "-Wl,--as-needed,--gc-sections,-z,nodelete,-z,noexecstack",
+        ] + select({
+            Label(":clang"): [],  # Its sanitizers' functions are in the program.
+            "//conditions:default": ["-Wl,-z,defs"],
+        }),
         linkshared = True,
         **kwargs
     )

@@ -110,7 +110,7 @@ def test_a_header_stands_alone(header):
 
 @pytest.mark.parametrize("source", sorted(ROOT.glob("examples/c/*.c*")), ids=lambda path: path.name)
 def test_an_example_builds_both_ways_and_runs(source, built_by_cmake):
-    arguments = ["model.onnx"] if "argv[1]" in source.read_text() else []
+    arguments = ["model.onnx"] if ".onnx" in source.read_text() else []
     run(build_with_pkg_config(source), *arguments)
     run(built_by_cmake / source.name.removesuffix(".c").replace(".", "_"), *arguments)
 

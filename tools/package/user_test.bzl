@@ -1,7 +1,5 @@
 """Tests that meet quern as its users do: installed, and away from the checkout."""
 
-load("@rules_shell//shell:sh_test.bzl", "sh_test")
-
 def quern_user_test(name, srcs, data = [], **kwargs):
     """Runs pytest where the wheel is installed; see pytest_in_wheel.sh.
 
@@ -12,7 +10,7 @@ def quern_user_test(name, srcs, data = [], **kwargs):
       **kwargs: as for sh_test.
     """
     archive = "//tools/package:quern.tar.gz"
-    sh_test(
+    native.sh_test(
         name = name,
         srcs = ["//tools/package:pytest_in_wheel.sh"],
         args = ["$(rootpath %s)" % label for label in [archive] + srcs],
