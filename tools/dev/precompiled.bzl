@@ -15,8 +15,13 @@ def _precompiled_header_impl(ctx):
         compilation_contexts = [dep[CcInfo].compilation_context for dep in ctx.attr.deps],
     )
     flags = ctx.fragments.cpp.copts + ctx.fragments.cpp.cxxopts + ctx.attr.copts
+    env, requirements = {"PATH": "/usr/bin:/bin"}, {}
     if toolchain.compiler == "clang":
+        # It records the headers' absolute paths, which must outlive a sandbox.
+        requirements["local"] = ""
         flags += ["-fpch-instantiate-templates", "-Xclang", "-fno-pch-timestamp"]
+    else:
+        env["PWD"] = "/proc/self/cwd"
     action = {"feature_configuration": features, "action_name": ACTION_NAMES.cpp_compile}
     ctx.actions.run(
         executable = cc_common.get_tool_for_action(**action),
@@ -35,8 +40,8 @@ def _precompiled_header_impl(ctx):
             ),
             **action
         ),
-        # Clang records where each header lay, which must not be this one sandbox.
-        env = {"PATH": "/usr/bin:/bin", "PWD": "/proc/self/cwd"},
+        env = env,
+        execution_requirements = requirements,
         inputs = depset([header], transitive = [used.headers, toolchain.all_files]),
         outputs = [image],
         mnemonic = "Precompile",
