@@ -47,7 +47,7 @@ dev_format() {
 dev_lint() {
   need_linters
   list_files "$@"
-  if (($# == 0)) || [[ ! -e bazel-out ]]; then
+  if (($# == 0)) || [[ ! -e bazel-bin/tools/dev/test_headers.h ]]; then
     # clang-tidy reads Abseil's headers and the generated ones.
     need_build "${DEBIAN_TEST[@]}"
     "$BAZEL" build --show_result=0 --output_groups=compilation_prerequisites_INTERNAL_ //...
