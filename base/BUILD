@@ -1,6 +1,6 @@
 # Static and stateless: linked into the runtime and into each plugin.
 
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools/dev:cc.bzl", "cc_library", "cc_test")
 
 package(default_visibility = [
     "//plugins:__subpackages__",
@@ -113,5 +113,15 @@ cc_library(
     deps = [
         ":error",
         "//api:plugin",
+    ],
+)
+
+cc_test(
+    name = "scratchpad_test",
+    size = "small",
+    srcs = ["scratchpad_test.cc"],
+    deps = [
+        ":scratchpad",
+        "//third_party:gtest_main",
     ],
 )

@@ -162,13 +162,15 @@ typedef struct quern_plugin {
 
   const void* (*extension)(void* backend, const char* name);
 
+  // A stream's copies and runs take effect in the order in which they were put into it.
   quern_error* (*create_stream)(void* backend, void** out_stream);
   void (*release_stream)(void* stream);
 
   // Returns when all that was put into the stream is done, with the first failure.
   quern_error* (*wait)(void* stream);
 
-  // A handle is the device's native one, such as a cl_mem. No size is 0.
+  // A handle is the device's native one, such as a cl_mem. No size is 0. Memory may be released
+  // while a stream still has work on it, and must then last until that is done.
   quern_error* (*allocate)(void* backend, size_t size, void** out_memory);
   quern_error* (*wrap)(void* backend, void* native, size_t size, void** out_memory);
   void (*release_memory)(void* backend, void* memory);

@@ -1,6 +1,6 @@
 # A static toolkit for plugins, with no ABI of its own.
 
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools/dev:cc.bzl", "cc_library", "cc_test")
 
 package(default_visibility = [
     "//plugins:__subpackages__",
@@ -52,5 +52,17 @@ cc_library(
         "//api:plugin",
         "//base:graph",
         "@com_google_absl//absl/functional:function_ref",
+    ],
+)
+
+cc_test(
+    name = "fusion_test",
+    size = "small",
+    srcs = ["fusion_test.cc"],
+    deps = [
+        ":fusion",
+        ":in_place",
+        "//api:plugin",
+        "//third_party:gtest_main",
     ],
 )

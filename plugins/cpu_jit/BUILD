@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools/dev:cc.bzl", "cc_library")
 load("//tools/dev:shared_object.bzl", "quern_shared_object")
 
 cc_library(
@@ -53,3 +53,22 @@ quern_shared_object(
         "//plugins/cpu_jit/jit:machine",
     ],
 )
+
+# A processor that lacks one of these instruction sets runs its best again.
+[sh_test(
+    name = "conformance_%s_test" % isa,
+    size = "medium",
+    srcs = ["//testing/conformance:quern_conformance"],
+    args = [
+        "$(rootpath :libquern_cpu_jit.so)",
+        "--max-cpu-isa=" + isa,
+        "--threads=%d" % threads,
+        "--strict",
+        "--gtest_brief=1",
+    ],
+    data = [":libquern_cpu_jit.so"],
+) for isa, threads in [
+    ("sse4.2", 2),
+    ("avx2", 3),
+    ("avx512", 1),
+]]

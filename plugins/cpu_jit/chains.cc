@@ -6,13 +6,15 @@
 #include "base/window.h"
 #include "plugins/cpu_jit/catalogue.h"
 #include "plugins/cpu_jit/steps/epilogue.h"
-#include "plugins/cpu_jit/steps/knob.h"
 #include "quern/ops.h"
 
 namespace quern::cpu_jit {
 namespace {
 
 using Groups = std::span<const Group>;
+
+// A product of fewer pixels spends its time on reading weights.
+constexpr int64_t kNarrowestRow = 12;
 
 bool Is(const Group& group, std::string_view op) {
   return group.anchor != nullptr && group.anchor->op == op;
@@ -62,7 +64,7 @@ class Matcher {
       return axis.stride == 1 && axis.pad_begin == 0 && axis.pad_end == 0;
     };
     if (window.taps() != 1 || window.groups != 1 || !same(window.height) || !same(window.width) ||
-        window.width.output < Knob("CW", 12) ||
+        window.width.output < kNarrowestRow ||
         !HasColumns(group.inputs[0], group.inputs[0].shape)) {
       return std::nullopt;
     }
@@ -71,7 +73,7 @@ class Matcher {
 
   std::optional<Chain> Separable(Groups rest) const {
     // The weights are read for each row, so they have to stay in cache beside the rows.
-    int64_t room = machine_.l2_bytes * Knob("CR", 50) / 100;
+    int64_t room = machine_.l2_bytes / 2;
     const auto fits = [&](const Group& pointwise) {
       const std::optional<int64_t> bytes = PointwiseBytes(pointwise);
       return bytes && (room -= *bytes) >= 0;

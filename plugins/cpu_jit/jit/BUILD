@@ -1,6 +1,6 @@
 # The means to generate vector code, which know nothing of neural networks.
 
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools/dev:cc.bzl", "cc_library", "cc_test")
 
 package(default_visibility = ["//plugins/cpu_jit:__subpackages__"])
 
@@ -56,5 +56,16 @@ cc_library(
         ":block",
         "//plugins/common:expression",
         "@com_google_absl//absl/functional:function_ref",
+    ],
+)
+
+cc_test(
+    name = "functions_test",
+    size = "small",
+    srcs = ["functions_test.cc"],
+    deps = [
+        ":code",
+        ":functions",
+        "//third_party:gtest_main",
     ],
 )

@@ -12,6 +12,9 @@ namespace {
 constexpr uint32_t kSignBit = 0x8000'0000;
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
+// Adding this rounds a float to a whole number, which it leaves in the lowest bits.
+constexpr float kRoundingShifter = 0x1.8p23F;
+
 Vec Compare(const Vec& a, Predicate predicate, const Vec& b) {
   return a.block->Apply(Opcode::kCompare, a, b, predicate);
 }
@@ -56,6 +59,20 @@ Vec Erf(const Vec& x) {
       {3.74202214e-5F, 1.1855782e-3F, 0.0152073026F, 0.115350239F, 0.504857904F, 1});
 }
 
+// 1 / (1 + 2^n 2^f), with n whole and |f| at most 1/2. A ratio of two quadratics stands for 2^f,
+// and shares the one division. At the ends, 2^n is exactly 0 or infinite.
+Vec Sigmoid(const Vec& x) {
+  Block& b = *x.block;
+  const Vec bounded = AtLeast(-88.7F, AtMost(88, x));
+  const Vec shifter = b.Constant(kRoundingShifter + 127);
+  const Vec shifted = Fma(bounded, -std::numbers::log2e_v<float>, shifter);
+  const Vec f = Fma(bounded, -std::numbers::log2e_v<float>, shifter - shifted);
+  constexpr float kOdd = 8.67783969F;
+  const Vec even = Fma(f, f, b.Constant(25.0391091F));
+  const Vec denominator = Fma(f, -kOdd, even);
+  return denominator / Fma(shifted << 23, Fma(f, kOdd, even), denominator);
+}
+
 // With x = m 2^e and m within a factor of sqrt(2) from 1, log m = 2 atanh((m - 1) / (m + 1)).
 Vec Log(const Vec& x) {
   Block& b = *x.block;
@@ -93,7 +110,7 @@ Vec Unary(Function function, const Vec& x) {
     case Function::kReciprocal: return one / x;
     case Function::kRelu:       return AtLeast(0, x);
     case Function::kRound:      return b.Apply(Opcode::kRound, x, kToNearest);
-    case Function::kSigmoid:    return one / (Exp(x ^ b.Bits(kSignBit)) + 1.F);
+    case Function::kSigmoid:    return Sigmoid(x);
     case Function::kSqrt:       return b.Apply(Opcode::kSqrt, x);
     case Function::kTanh:       return Tanh(x);
     // clang-format on
@@ -142,9 +159,8 @@ Vec Exp(const Vec& x) {
   Block& b = *x.block;
   const Vec bounded = AtLeast(-87.5F, AtMost(89, x));
 
-  // Adding this rounds to a whole number, and leaves the exponent of 2^(n - 1) in the lowest bits.
-  // One less than n reaches both 0 and the largest floats; the polynomial is 2 e^r.
-  const Vec shifter = b.Constant(0x1.8p23F + 126);
+  // The power is 2^(n - 1), which reaches both 0 and the largest floats; the polynomial is 2 e^r.
+  const Vec shifter = b.Constant(kRoundingShifter + 126);
   const Vec shifted = Fma(bounded, std::numbers::log2e_v<float>, shifter);
   const Vec n = shifted - shifter;
   constexpr float kLn2High = 0x1.63p-1F;  // Short, so that its product with n is exact.

@@ -1,5 +1,5 @@
 // The elementwise functions, as vector code. The transcendental ones are within 4e-7 of the true
-// value, relatively; results below the smallest normal number may be 0.
+// value, relatively, and the sigmoid within 2e-6. Results below 1e-36 may be 0.
 
 #ifndef QUERN_PLUGINS_CPU_JIT_JIT_FUNCTIONS_H_
 #define QUERN_PLUGINS_CPU_JIT_JIT_FUNCTIONS_H_

@@ -51,7 +51,8 @@ StatusOr<Machine> DetectMachine(std::span<const IsaLimit> limits) {
     isa = std::min(isa, *limit);
   }
   // Virtual machines may report no cache, or one that several cores share.
-  return Machine{isa, std::clamp<int64_t>(sysconf(_SC_LEVEL2_CACHE_SIZE), 256 << 10, 2 << 20)};
+  return Machine{isa, std::clamp<int64_t>(sysconf(_SC_LEVEL1_DCACHE_SIZE), 32 << 10, 64 << 10),
+                 std::clamp<int64_t>(sysconf(_SC_LEVEL2_CACHE_SIZE), 256 << 10, 2 << 20)};
 }
 
 std::string ProcessorName() {

@@ -22,7 +22,7 @@ constexpr int VectorRegisters(Isa isa) { return isa == Isa::kAvx512 ? 32 : 16; }
 
 struct Machine {
   Isa isa;
-  int64_t l2_bytes;  // For one thread.
+  int64_t l1_bytes, l2_bytes;  // For one thread.
 
   int lanes() const { return Lanes(isa); }
 };

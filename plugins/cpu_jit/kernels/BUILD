@@ -1,12 +1,13 @@
 # The generators, each written once for all instruction sets.
 
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools/dev:cc.bzl", "cc_library")
 
 package(default_visibility = ["//plugins/cpu_jit:__subpackages__"])
 
 cc_library(
     name = "kernels",
     srcs = [
+        "binarize.cc",
         "elementwise.cc",
         "gemm.cc",
         "reduce.cc",

@@ -183,7 +183,9 @@ void Generate(Assembler& a, const GemmSpec& spec, const SinkSpec& sink_spec) {
     for (int64_t line = k; line < spec.prefetch_lines; line += kGemmUnroll) {
       a.prefetcht1(ptr[kPrefetch + 64 * line]);
     }
-    if (k == kGemmUnroll - 1) a.Advance(kPrefetch, spec.prefetch_step);
+    if (k == kGemmUnroll - 1 && spec.prefetch_lines > 0) {
+      a.add(kPrefetch, a.Argument(offsetof(Arguments, prefetch_step)));
+    }
     for (int row = 0; row < tile.rows; ++row) MultiplyAdd(tile, row, Tile::RowOfA(row) + 4 * k);
   };
 

@@ -56,8 +56,8 @@ struct GemmSpec {
   int64_t rows, columns, taps, depth;
   int64_t accumulate = 0;  // Whether the sums start from what the output holds.
 
-  // Each kGemmUnroll steps of k prefetch this many lines, and move on by this many bytes.
-  int64_t prefetch_lines = 0, prefetch_step = 0;
+  // Each kGemmUnroll steps of k prefetch this many lines, and move on by `prefetch_step` bytes.
+  int64_t prefetch_lines = 0;
   int64_t prefetch_sink = 0;
 
   // Leaves them ready for the tiles below.
@@ -68,7 +68,8 @@ struct GemmSpec {
     const int64_t* taps;
     const void* b;
     const void* prefetch;
-    int64_t tiles;
+    int64_t prefetch_step = 0;
+    int64_t tiles = 0;
   };
 };
 inline constexpr int kGemmUnroll = 4;
@@ -86,8 +87,8 @@ struct BinaryGemmSpec {
 };
 inline constexpr int64_t kMostBinarySteps = 0xFFFF / 8;  // Sums have 16 bits.
 
-// Packs threshold < x, or <=, into bits and flips those set in `flips`. Thresholds are padded with
-// NaN, and flips with zeros, to a multiple of 16 channels.
+// Packs threshold < x, or <=, into bits and flips those set in `flips`. Past the last channel,
+// thresholds are NaN and flips are 0 for kBinarizePadding more.
 struct BinarizeSpec {
   static constexpr char kName[] = "binarize";
   int64_t channels, inclusive, input_stride, output_bytes;
@@ -100,6 +101,7 @@ struct BinarizeSpec {
     int64_t rows;
   };
 };
+inline constexpr int64_t kBinarizePadding = 64;
 
 // One output row of a depthwise convolution or a pooling, from the input rows that it covers.
 struct WindowSpec {

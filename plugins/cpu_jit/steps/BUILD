@@ -1,6 +1,6 @@
 # The steps, which divide a group's work among threads and call the generated kernels.
 
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools/dev:cc.bzl", "cc_library")
 
 package(default_visibility = ["//plugins/cpu_jit:__subpackages__"])
 
@@ -9,7 +9,6 @@ cc_library(
     srcs = ["step.cc"],
     hdrs = [
         "step.h",
-        "knob.h",
     ],
     deps = [
         "//base:error",
@@ -40,7 +39,10 @@ cc_library(
 cc_library(
     name = "epilogue",
     srcs = ["epilogue.cc"],
-    hdrs = ["epilogue.h"],
+    hdrs = [
+        "epilogue.h",
+        "lookahead.h",
+    ],
     deps = [
         ":planner",
         "//plugins/common:fusion",
@@ -108,7 +110,10 @@ cc_library(
         "winograd_convolution.cc",
     ],
     hdrs = ["steps.h"],
-    copts = ["-fvect-cost-model=dynamic"],
+    copts = select({
+        "//tools/dev:clang": [],
+        "//conditions:default": ["-fvect-cost-model=dynamic"],
+    }),
     deps = [
         ":bands",
         ":copy",

@@ -191,8 +191,7 @@ class BinaryConvolution : public Step {
                                            bands_.rows().data(),
                                            taps_.data(),
                                            weights_ + panel.first * depth_,
-                                           kTables.data(),
-                                           0};
+                                           kTables.data()};
     if (schedule.binarizer) arguments.sink.output = floats;
     for (const int i : {0, 1}) {
       arguments.tiles = schedule.tiling.count[i];

@@ -100,7 +100,7 @@ class BinaryPool : public PixelStep {
 
 Binarizer::Binarizer(Planner& planner, const Node& node, int64_t channels, int64_t input_stride) {
   const int64_t all = planner.graph.type(node.inputs[1]).count();
-  const int64_t padded = RoundUp(all, 16);
+  const int64_t padded = RoundUp(all, 8) + kBinarizePadding;
   thresholds_ = planner.Packed<float>(
       node.inputs[1], "thresholds", padded, [&](const void* plain, void* packed) {
         float* end =

@@ -59,6 +59,24 @@ void Transpose(float* to, int64_t to_stride, const float* from, int64_t from_str
                   rows - whole_rows, columns);
 }
 
+// The same for an image's three planes. Each store spills into the next pixel, before that is
+// written.
+void Interleave(float* to, const float* from, int64_t plane, int64_t pixels) {
+  int64_t pixel = 0;
+  for (; pixel + 4 < pixels; pixel += 4) {
+    __m128 a = _mm_loadu_ps(from + pixel);
+    __m128 b = _mm_loadu_ps(from + plane + pixel);
+    __m128 c = _mm_loadu_ps(from + 2 * plane + pixel);
+    __m128 d = c;
+    _MM_TRANSPOSE4_PS(a, b, c, d);
+    _mm_storeu_ps(to + 3 * pixel, a);
+    _mm_storeu_ps(to + 3 * pixel + 3, b);
+    _mm_storeu_ps(to + 3 * pixel + 6, c);
+    _mm_storeu_ps(to + 3 * pixel + 9, d);
+  }
+  CopyEach<float>(to + 3 * pixel, {3, 1}, from + pixel, {1, plane}, pixels - pixel, 3);
+}
+
 }  // namespace
 
 void CopyMatrix(void* to, MatrixStrides to_strides, const void* from, MatrixStrides from_strides,
@@ -76,8 +94,11 @@ void CopyMatrix(void* to, MatrixStrides to_strides, const void* from, MatrixStri
     }
   }
   if (size == sizeof(float) && to_strides.column == 1 && from_strides.row == 1) {
-    return Transpose(static_cast<float*>(to), to_strides.row, static_cast<const float*>(from),
-                     from_strides.column, rows, columns);
+    auto* target = static_cast<float*>(to);
+    const auto* source = static_cast<const float*>(from);
+    if (columns == 3 && to_strides.row == 3)
+      return Interleave(target, source, from_strides.column, rows);
+    return Transpose(target, to_strides.row, source, from_strides.column, rows, columns);
   }
   const auto copy = size == 1   ? CopyEach<uint8_t>
                     : size == 2 ? CopyEach<uint16_t>

@@ -8,7 +8,6 @@
 #include "plugins/cpu_jit/steps/epilogue.h"
 #include "plugins/cpu_jit/steps/filter.h"
 #include "plugins/cpu_jit/steps/gemm.h"
-#include "plugins/cpu_jit/steps/knob.h"
 #include "plugins/cpu_jit/steps/steps.h"
 
 namespace quern::cpu_jit {
@@ -41,9 +40,8 @@ class DirectConvolution : public Step {
           .columns = window.output_channels / window.groups,
           .depth = window.input_channels / window.groups * (joined ? window.width.kernel : 1),
           .taps = bands_.Taps(joined),
-          .b_is_far = filter_.bytes() > cache / Knob("BF", 4) || bands_.count() < Knob("BC", 4),
-          .sink_is_far =
-              4 * window.output_pixels() * window.output_channels > cache / Knob("SF", 4)};
+          .b_is_far = filter_.bytes() > cache / 4 || bands_.count() < 4,
+          .sink_is_far = 4 * window.output_pixels() * window.output_channels > cache / 4};
       gemms_.emplace_back(planner, problem, epilogue_.spec());
     }
   }
@@ -67,15 +65,14 @@ class DirectConvolution : public Step {
   // Threads share out whichever is larger, the weights or the input, and each reads all of the
   // other.
   int64_t SlicesFor() const {
-    const bool by_weights =
-        filter_.bytes() * 4 > window_.output_pixels() * InputBytesPerPixel() * Knob("BW", 4);
+    const bool by_weights = filter_.bytes() > window_.output_pixels() * InputBytesPerPixel();
     return by_weights ? std::min<int64_t>(threads_, panel_count()) : 1;
   }
 
   // A band's input stays in cache while the panels go by.
   int64_t PixelsInBand(const Machine& machine) const {
-    const int64_t most = window_.taps() > 1 ? Knob("PW", 1024) : Knob("PP", 192);
-    return std::clamp<int64_t>(machine.l2_bytes / Knob("AB", 3) / InputBytesPerPixel(), 48, most);
+    const int64_t most = window_.taps() > 1 ? 1024 : 192;
+    return std::clamp<int64_t>(machine.l2_bytes / 3 / InputBytesPerPixel(), 48, most);
   }
 
   void RunBand(const Frame& frame, const float* weights, const Bands::Band& band, int64_t slice,

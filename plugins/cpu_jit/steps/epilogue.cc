@@ -79,4 +79,12 @@ Sink Epilogue::Moved(Sink sink, int64_t rows, int64_t columns) const {
   return sink;
 }
 
+void Epilogue::List(const Sink& sink, int64_t rows, int64_t columns, Lookahead& lookahead) const {
+  lookahead.Add(sink.output, rows, spec_.output_stride, columns);
+  for (size_t i = 0; i < spec_.operands.size(); ++i) {
+    const auto [row, column] = spec_.operands[i];
+    if (row != 0 && column != 0) lookahead.Add(sink.operands[i], rows, row, columns);
+  }
+}
+
 }  // namespace quern::cpu_jit

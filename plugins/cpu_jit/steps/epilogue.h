@@ -10,6 +10,7 @@
 
 #include "plugins/common/fusion.h"
 #include "plugins/cpu_jit/kernels/kernels.h"
+#include "plugins/cpu_jit/steps/lookahead.h"
 #include "plugins/cpu_jit/steps/planner.h"
 
 namespace quern::cpu_jit {
@@ -40,6 +41,9 @@ class Epilogue {
 
   Sink At(const Frame& frame, int64_t matrix, int64_t row, int64_t column = 0) const;
   Sink Moved(Sink sink, int64_t rows, int64_t columns) const;
+
+  // Adds the lines that so many results will write, and those that they alone will read.
+  void List(const Sink& sink, int64_t rows, int64_t columns, Lookahead& lookahead) const;
 
  private:
   Shape view_;

@@ -4,21 +4,7 @@
 #include <bit>
 #include <utility>
 
-#include "plugins/cpu_jit/steps/knob.h"
-
 namespace quern::cpu_jit {
-namespace {
-
-// Spreads the prefetch of `bytes` over a pass. Rounding lets more layers share a kernel.
-void PlanPrefetch(int64_t bytes, int64_t tiles, GemmSpec& spec) {
-  const int64_t turns = tiles * spec.taps * (spec.depth / kGemmUnroll);
-  if (turns == 0) return;
-  const int64_t step = DivideUp(bytes, turns);
-  spec.prefetch_lines = DivideUp(step, 64);
-  spec.prefetch_step = RoundUp(step, step > 32 ? 16 : 4);
-}
-
-}  // namespace
 
 std::vector<Panel> SplitIntoPanels(Isa isa, int64_t columns, int64_t columns_in_vector) {
   // A tile one vector wide needs a load for every multiplication, so a leftover is shared out.
@@ -71,7 +57,9 @@ Gemm::Schedule Gemm::ScheduleFor(Planner& planner, const Problem& problem, const
       panel.columns, Tiling(problem.rows, (VectorRegisters(isa) - vectors - spare) / vectors), {}};
   const Tiling& tiling = schedule.tiling;
 
-  const int64_t most_depth = planner.machine().l2_bytes / Knob("KC", 8) / (4 * panel.width);
+  // A pass's part of B takes half of the first cache, unless storing the sums would cost too much.
+  const int64_t most_depth =
+      std::max<int64_t>(planner.machine().l1_bytes / 2 / (4 * panel.width), 128);
   const int64_t taps = std::ssize(problem.taps);
   const int64_t pieces = std::max<int64_t>(DivideUp(problem.depth, most_depth), 1);
   const int64_t depth_step = std::max<int64_t>(DivideUp(problem.depth, pieces), 1);
@@ -85,10 +73,13 @@ Gemm::Schedule Gemm::ScheduleFor(Planner& planner, const Problem& problem, const
                        .depth = std::min(depth_step, problem.depth - k),
                        .accumulate = !schedule.passes.empty()};
       const bool last = tap + spec.taps == taps && k + spec.depth == problem.depth;
-      Pass pass = {.taps = {}, .b_size = spec.taps * spec.depth * panel.width, .kernels = {}};
+      Pass pass = {.taps = {}, .b_size = spec.taps * spec.depth * panel.width};
       for (int64_t i = 0; i < spec.taps; ++i) pass.taps.push_back(problem.taps[tap + i] + 4 * k);
 
-      if (problem.b_is_far) PlanPrefetch(4 * pass.b_size, tiling.count[0] + tiling.count[1], spec);
+      const int64_t turns =
+          (tiling.count[0] + tiling.count[1]) * spec.taps * (spec.depth / kGemmUnroll);
+      if (problem.b_is_far && turns > 0) pass.prefetch_step = DivideUp(4 * pass.b_size, turns);
+      spec.prefetch_lines = DivideUp(pass.prefetch_step, 64);
       spec.prefetch_sink = problem.sink_is_far && (last || spec.accumulate == 0);
       for (const int i : {0, 1}) {
         if (tiling.count[i] == 0) continue;
@@ -106,7 +97,8 @@ void Gemm::Run(const Panel& panel, const void* a, const int64_t* rows, const flo
                const Sink& sink) const {
   const Schedule& schedule = *std::ranges::find(schedules_, panel.columns, &Schedule::columns);
   for (const Pass& pass : schedule.passes) {
-    GemmSpec::Arguments arguments = {sink, a, rows, pass.taps.data(), b, b + pass.b_size, 0};
+    GemmSpec::Arguments arguments = {
+        sink, a, rows, pass.taps.data(), b, b + pass.b_size, pass.prefetch_step};
     for (const int i : {0, 1}) {
       arguments.tiles = schedule.tiling.count[i];
       if (arguments.tiles > 0) pass.kernels[i](arguments);

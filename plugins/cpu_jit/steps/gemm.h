@@ -58,7 +58,8 @@ class Gemm {
   struct Pass {
     std::vector<int64_t> taps;
     int64_t b_size;  // In floats.
-    std::array<Kernel<GemmSpec>, 2> kernels;
+    int64_t prefetch_step = 0;
+    std::array<Kernel<GemmSpec>, 2> kernels = {};
   };
   struct Schedule {
     int64_t columns;

@@ -9,7 +9,6 @@
 #include "plugins/cpu_jit/steps/epilogue.h"
 #include "plugins/cpu_jit/steps/filter.h"
 #include "plugins/cpu_jit/steps/gemm.h"
-#include "plugins/cpu_jit/steps/knob.h"
 #include "plugins/cpu_jit/steps/steps.h"
 #include "quern/ops.h"
 

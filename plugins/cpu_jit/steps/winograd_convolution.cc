@@ -12,7 +12,6 @@
 #include "plugins/cpu_jit/steps/bands.h"
 #include "plugins/cpu_jit/steps/epilogue.h"
 #include "plugins/cpu_jit/steps/gemm.h"
-#include "plugins/cpu_jit/steps/knob.h"
 #include "plugins/cpu_jit/steps/steps.h"
 
 namespace quern::cpu_jit {
@@ -139,7 +138,10 @@ class WinogradConvolution : public Step {
                                             panels_, static_cast<float*>(packed));
                               });
 
-    const bool weights_stay = 4 * weight_count <= planner.machine().l2_bytes / Knob("WS", 3);
+    const int64_t cache = planner.machine().l2_bytes;
+    input_is_far_ = 4 * Product(group.inputs[0].shape) > cache / 2;
+    output_is_far_ = 4 * Product(group.shape) > cache / 2;
+    const bool weights_stay = 4 * weight_count <= cache / 3;
     DivideWork(planner, weight_count, weights_stay);
     const int64_t most_tiles = DivideUp(tiles_, blocks_);
     rows_ = EvenRows(most_tiles, positions_ * patch_stride_);
@@ -158,19 +160,8 @@ class WinogradConvolution : public Step {
 
   Status Run(Frame& frame) const override {
     frame.Parallel(slices_ * blocks_, [&](int64_t task, std::byte* workspace) {
-      const int64_t block = task % blocks_;
-      const int64_t slice = task / blocks_;
-      const int64_t first = tiles_ * block / blocks_;
-      const int64_t count = tiles_ * (block + 1) / blocks_ - first;
-      auto* patches = reinterpret_cast<float*>(workspace);
-      auto* products = reinterpret_cast<float*>(workspace + products_at_);
-
-      TransformInput(frame, first, count, patches);
-      for (size_t i = panels_.size() * slice / slices_; i < panels_.size() * (slice + 1) / slices_;
-           ++i) {
-        Multiply(panels_[i], count, patches, products);
-        TransformOutput(frame, panels_[i], first, count, products);
-      }
+      RunBlock(frame, task % blocks_, task / blocks_, reinterpret_cast<float*>(workspace),
+               reinterpret_cast<float*>(workspace + products_at_));
     });
     return OkStatus();
   }
@@ -178,7 +169,6 @@ class WinogradConvolution : public Step {
  private:
   struct Tile {
     int64_t image, y, x;  // Counting tiles.
-    size_t kind;
   };
 
   // Weights that do not stay in cache are read once for each block, so then blocks are as large as
@@ -186,10 +176,8 @@ class WinogradConvolution : public Step {
   void DivideWork(const Planner& planner, int64_t weight_count, bool weights_stay) {
     const int64_t threads = planner.ThreadsFor(tiles_ * weight_count);
     const int64_t tile_bytes = 4 * positions_ * (patch_stride_ + product_stride_);
-    const int64_t fitting = planner.machine().l2_bytes * Knob("WF", 60) / 100 / tile_bytes;
-    const int64_t wanted = weights_stay
-                               ? Knob("WT", 24)
-                               : std::clamp<int64_t>(fitting, Knob("WL", 24), Knob("WM", 48));
+    const int64_t fitting = planner.machine().l2_bytes * 3 / 5 / tile_bytes;
+    const int64_t wanted = weights_stay ? 18 : std::clamp<int64_t>(fitting, 24, 48);
     blocks_ = std::max<int64_t>((tiles_ + wanted / 2) / wanted, 1);
     if (blocks_ % threads != 0 && blocks_ < 2 * threads && !weights_stay) {
       slices_ = std::min(threads, std::ssize(panels_));
@@ -215,52 +203,95 @@ class WinogradConvolution : public Step {
     }
   }
 
-  // Calls visit(index in the block, tile).
-  template <typename Visit>
-  void ForEachTile(int64_t first, int64_t count, Visit visit) const {
-    const int64_t width = std::ssize(across_.kind_of);
-    const int64_t height = std::ssize(down_.kind_of);
-    Tile tile = {first / width / height, first / width % height, first % width, 0};
-    for (int64_t index = 0; index < count; ++index) {
-      tile.kind = down_.kind_of[tile.y] * across_.kinds.size() + across_.kind_of[tile.x];
-      visit(index, tile);
-      if (++tile.x < width) continue;
-      tile.x = 0;
-      if (++tile.y < height) continue;
-      tile.y = 0;
-      ++tile.image;
+  void RunBlock(const Frame& frame, int64_t block, int64_t slice, float* patches,
+                float* products) const {
+    const int64_t channels = window_.input_channels;
+    const Gemm& gemm = gemms_[FirstTile(block + 1) - FirstTile(block) != std::ssize(rows_)];
+    const int64_t end = std::ssize(panels_) * (slice + 1) / slices_;
+    TransformInput(frame, block, patches);
+
+    Lookahead next_input;
+    if (input_is_far_ && block + 1 < blocks_) ListInput(frame, block + 1, next_input);
+    for (int64_t i = std::ssize(panels_) * slice / slices_; i < end; ++i) {
+      const Panel& panel = panels_[i];
+      const Sink sink = epilogue_.At(frame, 0, 0, panel.first);
+      Lookahead output;
+      if (output_is_far_) ListOutput(sink, panel, block, output);
+      for (int64_t position = 0; position < positions_; ++position) {
+        output.Dose(positions_ - position);
+        next_input.Dose((end - i) * positions_ - position);
+        gemm.Run(panel, patches + position * patch_stride_, rows_.data(),
+                 weights_ + (positions_ * panel.first + position * panel.width) * channels,
+                 {products + position * product_stride_, {}});
+      }
+      TransformOutput(sink, panel, block, products);
     }
   }
 
-  void TransformInput(const Frame& frame, int64_t first, int64_t count, float* patches) const {
-    const float* input = frame.At<float>(input_);
-    ForEachTile(first, count, [&](int64_t index, const Tile& tile) {
-      const int64_t y = std::max<int64_t>(window_.height.Source(tile.y * size_, 0), 0);
-      const int64_t x = std::max<int64_t>(window_.width.Source(tile.x * size_, 0), 0);
-      input_kernels_[tile.kind](
-          {input + tile.image * strides_[0] + y * strides_[2] + x * strides_[3], 4 * strides_[2],
-           patches + index * positions_ * patch_stride_});
+  int64_t FirstTile(int64_t block) const { return tiles_ * block / blocks_; }
+
+  // Calls visit(first tile, count) for each part of a block that lies in one row of tiles.
+  template <typename Visit>
+  void ForEachRun(int64_t block, Visit visit) const {
+    const int64_t width = std::ssize(across_.kind_of);
+    const int64_t height = std::ssize(down_.kind_of);
+    for (int64_t tile = FirstTile(block), end = FirstTile(block + 1); tile < end;) {
+      const int64_t count = std::min(end - tile, width - tile % width);
+      visit(Tile{tile / width / height, tile / width % height, tile % width}, count);
+      tile += count;
+    }
+  }
+
+  size_t KindOf(const Tile& tile) const {
+    return down_.kind_of[tile.y] * across_.kinds.size() + across_.kind_of[tile.x];
+  }
+
+  // The first pixel of a tile's patch that is no padding.
+  const float* PatchOf(const Frame& frame, const Tile& tile) const {
+    const int64_t y = std::max<int64_t>(window_.height.Source(tile.y * size_, 0), 0);
+    const int64_t x = std::max<int64_t>(window_.width.Source(tile.x * size_, 0), 0);
+    return frame.At<float>(input_) + tile.image * strides_[0] + y * strides_[2] + x * strides_[3];
+  }
+
+  int64_t FirstPixelOf(const Tile& tile) const {
+    return (tile.image * window_.height.output + tile.y * size_) * window_.width.output +
+           tile.x * size_;
+  }
+
+  void TransformInput(const Frame& frame, int64_t block, float* patches) const {
+    ForEachRun(block, [&](Tile tile, int64_t count) {
+      for (; count > 0; --count, ++tile.x, patches += positions_ * patch_stride_) {
+        input_kernels_[KindOf(tile)]({PatchOf(frame, tile), 4 * strides_[2], patches});
+      }
     });
   }
 
-  void Multiply(const Panel& panel, int64_t count, const float* patches, float* products) const {
-    const Gemm& gemm = gemms_[count != std::ssize(rows_)];
-    const int64_t channels = window_.input_channels;
-    for (int64_t position = 0; position < positions_; ++position) {
-      gemm.Run(panel, patches + position * patch_stride_, rows_.data(),
-               weights_ + (positions_ * panel.first + position * panel.width) * channels,
-               {products + position * product_stride_, {}});
-    }
-  }
-
-  void TransformOutput(const Frame& frame, const Panel& panel, int64_t first, int64_t count,
+  void TransformOutput(const Sink& sink, const Panel& panel, int64_t block,
                        const float* products) const {
     const auto& kernels = output_kernels_.at(panel.columns);
-    const Sink sink = epilogue_.At(frame, 0, 0, panel.first);
-    ForEachTile(first, count, [&](int64_t index, const Tile& tile) {
-      const int64_t row = tile.image * window_.height.output + tile.y * size_;
-      kernels[tile.kind]({epilogue_.Moved(sink, row * window_.width.output + tile.x * size_, 0),
-                          products + index * positions_ * product_stride_});
+    ForEachRun(block, [&](Tile tile, int64_t count) {
+      for (; count > 0; --count, ++tile.x, products += positions_ * product_stride_) {
+        kernels[KindOf(tile)]({epilogue_.Moved(sink, FirstPixelOf(tile), 0), products});
+      }
+    });
+  }
+
+  void ListInput(const Frame& frame, int64_t block, Lookahead& lookahead) const {
+    ForEachRun(block, [&](const Tile& tile, int64_t count) {
+      const TileAxis::Kind& rows = down_.kinds[down_.kind_of[tile.y]];
+      for (int64_t row = 0; row < rows.end - rows.first; ++row) {
+        lookahead.Add(PatchOf(frame, tile) + row * strides_[2], count * size_ + 2, strides_[3],
+                      window_.input_channels);
+      }
+    });
+  }
+
+  void ListOutput(const Sink& sink, const Panel& panel, int64_t block, Lookahead& lookahead) const {
+    ForEachRun(block, [&](const Tile& tile, int64_t count) {
+      for (int64_t row = 0; row < down_.kinds[down_.kind_of[tile.y]].outputs; ++row) {
+        const int64_t pixel = FirstPixelOf(tile) + row * window_.width.output;
+        epilogue_.List(epilogue_.Moved(sink, pixel, 0), count * size_, panel.columns, lookahead);
+      }
     });
   }
 
@@ -272,6 +303,7 @@ class WinogradConvolution : public Step {
   Epilogue epilogue_;
   std::vector<Panel> panels_;
   const float* weights_ = nullptr;
+  bool input_is_far_ = false, output_is_far_ = false;  // From the cache.
 
   // A thread's workspace has patches and products, each as [tile][position][channel].
   int64_t patch_stride_, product_stride_, products_at_ = 0;
@@ -296,7 +328,7 @@ StepPtr MakeWinogradConvolution(Planner& planner, const Group& group, const Wind
     return nullptr;
   }
   const auto cost = [&](int64_t size) { return Cost(window, size, planner.lanes()); };
-  const int64_t size = Knob("WZ", std::ranges::min({1, 2, 4}, {}, cost));
+  const int64_t size = std::ranges::min({1, 2, 4}, {}, cost);
   if (size == 1) return nullptr;
   planner.requirements.implementation = absl::StrCat("winograd", size);
   return std::make_unique<WinogradConvolution>(planner, group, window, size);

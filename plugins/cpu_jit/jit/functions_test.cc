@@ -1,0 +1,107 @@
+// Generates small functions and runs them, on each instruction set that this processor has.
+
+#include "plugins/cpu_jit/jit/functions.h"
+
+#include <gtest/gtest.h>
+
+#include <bit>
+#include <cmath>
+#include <fstream>
+#include <limits>
+#include <numeric>
+#include <string>
+#include <vector>
+
+#include "plugins/cpu_jit/jit/code.h"
+
+namespace quern::cpu_jit {
+namespace {
+
+class Generated : public testing::TestWithParam<Isa> {
+ protected:
+  void SetUp() override {
+    if (DetectMachine({})->isa < GetParam()) GTEST_SKIP() << "this processor lacks it";
+  }
+
+  // Code that replaces one vector with a function of it.
+  static Code Compile(absl::FunctionRef<Vec(const Vec&)> function) {
+    const auto body = [&](Assembler& a) {
+      Block::Emit(a, [&](Block& b) { b.Store(a.rdi, function(b.Load(a.rdi))); });
+    };
+    return Code::Load(Assembler::Assemble(GetParam(), body).value()).value();
+  }
+
+  static std::vector<float> Map(const Code& code, std::vector<float> values) {
+    for (size_t i = 0; i < values.size(); i += Lanes(GetParam())) code.entry()(&values[i]);
+    return values;
+  }
+};
+
+TEST_P(Generated, FunctionsAreAsExactAsPromised) {
+  using Limits = std::numeric_limits<float>;
+  std::vector<float> inputs = {0, 1, Limits::infinity(), -Limits::infinity(), Limits::quiet_NaN()};
+  for (uint32_t bits = 0; inputs.size() < 1 << 17; bits += 32'771) {
+    inputs.push_back(std::bit_cast<float>(bits));
+  }
+
+  const std::pair<Function, double (*)(double)> functions[] = {
+      {Function::kExp, std::exp},
+      {Function::kLog, std::log},
+      {Function::kTanh, std::tanh},
+      {Function::kErf, std::erf},
+      {Function::kSigmoid, [](double x) { return 1 / (1 + std::exp(-x)); }}};
+  for (const auto& [function, exact] : functions) {
+    const Expression expression = {{{Function::kResult}, {function}}, {}};
+    const Code code = Compile(
+        [&](const Vec& x) { return Evaluate(*x.block, expression, x, [&](int) { return x; }); });
+    const std::vector<float> results = Map(code, inputs);
+    const double bound = function == Function::kSigmoid ? 2e-6 : 4e-7;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      const double expected = exact(inputs[i]);
+      const bool right = std::isnan(expected) ? std::isnan(results[i])
+                                              : results[i] == static_cast<float>(expected) ||
+                                                    std::abs(results[i] - expected) <=
+                                                        bound * std::abs(expected) + 1e-36;
+      ASSERT_TRUE(right) << "function " << static_cast<int>(function) << " of " << inputs[i]
+                         << " gives " << results[i] << ", not " << expected;
+    }
+  }
+}
+
+TEST_P(Generated, MoreValuesThanRegistersSurviveOnTheStack) {
+  constexpr int kValues = 80;
+  const Code code = Compile([](const Vec& x) {
+    std::vector<Vec> values = {x};
+    while (values.size() < kValues) values.push_back(values.back() + 1.F);
+    Vec sum = x.block->Constant(0);
+    for (int i = 0; i < kValues; ++i) sum = Fma(values[i], values[kValues - 1 - i], sum);
+    return sum;
+  });
+
+  std::vector<float> inputs(16);
+  std::iota(inputs.begin(), inputs.end(), -8);
+  std::vector<float> expected;
+  for (const float x : inputs) {
+    float& sum = expected.emplace_back();
+    for (int i = 0; i < kValues; ++i) sum += (x + i) * (x + kValues - 1 - i);
+  }
+  EXPECT_EQ(Map(code, inputs), expected);
+}
+
+TEST_P(Generated, CodeCannotBeWritten) {
+  const Code code = Compile([](const Vec& x) { return x; });
+  const auto address = reinterpret_cast<uintptr_t>(code.entry());
+  std::ifstream maps("/proc/self/maps");
+  std::string found, permissions, rest;
+  uintptr_t begin = 0, end = 0;
+  while ((maps >> std::hex >> begin).ignore() >> end >> permissions && std::getline(maps, rest)) {
+    EXPECT_NE(permissions, "rwxp");
+    if (begin <= address && address < end) found = permissions;
+  }
+  EXPECT_EQ(found, "r-xp");
+}
+
+INSTANTIATE_TEST_SUITE_P(, Generated, testing::Values(Isa::kSse42, Isa::kAvx2, Isa::kAvx512));
+
+}  // namespace
+}  // namespace quern::cpu_jit
