@@ -36,6 +36,7 @@ def classify(model: Path, folder: str, workers: int) -> dict[str, int]:
         Classifier,
         fn_constructor_args=(session,),
         batch_size=1 if batch == 1 else 32,
+        num_cpus=0.5,  # Whole ones could leave no core to read the files on.
         compute=ray.data.ActorPoolStrategy(size=workers),
     )
     return {row["path"]: int(row["label"]) for row in labels.iter_rows()}

@@ -125,7 +125,6 @@ devices_at = function("devices_at", POINTER(_DeviceInfo), _HANDLE, c_size_t)
 
 engine_create = fallible("engine_create", _HANDLE, _OUT)
 engine_release = function("engine_release", None, _HANDLE)
-engine_device = function("engine_device", POINTER(_DeviceInfo), _HANDLE)
 
 graph_load = fallible("graph_load", c_char_p, c_void_p, _OUT)
 graph_load_memory = fallible("graph_load_memory", c_char_p, c_size_t, c_void_p, _OUT)
@@ -137,6 +136,7 @@ graph_metadata = function("graph_metadata", c_char_p, _HANDLE, c_char_p)
 
 program_compile = fallible("program_compile", _HANDLE, _HANDLE, c_void_p, _OUT)
 program_release = function("program_release", None, _HANDLE)
+program_device = function("program_device", POINTER(_DeviceInfo), _HANDLE)
 
 instance_create = fallible("instance_create", _HANDLE, _OUT)
 instance_release = function("instance_release", None, _HANDLE)

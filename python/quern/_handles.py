@@ -47,6 +47,7 @@ class Step:
     implementation: str
     operations: float
     bytes: float
+    start_us: float
     duration_us: float
 
 
@@ -99,7 +100,6 @@ def devices() -> list[Device]:
 class Engine(Handle):
     def __init__(self, **options: object) -> None:
         super().__init__(_abi.engine_create, _abi.engine_release, Options(options))
-        self.device = _device(_abi.engine_device(self).contents)
 
 
 def _port(port: Any) -> Port:
@@ -127,6 +127,7 @@ class Graph(Handle):
 class Program(Handle):
     def __init__(self, engine: Engine, graph: Graph) -> None:
         super().__init__(_abi.program_compile, _abi.program_release, engine, graph, None)
+        self.device = _device(_abi.program_device(self).contents)
 
 
 def describe(name: str, array: np.ndarray | Layout) -> Any:
@@ -166,8 +167,13 @@ class Instance(Handle):
         pointer = ctypes.POINTER(_abi.Tensor)()
         _abi.instance_get_output(self, encode(name), ctypes.byref(pointer))
         tensor = pointer.contents
-        shape = tuple(tensor.shape[: tensor.rank])
-        return Layout(shape, np.dtype(_TYPE_NAMES[tensor.type])), tensor
+        element = decode(_abi.type_name(tensor.type))
+        try:
+            return Layout(tuple(tensor.shape[: tensor.rank]), np.dtype(element)), tensor
+        except TypeError:
+            raise errors.UnsupportedError(
+                f'"{name}" is {element}, which NumPy lacks; "import ml_dtypes" adds bfloat16'
+            ) from None
 
     def output_layout(self, name: str) -> Layout:
         return self._output(name)[0]
@@ -188,6 +194,7 @@ class Instance(Handle):
                 decode(step.implementation),
                 step.operations,
                 step.bytes,
+                step.start_us,
                 step.duration_us,
             )
             for step in (pointer.contents for pointer in self._each(_abi.instance_step))

@@ -26,9 +26,11 @@ class ExecutionMode(IntEnum):
 
 @dataclass(slots=True)
 class SessionOptions:
-    """All but the number of threads are hints that cannot change a result, and quern needs none."""
+    """The first three have an effect. The others cannot change a result, and quern needs none."""
 
     intra_op_num_threads: int = 0
+    enable_profiling: bool = False
+    profile_file_prefix: str = "quern_profile"
     inter_op_num_threads: int = 0
     graph_optimization_level: GraphOptimizationLevel = GraphOptimizationLevel.ORT_ENABLE_ALL
     execution_mode: ExecutionMode = ExecutionMode.ORT_SEQUENTIAL
@@ -46,6 +48,9 @@ class SessionOptions:
 
     def get_session_config_entry(self, key: str) -> str:
         return self._entries[key]
+
+    def add_free_dimension_override_by_name(self, name: str, extent: int) -> None:
+        """Needless here, since each shape that a session meets gets a plan of its own."""
 
 
 @dataclass(slots=True)

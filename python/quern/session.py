@@ -1,6 +1,7 @@
 """InferenceSession, as scripts written for ONNX Runtime know it."""
 
 import os
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ import numpy as np
 from quern import errors
 from quern._handles import Device, Engine, Graph, Port, Program
 from quern._runner import Runner
+from quern._trace import Trace
 from quern.options import RunOptions, SessionOptions
 from quern.providers import CPU, Provider, choose, provider_name
 
@@ -36,6 +38,7 @@ class ModelMetadata:
     description: str
     version: int
     custom_metadata_map: dict[str, str]
+    graph_description: str = ""
 
 
 def _node_arg(port: Port) -> NodeArg:
@@ -77,21 +80,27 @@ class InferenceSession:
         provider_options: Sequence[Mapping[str, Any]] | None = None,
         **engine_options: object,
     ) -> None:
-        self._session_options = sess_options or SessionOptions()
-        self._options = {
-            "threads": self._session_options.intra_op_num_threads or None,
-            **({} if "target" in engine_options else choose(providers or [], provider_options)),
-            **engine_options,
-        }
+        self._session_options = settings = sess_options or SessionOptions()
         self._model = (
             bytes(path_or_bytes)
             if isinstance(path_or_bytes, bytes | bytearray | memoryview)
             else Path(path_or_bytes).absolute()
         )
-        self._engine = Engine(**self._options)
         self._graph = Graph(self._model)
-        self._program = Program(self._engine, self._graph)
         self._outputs = [port.name for port in self._graph.outputs]
+        self._trace = Trace(settings.profile_file_prefix) if settings.enable_profiling else None
+        self._compile(
+            {
+                "threads": settings.intra_op_num_threads or None,
+                "profile": settings.enable_profiling or None,
+                **({} if "target" in engine_options else choose(providers or [], provider_options)),
+                **engine_options,
+            }
+        )
+
+    def _compile(self, options: dict[str, object]) -> None:
+        self._program = Program(Engine(**options), self._graph)
+        self._options = options
         self._idle: list[Runner] = []
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -100,7 +109,7 @@ class InferenceSession:
 
     @property
     def device(self) -> Device:
-        return self._engine.device
+        return self._program.device
 
     def get_inputs(self) -> list[NodeArg]:
         return [_node_arg(port) for port in self._graph.inputs]
@@ -110,6 +119,23 @@ class InferenceSession:
 
     def get_providers(self) -> list[str]:
         return list(dict.fromkeys([provider_name(self.device.target), CPU]))
+
+    def get_provider_options(self) -> dict[str, dict[str, str]]:
+        return {name: {} for name in self.get_providers()}
+
+    def set_providers(
+        self,
+        providers: Sequence[Provider] | None = None,
+        provider_options: Sequence[Mapping[str, Any]] | None = None,
+    ) -> None:
+        """Compiles the model anew, for another device. No run may be under way."""
+        chosen = choose(providers or [], provider_options)
+        self._compile({**self._options, "target": None, "device": None, **chosen})
+
+    def end_profiling(self) -> str:
+        """Writes the trace that `enable_profiling` asked for, and returns its file's name."""
+        trace, self._trace = self._trace, None
+        return trace.save() if trace else ""
 
     def get_session_options(self) -> SessionOptions:
         return self._session_options
@@ -122,6 +148,7 @@ class InferenceSession:
             graph_name=metadata.pop("onnx.graph_name", ""),
             domain=metadata.pop("onnx.domain", ""),
             description=metadata.pop("onnx.doc_string", ""),
+            graph_description=metadata.pop("onnx.graph_doc_string", ""),
             version=int(metadata.pop("onnx.model_version", 0)),
             custom_metadata_map=metadata,
         )
@@ -133,7 +160,7 @@ class InferenceSession:
         run_options: RunOptions | None = None,
     ) -> list[np.ndarray]:
         """Returns the named outputs, or all of them, as arrays that belong to the caller."""
-        if self.device.target != "cpu" and self._engine.inherited:
+        if self.device.target != "cpu" and self._program.inherited:
             raise errors.QuernError(
                 f"this session's {self.device.target} device belongs to the process that this one "
                 "was forked from; start workers with multiprocessing's 'spawn' method"
@@ -145,8 +172,11 @@ class InferenceSession:
         except IndexError:
             runner = Runner(self._program, self._outputs)
         try:
+            started = time.perf_counter()
             with run_options._watching(runner.instance) if run_options else nullcontext():
                 results = runner.run(feed)
+            if trace := self._trace:
+                trace.add(started, runner.instance.steps())
         finally:
             self._idle.append(runner)
         return [results[name] for name in output_names or self._outputs]

@@ -1,11 +1,13 @@
 import multiprocessing
+import os
 import pickle
-import runpy
+import subprocess
+import sys
 import tempfile
+from pathlib import Path
 
 import numpy as np
 import pytest
-import ray
 from numpy.testing import assert_array_equal
 from PIL import Image
 
@@ -51,7 +53,7 @@ def test_an_inherited_device_is_refused(classifier, images):
     assert "forked" in str(in_forked_child(lambda: session.run(None, {"images": images})))
 
 
-def test_the_ray_example_classifies_a_folder(root, classifier, tmp_path, monkeypatch):
+def test_the_ray_example_classifies_a_folder(root, classifier, tmp_path):
     pixels = np.zeros((12, 28, 28), np.uint8)
     for i, image in enumerate(pixels):
         image[i:, 2 * i : 28 - i // 2] = 255 - 9 * i
@@ -60,20 +62,23 @@ def test_the_ray_example_classifies_a_folder(root, classifier, tmp_path, monkeyp
     labels = quern.InferenceSession(classifier).run(None, feed)[0].argmax(axis=1)
     assert len(set(labels)) > 1
 
-    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
-    classify = runpy.run_path(str(root / "examples/ray/score_images.py"))["classify"]
-    # Ray's sockets need a short path. Two of the three CPUs are the actors', and one reads.
-    with (
-        tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as sockets,
-        ray.init(
-            "local",
-            num_cpus=3,
-            num_gpus=0,
-            include_dashboard=False,
-            object_store_memory=2**27,
-            _node_ip_address="127.0.0.1",
-            _temp_dir=sockets,
-        ),
-    ):
-        found = classify(classifier, str(tmp_path), workers=2)
-    assert found == {str(tmp_path / f"{i}.png"): label for i, label in enumerate(labels)}
+    # Ray's sockets need a short path.
+    with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as home:
+        # Ray is kept to this machine. Even with its statistics off, it would ask the clouds'
+        # metadata services where it is, unless this file tells it.
+        Path(home, "ray_bootstrap_config.yaml").write_text("provider: {type: local}")
+        local = {
+            "HOME": home,
+            "RAY_ADDRESS": "local",
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Binds to the loopback address, anywhere.
+            "RAY_TMPDIR": home,
+            "RAY_USAGE_STATS_ENABLED": "0",
+        }
+        script = root / "examples/ray/score_images.py"
+        printed = subprocess.check_output(
+            [sys.executable, script, classifier, tmp_path, "--workers=2"],
+            env=os.environ | local,
+            text=True,
+        )
+    found = dict(line.split("\t") for line in printed.splitlines() if ".png\t" in line)
+    assert found == {str(tmp_path / f"{i}.png"): str(label) for i, label in enumerate(labels)}

@@ -1,4 +1,5 @@
 import gc
+import json
 import subprocess
 import sys
 import threading
@@ -168,6 +169,26 @@ def test_passes_over_a_provider_that_is_missing():
         )
     assert session.get_providers() == ["OpenCLExecutionProvider", "CPUExecutionProvider"]
     assert_array_equal(session.run(["sum"], {"a": A, "b": A})[0], 2 * A)
+
+
+def test_moves_to_another_provider():
+    session = quern.InferenceSession(ARITHMETIC, target="reference")
+    session.run(None, {"a": A, "b": A})
+    session.set_providers(["CPUExecutionProvider"])
+    assert session.get_provider_options() == {"CPUExecutionProvider": {}}
+    assert_array_equal(session.run(["sum"], {"a": A, "b": A})[0], 2 * A)
+
+
+def test_profiles_each_run(classifier, images, tmp_path):
+    options = quern.SessionOptions(enable_profiling=True, profile_file_prefix=str(tmp_path / "p"))
+    session = quern.InferenceSession(classifier, options)
+    for _ in range(2):
+        session.run(None, {"images": images})
+    events = json.loads(Path(session.end_profiling()).read_text())
+    names = [event["name"] for event in events]
+    assert names == names[: len(names) // 2] * 2
+    assert any("Conv" in event["args"]["op_name"] and event["dur"] > 0 for event in events)
+    assert session.end_profiling() == ""
 
 
 def test_the_command_comes_with_the_package():

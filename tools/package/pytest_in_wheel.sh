@@ -8,6 +8,7 @@ archive=$1
 shift
 
 export HOME=$TEST_TMPDIR INSTALLED_TREE=$TEST_TMPDIR/moved
+export PYTHONPYCACHEPREFIX=$HOME/bytecode # The packages are read-only here, and Ray starts many Pythons.
 mkdir "$HOME/unpacked" "$HOME/source"
 tar --extract --file="$archive" --directory="$HOME/unpacked" --strip-components=1
 mv "$HOME/unpacked" "$INSTALLED_TREE"

@@ -1,0 +1,19 @@
+load("//tools/package:user_test.bzl", "quern_user_test")
+
+filegroup(
+    name = "sources",
+    srcs = ["build_hook.py"] + glob([
+        "quern/*.py",
+        "quern/py.typed",
+    ]),
+    visibility = ["//:__subpackages__"],
+)
+
+quern_user_test(
+    name = "package_test",
+    srcs = glob(["tests/test_*.py"]),
+    data = [
+        "tests/conftest.py",
+        "//examples/ray:score_images.py",
+    ],
+)
