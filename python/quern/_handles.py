@@ -141,18 +141,33 @@ def describe(name: str, array: np.ndarray | Layout) -> Any:
     return _abi.Tensor(ctypes.sizeof(_abi.Tensor), code, rank, shape, data)
 
 
+class Binding:
+    """A name and a layout in the C API's form, which takes longer to make than a small run."""
+
+    def __init__(self, name: str, layout: Layout) -> None:
+        self.name, self.layout, self.tensor = encode(name), layout, describe(name, layout)
+
+
 class Instance(Handle):
     """Bound arrays are borrowed: the caller keeps them alive for as long as it runs on them."""
 
     def __init__(self, program: Program) -> None:
         super().__init__(_abi.instance_create, _abi.instance_release, program)
 
-    def set_input(self, name: str, array: np.ndarray | Layout) -> None:
-        _abi.instance_set_input(self, encode(name), describe(name, array))
+    def set_input(self, name: str, array: np.ndarray) -> None:
+        self.bind_input(Binding(name, Layout(array.shape, array.dtype)), array)
 
-    def set_output(self, name: str, array: np.ndarray | None) -> None:
-        tensor = None if array is None else describe(name, array)
-        _abi.instance_set_output(self, encode(name), tensor)
+    def bind_input(self, binding: Binding, array: np.ndarray | None) -> None:
+        """None gives the layout alone, which is enough to prepare."""
+        binding.tensor.data = None if array is None else array.ctypes.data
+        _abi.instance_set_input(self, binding.name, binding.tensor)
+
+    def bind_output(self, binding: Binding, array: np.ndarray) -> None:
+        binding.tensor.data = array.ctypes.data
+        _abi.instance_set_output(self, binding.name, binding.tensor)
+
+    def unbind_output(self, name: str) -> None:
+        _abi.instance_set_output(self, encode(name), None)
 
     def prepare(self) -> None:
         _abi.instance_prepare(self)

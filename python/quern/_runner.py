@@ -1,13 +1,22 @@
 """Runs a program on NumPy arrays, with results written straight into new arrays."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
 from quern import errors
-from quern._handles import Instance, Layout, Program
+from quern._handles import Binding, Instance, Layout, Program
 
 _REMEMBERED_SHAPES = 256
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """What all runs on inputs of the same layouts share."""
+
+    inputs: list[Binding]
+    outputs: dict[str, Binding]  # Empty if their layouts depend on the inputs' elements.
 
 
 class Runner:
@@ -16,34 +25,42 @@ class Runner:
     def __init__(self, program: Program, outputs: list[str]) -> None:
         self.instance = Instance(program)
         self._outputs = list(dict.fromkeys(outputs))
-        self._layouts: dict[tuple[object, ...], dict[str, Layout]] = {}
+        self._plans: dict[tuple[object, ...], _Plan] = {}
 
     def run(self, feed: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-        """`feed` has every input, dense and aligned."""
-        results = {name: np.empty(*layout) for name, layout in self._output_layouts(feed).items()}
-        for name, array in feed.items():
-            self.instance.set_input(name, array)
-        for name in self._outputs:
-            self.instance.set_output(name, results.get(name))
-        self.instance.run()
-        return results or {name: self.instance.copy_output(name) for name in self._outputs}
-
-    def _output_layouts(self, feed: Mapping[str, np.ndarray]) -> dict[str, Layout]:
-        """Empty if they depend on more than the inputs' layouts."""
+        """`feed` has every input, dense and aligned, and always in the same order."""
         key = tuple([(array.shape, array.dtype) for array in feed.values()])
-        if key not in self._layouts:
-            if len(self._layouts) == _REMEMBERED_SHAPES:
-                self._layouts.clear()
-            self._layouts[key] = self._plan(feed)
-        return self._layouts[key]
+        if key not in self._plans:
+            if len(self._plans) == _REMEMBERED_SHAPES:
+                self._plans.clear()
+            self._plans[key] = self._plan(feed)
+        plan = self._plans[key]
 
-    def _plan(self, feed: Mapping[str, np.ndarray]) -> dict[str, Layout]:
-        for name, array in feed.items():
-            self.instance.set_input(name, Layout(array.shape, array.dtype))
-        for name in self._outputs:
-            self.instance.set_output(name, None)
+        for binding, array in zip(plan.inputs, feed.values(), strict=True):
+            self.instance.bind_input(binding, array)
+        if not plan.outputs:
+            self._unbind_outputs()
+            self.instance.run()
+            return {name: self.instance.copy_output(name) for name in self._outputs}
+        results = {}
+        for name, binding in plan.outputs.items():
+            results[name] = np.empty(*binding.layout)
+            self.instance.bind_output(binding, results[name])
+        self.instance.run()
+        return results
+
+    def _plan(self, feed: Mapping[str, np.ndarray]) -> _Plan:
+        inputs = [Binding(name, Layout(array.shape, array.dtype)) for name, array in feed.items()]
+        for binding in inputs:
+            self.instance.bind_input(binding, None)
+        self._unbind_outputs()
         try:
             self.instance.prepare()
-            return {name: self.instance.output_layout(name) for name in self._outputs}
+            layouts = {name: self.instance.output_layout(name) for name in self._outputs}
         except errors.QuernError:
-            return {}  # Either the elements decide a shape, or the run will fail alike.
+            layouts = {}  # Either the elements decide a shape, or the run will fail alike.
+        return _Plan(inputs, {name: Binding(name, layout) for name, layout in layouts.items()})
+
+    def _unbind_outputs(self) -> None:
+        for name in self._outputs:
+            self.instance.unbind_output(name)

@@ -53,7 +53,8 @@ def _dense(value: Any, port: Port) -> np.ndarray:
             value = np.from_dlpack(value)
         else:
             value = np.asarray(value, None if hasattr(value, "dtype") else port.element)
-    if value.flags.c_contiguous and value.flags.aligned and value.dtype.isnative:
+    flags = value.flags
+    if flags.c_contiguous and flags.aligned and value.dtype.isnative:
         return value
     return np.array(value, value.dtype.newbyteorder("="), order="C")
 
@@ -87,6 +88,7 @@ class InferenceSession:
             else Path(path_or_bytes).absolute()
         )
         self._graph = Graph(self._model)
+        self._input_names = {port.name for port in self._graph.inputs}
         self._outputs = [port.name for port in self._graph.outputs]
         self._trace = Trace(settings.profile_file_prefix) if settings.enable_profiling else None
         self._compile(
@@ -165,7 +167,8 @@ class InferenceSession:
                 f"this session's {self.device.target} device belongs to the process that this one "
                 "was forked from; start workers with multiprocessing's 'spawn' method"
             )
-        _check_names("output", output_names or [], self._graph.outputs)
+        if output_names:
+            _check_names("output", output_names, self._graph.outputs)
         feed = self._complete(input_feed)
         try:
             runner = self._idle.pop()
@@ -184,7 +187,8 @@ class InferenceSession:
     def _complete(self, feed: Mapping[str, Any]) -> dict[str, np.ndarray]:
         """Returns every input, in the model's order."""
         inputs = self._graph.inputs
-        _check_names("input", list(feed), inputs)
-        if missing := [port.name for port in inputs if port.name not in feed]:
+        if feed.keys() != self._input_names:
+            _check_names("input", list(feed), inputs)
+            missing = [port.name for port in inputs if port.name not in feed]
             raise errors.InvalidArgumentError(f"the feed lacks the model's inputs {missing}")
         return {port.name: _dense(feed[port.name], port) for port in inputs}

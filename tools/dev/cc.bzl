@@ -10,7 +10,12 @@ def _declare(rule, srcs = [], copts = [], deps = [], **kwargs):
         header = Label(":common_headers")
         if any([src.endswith("_test.cc") for src in srcs]):
             header, copts = Label(":test_headers"), UNOPTIMISED + copts
-        copts = ["-include", "$(execpath %s)" % header] + copts
+        include = ["-include", "$(execpath %s)" % header]
+        if header.workspace_name:
+            # Another workspace has flags of its own. Where they do not suit the header, GCC parses
+            # it again, but Clang fails.
+            include = select({Label(":clang"): [], "//conditions:default": include})
+        copts = include + copts
         deps = deps + [header]
     rule(srcs = srcs, copts = copts, deps = deps, **kwargs)
 
