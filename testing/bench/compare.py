@@ -38,7 +38,12 @@ def _time_in_turns(
 
 def _compare(threads: int, args: argparse.Namespace) -> dict[str, float]:
     """Prints a table, and returns quern's speed over the faster peer's for each network."""
-    table = Table(f"Threads: {threads}; milliseconds", "network".ljust(16), *LOADERS, "speed-up")
+    table = Table(
+        f"Threads: {threads}; milliseconds",
+        "network".ljust(16),
+        *(name.ljust(6) for name in LOADERS),
+        "speed-up",
+    )
     speedups: dict[str, float] = {}
     with ExitStack() as stack:
         # New processes for each number of threads, since thread pools outlive their models.
