@@ -64,8 +64,8 @@ StatusOr<Candidates> DevicesOf(std::string_view target, PluginFinder& finder,
     });
   });
   if (!survey.devices.empty()) return survey.devices;
-  survey.skipped.insert(survey.skipped.begin(), "no plugin has a usable device");
-  return Error(QUERN_UNAVAILABLE, absl::StrJoin(survey.skipped, "; "));
+  return Error(QUERN_UNAVAILABLE, "no plugin has a usable device",
+               survey.skipped.empty() ? "" : "; ", absl::StrJoin(survey.skipped, "; "));
 }
 
 // Unless the caller asked for them, "auto" leaves alone the devices that rank below the CPU.
