@@ -4,7 +4,7 @@ filegroup(
     name = "sources",
     srcs = ["build_hook.py"] + glob([
         "quern/*.py",
-        "quern/py.typed",
+        "quern/*.typed",
     ]),
     visibility = ["//:__subpackages__"],
 )

@@ -7,7 +7,7 @@ filegroup(
         "*.c",
         "*.cc",
         "*.h",
-        "CMakeLists.txt",
+        "*.txt",
     ]),
     visibility = ["//tools:__subpackages__"],
 )

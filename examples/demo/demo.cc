@@ -16,7 +16,7 @@
 #include <string_view>
 #include <vector>
 
-#include "quern/quern.h"
+#include "quern/quern.hpp"
 
 namespace {
 
@@ -52,53 +52,29 @@ Dataset ReadDataset() {
   return dataset;
 }
 
-void Check(quern_error* error) {
-  const std::unique_ptr<quern_error, void (*)(quern_error*)> owned(error, quern_error_release);
-  if (error) throw std::runtime_error(quern_error_message(error));
-}
-
-// Calls one of the API's constructors, and owns what it makes.
-template <typename T, typename Constructor, typename... Arguments>
-std::unique_ptr<T, void (*)(T*)> Make(void (*release)(T*), Constructor create,
-                                      Arguments... arguments) {
-  T* handle = nullptr;
-  Check(create(arguments..., &handle));
-  return {handle, release};
-}
-
 // Returns how many images of the batch that starts at `first` get their own label.
-int ClassifyBatch(quern_instance* instance, Dataset& dataset, int first) {
-  const int64_t shape[] = {kBatch, 1, kSide, kSide};
-  quern_tensor images = {};
-  images.struct_size = sizeof(images);
-  images.type = QUERN_FLOAT32;
-  images.rank = 4;
-  images.shape = shape;
-  images.data = &dataset.pixels[first * kSide * kSide];
-  const quern_tensor* output = nullptr;
-  Check(quern_instance_set_input(instance, "images", &images));
-  Check(quern_instance_run(instance));
-  Check(quern_instance_get_output(instance, "scores", &output));
+int ClassifyBatch(quern::Instance& instance, const Dataset& dataset, int first) {
+  instance.SetInput(
+      "images", {QUERN_FLOAT32, {kBatch, 1, kSide, kSide}, &dataset.pixels[first * kSide * kSide]});
+  instance.Run();
+  const std::span<const float> all_scores = instance.Output("scores").elements<float>();
 
   int right = 0;
   for (int i = 0; i < kBatch; ++i) {
-    const std::span scores(static_cast<const float*>(output->data) + i * kClasses, kClasses);
+    const std::span scores = all_scores.subspan(i * kClasses, kClasses);
     right += std::ranges::max_element(scores) - scores.begin() == dataset.labels[first + i];
   }
   return right;
 }
 
-void Evaluate(quern_engine* engine, const char* path, Dataset& dataset, int images) {
-  const auto graph = Make(quern_graph_release, quern_graph_load, path, nullptr);
-  const auto program =
-      Make(quern_program_release, quern_program_compile, engine, graph.get(), nullptr);
-  const auto instance = Make(quern_instance_release, quern_instance_create, program.get());
-  ClassifyBatch(instance.get(), dataset, 0);  // Compiles, which is not timed.
+void Evaluate(const quern::Engine& engine, const char* path, const Dataset& dataset, int images) {
+  quern::Instance instance(quern::Program(engine, quern::Graph(path)));
+  ClassifyBatch(instance, dataset, 0);  // Compiles, which is not timed.
 
   const auto start = std::chrono::steady_clock::now();
   int right = 0;
   for (int first = 0; first < images; first += kBatch) {
-    right += ClassifyBatch(instance.get(), dataset, first);
+    right += ClassifyBatch(instance, dataset, first);
   }
   const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
   std::printf("  %-28s accuracy %.2f%% on %d images, %.0f images a second\n", path,
@@ -106,30 +82,27 @@ void Evaluate(quern_engine* engine, const char* path, Dataset& dataset, int imag
 }
 
 void EvaluateOn(const quern_device_info& device, int index, std::span<char*> models,
-                Dataset& dataset) {
-  const auto options = Make(quern_options_release, quern_options_create);
-  Check(quern_options_set(options.get(), "target", device.target));
-  Check(quern_options_set(options.get(), "device", std::to_string(index).c_str()));
-  const auto engine = Make(quern_engine_release, quern_engine_create, options.get());
+                const Dataset& dataset) {
+  const quern::Engine engine({{"target", device.target}, {"device", std::to_string(index)}});
   const bool emulated = device.kind == QUERN_DEVICE_CPU && std::string_view(device.target) != "cpu";
   for (const char* model : models) {
-    Evaluate(engine.get(), model, dataset, emulated ? kImagesWhenEmulated : kImages);
+    Evaluate(engine, model, dataset, emulated ? kImagesWhenEmulated : kImages);
   }
 }
 
 // Returns whether all went well. One device's failure does not keep the others from their turn.
 bool EvaluateOnEachDevice(std::span<char*> models) {
-  Dataset dataset = ReadDataset();
-  const auto devices = Make(quern_devices_release, quern_devices_list, nullptr);
-  if (!quern_devices_at(devices.get(), 0)) throw std::runtime_error("found no plugin");
+  const Dataset dataset = ReadDataset();
+  const quern::Devices devices;
+  if (devices.usable().empty()) throw std::runtime_error("found no plugin");
 
   bool succeeded = true;
   std::map<std::string, int> seen;
-  for (size_t i = 0; const quern_device_info* device = quern_devices_at(devices.get(), i); ++i) {
+  for (const quern_device_info* device : devices.usable()) {
     std::printf("%s: %s\n", device->target, device->name);
     try {
       EvaluateOn(*device, seen[device->target]++, models, dataset);
-    } catch (const std::runtime_error& error) {
+    } catch (const quern::Error& error) {
       std::fprintf(stderr, "  failed: %s\n", error.what());
       succeeded = false;
     }

@@ -18,6 +18,8 @@ struct PixelScaling {
   std::vector<double> deviation;  // Likewise.
   std::optional<double> white;    // 255 for integers or if a mean exceeds 1, and else 1.
   bool bgr = false;
+
+  bool operator==(const PixelScaling&) const = default;
 };
 
 bool IsImage(std::string_view file);

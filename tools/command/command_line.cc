@@ -26,6 +26,33 @@ constexpr char kOverview[] = R"(Examples:
 "quern COMMAND --help" describes a command.
 Exit status: 0 for success, 1 for a failure, 2 for wrong usage.)";
 
+// Shows a switch as --[no-]name, and wraps what is said about a flag.
+class HelpFormatter : public CLI::Formatter {
+ public:
+  HelpFormatter() {
+    column_width(kIndent);
+    label("SUBCOMMAND", "COMMAND");
+  }
+
+  std::string make_option_name(const CLI::Option* option, bool positional) const override {
+    if (option->get_fnames().empty()) return Formatter::make_option_name(option, positional);
+    return "--[no-]" + option->get_lnames().front();
+  }
+
+  std::string make_option_desc(const CLI::Option* option) const override {
+    std::string text = option->get_description();
+    for (size_t start = 0; text.size() - start > kWidth; ++start) {
+      start = text.rfind(' ', start + kWidth);
+      text[start] = '\n';
+    }
+    return text;
+  }
+
+ private:
+  static constexpr size_t kIndent = 34;
+  static constexpr size_t kWidth = 66;
+};
+
 // Declares one subcommand's flags, which write into a Request.
 class Subcommand {
  public:
@@ -102,7 +129,7 @@ class Subcommand {
     const std::string flag = absl::StrReplaceAll(option.name, {{"_", "-"}});
     const std::string_view initial = option.default_value;
     const std::string help =
-        absl::StrCat(option.help, initial.empty() ? "" : absl::StrCat(" Default: ", initial, "."));
+        initial.empty() ? option.help : absl::StrCat(option.help, " (", initial, ")");
     const auto set = [&options = request_.engine_options, &option](const std::string& value) {
       options[option.name] = value;
     };
@@ -174,7 +201,7 @@ void DeclareCommands(CLI::App& app, Request& request) {
   }
 
   Subcommand inspect(app, request, Inspect, "inspect",
-                     "Show a model's inputs, outputs and operators; with --target, what runs where",
+                     "Show a model's ports and operators, and what runs where",
                      "  quern inspect model.onnx --target opencl\n"
                      "  quern inspect model.onnx --dot | dot -Tsvg > model.svg");
   inspect.Flag("--dot", request.dot, "Draw the layers as fused and placed, for Graphviz");
@@ -201,14 +228,14 @@ void DeclareCommands(CLI::App& app, Request& request) {
   bench.TakeModel();
 
   Subcommand verify(app, request, Verify, "verify",
-                    "Compare a target with the reference, and name the first layer that differs",
+                    "Compare with the reference; name the first layer that differs",
                     "  quern verify model.onnx --target opencl --input photo.jpg");
   verify.Positive("--tolerance", request.tolerance,
                   "Of each output's largest magnitude: 0.001, or 0.02 below float32");
   verify.TakeModel();
 
   Subcommand(app, request, Tune, "tune",
-             "Search kernel variants, and record the winners in the tuning cache",
+             "Search kernel variants, and keep the winners in the tuning cache",
              "  quern tune model.onnx --target opencl --tuning-cache cache.json")
       .TakeModel();
 }
@@ -241,8 +268,7 @@ std::optional<Request> ParseCommandLine(int argc, const char* const* argv) {
   CLI::App app("Runs, times and checks ONNX models on a CPU or a GPU.", "quern");
   app.set_version_flag("--version", absl::StrCat("quern ", quern_version()));
   app.allow_extras()->require_subcommand(0, 1)->footer(kOverview);
-  app.get_formatter()->column_width(34);
-  app.get_formatter()->label("SUBCOMMAND", "COMMAND");
+  app.formatter(std::make_shared<HelpFormatter>());
   DeclareCommands(app, request);
   try {
     app.parse(argc, argv);

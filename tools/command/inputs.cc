@@ -7,6 +7,7 @@
 #include <optional>
 #include <random>
 
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
@@ -102,9 +103,8 @@ class OpenExtents {
   std::map<std::string, int64_t> by_name_;
 };
 
-Array ReadInput(const quern_port& port, const std::string& path, const std::optional<Shape>& shape,
-                const PixelScaling& scaling) {
-  const std::string file = ReadFile(path);
+Array ReadInput(const quern_port& port, const std::string& path, std::string_view file,
+                const std::optional<Shape>& shape, const PixelScaling& scaling) {
   return InContext(absl::StrCat("\"", path, "\""), [&] {
     if (IsImage(file)) {
       return ImageToArray(file, port.type, shape ? *shape : OpenExtents().Apply(port), scaling);
@@ -137,9 +137,21 @@ Array RandomArray(int32_t type, const Shape& shape, std::mt19937& random) {
   return array;
 }
 
-Shape WithOnes(const quern_port& port, Shape shape) {
+// A batch of one, of pictures or sequences of a common size.
+int64_t UsualExtent(const quern_port& port, int axis) {
+  const std::string_view name = port.dim_names[axis];
+  if (axis == 0 || absl::StrContains(name, "batch")) return 1;
+  if (port.rank == 4) return 224;
+  return port.rank == 2 || !name.empty() ? 128 : 1;
+}
+
+Shape GuessShape(const quern_port& port, OpenExtents& open) {
+  Shape shape = open.Apply(port);
   if (std::ranges::count(shape, -1) == 0) return shape;
-  std::ranges::replace(shape, -1, 1);
+  for (int axis = 0; axis < port.rank; ++axis) {
+    if (shape[axis] < 0) shape[axis] = UsualExtent(port, axis);
+  }
+  open.Learn(port, shape);
   Tell(absl::StrCat("taking input ", Describe(port), " to be ", ShapeText(shape),
                     "; --shape sets another size"));
   return shape;
@@ -157,11 +169,15 @@ std::vector<Input> GatherInputs(const Graph& graph, const Request& request, Miss
   std::vector<std::optional<Shape>> shapes(ports.size());
   std::vector<std::optional<Array>> arrays(ports.size());
   Ports absent;
+  bool any_picture = false;
   for (size_t i = 0; i < ports.size(); ++i) {
     if (shape_texts[i]) shapes[i] = ParseShape(*shape_texts[i]);
     if (files[i]) {
-      arrays[i] = InContext(
-          context(i), [&] { return ReadInput(*ports[i], *files[i], shapes[i], request.scaling); });
+      arrays[i] = InContext(context(i), [&] {
+        const std::string file = ReadFile(*files[i]);
+        any_picture = any_picture || IsImage(file);
+        return ReadInput(*ports[i], *files[i], file, shapes[i], request.scaling);
+      });
       shapes[i] = arrays[i]->shape();
     } else {
       absent.push_back(ports[i]);
@@ -171,6 +187,9 @@ std::vector<Input> GatherInputs(const Graph& graph, const Request& request, Miss
   if (missing == Missing::kRefuse && !absent.empty()) {
     Fail("--input NAME=FILE is missing for ", Describe(absent));
   }
+  if (!any_picture && request.scaling != PixelScaling()) {
+    Tell("warning: --mean, --std, --pixel-max and --bgr are for pictures, and no input is one");
+  }
 
   std::mt19937 random(request.seed);
   std::vector<Input> inputs;
@@ -178,8 +197,7 @@ std::vector<Input> GatherInputs(const Graph& graph, const Request& request, Miss
     const quern_port& port = *ports[i];
     if (!arrays[i]) {
       arrays[i] = InContext(context(i), [&] {
-        return RandomArray(port.type, shapes[i] ? *shapes[i] : WithOnes(port, open.Apply(port)),
-                           random);
+        return RandomArray(port.type, shapes[i] ? *shapes[i] : GuessShape(port, open), random);
       });
     }
     inputs.push_back({port.name, files[i].value_or(""), *std::move(arrays[i])});
