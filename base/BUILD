@@ -32,6 +32,11 @@ cc_library(
 )
 
 cc_library(
+    name = "float16",
+    hdrs = ["float16.h"],
+)
+
+cc_library(
     name = "constant",
     srcs = ["constant.cc"],
     hdrs = ["constant.h"],

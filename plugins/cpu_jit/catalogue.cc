@@ -143,6 +143,11 @@ StatusOr<Entry> Find(const Graph& graph, const Node& node) {
       op == QUERN_OP_REDUCE_MIN || op == QUERN_OP_SOFTMAX || op == QUERN_OP_NORMALIZE) {
     return Entry{.make = MakeReduction, .view = ReductionView};
   }
+  if (op == QUERN_OP_CAST) {
+    const Type type = graph.type(node.outputs[0]).element;
+    if (type == Type::kFloat16) return Entry{MakeRoundingToFloat16};
+    return Declined(absl::StrCat("cpu_jit cannot cast to ", TypeName(type)));
+  }
   if (op == QUERN_OP_RESAMPLE) return Entry{MakeResample};
   if (op == QUERN_OP_BINARIZE) return Entry{MakeBinarize};
   return FindMovement(graph, node);

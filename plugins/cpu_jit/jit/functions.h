@@ -1,5 +1,6 @@
 // The elementwise functions, as vector code. The transcendental ones are within 4e-7 of the true
-// value, relatively, and the sigmoid within 2e-6. Results below 1e-36 may be 0.
+// value, relatively; the sigmoid is within 1e-6, but for one rounding of its argument. Results
+// below 1e-36 may be 0.
 
 #ifndef QUERN_PLUGINS_CPU_JIT_JIT_FUNCTIONS_H_
 #define QUERN_PLUGINS_CPU_JIT_JIT_FUNCTIONS_H_

@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <fstream>
@@ -55,9 +56,12 @@ TEST_P(Generated, FunctionsAreAsExactAsPromised) {
     const Code code = Compile(
         [&](const Vec& x) { return Evaluate(*x.block, expression, x, [&](int) { return x; }); });
     const std::vector<float> results = Map(code, inputs);
-    const double bound = function == Function::kSigmoid ? 2e-6 : 4e-7;
+
     for (size_t i = 0; i < inputs.size(); ++i) {
       const double expected = exact(inputs[i]);
+      const double bound = function == Function::kSigmoid
+                               ? 1e-6 + std::max(-inputs[i], 0.F) * Limits::epsilon()
+                               : 4e-7;
       const bool right = std::isnan(expected) ? std::isnan(results[i])
                                               : results[i] == static_cast<float>(expected) ||
                                                     std::abs(results[i] - expected) <=

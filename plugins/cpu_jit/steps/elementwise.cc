@@ -2,63 +2,18 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <optional>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include "plugins/cpu_jit/steps/conversion.h"
 #include "plugins/cpu_jit/steps/copy.h"
 #include "plugins/cpu_jit/steps/epilogue.h"
 #include "plugins/cpu_jit/steps/steps.h"
 
 namespace quern::cpu_jit {
 namespace {
-
-struct Half {
-  // Scaling by 2^112 rebiases the exponent, denormals included.
-  explicit operator float() const {
-    const uint32_t shifted = static_cast<uint32_t>(bits & 0x7FFF) << 13;
-    const float magnitude = (bits & 0x7C00) == 0x7C00 ? std::bit_cast<float>(shifted | 0x7F80'0000)
-                                                      : std::bit_cast<float>(shifted) * 0x1p112F;
-    return (bits & 0x8000) != 0 ? -magnitude : magnitude;
-  }
-
-  uint16_t bits;
-};
-
-using Convert = void (*)(const std::byte* from, std::byte* to, int64_t begin, int64_t end);
-
-template <typename From, typename To>
-void ConvertAs(const std::byte* from, std::byte* to, int64_t begin, int64_t end) {
-  std::transform(reinterpret_cast<const From*>(from) + begin,
-                 reinterpret_cast<const From*>(from) + end, reinterpret_cast<To*>(to) + begin,
-                 [](From x) { return static_cast<To>(x); });
-}
-
-Convert ToFloat(Type type) {
-  // clang-format off
-  switch (type) {
-    case Type::kInt8:    return ConvertAs<int8_t, float>;
-    case Type::kInt32:   return ConvertAs<int32_t, float>;
-    case Type::kInt64:   return ConvertAs<int64_t, float>;
-    case Type::kFloat16: return ConvertAs<Half, float>;
-    default:             return ConvertAs<uint8_t, float>;
-  }
-  // clang-format on
-}
-
-struct Conversion {
-  void Run(Frame& frame) const {
-    frame.InStretches(count, 8, [&](int64_t begin, int64_t end) {
-      convert(frame.At(from), frame.At(to), begin, end);
-    });
-  }
-
-  Convert convert;
-  Ref from, to;
-  int64_t count;
-};
 
 class Elementwise : public Step {
  public:
@@ -81,7 +36,8 @@ class Elementwise : public Step {
     Ref output = planner.Refer(group.destination);
     if (planner.graph.type(group.destination.value).element == Type::kBool) {
       const Ref floats = planner.BookShared(4 * Product(view_));
-      after_ = {ConvertAs<float, bool>, floats, std::exchange(output, floats), Product(view_)};
+      after_.emplace(Type::kFloat32, floats, Type::kBool, std::exchange(output, floats),
+                     Product(view_));
     }
     epilogue_.emplace(group.expression, view_, Epilogue::Stream{output, strides[0]}, streams);
 
@@ -93,7 +49,7 @@ class Elementwise : public Step {
   }
 
   Status Run(Frame& frame) const override {
-    for (const Conversion& conversion : before_) conversion.Run(frame);
+    for (const Conversion& conversion : before_) QUERN_TRY(conversion.Run(frame));
     const int64_t rows = view_[view_.size() - 2];
     const int64_t count = Product(std::span(view_).first(view_.size() - 1)) * pieces_;
     frame.InStretches(count, 8 * view_.back() / pieces_, [&](int64_t at, int64_t end) {
@@ -106,8 +62,7 @@ class Elementwise : public Step {
         at += run;
       }
     });
-    if (after_) after_->Run(frame);
-    return OkStatus();
+    return after_ ? after_->Run(frame) : OkStatus();
   }
 
  private:
@@ -126,7 +81,7 @@ class Elementwise : public Step {
     operand.offset += lowest;
     const int64_t count = highest - lowest + 1;
     Ref floats = planner.BookShared(4 * count);
-    before_.push_back({ToFloat(type), planner.Refer(operand), floats, count});
+    before_.emplace_back(type, planner.Refer(operand), Type::kFloat32, floats, count);
     floats.offset -= 4 * lowest;
     return floats;
   }

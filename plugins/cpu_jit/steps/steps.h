@@ -16,6 +16,7 @@ namespace quern::cpu_jit {
 using StepPtr = std::unique_ptr<const Step>;
 
 StepPtr MakeElementwise(Planner& planner, const Group& group);
+StepPtr MakeRoundingToFloat16(Planner& planner, const Group& group);
 
 // A convolution, or a matrix product seen as a pointwise one. `strides` are the input's.
 StepPtr MakeDirectConvolution(Planner& planner, const Group& group, const Window& window,
