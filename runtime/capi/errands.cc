@@ -16,13 +16,18 @@ struct Errands::Thread {
     while (true) {
       changed.wait(lock, [&] { return next != nullptr || dismissed; });
       if (next == nullptr) return;
-      const std::function<void()> job = std::exchange(next, nullptr);
       working = true;
+      DoJobs(lock);
+      working = false;
+      changed.notify_all();
+    }
+  }
+
+  void DoJobs(std::unique_lock<std::mutex>& lock) {
+    while (const std::function<void()> job = std::exchange(next, nullptr)) {
       lock.unlock();
       job();
       lock.lock();
-      working = false;
-      changed.notify_all();
     }
   }
 
@@ -67,9 +72,11 @@ void Errands::Post(std::function<void()> job) {
 }
 
 void Errands::Wait() {
-  if (!HasThread() || thread_->IsCurrent()) return;
-  std::unique_lock lock(thread_->mutex);
-  thread_->changed.wait(lock, [&] { return thread_->next == nullptr && !thread_->working; });
+  if (!HasThread()) return;
+  const std::shared_ptr<Thread> thread = thread_;
+  std::unique_lock lock(thread->mutex);
+  if (thread->IsCurrent()) return thread->DoJobs(lock);
+  thread->changed.wait(lock, [&] { return thread->next == nullptr && !thread->working; });
 }
 
 }  // namespace quern

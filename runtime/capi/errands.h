@@ -1,5 +1,5 @@
-// A thread that does one job at a time for its owner. A job may post the next, wait for itself,
-// which does nothing, and even destroy the owner.
+// A thread that does one job at a time for its owner. A job may post the next, wait, which has
+// that one done at once, and even destroy the owner.
 
 #ifndef QUERN_RUNTIME_CAPI_ERRANDS_H_
 #define QUERN_RUNTIME_CAPI_ERRANDS_H_

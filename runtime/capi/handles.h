@@ -14,6 +14,7 @@
 #include "quern/quern.h"
 #include "runtime/capi/model_builder.h"
 #include "runtime/engine/engine.h"
+#include "runtime/engine/machine.h"
 #include "runtime/engine/memory.h"
 #include "runtime/onnx/model.h"
 #include "runtime/program/binding.h"
@@ -89,6 +90,7 @@ quern_error* Create(Handle** out, Make make) {
   return Guard([&] {
     if (out == nullptr) return NullArgument("the place for the result");
     *out = nullptr;
+    const StandardFloatMode mode;
     QUERN_ASSIGN(*out, StatusOr<Handle*>(make()));
     return OkStatus();
   });

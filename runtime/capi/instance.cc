@@ -3,6 +3,8 @@
 #include "runtime/program/instance.h"
 
 #include <atomic>
+#include <chrono>
+#include <thread>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
@@ -12,7 +14,7 @@
 struct quern_instance {
   std::unique_ptr<quern::Instance> instance;
   std::shared_ptr<quern::Scratchpad> default_scratchpad;
-  std::atomic<bool> in_use = false;
+  std::atomic<uint32_t> user = 0;  // The process that has a call under way, if any.
   std::atomic<bool> released = false;
   quern::Errands errands;
 };
@@ -27,29 +29,38 @@ using quern::StatusOr;
 
 namespace {
 
+uint32_t ThisProcess() { return quern::ForkCount() + 1; }
+
 Status Claim(quern_instance* instance) {
   QUERN_REQUIRE(instance);
-  if (!instance->in_use.exchange(true, std::memory_order_acquire)) return OkStatus();
+  uint32_t nobody = 0;
+  if (instance->user.compare_exchange_strong(nobody, ThisProcess())) return OkStatus();
   return Error(QUERN_FAILED_PRECONDITION,
                "the instance is in use on another thread; give each thread its own");
 }
 
-void Yield(quern_instance* instance) { instance->in_use.store(false, std::memory_order_release); }
+void Yield(quern_instance* instance) { instance->user.store(0, std::memory_order_release); }
+
+// A cancellation that came before a run is not meant for it, but a release is.
+Status BeginRun(quern_instance& instance) {
+  instance.instance->SetCancelled(false);
+  return instance.released ? Error(QUERN_CANCELLED, "the instance is being released") : OkStatus();
+}
 
 template <typename Body>
 quern_error* Use(quern_instance* instance, Body body) {
   return Guard([&] {
     QUERN_TRY(Claim(instance));
     const absl::Cleanup yield = [&] { Yield(instance); };
+    const quern::StandardFloatMode mode;
     return body(*instance->instance);
   });
 }
 
-// For a call that runs: a cancellation that came before it is not meant for it.
 template <typename Body>
 quern_error* UseToRun(quern_instance* instance, Body body) {
   return Use(instance, [&](Instance& self) {
-    self.SetCancelled(false);
+    QUERN_TRY(BeginRun(*instance));
     return body(self);
   });
 }
@@ -97,7 +108,11 @@ void quern_instance_release(quern_instance* instance) {
   instance->released = true;
   quern_instance_cancel(instance);
   instance->errands.Wait();
-  delete instance;
+  while (instance->user == ThisProcess()) {
+    std::this_thread::sleep_for(std::chrono::microseconds(100));
+  }
+  // A call that a fork cut off has left it in no state to be taken apart.
+  if (instance->user == 0) delete instance;
 }
 
 quern_error* quern_instance_set_input(quern_instance* instance, const char* name,
@@ -146,8 +161,8 @@ quern_error* quern_instance_run_async(quern_instance* instance,
     QUERN_REQUIRE(done);
     QUERN_TRY(Claim(instance));
     absl::Cleanup yield = [&] { Yield(instance); };
-    instance->instance->SetCancelled(false);
-    if (instance->released) return Error(QUERN_CANCELLED, "the instance is being released");
+    QUERN_TRY(BeginRun(*instance));
+    const quern::StandardFloatMode mode;  // For the thread to inherit.
     instance->errands.Post([=] {
       quern_error* error = Guard([&] { return RunToEnd(*instance->instance); });
       Yield(instance);

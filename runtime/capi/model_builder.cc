@@ -45,15 +45,22 @@ ValueId ModelBuilder::AddConstant(Value constant) {
   return model_.graph.AddValue(std::move(constant));
 }
 
-Status ModelBuilder::CheckNode(Node& node) const {
+Status ModelBuilder::CheckNode(Node& node) {
   for (const ValueId input : node.inputs) {
     if (input != kNoValue) QUERN_TRY(CheckValue(input));
   }
   if (node.outputs.empty()) return Error(QUERN_INVALID_ARGUMENT, "it has no output");
   if (std::ranges::count(custom_, node.op, &CustomOperator::op) != 0) return OkStatus();
   if (!IsOperator(node.op)) return Error(QUERN_UNSUPPORTED, "there is no such operator");
-  const Status kinds = onnx::CheckAttributeKinds(node);
-  return kinds.ok() ? kinds : Error(QUERN_INVALID_ARGUMENT, kinds.message());
+
+  // An attribute that is misspelt, or has become an input, would be taken for an absent one.
+  for (const auto& [name, value] : node.attributes) {
+    if (onnx::IsAttributeName(name)) continue;
+    return Error(QUERN_INVALID_ARGUMENT, "no operator has an attribute \"", name, "\"");
+  }
+  Status status = onnx::CheckAttributeKinds(node);
+  if (status.ok()) status = onnx::Upgrade(onnx::kNewestOpset, node, model_.graph);
+  return status.ok() ? status : Error(QUERN_INVALID_ARGUMENT, status.message());
 }
 
 StatusOr<std::vector<ValueId>> ModelBuilder::AddNode(Node node) {

@@ -40,7 +40,7 @@ class ModelBuilder {
 
  private:
   Status CheckValue(ValueId value) const;
-  Status CheckNode(Node& node) const;
+  Status CheckNode(Node& node);
   std::vector<ValueId> Append(Node node);
   std::vector<ValueId> AppendInLayout(Node node, std::string_view layout);
 

@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools/dev:cc.bzl", "cc_library", "cc_test")
 
 package(default_visibility = ["//runtime:__subpackages__"])
 
@@ -67,5 +67,20 @@ cc_library(
     deps = [
         ":device",
         "//runtime/ops",
+    ],
+)
+
+cc_test(
+    name = "engine_test",
+    size = "small",
+    srcs = ["engine_test.cc"],
+    tags = [
+        "asan",
+        "tsan",
+    ],
+    deps = [
+        ":machine",
+        ":thread_pool",
+        "//third_party:gtest_main",
     ],
 )

@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#include <xmmintrin.h>
 
 #include <algorithm>
 #include <atomic>
@@ -102,5 +103,9 @@ uint32_t ForkCount() {
       pthread_atfork(nullptr, nullptr, [] { ++fork_count; });
   return fork_count.load(std::memory_order_relaxed);
 }
+
+StandardFloatMode::StandardFloatMode() : applications_(_mm_getcsr()) { _mm_setcsr(_MM_MASK_MASK); }
+
+StandardFloatMode::~StandardFloatMode() { _mm_setcsr(applications_); }
 
 }  // namespace quern

@@ -1,4 +1,4 @@
-// What the operating system gives this process: processors and memory.
+// What the operating system gives this process: processors, their state, and memory.
 
 #ifndef QUERN_RUNTIME_ENGINE_MACHINE_H_
 #define QUERN_RUNTIME_ENGINE_MACHINE_H_
@@ -28,6 +28,18 @@ void FreeAligned(void* memory, size_t size);
 
 // Changes in the child of a fork, where the parent's threads are gone.
 uint32_t ForkCount();
+
+// While it lives, the thread rounds to nearest, keeps denormals and traps nothing, whatever the
+// application has set. Its own mode and flags then come back.
+class StandardFloatMode {
+ public:
+  StandardFloatMode();
+  StandardFloatMode(const StandardFloatMode&) = delete;
+  ~StandardFloatMode();
+
+ private:
+  const unsigned applications_;
+};
 
 }  // namespace quern
 

@@ -24,7 +24,11 @@ Services::Services(const Options& options)
 
 void* Services::Allocate(size_t size) const {
   if (callbacks_.allocate == nullptr) return AllocateAligned(size);
-  return callbacks_.allocate(callbacks_.context, size, kCacheLine);
+  void* memory = callbacks_.allocate(callbacks_.context, size, kCacheLine);
+  if (reinterpret_cast<uintptr_t>(memory) % kCacheLine == 0) return memory;
+  Log(QUERN_LOG_WARNING, "the callback `allocate` ignored the alignment");
+  Deallocate(memory, size);
+  return nullptr;
 }
 
 void Services::Deallocate(void* memory, size_t size) const {
@@ -36,7 +40,13 @@ void Services::ParallelFor(size_t count, ThreadPool::Task task, void* argument) 
   if (callbacks_.parallel_for == nullptr || count <= 1) {
     return pool_.ParallelFor(count, task, argument);
   }
-  callbacks_.parallel_for(callbacks_.context, count, task, argument);
+  using Job = std::pair<ThreadPool::Task, void*>;
+  Job job(task, argument);
+  const auto in_standard_mode = [](void* given, size_t index) {
+    const StandardFloatMode mode;
+    static_cast<Job*>(given)->first(static_cast<Job*>(given)->second, index);
+  };
+  callbacks_.parallel_for(callbacks_.context, count, in_standard_mode, &job);
 }
 
 void Services::Log(int32_t level, const char* message) const {

@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools/dev:cc.bzl", "cc_library")
 
 package(default_visibility = ["//runtime:__subpackages__"])
 
@@ -95,6 +95,7 @@ cc_library(
         ":program",
         "//base:backend",
         "//base:scratchpad",
+        "@com_google_absl//absl/cleanup",
     ],
 )
 

@@ -50,6 +50,14 @@ Bindings::Bindings(const Program& program)
   for (size_t i = 0; i < outputs_.size(); ++i) outputs_[i].result.name = program.outputs()[i].name;
 }
 
+// Whatever can fail comes first.
+void Bindings::Adopt(Binding& binding) {
+  binding.type.shape.reserve(candidate_.type.shape.size());
+  binding.strides.reserve(candidate_.strides.size());
+  binding = candidate_;
+  candidate_.buffer = nullptr;
+}
+
 Status Bindings::SetInput(const char* name, const CallersTensor& tensor) {
   QUERN_ASSIGN(const size_t index, program_.inputs().Find(name));
   const Port& port = program_.inputs()[index];
@@ -60,9 +68,8 @@ Status Bindings::SetInput(const char* name, const CallersTensor& tensor) {
   }
   QUERN_TRY(About("input", port, candidate_.Set(tensor)));
   QUERN_TRY(CheckInput(port, candidate_.type));
-  input.binding = candidate_;
+  Adopt(input.binding);
   input.bound = true;
-  candidate_.buffer = nullptr;
   return OkStatus();
 }
 
@@ -80,14 +87,15 @@ Status Bindings::SetOutput(const char* name, const CallersTensor* tensor) {
     if (!candidate_.strides.empty() && candidate_.Span() < candidate_.type.count()) {
       return refuse("its strides put several elements in one place");
     }
-    output.binding = candidate_;
+    output.result.type.shape.reserve(QUERN_MAX_RANK);
+    Adopt(output.binding);
     output.description = tensor->tensor;
-    candidate_.buffer = nullptr;
   } else {
     output.binding.buffer = nullptr;
   }
 
   output.bound = tensor != nullptr;
+  output.delivered = false;
   Result& result = output.result;
   result.bound = output.bound && output.binding.strides.empty();
   result.side = kHostSide;
@@ -161,11 +169,10 @@ StatusOr<const quern_tensor*> Bindings::GetOutput(const char* name, bool compute
   if (output.state != nullptr && computed) return output.state->OnHost(queue);
   if (output.state != nullptr) {
     output.description = Describe(output.state->next());
+  } else if (!output.delivered) {
+    return Error(QUERN_FAILED_PRECONDITION, "output \"", output.result.name,
+                 "\" has been bound or unbound since the last run");
   } else if (!output.bound) {
-    if (output.result.region.memory == nullptr) {
-      return Error(QUERN_FAILED_PRECONDITION, "output \"", output.result.name,
-                   "\" has been unbound since the last run");
-    }
     output.description = Describe(output.result);
   }
   return &output.description;
@@ -232,10 +239,15 @@ Status Bindings::Deliver(bool computed, Queue& queue) {
       if (computed) QUERN_TRY(WriteStrided(output, queue));
     }
   }
-  for (Output& output : outputs_) {
-    if (computed && output.state != nullptr) output.state->Advance();
-  }
+  for (Output& output : outputs_) output.delivered = true;
+  if (computed) SwapStates();
   return OkStatus();
+}
+
+void Bindings::SwapStates() {
+  for (const Output& output : outputs_) {
+    if (output.state != nullptr) output.state->Swap();
+  }
 }
 
 Status Bindings::WriteStrided(Output& output, Queue& queue) {

@@ -37,6 +37,9 @@ class Bindings {
   // to strided outputs and to states.
   Status Deliver(bool computed, Queue& queue);
 
+  // Advances the states; or takes that back, when the device reports that the run has failed.
+  void SwapStates();
+
  private:
   struct Input {
     Binding binding;
@@ -49,13 +52,15 @@ class Bindings {
   struct Output {
     Binding binding;
     bool bound = false;
-    Result result;  // The binding itself, if that is dense.
-    Block span;     // Strided memory on a device, while it is written on the host.
+    bool delivered = false;  // Since it was last bound or unbound.
+    Result result;           // The binding itself, if that is dense.
+    Block span;              // Strided memory on a device, while it is written on the host.
     State* state = nullptr;
     const Port* tied_input = nullptr;
     quern_tensor description = {};
   };
 
+  void Adopt(Binding& binding);
   StatusOr<State*> StateOf(const char* input, size_t* out_index = nullptr);
   StatusOr<const Operand*> OperandOf(size_t index, bool for_run, Queue& queue);
   Status CheckOutputsApart() const;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <mutex>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
@@ -43,6 +42,7 @@ Status Instance::TakeSeat() {
   std::shared_ptr<const Device> device = program_->device();
   QUERN_ASSIGN(PluginObject stream, device->CreateStream());
   seat_ = std::make_unique<Seat>(*program_, std::move(device), std::move(stream));
+  steps_are_listed_ = false;
   return OkStatus();
 }
 
@@ -88,10 +88,12 @@ Status Instance::Tie(const char* output, const char* input, const CallersTensor*
 }
 
 Status Instance::SetState(const char* input, const CallersTensor* tensor) {
+  QUERN_TRY(Wait());
   return bindings_.SetState(input, tensor, seat_->queue);
 }
 
 StatusOr<const quern_tensor*> Instance::GetState(const char* input) {
+  QUERN_TRY(Wait());
   return bindings_.GetState(input, seat_->queue);
 }
 
@@ -111,9 +113,9 @@ Status Instance::SetScratchpad(const CallersTensor* tensor) {
     callers_scratchpad_.reset();
     return OkStatus();
   }
-  QUERN_TRY(Admit(tensor));
   Binding& memory = callers_scratchpad_ ? *callers_scratchpad_ : callers_scratchpad_.emplace();
-  Status status = memory.Set(*tensor);
+  Status status = Admit(tensor);
+  if (status.ok()) status = memory.Set(*tensor);
   const Side side = SideOf(*seat_->queue.device());
   if (status.ok()) status = CheckScratchpad(memory, side);
   memory.side = side;
@@ -160,7 +162,9 @@ Status Instance::RunInRealTime() {
 
 Status Instance::Wait() {
   Status status = seat_->queue.Drain();
-  if (!status.ok()) outcome_ = Outcome::kNothing;
+  if (!status.ok() && std::exchange(outcome_, Outcome::kNothing) == Outcome::kComputed) {
+    bindings_.SwapStates();
+  }
   return status;
 }
 
@@ -191,16 +195,9 @@ Status Instance::Attempt(Purpose purpose) {
   RunRequest request = {
       .purpose = purpose,
       .scratchpad = shared_scratchpad_ ? shared_scratchpad_.get() : &seat_->own_scratchpad,
+      .scratchpad_is_shared = shared_scratchpad_ != nullptr,
       .callers_scratchpad = callers_scratchpad_ ? &*callers_scratchpad_ : nullptr,
       .control = {.cancelled = &cancelled_, .profile_start = {}}};
-  std::unique_lock<std::mutex> turn;
-  if (shared_scratchpad_ != nullptr) {
-    turn = std::unique_lock(shared_scratchpad_->turn(), std::try_to_lock);
-    if (!turn && queue.real_time()) {
-      return Error(QUERN_UNAVAILABLE, "a real-time run cannot wait for its shared scratchpad");
-    }
-    if (!turn) turn.lock();
-  }
   if (profile_) request.control.profile_start = std::chrono::steady_clock::now();
 
   // After a failure, the device must be done with the caller's memory.
@@ -211,7 +208,7 @@ Status Instance::Attempt(Purpose purpose) {
   QUERN_TRY(status);
   QUERN_TRY(bindings_.Deliver(purpose == Purpose::kRun, queue));
   std::move(abandon).Cancel();
-  return turn ? queue.Drain() : OkStatus();
+  return OkStatus();
 }
 
 Status Instance::CheckSingleKernel() {

@@ -1,4 +1,4 @@
-// One caller's way to run a program. It is used by one thread at a time, but for Cancel.
+// One caller's way to run a program. It is used by one thread at a time, but for SetCancelled.
 
 #ifndef QUERN_RUNTIME_PROGRAM_INSTANCE_H_
 #define QUERN_RUNTIME_PROGRAM_INSTANCE_H_
@@ -43,7 +43,7 @@ class Instance {
   Status Wait();
 
   // A run ends early if it finds the flag set. Whoever begins one clears it.
-  void SetCancelled(bool cancelled) { __atomic_store_n(&cancelled_, cancelled, __ATOMIC_RELAXED); }
+  void SetCancelled(bool cancelled) { __atomic_store_n(&cancelled_, cancelled, __ATOMIC_SEQ_CST); }
 
   void* Stream();
   const quern_step* Step(size_t index);

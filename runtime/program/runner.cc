@@ -1,7 +1,10 @@
 #include "runtime/program/runner.h"
 
 #include <algorithm>
+#include <mutex>
 #include <utility>
+
+#include "absl/cleanup/cleanup.h"
 
 namespace quern {
 namespace {
@@ -80,15 +83,32 @@ Status Runner::Enter(const Routine& routine, std::span<const Operand* const> inp
   for (size_t i = 0; i < stage.outputs.size(); ++i) {
     QUERN_TRY(queue_.Fit(*level.results[wiring.outputs[i]], stage.outputs[i].type));
   }
-  QUERN_TRY(GrantScratch(*frame));
-  if (!compute && wiring.calls.empty()) return OkStatus();
+  if (!compute && wiring.calls.empty()) return RunInTurn(*frame, level, false);
 
   for (size_t i = 0; request_->purpose == Purpose::kPrepare && i < inputs.size(); ++i) {
     if (frame->Reads(i)) QUERN_TRY(NeedElements(*inputs[i]));
   }
-  QUERN_TRY(frame->Run(level.registers, scratch_, queue_, request_->control));
+  QUERN_TRY(RunInTurn(*frame, level, true));
   for (const Call& call : wiring.calls) QUERN_TRY(MakeCall(call, level, depth + 1, compute));
   return OkStatus();
+}
+
+// A scratchpad keeps nothing from frame to frame, so nobody waits for one while another compiles.
+Status Runner::RunInTurn(Frame& frame, const Level& level, bool compute) {
+  const auto run = [&] {
+    QUERN_TRY(GrantScratch(frame));
+    return compute ? frame.Run(level.registers, scratch_, queue_, request_->control) : OkStatus();
+  };
+  if (!request_->scratchpad_is_shared) return run();
+
+  std::unique_lock turn(request_->scratchpad->turn(), std::try_to_lock);
+  if (!turn && queue_.real_time()) {
+    return Error(QUERN_UNAVAILABLE, "a real-time run cannot wait for its shared scratchpad");
+  }
+  if (!turn) turn.lock();
+  const absl::Cleanup abandon = [&] { queue_.Abandon(); };
+  QUERN_TRY(run());
+  return queue_.Drain();
 }
 
 Status Runner::MakeCall(const Call& call, Level& level, size_t depth, bool compute) {

@@ -31,6 +31,7 @@ enum class Purpose {
 struct RunRequest {
   Purpose purpose = Purpose::kRun;
   Scratchpad* scratchpad = nullptr;
+  bool scratchpad_is_shared = false;
   const Operand* callers_scratchpad = nullptr;  // Stands in for it on the device's side.
   RunControl control;
 };
@@ -73,6 +74,7 @@ class Runner {
   StatusOr<std::shared_ptr<Frame>> FrameFor(const Routine& routine,
                                             std::span<const Operand* const> inputs,
                                             std::span<Result* const> outputs, bool keep);
+  Status RunInTurn(Frame& frame, const Level& level, bool compute);
   Status GrantScratch(const Frame& frame);
   void Record(std::shared_ptr<Frame> frame);
 

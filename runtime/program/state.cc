@@ -21,13 +21,19 @@ Status CopyDense(const Binding& value, Result& copy, Queue& queue) {
 Status State::Start(const Binding& initial, Queue& queue) {
   for (Result& turn : turns_) turn.side = SideOf(*queue.device());
   QUERN_TRY(CopyDense(initial, initial_, queue));
-  QUERN_TRY(queue.Fit(next(), initial.type));
+  QUERN_TRY(queue.Fit(current(), initial.type));
   return Set(initial, queue);
 }
 
 Status State::Set(const Binding& value, Queue& queue) {
   QUERN_TRY(CopyDense(value, host_copy_, queue));
-  return queue.Assign(current(), host_copy_);
+  return Become(host_copy_, queue);
+}
+
+Status State::Become(const Operand& value, Queue& queue) {
+  QUERN_TRY(queue.Assign(next(), value));
+  Swap();
+  return OkStatus();
 }
 
 StatusOr<const quern_tensor*> State::OnHost(Queue& queue) {

@@ -18,6 +18,11 @@ Status Refuse(const Node& node, const Pieces&... pieces) {
   return Error(QUERN_INVALID_ARGUMENT, "node \"", node.name, "\" (", node.op, "): ", pieces...);
 }
 
+Status TooManyNodes() {
+  return Error(QUERN_OUT_OF_MEMORY, "with each Scan unrolled, the graph has more than ", kMostNodes,
+               " nodes");
+}
+
 // One number of a Scan's lists, which default to zeros.
 int64_t ListItem(const Node& scan, std::string_view list, size_t index) {
   const std::vector<int64_t>& items = scan.attributes.Ints(list);
@@ -50,9 +55,7 @@ ValueId Deferred::Refer(Term term, const Graph& built) {
 
 StatusOr<Terms> Walker::Walk(const Graph& graph, const Terms& inputs) {
   nodes_walked_ += static_cast<int64_t>(graph.nodes.size()) + 1;
-  if (nodes_walked_ > kMostNodes) {
-    return Error(QUERN_OUT_OF_MEMORY, "unrolled, the graph has more than ", kMostNodes, " nodes");
-  }
+  if (nodes_walked_ > kMostNodes) return TooManyNodes();
   Terms terms(graph.values.size());
   for (size_t i = 0; i < inputs.size(); ++i) terms[graph.inputs[i]] = inputs[i];
 
@@ -177,6 +180,7 @@ StatusOr<Terms> Walker::UnrollScan(const Node& node, const Terms& inputs) {
   Terms arguments = inputs;
   std::vector<Terms> slices(body->outputs.size() - states);
   const int64_t steps = std::max<int64_t>(length, 1);
+  if (steps > kMostNodes / (std::ssize(body->nodes) + 1)) return TooManyNodes();
   for (int64_t step = 0; step < steps; ++step) {
     for (int64_t i = 0; i < scanned; ++i) {
       const int64_t place =

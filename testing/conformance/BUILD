@@ -1,4 +1,5 @@
-load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_binary")
+load("//tools/dev:cc.bzl", "cc_library")
 
 package(
     default_testonly = True,
