@@ -1,0 +1,274 @@
+// Several threads at once: the application's, the engine's and an instance's own.
+
+#include <algorithm>
+#include <atomic>
+#include <functional>
+#include <optional>
+#include <thread>
+
+#include "runtime/tests/harness.h"
+#include "runtime/tests/models.h"
+
+namespace quern::test {
+namespace {
+
+void OnThreads(int count, const std::function<void(int)>& body) {
+  std::vector<std::jthread> threads;
+  threads.reserve(count);
+  for (int index = 0; index < count; ++index) threads.emplace_back(body, index);
+}
+
+// Stops the first thread that comes, until it is opened.
+class Gate {
+ public:
+  void Pass() {
+    if (reached_.exchange(true)) return;
+    reached_.notify_all();
+    open_.wait(false);
+  }
+  void AwaitArrival() const { reached_.wait(false); }
+  void Open() {
+    open_ = true;
+    open_.notify_all();
+  }
+
+ private:
+  std::atomic<bool> reached_ = false, open_ = false;
+};
+
+// (x) -> x, through an operator that passes the gate.
+Graph GatedGraph(Gate& gate) {
+  const quern_operator gated = {
+      sizeof(gated), "my::Gated", &gate,
+      [](void*, const quern_node*, const quern_tensor_type* in, auto* out) -> quern_error* {
+        *out = *in;
+        return nullptr;
+      },
+      [](void* context, const quern_node*, auto* in, auto* out) -> quern_error* {
+        static_cast<Gate*>(context)->Pass();
+        *static_cast<float*>(out[0]->data) = *static_cast<float*>(in[0]->data);
+        return nullptr;
+      }};
+  const quern_operator* const operators[] = {&gated};
+  const quern_load_args args = {sizeof(args), 1, operators, nullptr, 0};
+  Builder b(&args);
+  b.Output("y", b.Op("Neg", {b.Op("my::Gated", {b.Input("x", QUERN_FLOAT32, {1})})}));
+  return b.Finish();
+}
+
+// Has a std::function be told of the end of an asynchronous run.
+using Done = std::function<void(int32_t code)>;
+void RunAsync(quern_instance* instance, Done& done) {
+  const auto call = [](void* context, const quern_error* error) {
+    (*static_cast<Done*>(context))(quern_error_code(error));
+  };
+  Check(quern_instance_run_async(instance, call, &done));
+}
+
+QUERN_ON_EACH_TARGET(Threads);
+
+TEST_P(Threads, ShareAProgramInEveryScratchpadMode) {
+  const Graph graph = Network();
+  std::vector<Floats> inputs, answers;
+  const auto shape_of = [](int64_t size) { return Ints{1, 3, 8 + 8 * size, 24}; };
+  for (int size = 0; size < 3; ++size) {
+    inputs.push_back(Random(shape_of(size), size));
+    answers.push_back(Expected(graph, inputs[size], shape_of(size)));
+  }
+  // So few plans that threads compile and evict all the time.
+  const Engine crowded(OptionsFor(GetParam(), {{"threads", "3"}, {"plan_limit", "2"}}));
+  const Program program(crowded, graph);
+  OnThreads(5, [&](int thread) {
+    Instance instance(program);
+    const Buffer mine(crowded, 1 << 20);
+    if (thread == 1) instance.SetScratchpad({QUERN_UINT8, {1 << 20}, mine});
+    if (thread > 1) instance.ShareScratchpad();
+    for (int run = 0; run < 12; ++run) {
+      const int size = (thread + run / 3) % 3;
+      EXPECT_TRUE(Near(Apply(instance, inputs[size], shape_of(size)), answers[size]));
+    }
+  });
+}
+
+TEST_P(Threads, ShareAGraphAndAnEngine) {
+  const Graph graph = Load(BranchModel());
+  OnThreads(4, [&](int thread) {
+    EXPECT_EQ(graph.nodes().size(), 3);
+    Instance instance = InstanceOf(graph);
+    const float value = thread + 1;
+    EXPECT_EQ(Apply(instance, {value}, {1}), (Floats{2 * value}));
+    EXPECT_EQ(Apply(instance, {-value}, {1}), (Floats{-value, -value}));
+  });
+}
+
+TEST_P(Threads, RunOnWhileAnotherCompiles) {
+  std::atomic<Gate*> gate = nullptr;
+  quern_callbacks callbacks = {};
+  callbacks.context = &gate;
+  callbacks.progress = [](void* context, const char*, size_t, size_t) {
+    if (Gate* armed = *static_cast<decltype(gate)*>(context)) armed->Pass();
+    return 0;
+  };
+  Options options = OptionsFor(GetParam());
+  options.SetCallbacks(callbacks);
+  const Program program(Engine(options), Network());
+  Instance running(program), preparing(program);
+  running.ShareScratchpad();
+  preparing.ShareScratchpad();
+  const Floats x = Random({3, 8, 8}), y = Apply(running, x, {1, 3, 8, 8});
+
+  Gate stop;
+  gate = &stop;
+  preparing.SetInput("x", {QUERN_FLOAT32, {1, 3, 16, 16}});
+  const std::jthread other([&] { preparing.Prepare(); });
+  stop.AwaitArrival();
+  EXPECT_EQ(Apply(running, x, {1, 3, 8, 8}), y);
+  EXPECT_EQ(Apply(running, x, {1, 3, 4, 16}).size(), y.size());
+  stop.Open();
+}
+
+TEST_P(Threads, CancelALoopThatNeverEnds) {
+  Instance instance = InstanceOf(Load(EndlessModel()));
+  const Floats x = {1};
+  instance.SetInput("x", {x, {1}});
+  for (const auto call : {&Instance::Run, &Instance::Prepare}) {
+    const std::jthread impatient([&](const std::stop_token& stop) {
+      for (; !stop.stop_requested(); std::this_thread::yield()) instance.Cancel();
+    });
+    EXPECT_FAILS(QUERN_CANCELLED, "cancelled", (instance.*call)());
+  }
+  int32_t code = QUERN_OK;
+  Done done = [&](int32_t given) { code = given; };
+  RunAsync(instance.get(), done);
+  instance.Cancel();
+  instance.Wait();
+  EXPECT_EQ(std::exchange(code, QUERN_OK), QUERN_CANCELLED);
+
+  RunAsync(instance.get(), done);
+  instance = InstanceOf(Network());
+  EXPECT_EQ(code, QUERN_CANCELLED);
+}
+
+TEST_P(Threads, CancelOnlyTheRunThatIsUnderWay) {
+  Gate gate;
+  Instance instance = InstanceOf(GatedGraph(gate));
+  {
+    const std::jthread user(
+        [&] { EXPECT_FAILS(QUERN_CANCELLED, "cancelled", Apply(instance, {1}, {1})); });
+    gate.AwaitArrival();
+    EXPECT_FAILS(QUERN_FAILED_PRECONDITION, "in use on another thread", instance.Run());
+    EXPECT_FAILS(QUERN_FAILED_PRECONDITION, "in use on another thread", instance.Output());
+    instance.Cancel();
+    gate.Open();
+  }
+  instance.Cancel();
+  EXPECT_EQ(Apply(instance, {2}, {1}), (Floats{-2}));
+}
+
+TEST_P(Threads, ReleaseAnInstanceThatAnotherRuns) {
+  Gate gate;
+  std::optional<Instance> instance = InstanceOf(GatedGraph(gate));
+  const Floats x = {1};
+  Floats y = {0};
+  instance->SetInput("x", {x, {1}});
+  instance->SetOutput("y", {y, {1}});
+  const std::jthread user(
+      [handle = instance->get()] { quern_error_release(quern_instance_run(handle)); });
+  gate.AwaitArrival();
+  std::atomic<bool> opened = false;
+  const std::jthread opener([&] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    opened = true;
+    gate.Open();
+  });
+  instance.reset();
+  EXPECT_TRUE(opened);
+}
+
+TEST_P(Threads, AnAsynchronousRunsCallbackMayReadRunAgainAndRelease) {
+  quern_instance* instance = nullptr;
+  Check(quern_instance_create(Program(engine, Load(FilterModel())).get(), &instance));
+  const Floats x = {8, 8};
+  const Tensor input(x, {2});
+  const quern_tensor described = input.get();
+  Check(quern_instance_set_input(instance, "x", &described));
+  Check(quern_instance_tie(instance, "next", "state", nullptr));
+
+  Floats seen;
+  static std::atomic<int32_t> last_code;
+  last_code = -1;
+  const std::thread::id caller = std::this_thread::get_id();
+  int32_t cut_short = QUERN_OK;
+  Done done = [&](int32_t code) {
+    EXPECT_NE(std::this_thread::get_id(), caller);
+    if (code != QUERN_OK) {
+      cut_short = code;
+      return;
+    }
+    const quern_tensor* y = nullptr;
+    Check(quern_instance_get_output(instance, "y", &y));
+    seen.push_back(FloatsOf(Tensor(*y))[0]);
+    RunAsync(instance, done);
+    if (seen.size() < 3) return;
+    quern_instance_release(instance);
+    last_code = cut_short;
+    last_code.notify_all();
+  };
+  RunAsync(instance, done);
+  last_code.wait(-1);
+  EXPECT_EQ(seen, (Floats{8, 12, 14}));
+  EXPECT_EQ(last_code, QUERN_CANCELLED);
+}
+
+TEST(Embedders, MayBringTheirOwnParallelFor) {
+  std::atomic<int> jobs = 0;
+  quern_callbacks callbacks = {};
+  callbacks.context = &jobs;
+  callbacks.parallel_for = [](void* context, size_t count, auto task, void* argument) {
+    // In turn, on a thread for each task, and backwards on this one.
+    if (++*static_cast<decltype(jobs)*>(context) % 2 == 0) {
+      return OnThreads(count, [&](int index) { task(argument, index); });
+    }
+    while (count-- > 0) task(argument, count);
+  };
+  Options options = {{"threads", "3"}};
+  options.SetCallbacks(callbacks);
+  const Ints shape = {1, 3, 64, 64};
+  const Floats x = Random(shape);
+  Instance own(Program(Engine(options), Network(shape)));
+  Instance usual(Program(Engine(Options{{"threads", "3"}}), Network(shape)));
+  const int while_compiling = jobs;
+  EXPECT_EQ(Apply(own, x, shape), Apply(usual, x, shape));
+  EXPECT_GT(jobs, while_compiling);
+
+  const int so_far = jobs;
+  own.RunRealtime();
+  EXPECT_EQ(jobs, so_far);
+  EXPECT_EQ(FloatsOf(own.Output()), FloatsOf(usual.Output()));
+}
+
+TEST(Embedders, HearOfProgressAndMayGiveUp) {
+  std::atomic<int> patience = 0;
+  quern_callbacks callbacks = {};
+  callbacks.context = &patience;
+  callbacks.progress = [](void* context, const char* activity, size_t done, size_t total) {
+    EXPECT_STREQ(activity, "compiling");
+    EXPECT_LE(done, total);
+    return int32_t{--*static_cast<decltype(patience)*>(context) < 0};
+  };
+  Options options = OptionsFor("auto", {{"remote.declines", "none"}});
+  options.SetCallbacks(callbacks);
+  const Program program(Engine(options), Network());
+  Instance instance(program);
+  instance.SetInput("x", {QUERN_FLOAT32, {1, 3, 8, 8}});
+  int reports = 0;
+  while (patience = reports, Fails(QUERN_CANCELLED, "compiling", [&] { instance.Prepare(); })) {
+    ++reports;
+  }
+  EXPECT_GT(reports, 4);
+  EXPECT_EQ(ShapeOf(instance.Output()), (Ints{1, 4, 4, 4}));
+  EXPECT_STREQ(program.device().target, "remote");
+}
+
+}  // namespace
+}  // namespace quern::test
