@@ -7,6 +7,7 @@
 #include <quern/quern.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static void Describe(const char* role, const char* name, const quern_tensor* tensor) {
   printf("%s %s: %s [", role, name, quern_type_name(tensor->type));
@@ -20,16 +21,19 @@ static void Describe(const char* role, const char* name, const quern_tensor* ten
   printf("\n");
 }
 
-// Floats get a ramp and other types zeros. The instance borrows *out_memory, for the caller to
-// free.
+// Where the model leaves an extent open: a batch of one, and a size that any network can halve.
+static int64_t Extent(const quern_port* port, int32_t axis) {
+  if (port->shape[axis] >= 0) return port->shape[axis];
+  const char* const name = port->dim_names[axis];
+  const int in_recurrent_state = port->rank == 3 && axis == 1 && *name == '\0';
+  return axis == 0 || in_recurrent_state || strstr(name, "batch") ? 1 : 128;
+}
+
+// Floats get a ramp, and other types zeros. The instance borrows *out_memory; the caller frees it.
 static quern_error* MakeUpInput(quern_instance* instance, const quern_port* port,
                                 void** out_memory) {
-  // Where the model leaves an extent open: a batch of one, and sides that any network can halve.
   int64_t shape[QUERN_MAX_RANK];
-  for (int32_t axis = 0; axis < port->rank; ++axis) {
-    const int64_t guess = axis == 0 ? 1 : 64;
-    shape[axis] = port->shape[axis] >= 0 ? port->shape[axis] : guess;
-  }
+  for (int32_t axis = 0; axis < port->rank; ++axis) shape[axis] = Extent(port, axis);
   quern_tensor tensor = {.struct_size = sizeof tensor,
                          .type = port->type,
                          .rank = port->rank > 0 ? port->rank : 0,

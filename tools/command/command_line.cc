@@ -270,8 +270,13 @@ std::optional<Request> ParseCommandLine(int argc, const char* const* argv) {
   app.allow_extras()->require_subcommand(0, 1)->footer(kOverview);
   app.formatter(std::make_shared<HelpFormatter>());
   DeclareCommands(app, request);
+  std::vector<const char*> words(argv, argv + argc);
+  if (argc > 1 && words[1] == std::string_view("help")) {
+    words.erase(words.begin() + 1);
+    words.push_back("--help");
+  }
   try {
-    app.parse(argc, argv);
+    app.parse(argc, words.data());
   } catch (const CLI::Success& help_or_version) {
     app.exit(help_or_version);
     return std::nullopt;

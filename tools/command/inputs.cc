@@ -140,9 +140,9 @@ Array RandomArray(int32_t type, const Shape& shape, std::mt19937& random) {
 // A batch of one, of pictures or sequences of a common size.
 int64_t UsualExtent(const quern_port& port, int axis) {
   const std::string_view name = port.dim_names[axis];
-  if (axis == 0 || absl::StrContains(name, "batch")) return 1;
-  if (port.rank == 4) return 224;
-  return port.rank == 2 || !name.empty() ? 128 : 1;
+  const bool in_recurrent_state = port.rank == 3 && axis == 1 && name.empty();
+  if (axis == 0 || in_recurrent_state || absl::StrContains(name, "batch")) return 1;
+  return port.rank == 4 ? 224 : 128;
 }
 
 Shape GuessShape(const quern_port& port, OpenExtents& open) {

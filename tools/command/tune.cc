@@ -8,6 +8,14 @@
 namespace quern::tools {
 
 void Tune(const Request& request) {
+  const auto target = request.engine_options.find("target");
+  if (target == request.engine_options.end() || target->second == "cpu") {
+    Session session(request, Missing::kMakeUp);
+    std::cout << "Nothing to tune on " << DeviceText(session.program.device())
+              << ", whose kernels are generated for it. To tune a GPU, give --target opencl.\n";
+    return Profile(request, session.instance);
+  }
+
   Request tuning = request;
   tuning.engine_options["tune"] = "true";
   const Stopwatch watch;

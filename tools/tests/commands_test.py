@@ -28,6 +28,8 @@ def model_that_falls_back():
 def test_help_and_version():
     assert re.fullmatch(r"quern \d+\.\d+\.\d+\n", quern("--version").stdout)
     overview = quern("--help").stdout
+    assert quern("help").stdout == overview
+    assert quern("help", "run").stdout == quern("run", "--help").stdout
     for command in COMMANDS:
         assert f"  {command} " in overview
         assert f"Examples:\n  quern {command} " in quern(command, "--help").stdout
@@ -207,6 +209,7 @@ def test_verify_names_the_first_layer_that_differs():
 
 def test_tune_records_what_later_runs_use():
     network()
+    assert "Nothing to tune on cpu" in quern("tune", "model.onnx").stdout
     flags = ["--target=opencl", "--tuning-cache=tuned.json"]
     assert "Tuned for opencl" in quern("tune", "model.onnx", *flags).stdout
     assert json.loads(Path("tuned.json").read_text())

@@ -23,7 +23,7 @@ def test_classify_sees_trousers():
 def test_run_model():
     make_model([helper.make_node("Exp", ["x"], ["y"])], [port("x", ["n", "m"])], [port("y")])
     assert (
-        run_example("run_model", "model.onnx")[-1] == "output y: float32 [1, 64], starting with 1"
+        run_example("run_model", "model.onnx")[-1] == "output y: float32 [1, 128], starting with 1"
     )
 
 
