@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <cstring>
 #include <limits>
 #include <map>
 #include <optional>
 #include <random>
 #include <set>
 
+#include "base/float16.h"
 #include "plugins/opencl/kernel.h"
 #include "plugins/opencl/stream.h"
 
@@ -22,11 +22,18 @@ constexpr double kMargin = 0.98;
 
 using Contents = std::vector<uint16_t>;  // Of a buffer, padded to a whole float.
 
-// Noise that is of a moderate size whether it is read as float32 or as float16.
+// Noise that is of a moderate size whether it is read as float32 or as float16. Its period is a
+// prime number of floats, which no tensor's rows share.
 Contents Noise(size_t bytes, size_t seed) {
+  constexpr size_t kPeriod = 2 * 8191;
   Contents noise(RoundUp(bytes, sizeof(float)) / sizeof(uint16_t));
   std::minstd_rand random(seed + 1);
-  for (uint16_t& word : noise) word = 0x3E00 | ((random() >> 8) & 0x81FF);
+  for (size_t i = 0; i < std::min(kPeriod, noise.size()); ++i) {
+    noise[i] = 0x3E00 | ((random() >> 8) & 0x81FF);
+  }
+  for (size_t at = kPeriod; at < noise.size(); at += kPeriod) {
+    std::copy_n(noise.begin(), std::min(kPeriod, noise.size() - at), noise.begin() + at);
+  }
   return noise;
 }
 
@@ -34,9 +41,7 @@ float Element(const Contents& contents, size_t index, Type type) {
   if (type == Type::kFloat32) {
     return std::bit_cast<float>(contents[2 * index] | uint32_t{contents[2 * index + 1]} << 16);
   }
-  // Moved into a float's fields, a half differs only in the bias of its exponent.
-  const uint32_t half = contents[index];
-  return 0x1p112f * std::bit_cast<float>((half & 0x8000) << 16 | (half & 0x7FFF) << 13);
+  return static_cast<float>(std::bit_cast<Float16>(contents[index]));
 }
 
 bool Agree(const Contents& expected, const Contents& actual, Type type, float tolerance) {
@@ -56,6 +61,16 @@ bool Agree(const Contents& expected, const Contents& actual, Type type, float to
   return error <= tolerance * largest;
 }
 
+std::set<const Storage*> WrittenBy(const Candidate& candidate) {
+  std::set<const Storage*> written;
+  for (const Launch& launch : candidate.launches) {
+    for (const Argument& argument : launch.arguments) {
+      if (std::holds_alternative<Writes>(argument)) written.insert(StorageOf(argument));
+    }
+  }
+  return written;
+}
+
 // Runs the variants of one step, on the real weights and made-up activations.
 class Bench {
  public:
@@ -66,107 +81,140 @@ class Bench {
   StatusOr<double> Try(const Candidate& candidate, double best_us) {
     QUERN_TRY(candidate.dispatches.status());
     QUERN_TRY(SetUp(candidate));
-    QUERN_ASSIGN(double time_us, Time(*candidate.dispatches, 1));
+    QUERN_TRY(Time(*candidate.dispatches, 1).status());  // Caches and drivers warm up.
     QUERN_TRY(CheckResults(candidate));
-    // The first run warms caches and drivers up. A hopeless variant gets only one more.
-    constexpr double kBudgetUs = 2000;
-    QUERN_ASSIGN(time_us, Time(*candidate.dispatches, 1));
-    if (time_us > 2 * best_us) return time_us;
-    return Time(*candidate.dispatches, std::clamp<double>(kBudgetUs / (time_us + 1), 2, 20));
+    checked_ = true;
+
+    // Short kernels are timed several in a row, as they run in a network.
+    constexpr double kRowUs = 200, kLongestRow = 24, kHopeless = 1.5;
+    constexpr int kRows = 3;
+    QUERN_ASSIGN(double least_us, Time(*candidate.dispatches, 1));
+    const int runs = static_cast<int>(std::clamp(kRowUs / (least_us + 1), 1.0, kLongestRow));
+    for (int row = 0; row < kRows && (row == 0 || least_us < kHopeless * best_us); ++row) {
+      QUERN_ASSIGN(const double time_us, Time(*candidate.dispatches, runs));
+      least_us = std::min(least_us, time_us);
+    }
+    return least_us;
   }
 
  private:
+  // Of the first variant. What others share with it are the step's inputs and results.
   struct Memory {
-    std::shared_ptr<const Buffer> buffer;
-    size_t seed = 0;
+    Buffer buffer;
+    Buffer initial = {};  // If it is written.
     std::optional<Contents> expected = {};
   };
 
   Status SetUp(const Candidate& candidate) {
-    // What the first variant lacks cannot be common to all, and would pile up.
-    std::erase_if(memories_, [&](const auto& entry) { return !common_.contains(entry.first); });
-    std::set<const Storage*> ready;
+    const bool is_first = !checked_;
+    if (is_first) common_.clear();
+    const std::set<const Storage*> written = WrittenBy(candidate);
+    std::map<const Storage*, cl_mem> provided;
     kernels_.clear();
+    private_.clear();
     for (size_t i = 0; i < candidate.launches.size(); ++i) {
       QUERN_ASSIGN(kernels_.emplace_back(),
                    (*candidate.dispatches)[i].kernel.NewObject(context_.cl()));
       const std::vector<Argument>& arguments = candidate.launches[i].arguments;
       for (size_t j = 0; j < arguments.size(); ++j) {
         const Storage* storage = StorageOf(arguments[j]);
-        if (storage != nullptr && ready.insert(storage).second) {
-          QUERN_TRY(Provide(*storage, std::holds_alternative<Writes>(arguments[j])));
+        if (storage != nullptr && !provided.contains(storage)) {
+          QUERN_ASSIGN(provided[storage], Provide(*storage, written.contains(storage), is_first));
         }
-        QUERN_TRY(SetArgument(context_.cl(), kernels_.back().get(), j, arguments[j],
-                              storage != nullptr ? memories_[storage].buffer->get() : nullptr));
+        QUERN_TRY(
+            SetArgument(context_.cl(), kernels_.back().get(), j, arguments[j], provided[storage]));
       }
     }
     return OkStatus();
   }
 
-  // What is written starts afresh, so that no variant passes on the results of another.
-  Status Provide(const Storage& storage, bool written) {
-    Memory& memory =
-        memories_.try_emplace(&storage, Memory{nullptr, memories_.size()}).first->second;
-    if (memory.buffer != nullptr && !written) return OkStatus();
+  StatusOr<cl_mem> Provide(const Storage& storage, bool written, bool is_first) {
     if (storage.kind == Storage::Kind::kConstant) {
-      QUERN_ASSIGN(memory.buffer, constants_.Get(storage));
-    } else {
-      Contents contents = Noise(storage.bytes, memory.seed);
-      if (storage.kind == Storage::Kind::kCounters) std::ranges::fill(contents, 0);
-      QUERN_ASSIGN(Buffer buffer, context_.NewBuffer(storage.bytes, contents.data()));
-      memory.buffer = std::make_shared<Buffer>(std::move(buffer));
+      QUERN_ASSIGN(weights_.emplace_back(), constants_.Get(storage));
+      return weights_.back()->get();
     }
-    return OkStatus();
+    if (storage.kind == Storage::Kind::kCounters || !(is_first || common_.contains(&storage))) {
+      QUERN_ASSIGN(private_.emplace_back(), storage.kind == Storage::Kind::kCounters
+                                                ? context_.NewZeros(storage.bytes)
+                                                : context_.NewBuffer(storage.bytes));
+      return private_.back().get();
+    }
+    if (is_first) {
+      const Contents noise = Noise(storage.bytes, common_.size());
+      QUERN_ASSIGN(Buffer buffer, context_.NewBuffer(storage.bytes, noise.data()));
+      common_[&storage] = {std::move(buffer)};
+      if (written) {
+        common_[&storage].initial = common_[&storage].buffer;
+        QUERN_ASSIGN(common_[&storage].buffer, context_.NewBuffer(storage.bytes));
+      }
+    }
+    // What is written starts afresh, so that no variant passes on the results of another.
+    const Memory& memory = common_[&storage];
+    if (memory.initial && storage.bytes > 0) {
+      QUERN_TRY(stream_.Copy({memory.buffer.get(), 0}, {memory.initial.get(), 0}, storage.bytes));
+    }
+    return memory.buffer.get();
+  }
+
+  // All of a small buffer; of a large one, windows from its beginning to its end.
+  StatusOr<Contents> Sample(cl_mem buffer, size_t bytes) {
+    constexpr size_t kWindows = 32, kWindowBytes = 64 << 10;
+    const size_t windows = bytes <= kWindows * kWindowBytes ? 1 : kWindows;
+    const size_t window = windows == 1 ? bytes : kWindowBytes;
+    Contents sample(RoundUp(windows * window, sizeof(float)) / sizeof(uint16_t));
+    Status status;
+    for (size_t i = 0; i < windows; ++i) {
+      const size_t offset = (bytes - window) / sizeof(float) * i / (kWindows - 1) * sizeof(float);
+      status.Update(
+          stream_.Read({buffer, offset}, sample.data() + i * window / sizeof(uint16_t), window));
+    }
+    status.Update(stream_.Wait());
+    QUERN_TRY(status);
+    return sample;
   }
 
   Status CheckResults(const Candidate& candidate) {
-    const bool is_first = common_.empty();
     const float tolerance = context_.settings().precision == "f32" ? 1e-3f : 2e-2f;
-    for (const Launch& launch : candidate.launches) {
-      for (const Argument& argument : launch.arguments) {
-        const Storage* storage = StorageOf(argument);
-        if (is_first && storage != nullptr) common_.insert(storage);
-        if (!std::holds_alternative<Writes>(argument) || !common_.contains(storage)) continue;
-        Memory& memory = memories_[storage];
-        Contents contents(RoundUp(storage->bytes, sizeof(float)) / sizeof(uint16_t));
-        QUERN_TRY(stream_.Read({memory.buffer->get(), 0}, contents.data(), storage->bytes));
-        QUERN_TRY(stream_.Wait());
-        if (!memory.expected) {
-          memory.expected = std::move(contents);
-        } else if (!Agree(*memory.expected, contents, result_type_, tolerance)) {
-          return Error(QUERN_INTERNAL, "its results differ from the default variant's");
-        }
+    for (const Storage* storage : WrittenBy(candidate)) {
+      if (!common_.contains(storage)) continue;
+      Memory& memory = common_[storage];
+      QUERN_ASSIGN(Contents sample, Sample(memory.buffer.get(), storage->bytes));
+      if (!memory.expected) {
+        memory.expected = std::move(sample);
+      } else if (!Agree(*memory.expected, sample, result_type_, tolerance)) {
+        return Error(QUERN_INTERNAL, "its results differ from the default variant's");
       }
     }
     return OkStatus();
   }
 
-  // The least time from the first kernel's start to the last one's end.
+  // The mean of so many runs.
   StatusOr<double> Time(const std::vector<Dispatch>& dispatches, int runs) {
     const Driver& cl = context_.cl();
-    std::vector<Event> events;
-    for (size_t i = 0; i < runs * dispatches.size(); ++i) {
+    const size_t count = runs * dispatches.size();
+    std::vector<Event> ends;  // Of the row; more events would slow it down.
+    for (size_t i = 0; i < count; ++i) {
       const size_t launch = i % dispatches.size();
       cl_event event = nullptr;
-      QUERN_TRY(dispatches[launch].Enqueue(cl, stream_.get(), kernels_[launch].get(), &event));
-      events.emplace_back(cl, event);
+      QUERN_TRY(dispatches[launch].Enqueue(cl, stream_.get(), kernels_[launch].get(),
+                                           i == 0 || i == count - 1 ? &event : nullptr));
+      if (event != nullptr) ends.emplace_back(cl, event);
     }
     QUERN_TRY(stream_.Wait());
-    double least_us = kNever;
-    for (size_t i = 0; i < events.size(); i += dispatches.size()) {
-      QUERN_ASSIGN(const Interval first, IntervalOf(cl, events[i].get()));
-      QUERN_ASSIGN(const Interval last, IntervalOf(cl, events[i + dispatches.size() - 1].get()));
-      least_us = std::min(least_us, 1e-3 * (last.end_ns - first.start_ns));
-    }
-    return least_us;
+    if (ends.empty()) return 0;
+    QUERN_ASSIGN(const Interval first, IntervalOf(cl, ends.front().get()));
+    QUERN_ASSIGN(const Interval last, IntervalOf(cl, ends.back().get()));
+    return 1e-3 * static_cast<double>(last.end_ns - first.start_ns) / runs;
   }
 
   const Context& context_;
   Constants& constants_;
   QueueStream& stream_;
   const Type result_type_;
-  std::map<const Storage*, Memory> memories_;
-  std::set<const Storage*> common_;
+  bool checked_ = false;  // Some variant has run, and set what is expected.
+  std::map<const Storage*, Memory> common_;
+  std::vector<Buffer> private_;                         // The current variant's.
+  std::vector<std::shared_ptr<const Buffer>> weights_;  // Held, so that each format is packed once.
   std::vector<KernelObject> kernels_;
 };
 

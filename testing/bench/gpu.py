@@ -1,15 +1,20 @@
 """Times quern through OpenCL beside PyTorch with cuDNN, cuBLAS and CLBlast on an NVIDIA GPU."""
 
 import argparse
+import dataclasses
+import multiprocessing
+import os
 import sys
+import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
 
-import quern
 from testing.bench import clblast_peer, command, layers, torch_peer
 from testing.bench import image_networks as image
 from testing.bench import one_bit_networks as one_bit
@@ -17,7 +22,7 @@ from testing.bench.builder import Builder, Network
 from testing.bench.report import Table, check, milliseconds
 from testing.bench.timing import median_ms
 
-RUNS = 100
+RUNS = 200
 
 
 @dataclass(frozen=True)
@@ -66,64 +71,90 @@ class Trial:
         self.name, self._args = name, args
         self._precision = CASES[name].precision
         self._network = CASES[name].make()
-        self._model = self._network.save(args.scratch / f"{name}.onnx")
+        self._folder = args.scratch / name
+        self._folder.mkdir()
+        self._model = self._network.save(self._folder / "model.onnx")
         self._options = {
             "target": "opencl",
             "precision": self._precision,
-            "cache_dir": str(args.scratch / name),
+            "cache_dir": str(self._folder / "cache"),
             **dict(args.option),
         }
 
-    def _quern_ms(self, expected: np.ndarray) -> float:
-        session = quern.InferenceSession(self._model, fallback=False, **self._options)
-        check("quern", session.run(None, self._network.feed), [expected], self._precision)
-        self._device = session.device.name
-        del session
-        result = command.bench(self._model, "--on-device", runs=RUNS, **self._options)
-        return float(result["median_ms"])
+    def _checked_run_s(self, expected: np.ndarray) -> float:
+        """The whole life of a process that runs the model once."""
+        options = {**self._options, "output_dir": self._folder}
+        took = command.first_result_ms(self._model, self._network.feed, **options) / 1e3
+        check("quern", [np.load(self._folder / "output_0.npy")], [expected], self._precision)
+        return took
+
+    def _bench(self) -> dict[str, Any]:
+        return command.bench(self._model, "--on-device", "--no-fallback", runs=RUNS, **self._options)
 
     def add_rows(self, table: Table) -> None:
-        feed, inputs = self._network.feed, list(self._network.feed.values())
-        cold, warm = (command.first_result_ms(self._model, feed, **self._options) for _ in "12")
         expected, peer = torch_peer.measure(
-            self._network.model, inputs, self._precision, try_compiler=not self._args.no_compile
+            self._network, self._precision, try_compiler=not self._args.no_compile
         )
-        best = untuned = self._quern_ms(expected)
-        tuned = ""
+        os.environ["CUDA_CACHE_PATH"] = str(self._folder / "driver")  # Or no start would be cold.
+        starts = [f"{self._checked_run_s(expected):.1f}" for _ in ("cold", "warm")]
+        result = self._bench()
+        untuned, tuned, tuning = milliseconds(result["median_ms"]), "", ""
         if not self._args.no_tune:
+            start = time.perf_counter()
             command.quern("tune", self._model, **self._options)
-            best = self._quern_ms(expected)
-            tuned = milliseconds(best)
+            tuning = f"{time.perf_counter() - start:.0f}"
+            self._checked_run_s(expected)
+            result = self._bench()
+            tuned = milliseconds(result["median_ms"])
 
-        def row(peer_name: str, time: float) -> None:
-            ours = (milliseconds(untuned), tuned, f"{time / best:.2f}x")
-            starts = (f"{cold / 1e3:.1f}", f"{warm / 1e3:.1f}")
-            table.row(self.name, peer_name, milliseconds(time), *ours, *starts)
+        def row(peer_name: str, peer_ms: float) -> None:
+            ratio = f"{peer_ms / result['median_ms']:.2f}x"
+            table.row(
+                self.name, peer_name, milliseconds(peer_ms), untuned, tuned, ratio, tuning, *starts
+            )
 
         is_sgemm = self.name.startswith("sgemm")
         row("cuBLAS" if is_sgemm else "cuDNN", peer)
         if is_sgemm:
-            product, time = clblast_peer.measure(self._device, *inputs)
+            device = result["device"]
+            product, peer = clblast_peer.measure(device, *self._network.feed.values())
             check("CLBlast", [product], [expected])
-            row("CLBlast", time)
+            row("CLBlast", peer)
 
     def print_layers(self) -> None:
         steps = layers.profile(self._model, self._network.feed, **self._options)
+        if self._precision == "f16":  # A step counts its bytes in the model's own types.
+            steps = [
+                s if "binar" in s.implementation else dataclasses.replace(s, bytes=s.bytes / 2)
+                for s in steps
+            ]
         layers.print_layers(self.name, steps, _roofline(self._precision), self._args.rows)
 
 
+def _precompile(cases: list[Case]) -> None:
+    """torch.compile takes most of a minute for a network, so it does all of them at once."""
+    workers = min(len(cases), os.cpu_count() or 1)
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
+        for job in [pool.submit(torch_peer.precompile, c.make, c.precision) for c in cases]:
+            job.result()
+
+
 def main(args: argparse.Namespace) -> None:
-    if unknown := set(args.only) - set(CASES):
+    names = args.only or list(CASES)
+    if unknown := set(names) - set(CASES):
         raise RuntimeError(f"no case is named {min(unknown)}; there are {', '.join(CASES)}")
     if not torch.cuda.is_available():
         raise RuntimeError("PyTorch finds no NVIDIA GPU")
+    if not args.no_compile:
+        _precompile([CASES[name] for name in names])
+
     table = Table(
         f"{torch.cuda.get_device_name()}; torch {torch.__version__}; milliseconds",
         *("network, batch".ljust(20), "peer   ", "peer's", "untuned", "tuned ", "speed-up"),
-        *("cold start, s", "warm start, s"),
+        *("tuning, s", "cold start, s", "warm start, s"),
     )
     finished = []
-    for name in args.only or CASES:
+    for name in names:
         trial = Trial(name, args)
         try:
             trial.add_rows(table)
@@ -132,5 +163,5 @@ def main(args: argparse.Namespace) -> None:
             print(f"{name}: {error}", file=sys.stderr)
     for trial in finished if args.rows else []:
         trial.print_layers()
-    if len(finished) < len(args.only or CASES):
+    if len(finished) < len(names):
         raise RuntimeError("not every case could be timed")

@@ -10,6 +10,7 @@ from onnx import helper, numpy_helper
 from torch import fx
 from torch.nn import functional
 
+from testing.bench.builder import Network
 from testing.bench.timing import median_ms
 
 
@@ -83,20 +84,36 @@ def _replay_ms(function: Callable[..., torch.Tensor], inputs: list[torch.Tensor]
     return median_ms(replay)
 
 
-@torch.no_grad()
-def measure(
-    model: onnx.ModelProto, arrays: list[np.ndarray], precision: str, try_compiler: bool
-) -> tuple[np.ndarray, float]:
-    """Returns the float32 output, and the best time at the given precision."""
-    torch.backends.cudnn.benchmark = True
+def _load(network: Network, precision: str) -> tuple[torch.nn.Module, list[torch.Tensor]]:
     torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
-    module = to_module(model).cuda()
-    inputs = [torch.tensor(array).cuda() for array in arrays]
-    expected = module(*inputs).cpu().numpy()
-
+    module = to_module(network.model).cuda()
+    inputs = [torch.tensor(array).cuda() for array in network.feed.values()]
     if precision == "f16":
         module = module.to(dtype=torch.float16, memory_format=torch.channels_last)
         inputs = [x.to(dtype=torch.float16, memory_format=torch.channels_last) for x in inputs]
+    return module, inputs
+
+
+def _compiled(module: torch.nn.Module) -> Callable[..., torch.Tensor]:
+    """What the compiler finds by timing is not cached, since `precompile` shares the GPU."""
     torch.compiler.reset()
-    variants = [module, torch.compile(module, dynamic=False)] if try_compiler else [module]
+    return torch.compile(module, dynamic=False, options={"autotune_local_cache": False})
+
+
+@torch.no_grad()
+def precompile(make: Callable[[], Network], precision: str) -> None:
+    """Fills the compiler's cache on disk. Several processes may do so at once."""
+    module, inputs = _load(make(), precision)
+    _compiled(module)(*inputs)
+
+
+@torch.no_grad()
+def measure(network: Network, precision: str, try_compiler: bool) -> tuple[np.ndarray, float]:
+    """Returns the float32 output, and the best time at the given precision."""
+    torch.backends.cudnn.benchmark = True
+    module, inputs = _load(network, "f32")
+    expected = module(*inputs).cpu().numpy()
+    if precision != "f32":
+        module, inputs = _load(network, precision)
+    variants = [module, _compiled(module)] if try_compiler else [module]
     return expected, min(_replay_ms(variant, inputs) for variant in variants)

@@ -13,8 +13,6 @@
 #define ITEM_VALUES ((VALUE_VECTORS + LANES - 1) / LANES)
 #define KEY_PITCH (KEY_VECTORS | 1)  // Odd, to spread rows over the banks.
 
-#define FOR(i, count) _Pragma("unroll") for (int i = 0; i < count; ++i)
-
 // Over a block of `rows` rows, shared out among the work-group.
 #define FOR_BLOCK(row, vector, rows, vectors)                                                    \
   for (int at = id, row, vector; row = at / vectors, vector = at % vectors, at < rows * vectors; \

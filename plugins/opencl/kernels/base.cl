@@ -2,7 +2,7 @@
 //
 // A kernel sees each tensor as rows of its last axis, and computes on Vectors of WIDTH adjacent
 // columns, each a SCALAR. It never learns a tensor's stored type or strides. The splice, which
-// steps/kernel.h writes, gives it:
+// steps/kernel_builder.h writes, gives it:
 //
 //   TENSORS                      the last parameters, which the following macros use
 //   x(row, column)               for each input x, the Vector there; `column` is a multiple of
@@ -10,6 +10,14 @@
 //   store(value, row, column)    writes the output, but for lanes past the end of the row
 
 #define INLINE static inline __attribute__((always_inline))
+
+// Unrolling keeps arrays in registers. A test can do without, and saves most of its compile time.
+#if KEEP_LOOPS
+#define UNROLL _Pragma("unroll 1")
+#else
+#define UNROLL _Pragma("unroll")
+#endif
+#define FOR(i, count) UNROLL for (int i = 0; i < (count); ++i)
 
 #define JOIN(a, b) JOIN_EXPANDED(a, b)
 #define JOIN_EXPANDED(a, b) a##b
@@ -81,19 +89,17 @@ INLINE bool inside(Axis axis, int source) { return (uint)source < (uint)axis.inp
 
 // These keep NaN.
 #if PTX
-#define DEFINE_EXTREME(name, instruction)                           \
-  INLINE Floats name(Floats a, Floats b) {                          \
-    float *const x = (float*)&a, *const y = (float*)&b;             \
-    _Pragma("unroll") for (int i = 0; i < WIDTH; ++i) {             \
-      __asm__(instruction " %0, %0, %1;" : "+f"(x[i]) : "f"(y[i])); \
-    }                                                               \
-    return a;                                                       \
+#define DEFINE_EXTREME(name, instruction)                                           \
+  INLINE Floats name(Floats a, Floats b) {                                          \
+    float *const x = (float*)&a, *const y = (float*)&b;                             \
+    FOR(i, WIDTH) { __asm__(instruction " %0, %0, %1;" : "+f"(x[i]) : "f"(y[i])); } \
+    return a;                                                                       \
   }
 DEFINE_EXTREME(maximum, "max.NaN.f32")
 DEFINE_EXTREME(minimum, "min.NaN.f32")
 #else
-INLINE Floats maximum(Floats a, Floats b) { return (a < b) | isnan(b) ? b : a; }
-INLINE Floats minimum(Floats a, Floats b) { return (a > b) | isnan(b) ? b : a; }
+INLINE Floats maximum(Floats a, Floats b) { return ((a < b) | isnan(b)) ? b : a; }
+INLINE Floats minimum(Floats a, Floats b) { return ((a > b) | isnan(b)) ? b : a; }
 #endif
 
 // Vulkan's tanh may overflow within, and its pow knows only positive bases.
@@ -105,7 +111,7 @@ INLINE Floats guarded_pow(Floats base, Floats power) {
   const Floats of_negative = rint(power) != power                 ? (Floats)(NAN)
                              : rint(power * 0.5f) != power * 0.5f ? -size
                                                                   : size;
-  return (power == 0.0f) | (base == 1.0f) ? (Floats)(1.0f) : base < 0.0f ? of_negative : size;
+  return ((power == 0.0f) | (base == 1.0f)) ? (Floats)(1.0f) : base < 0.0f ? of_negative : size;
 }
 
 // ---- Halves, which are only ever stored

@@ -2,39 +2,52 @@
 //
 // A copy is begun, and landed after the multiplication. Ordinarily the chunk waits in registers
 // meanwhile; with ASYNC it goes straight to its place. Where `real` is false, zeros arrive.
+// What is not `cached` may pass the nearest cache by.
 
 #include "gemm_tile.cl"
 
-#if WINDOW_L1
-#define ASYNC_CACHE "ca"
-#else
-#define ASYNC_CACHE "cg"
-#endif
+typedef struct {
+  int at, further;  // The place in local memory, whose second part is known at build time.
+  bool wanted;
+} Destination;
 
 #if ASYNC
 
-INLINE void begin_copy(Chunk* held, local Chunk* tiles, int to, global const Chunk* source,
-                       int from, bool real) {
+INLINE void begin_copy(Chunk* held, local Chunk* tiles, Destination to, global const Chunk* source,
+                       int from, bool real, bool cached) {
 #if PTX
-  __asm__ volatile("cp.async." ASYNC_CACHE ".shared.global [%0], [%1], 16, %2;"
-                   :
-                   : "r"((uint)(size_t)tiles + to * 16), "l"(source + from), "r"(real ? 16 : 0)
-                   : "memory");
+  // Without branches, this and its address arithmetic can go between the multiplications.
+#define COPY_THROUGH(cache)                                                                    \
+  __asm__ volatile(                                                                            \
+      "{ .reg .pred wanted, zeros;"                                                            \
+      "  setp.ne.b32 wanted, %2, 0; setp.eq.b32 zeros, %3, 0;"                                 \
+      "  @wanted cp.async." cache ".shared.global.L2::128B [%0], [%1], 16, zeros; }"           \
+      :                                                                                        \
+      : "r"(local_address(tiles, to.at, to.further)), "l"(source + from), "r"((int)to.wanted), \
+        "r"((int)real)                                                                         \
+      : "memory")
+  if (cached) {
+    COPY_THROUGH("ca");
+  } else {
+    COPY_THROUGH("cg");
+  }
 #else
-  tiles[to] = real ? source[from] : (Chunk)(0);
+  if (to.wanted) tiles[to.at + to.further] = real ? source[from] : (Chunk)(0);
 #endif
 }
 
-INLINE void land_copy(const Chunk* held, local Chunk* tiles, int to) {}
+INLINE void land_copy(const Chunk* held, local Chunk* tiles, Destination to) {}
 
 #else
 
-INLINE void begin_copy(Chunk* held, local Chunk* tiles, int to, global const Chunk* source,
-                       int from, bool real) {
-  *held = real ? source[from] : (Chunk)(0);
+INLINE void begin_copy(Chunk* held, local Chunk* tiles, Destination to, global const Chunk* source,
+                       int from, bool real, bool cached) {
+  *held = (to.wanted & real) ? source[from] : (Chunk)(0);
 }
 
-INLINE void land_copy(const Chunk* held, local Chunk* tiles, int to) { tiles[to] = *held; }
+INLINE void land_copy(const Chunk* held, local Chunk* tiles, Destination to) {
+  if (to.wanted) tiles[to.at + to.further] = *held;
+}
 
 #endif
 

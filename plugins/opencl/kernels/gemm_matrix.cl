@@ -23,22 +23,18 @@ INLINE int column_held_in(uint row) {
   return row - within + within % 8 / 2 * WIDTH + within / 8 * 2 + within % 2;
 }
 
-INLINE void multiply(Sums* sums, local const Chunk* tiles, int a, int b, int id) {
-  local const Chunk* const a_tile = tiles + a + warp_row(id) * DEPTH;
-  local const Chunk* const b_tile = tiles + b + warp_column(id) * DEPTH;
+INLINE void multiply(Sums* sums, local const Chunk* tiles, int stage, int id) {
+  local const Chunk* const a_tile = tiles + stage + warp_row(id) * DEPTH;
+  local const Chunk* const b_tile = tiles + stage + (A_ROWS + warp_column(id)) * DEPTH;
   const int lane = id & 31;
-#pragma unroll
-  for (int chunk = 0; chunk < DEPTH; chunk += 2) {
+  FOR(tap, TAPS) FOR(pair, DEPTH / 2) {
+    const int chunk = 2 * pair;
     Fragment columns[WARP_N / 16];
-#pragma unroll
-    for (int j = 0; j < WARP_N / 16; ++j) {
-      columns[j] = load_fragment(b_tile, true, lane, 16 * j, chunk);
-    }
-#pragma unroll
-    for (int i = 0; i < WARP_M / 16; ++i) {
-      const Fragment rows = load_fragment(a_tile, false, lane, 16 * i, chunk);
-#pragma unroll
-      for (int j = 0; j < WARP_N / 8; ++j) {
+    FOR(j, WARP_N / 16)
+    columns[j] = load_fragment(b_tile, true, lane, tap * TILE_N + 16 * j, chunk);
+    FOR(i, WARP_M / 16) {
+      const Fragment rows = load_fragment(a_tile, false, lane, tap + 16 * i, chunk);
+      FOR(j, WARP_N / 8) {
         sums->of[i][j] = mma(sums->of[i][j], rows, columns[j / 2], j % 2, lane);
       }
       if (ELEMENT_BITS == 1) sums->set_bits[i] = count_bits(sums->set_bits[i], rows, lane);

@@ -41,36 +41,43 @@ INLINE int column_held_in(uint row) {
   return (row / (ACROSS * WIDTH) * ACROSS + row % ACROSS) * WIDTH + row / ACROSS % WIDTH;
 }
 
-// One word of each of WIDTH chunks.
+// One word of each of WIDTH columns. With B_BLOCKS, four rows of B come with each 4x4 block of
+// words transposed. That needs no shuffles, and a GPU finds a sum and its factor in different banks
+// of registers.
+#if B_BLOCKS
+#define FOUR_WORDS(chunks, word) (chunks)[word]
+#else
 #define FOUR_WORDS(chunks, word) \
-  (chunks)[0].word, (chunks)[1].word, (chunks)[2].word, (chunks)[3].word
+  (chunks)[0].s##word, (chunks)[1].s##word, (chunks)[2].s##word, (chunks)[3].s##word
+#endif
 #if WIDTH == 4
 #define WORDS(chunks, word) (Words)(FOUR_WORDS(chunks, word))
 #else
 #define WORDS(chunks, word) (Words)(FOUR_WORDS(chunks, word), FOUR_WORDS(chunks + 4, word))
 #endif
 
-INLINE void multiply(Sums* sums, local const Chunk* tiles, int a, int b, int id) {
+INLINE Sum accumulate_chunk(Sum sum, Chunk row, const Chunk* columns) {
+  sum = accumulate(sum, row.x, WORDS(columns, 0));
+  sum = accumulate(sum, row.y, WORDS(columns, 1));
+  sum = accumulate(sum, row.z, WORDS(columns, 2));
+  return accumulate(sum, row.w, WORDS(columns, 3));
+}
+
+INLINE void multiply(Sums* sums, local const Chunk* tiles, int a, int id) {
+  const int b = a + A_ROWS * DEPTH;
 #if GPU
-#pragma unroll
+  UNROLL
+#else
+#pragma unroll 1
 #endif
   for (int chunk = 0; chunk < DEPTH; ++chunk) {
     Chunk columns[RUNS][WIDTH];
-#pragma unroll
-    for (int j = 0; j < ITEM_N; ++j) {
+    FOR(j, ITEM_N) {
       columns[j / WIDTH][j % WIDTH] = tiles[b + slot(item_across(id), j * ACROSS, chunk)];
     }
-#pragma unroll
-    for (int i = 0; i < ITEM_M; ++i) {
+    FOR(i, ITEM_M) {
       const Chunk row = tiles[a + slot(item_down(id), i * DOWN, chunk)];
-#pragma unroll
-      for (int run = 0; run < RUNS; ++run) {
-        Sum sum = sums->of[i][run];
-        sum = accumulate(sum, row.x, WORDS(columns[run], x));
-        sum = accumulate(sum, row.y, WORDS(columns[run], y));
-        sum = accumulate(sum, row.z, WORDS(columns[run], z));
-        sums->of[i][run] = accumulate(sum, row.w, WORDS(columns[run], w));
-      }
+      FOR(run, RUNS) sums->of[i][run] = accumulate_chunk(sums->of[i][run], row, columns[run]);
     }
   }
 }

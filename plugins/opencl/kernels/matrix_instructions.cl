@@ -31,7 +31,8 @@ INLINE uint round_to_tf32(uint word) {
 }
 
 INLINE Fragment load_fragment(local const Chunk* tile, bool of_b, int lane, int row, int chunk) {
-  const uint address = (uint)(size_t)tile + named_slot(of_b, lane, row, chunk) * 16;
+  const uint address =
+      local_address(tile, named_slot(of_b, lane, row % 8, chunk), (row - row % 8) * DEPTH);
   uint x, y, z, w;
   __asm__ volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
                    : "=r"(x), "=r"(y), "=r"(z), "=r"(w)

@@ -7,7 +7,7 @@ kernel void probe_matrix_instructions(global const Chunk* source, global uint2* 
   local Chunk tile[16 * DEPTH];
   const int lane = get_local_id(0);
   Chunk held;
-  begin_copy(&held, tile, lane, source, lane, true);
+  begin_copy(&held, tile, (Destination){lane, 0, true}, source, lane, true, false);
   commit_stage();
   await_stage();
   const Fragment fragment = load_fragment(tile, false, lane, 0, 0);

@@ -10,8 +10,7 @@ kernel void unfold_rows(Grid grid, Axis width, Divisor channels, TENSORS) {
   const int start = window_start(width, take_digit(&line, width.output));
 
   Scalar lanes[WIDTH];
-#pragma unroll
-  for (int lane = 0; lane < WIDTH; ++lane) {
+  FOR(lane, WIDTH) {
     int tap = column + lane;
     const int channel = take_digit(&tap, channels);
     const int source = start + tap * width.dilation;

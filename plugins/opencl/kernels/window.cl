@@ -7,7 +7,7 @@
 #include "base.cl"
 
 #ifdef TAPS_ACROSS
-#define UNROLL_TAPS _Pragma("unroll")
+#define UNROLL_TAPS UNROLL
 #define TAPS_DEEP 1
 #else
 #define UNROLL_TAPS
@@ -54,8 +54,7 @@ kernel void slide_window(Grid grid, Divisor strips, Axis depth, Axis height, Axi
   const int front = window_start(depth, take_digit(&image, depth.output));
 
   Vector totals[STRIP];
-#pragma unroll
-  for (int i = 0; i < STRIP; ++i) totals[i] = NEUTRAL;
+  FOR(i, STRIP) totals[i] = NEUTRAL;
 
   for (int deep = 0; deep < TAPS_DEEP; ++deep) {
     const int z = front + deep * depth.dilation;
@@ -71,8 +70,7 @@ kernel void slide_window(Grid grid, Divisor strips, Axis depth, Axis height, Axi
         const bool real = line_inside && inside(width, source);
         const Vector loaded = x(real ? line_start + source : 0, column);
         const Vector value = real ? loaded : (Vector)(NEUTRAL);
-#pragma unroll
-        for (int i = 0; i < STRIP; ++i) {
+        FOR(i, STRIP) {
           const int across = step - i * STRIDE;
           if (across < 0 || across >= TAPS_ACROSS) continue;
           totals[i] = COMBINE(totals[i], value, (deep * TAPS_DOWN + down) * TAPS_ACROSS + across);
@@ -81,8 +79,7 @@ kernel void slide_window(Grid grid, Divisor strips, Axis depth, Axis height, Axi
     }
   }
 
-#pragma unroll
-  for (int i = 0; i < STRIP; ++i) {
+  FOR(i, STRIP) {
     if (first + i >= width.output.value) break;
 #if AVERAGE_POOL
     totals[i] /= (float)(counted_taps(depth, front, count_padding) *

@@ -18,7 +18,6 @@ INLINE Tile tile_at(int index, Divisor tiles_across, Divisor tiles_down) {
   return (Tile){index, 4 * down, 4 * across};
 }
 
-#define FOR(i, count) _Pragma("unroll") for (int i = 0; i < count; ++i)
 #define NEAR2 (NEAR * NEAR)
 #define FAR2 (FAR * FAR)
 

@@ -1,6 +1,6 @@
 # From a graph to launches of the kernels in ../kernels.
 
-load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+load("//tools/dev:cc.bzl", "cc_library", "cc_test")
 
 cc_library(
     name = "target",
@@ -15,15 +15,15 @@ cc_library(
 )
 
 cc_library(
-    name = "kernel",
+    name = "kernel_builder",
     srcs = [
         "expression_source.cc",
         "expression_source.h",
-        "kernel.cc",
+        "kernel_builder.cc",
         "tensor.cc",
     ],
     hdrs = [
-        "kernel.h",
+        "kernel_builder.h",
         "tensor.h",
     ],
     deps = [
@@ -70,12 +70,14 @@ cc_library(
     hdrs = ["lower.h"],
     visibility = ["//plugins/opencl:__pkg__"],
     deps = [
-        ":kernel",
+        ":kernel_builder",
         ":target",
         ":tiles",
         "//api:plugin",
+        "//base:float16",
         "//base:window",
         "//plugins/common:fusion",
+        "//plugins/common:in_place",
         "@com_google_absl//absl/strings",
     ],
 )
@@ -89,7 +91,7 @@ cc_test(
         "variants_test.cc",
     ],
     deps = [
-        ":kernel",
+        ":kernel_builder",
         ":lower",
         "//plugins/opencl:device",
         "//plugins/opencl:sources",

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "absl/strings/str_cat.h"
-#include "plugins/opencl/steps/kernel.h"
+#include "plugins/opencl/steps/kernel_builder.h"
 #include "plugins/opencl/steps/layer.h"
 
 namespace quern::opencl {
@@ -56,7 +56,7 @@ std::vector<Variant> AttentionVariants(const Layer& scores, const Layer& softmax
   const int64_t key_vectors = key_size / kWidth, value_vectors = DivideUp(value_size, kWidth);
   const int64_t heads = logits.rows() / query_count;
   const auto launch = [=, &target](int item_queries) {
-    Kernel kernel(target, "attention.cl", kWidth);
+    KernelBuilder kernel(target, "attention.cl", kWidth);
     kernel.Define("ITEMS", items);
     kernel.Define("ITEM_QUERIES", item_queries);
     kernel.Define("KEY_VECTORS", key_vectors);

@@ -45,7 +45,8 @@ const char* Formula(Function function, const Capabilities& device) {
     case Function::kPow:         return device.exact_math ? "pow($0, $1)" : "guarded_pow($0, $1)";
     case Function::kPRelu:       return "$0 < 0.0f ? $0 * $1 : $0";
     case Function::kSub:         return "$0 - $1";
-    case Function::kWhere:       return "$0 != 0.0f ? $1 : $2";
+    // clspv turns ?: between two loads into a load from either buffer, and crashes on that.
+    case Function::kWhere:       return "select($2, $1, $0 != 0.0f)";
     case Function::kResult:
     case Function::kOperand:
     case Function::kLiteral:     break;

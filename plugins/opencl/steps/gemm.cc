@@ -1,62 +1,86 @@
 #include "plugins/opencl/steps/gemm.h"
 
+#include <algorithm>
 #include <memory>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "plugins/opencl/steps/kernel.h"
+#include "plugins/opencl/steps/kernel_builder.h"
 #include "plugins/opencl/steps/lower.h"
 #include "plugins/opencl/steps/movement.h"
 #include "plugins/opencl/steps/tiles.h"
+#include "plugins/opencl/steps/weights.h"
 
 namespace quern::opencl {
 namespace {
 
-// As in kernels/gemm.cl.
+// So many chunks of weights stay in a compute unit's own cache.
+constexpr int64_t kCachedChunks = 2048;
+
+// As in kernels/gemm_problem.cl.
 struct Problem {
   Divisor tiles_across, tiles_down, splits, tap_size;
-  int32_t pixel_pitch, k, split_size, m, n, row_pitch, batch_pitch, last_adds;
+  int32_t pixel_pitch, k, split_size, m, n, line_length, row_pitch, batch_pitch, last_adds;
 };
 
 struct WindowAxes {
   Axis depth, height, width;
 };
 
+// The width as a kernel sees it whose pixels lend each other their taps. One line's padding on the
+// left serves the line before it on the right.
+WindowAxis LendingTaps(const WindowAxis& width) {
+  const int64_t overhang = width.Span() - width.pad_begin - width.input;
+  const int64_t shared =
+      std::clamp<int64_t>(overhang, 0, std::min(width.pad_begin, width.kernel - 1));
+  return {.input = width.input, .output = width.Span() - shared, .pad_begin = width.pad_begin};
+}
+
+bool RunsOnMatrixUnits(const Target& target, bool bits) {
+  return target.capabilities.matrix_instructions && (bits || target.precision != Precision::kF32);
+}
+
 ProductSize SizeOf(const Target& target, const Gemm& gemm) {
   const Tensor& b = gemm.b;
   const int64_t n = b.shape[b.shape.size() - 2];
-  const bool rounds = target.precision != Precision::kF32;
-  return {.batches = b.rows() / n,
-          .m = gemm.window ? gemm.window->output_pixels() : gemm.a.shape[gemm.a.shape.size() - 2],
-          .n = n,
-          .chunks = b.columns() / ChunkLength(b.type),
-          .element_bits = gemm.bits ? 1 : static_cast<int>(8 * ElementSize(b.type)),
-          .matrix = target.capabilities.matrix_instructions && (rounds || gemm.bits),
-          .least_width = gemm.epilogue.output.type == Type::kBits ? 8 : 4,
-          .window = gemm.window.has_value()};
+  ProductSize size = {
+      .batches = b.rows() / n,
+      .m = gemm.window ? gemm.window->output_pixels() : gemm.a.shape[gemm.a.shape.size() - 2],
+      .n = n,
+      .chunks = b.columns() / ChunkLength(b.type),
+      .element_bits = gemm.bits ? 1 : static_cast<int>(8 * ElementSize(b.type)),
+      .matrix = RunsOnMatrixUnits(target, gemm.bits.has_value()),
+      .least_width = gemm.epilogue.output.type == Type::kBits ? 8 : 4};
+  if (const auto& window = gemm.window;
+      window && window->width.stride == 1 && window->width.dilation == 1) {
+    size.taps = window->width.kernel;
+    size.m_with_lenders = size.m / window->width.output * LendingTaps(window->width).output;
+  }
+  return size;
 }
 
-void DefineTile(Kernel& kernel, const Tile& tile) {
+void DefineTile(KernelBuilder& kernel, const Tile& tile) {
   kernel.Define("TILE_M", tile.m);
   kernel.Define("TILE_N", tile.n);
   kernel.Define("ITEM_M", tile.item_m);
   kernel.Define("ITEM_N", tile.item_n);
   kernel.Define("DEPTH", tile.depth);
   kernel.Define("STAGES", tile.stages);
+  kernel.Define("TAPS", tile.taps);
   kernel.Define("ASYNC", tile.async);
-  kernel.Define("WINDOW_L1", tile.l1);
+  kernel.Define("A_ROWS", tile.a_rows());
 }
 
-Kernel MakeKernel(const Target& target, const Gemm& gemm, const ProductSize& size, const Tile& tile,
-                  int width) {
+KernelBuilder MakeKernel(const Target& target, const Gemm& gemm, const ProductSize& size,
+                         const Tile& tile, int width) {
   const Capabilities& device = target.capabilities;
-  Kernel kernel(target, "gemm.cl", width);
+  KernelBuilder kernel(target, tile.stages > 0 ? "gemm.cl" : "gemm_direct.cl", width);
   DefineTile(kernel, tile);
   kernel.Define("GPU", device.gpu);
+  kernel.Define("B_BLOCKS", gemm.b_in_blocks);
   kernel.Define("MATRIX", size.matrix);
   kernel.Define("ELEMENT_BITS", size.element_bits);
-  kernel.options().AddIf(tile.registers > 0 && device.ptx_architecture > 0,
-                         absl::StrCat("-cl-nv-maxrregcount=", tile.registers));
+  kernel.Define("SMALL_B", tile.async && size.n * size.chunks <= kCachedChunks);
 
   const int64_t chunk = ChunkLength(gemm.a.type);
   if (gemm.window) {
@@ -78,43 +102,50 @@ Kernel MakeKernel(const Target& target, const Gemm& gemm, const ProductSize& siz
 Launches GemmLaunches(const Target& target, const Gemm& gemm, const Tiling& tiling) {
   const ProductSize size = SizeOf(target, gemm);
   const Tile& tile = tiling.tile;
-  const bool prefers_eight = WidthFor(gemm.epilogue.output) == 8 || !target.capabilities.gpu;
+  const bool prefers_eight =
+      WidthFor(gemm.epilogue.output) == 8 || !target.capabilities.gpu || tile.stages == 0;
   const int width = prefers_eight && tile.item_n % 8 == 0 ? 8 : 4;
-  const Kernel kernel = MakeKernel(target, gemm, size, tile, width);
+  const KernelBuilder kernel = MakeKernel(target, gemm, size, tile, width);
 
   const auto narrow = [](int64_t number) { return static_cast<int32_t>(number); };
   const int64_t chunk = ChunkLength(gemm.a.type);
-  const Problem problem = {
-      .tiles_across = Divisor(DivideUp(size.n, tile.n)),
-      .tiles_down = Divisor(DivideUp(size.m, tile.m)),
-      .splits = Divisor(tiling.splits),
-      .tap_size = Divisor(gemm.a.columns() / chunk),
-      .pixel_pitch = narrow(gemm.window ? gemm.a.strides[1] / chunk : 0),
-      .k = narrow(size.chunks),
-      .split_size = narrow(RoundUp(DivideUp(size.chunks, tiling.splits), tile.depth)),
-      .m = narrow(size.m),
-      .n = narrow(size.n),
-      .row_pitch = narrow(gemm.batches_interleave ? size.batches : 1),
-      .batch_pitch = narrow(gemm.batches_interleave ? 1 : size.m),
-      .last_adds = tiling.last_adds};
-  const Window window = gemm.window.value_or(Window());
+  Window window = gemm.window.value_or(Window());
+  const int64_t line_length = window.width.output;
+  if (tile.taps > 1) window.width = LendingTaps(window.width);
+  const Cut cut = CutOf(size, tile);
+  const Problem problem = {.tiles_across = Divisor(cut.across),
+                           .tiles_down = Divisor(cut.down),
+                           .splits = Divisor(tiling.splits),
+                           .tap_size = Divisor(gemm.a.columns() / chunk),
+                           .pixel_pitch = narrow(gemm.window ? gemm.a.strides[1] / chunk : 0),
+                           .k = narrow(size.chunks / tile.taps),
+                           .split_size = narrow(DivideUp(cut.steps, tiling.splits) * tile.depth),
+                           .m = narrow(tile.taps > 1 ? size.m_with_lenders : size.m),
+                           .n = narrow(size.n),
+                           .line_length = narrow(line_length),
+                           .row_pitch = narrow(gemm.batches_interleave ? size.batches : 1),
+                           .batch_pitch = narrow(gemm.batches_interleave ? 1 : size.m),
+                           .last_adds = tiling.last_adds};
   const int64_t tiles = size.batches * problem.tiles_down.value * problem.tiles_across.value;
   const int64_t partials = tiling.splits > 1 ? tiles * tiling.splits * tile.m * tile.n : 0;
 
   std::vector<Argument> arguments = {
       Bytes(problem),
       Bytes(WindowAxes{Axis(window.depth), Axis(window.height), Axis(window.width)}),
-      Reads{gemm.a.storage}, Reads{gemm.b.storage},
-      Writes{TemporaryStorage(partials * sizeof(float))}};
-  if (tile.async) {
-    arguments.emplace_back(
-        Writes{tiling.last_adds ? CounterStorage(tiles * sizeof(int32_t)) : TemporaryStorage(0)});
-  }
+      Reads{gemm.a.storage}, Reads{gemm.b.storage}};
   if (gemm.bits) {
     arguments.emplace_back(Float(gemm.bits->weight));
     arguments.emplace_back(Bytes(gemm.bits->clear));
   }
+  if (tile.stages == 0) {
+    return {kernel.Finish("multiply_directly", arguments, tiles * tile.items(), tile.items())};
+  }
 
+  arguments.emplace_back(Writes{TemporaryStorage(partials * sizeof(float))});
+  if (tile.async) {
+    arguments.emplace_back(
+        Writes{tiling.last_adds ? CounterStorage(tiles * sizeof(int32_t)) : TemporaryStorage(0)});
+  }
   Launches launches = {kernel.Finish("multiply_tiles", arguments,
                                      tiles * tiling.splits * tile.items(), tile.items())};
   if (tiling.splits > 1 && !tiling.last_adds) {
@@ -127,7 +158,11 @@ Launches GemmLaunches(const Target& target, const Gemm& gemm, const Tiling& tili
 }  // namespace
 
 std::vector<Variant> GemmVariants(const Target& target, const Gemm& gemm) {
-  const auto shared = std::make_shared<const Gemm>(gemm);
+  const auto shared = std::make_shared<Gemm>(gemm);
+  if (gemm.b.storage->kind == Storage::Kind::kConstant && PrefersBlocks(target, gemm.b)) {
+    shared->b = WeightsInBlocks(gemm.b);
+    shared->b_in_blocks = true;
+  }
   std::vector<Variant> variants;
   for (const Tiling& tiling : Tilings(SizeOf(target, gemm), target.capabilities)) {
     variants.push_back({tiling.Name(),
@@ -135,6 +170,20 @@ std::vector<Variant> GemmVariants(const Target& target, const Gemm& gemm) {
                         tiling.microseconds});
   }
   return variants;
+}
+
+bool PrefersBlocks(const Target& target, const Tensor& b) {
+  return b.type == Type::kFloat32 && !RunsOnMatrixUnits(target, false) && b.columns() % 4 == 0 &&
+         b.shape[b.shape.size() - 2] % 4 == 0;
+}
+
+Tensor InBlocks(const Target& target, const Tensor& b, Launches& launches) {
+  Shape blocks(b.shape.begin(), b.shape.end() - 1);
+  blocks.back() /= 4;
+  blocks.insert(blocks.end(), {4, b.columns() / 4, 4});
+  const Tensor copy = Tensor::Temporary(b.type, blocks);
+  launches.push_back(Copy(target, b.Reshaped(blocks)->Swapped(-1, -3), copy));
+  return *copy.Reshaped(b.shape);
 }
 
 Type OperandType(const Target& target) {
@@ -155,7 +204,7 @@ Tensor InChunks(const Target& target, const Tensor& tensor, Type type, Launches&
 
 KernelSpec MatrixProbe() {
   const Target target = {.capabilities = {.ptx_architecture = 80, .matrix_instructions = true}};
-  Kernel kernel(target, "probe.cl", 4);
+  KernelBuilder kernel(target, "probe.cl", 4);
   DefineTile(kernel, {16, 16, 2, 4, 2, 2, true});
   kernel.Define("ELEMENT_BITS", 16);
   return kernel.Finish("probe_matrix_instructions", {}, 0).kernel;

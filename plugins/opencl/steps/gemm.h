@@ -22,8 +22,9 @@ struct BitCorrection {
 
 // Both operands are in chunks, of one type; bytes stand for packed bits.
 struct Gemm {
-  Tensor a;  // [batches..., M, K]. With a window, [batches, pixels, channels].
-  Tensor b;  // [batches..., N, K].
+  Tensor a;                  // [batches..., M, K]. With a window, [batches, pixels, channels].
+  Tensor b;                  // [batches..., N, K].
+  bool b_in_blocks = false;  // See InBlocks. Constants are put so without asking.
   std::optional<Window> window = {};
   Epilogue epilogue;                // [batches..., M, N].
   bool batches_interleave = false;  // The epilogue is [M, batches, N] instead.
@@ -41,6 +42,10 @@ int64_t ChunkLength(Type type);
 // The tensor itself if its rows are aligned chunks of `type`. If not, a dense copy whose rows are
 // padded with zeros, which a launch added to `launches` makes.
 Tensor InChunks(const Target& target, const Tensor& tensor, Type type, Launches& launches);
+
+// Ordinary arithmetic is faster with each 4x4 block of `b` transposed, if it consists of such.
+bool PrefersBlocks(const Target& target, const Tensor& b);
+Tensor InBlocks(const Target& target, const Tensor& b, Launches& launches);
 
 }  // namespace quern::opencl
 

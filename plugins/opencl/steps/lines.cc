@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "plugins/opencl/steps/kernel.h"
+#include "plugins/opencl/steps/kernel_builder.h"
 #include "plugins/opencl/steps/layer.h"
 #include "quern/ops.h"
 
@@ -52,7 +52,7 @@ Lowering LowerLines(const Layer& layer) {
                  .extent = static_cast<int32_t>(split.extent)};
   FormTeams(layer.target, items, along ? split.extent / width : split.extent, lines);
 
-  Kernel kernel(layer.target, "lines.cl", width);
+  KernelBuilder kernel(layer.target, "lines.cl", width);
   kernel.Define("ITEMS", items);
   kernel.Define("ALONG", along);
   const char* implementation = "reduce";

@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "plugins/common/fusion.h"
+#include "plugins/common/in_place.h"
 #include "plugins/opencl/steps/layer.h"
 #include "plugins/opencl/steps/operators.h"
 #include "plugins/opencl/steps/placement.h"
@@ -15,6 +16,8 @@
 
 namespace quern::opencl {
 namespace {
+
+bool IsPlain(const Operand& operand) { return operand.offset == 0 && operand.IsDense(); }
 
 class Rules : public FusionRules {
  public:
@@ -39,6 +42,16 @@ class Rules : public FusionRules {
   bool TakesBinarize(const Node& anchor) const override {
     const Operator* op = FindOperator(anchor.op);
     return op != nullptr && op->fuses == Fuses::kBinarize && !IsGrouped(anchor);
+  }
+
+  // Whether a group can still run once tensors have been moved. Our own kernels write anywhere.
+  bool CanRun(const Group& group) const {
+    if (group.anchor == nullptr || group.anchor->op == QUERN_OP_VIEW) return true;
+    for (size_t i = 0; i < group.inputs.size(); ++i) {
+      const Operand& input = group.inputs[i];
+      if (!IsPlain(input) && !ReadsStrided(*group.anchor, i, input)) return false;
+    }
+    return FindOperator(group.anchor->op) != nullptr;
   }
 
  private:
@@ -133,8 +146,8 @@ class Lowerer {
     const Group* reader = readers.size() == 1 ? readers[0] : nullptr;
     if (reader == nullptr || reader->anchor == nullptr || reader->anchor->op != op) return nullptr;
     const Operand& input = reader->inputs[0];
-    const bool whole = input.value == group.outputs[0] && input.IsDense() &&
-                       Product(input.shape) == Product(group.shape);
+    const bool whole = input.value == group.outputs[0] && IsPlain(input) &&
+                       IsPlain(group.destination) && Product(input.shape) == Product(group.shape);
     return whole ? reader : nullptr;
   }
 
@@ -180,7 +193,9 @@ StatusOr<std::vector<Step>> Lower(const Graph& graph, const Target& target) {
     const std::string objection = Objection(graph, node, target);
     if (!objection.empty()) return Error(QUERN_INTERNAL, "node \"", node.name, "\": ", objection);
   }
-  QUERN_ASSIGN(std::vector<Group> groups, Fuse(graph, Rules(graph)));
+  const Rules rules(graph);
+  QUERN_ASSIGN(std::vector<Group> groups, Fuse(graph, rules));
+  WriteInPlace(graph, [&](const Group& group) { return rules.CanRun(group); }, groups);
   return Lowerer(graph, target, std::move(groups)).Run();
 }
 

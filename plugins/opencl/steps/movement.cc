@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "plugins/opencl/steps/kernel.h"
+#include "plugins/opencl/steps/kernel_builder.h"
 #include "plugins/opencl/steps/layer.h"
 #include "quern/ops.h"
 
@@ -58,9 +58,11 @@ Launch Map(const Target& target, Epilogue map) {
   if (!bits) map = MergeColumns(std::move(map));
 
   const int width = bits ? 8 : WidthFor(map.output);
-  const int interleave = std::ranges::any_of(map.operands, IsTransposed) ? (width > 1 ? 4 : 2) : 0;
+  const bool transposes =
+      IsTransposed(map.output) || std::ranges::any_of(map.operands, IsTransposed);
+  const int interleave = transposes ? (width > 1 ? 4 : 2) : 0;
   const Grid grid(map.output.rows(), map.output.columns(), width, interleave);
-  Kernel kernel(target, "map.cl", width, scalar);
+  KernelBuilder kernel(target, "map.cl", width, scalar);
   kernel.Output(map);
   return kernel.Finish("map_elements", {Bytes(grid)}, grid.items());
 }
@@ -75,7 +77,7 @@ Launch Unfold(const Target& target, const Tensor& from, const WindowAxis& width,
   Tensor source = from, destination = to;
   const Type scalar = Carrier(source, destination);
   const Grid grid(to.rows(), to.columns(), WidthFor(to));
-  Kernel kernel(target, "unfold.cl", WidthFor(to), scalar);
+  KernelBuilder kernel(target, "unfold.cl", WidthFor(to), scalar);
   kernel.ScalarInput("x", source);
   kernel.Output(Epilogue::Plain(destination));
   return kernel.Finish("unfold_rows",
@@ -101,9 +103,10 @@ Lowering LowerConcat(const Layer& layer) {
   int64_t begin = 0;
   for (const Tensor& input : layer.inputs) {
     const int64_t extent = input.shape[axis];
-    if (extent == 0) continue;
-    launches.push_back(Copy(layer.target, input, layer.epilogue.output.Slice(axis, begin, extent)));
-    begin += extent;
+    const Tensor slot =
+        layer.epilogue.output.Slice(axis, std::exchange(begin, begin + extent), extent);
+    const bool in_place = input.storage == slot.storage && input.offset == slot.offset;
+    if (extent > 0 && !in_place) launches.push_back(Copy(layer.target, input, slot));
   }
   return OneWay("concat", std::move(launches));
 }
@@ -136,7 +139,7 @@ Lowering LowerLookup(const Layer& layer) {
   const Type scalar = copies ? Carrier(x, epilogue.output) : Type::kFloat32;
   const int width = split.inner % 4 == 0 && epilogue.output.columns() % 4 == 0 ? 4 : 1;
 
-  Kernel kernel(layer.target, "lookup.cl", width, scalar);
+  KernelBuilder kernel(layer.target, "lookup.cl", width, scalar);
   kernel.Define("RESAMPLE", resample);
   kernel.Define("INDEX", ScalarName(indices.type));
   kernel.Input("x", x);

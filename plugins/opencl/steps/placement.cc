@@ -90,7 +90,7 @@ Layer Placement::LayerOf(const Group& group) const {
   for (const Operand& operand : group.expression.operands) {
     epilogue.operands.push_back(TensorOf(operand));
   }
-  epilogue.output = TensorOf(Operand::Dense(group.outputs[0], group.shape));
+  epilogue.output = TensorOf(group.destination);
 
   // Binarization is two more operators, whose truth values are stored as bits.
   const bool is_binarize = group.anchor != nullptr && group.anchor->op == QUERN_OP_BINARIZE;

@@ -110,7 +110,10 @@ Lowering LowerMatMul(const Layer& layer) {
   Tensor a = InChunks(target, layer.inputs[0], type, before);
   Tensor b = layer.inputs[1].Swapped(-1, -2);
   const int64_t n = layer.epilogue.output.columns(), matrices = b.rows() / n;
-  if (b.constant) {
+  const bool blocks = !b.constant && b.column_stride() != 1 && PrefersBlocks(target, b);
+  if (blocks) {
+    b = InBlocks(target, b, before);
+  } else if (b.constant) {
     Shape shape = b.shape;
     shape.back() = a.columns();
     b = *ChunkedWeights(target, *b.Reshaped({matrices, n, 1, b.columns()}), before).Reshaped(shape);
@@ -129,8 +132,11 @@ Lowering LowerMatMul(const Layer& layer) {
   } else {
     b = b.Broadcast(shape);
   }
-  return {"gemm",
-          Between(before, GemmVariants(target, {.a = a, .b = b, .epilogue = layer.epilogue}))};
+  return {
+      "gemm",
+      Between(before,
+              GemmVariants(target,
+                           {.a = a, .b = b, .b_in_blocks = blocks, .epilogue = layer.epilogue}))};
 }
 
 }  // namespace quern::opencl

@@ -25,7 +25,7 @@ StatusOr<TestDevice> TestDevice::Open() {
 StatusOr<cl_program> TestDevice::ProgramFor(const KernelSpec& spec) {
   const Driver& cl = *device_.driver;
   QUERN_ASSIGN(const std::string source, ComposeSource(spec));
-  const std::string options = spec.options.ToString();
+  const std::string options = spec.options.ToString() + (capabilities().gpu ? "" : " -DKEEP_LOOPS");
   Handle<cl_program>& kept = programs_[options + source];
   if (kept) return kept.get();
 

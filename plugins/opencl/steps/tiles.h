@@ -14,14 +14,16 @@ namespace quern::opencl {
 // The build options of kernels/gemm.cl.
 struct Tile {
   int items() const { return m / item_m * (n / item_n); }
-  int local_bytes() const { return stages * (m + n) * depth * 16; }
+  int a_rows() const { return m - missing_rows; }
+  size_t local_bytes() const { return size_t{16} * stages * (a_rows() + taps * n) * depth; }
 
   int m, n;
   int item_m, item_n;
-  int depth, stages;
+  int depth = 1;
+  int stages = 0;  // With none, it is for kernels/gemm_direct.cl.
   bool async = false;
-  int registers = 0;  // A limit for each work-item, under NVIDIA's compiler.
-  bool l1 = false;
+  int taps = 1;          // Along the width, that one step takes.
+  int missing_rows = 0;  // Of A, to leave the driver a little local memory.
 };
 
 struct ProductSize {
@@ -30,8 +32,17 @@ struct ProductSize {
   int element_bits;
   bool matrix;      // Whether it runs on matrix instructions.
   int least_width;  // Of a work-item's runs of columns.
-  bool window;
+
+  // If a pixel's taps along the width are the first ones of the pixels that follow: how many they
+  // are, and `m` with the rows that only lend them.
+  int64_t taps = 1, m_with_lenders = 0;
 };
+
+// How many tiles cover a product, and how many steps each takes.
+struct Cut {
+  int64_t down, across, steps;
+};
+Cut CutOf(const ProductSize& size, const Tile& tile);
 
 struct Tiling {
   std::string Name() const;

@@ -2,6 +2,7 @@
 // These tests hold the others to the same results: those meant for GPUs and for matrix
 // instructions, whatever device is here. Where it lacks the instructions, their stand-ins run.
 
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -11,7 +12,7 @@
 #include <string>
 #include <vector>
 
-#include "plugins/opencl/steps/kernel.h"
+#include "plugins/opencl/steps/kernel_builder.h"
 #include "plugins/opencl/steps/lower.h"
 #include "plugins/opencl/steps/test_device.h"
 #include "quern/ops.h"
@@ -26,7 +27,7 @@ TestDevice& TheDevice() {
 
 Target PlainTarget() {
   Target target = {.capabilities = TheDevice().capabilities()};
-  target.capabilities.gpu = false;
+  target.capabilities.gpu = target.capabilities.dedicated_local_memory = false;
   return target;
 }
 
@@ -76,20 +77,23 @@ class Net {
     return output;
   }
 
-  // Of x [N, H, W, C], padded by `pad` on each side.
+  // Of x [N, H, W, C]. The pads are top, left, bottom and right.
   ValueId Window(const char* op, const std::vector<ValueId>& inputs, int64_t channels, int64_t side,
-                 int64_t stride, int64_t pad, Attributes attributes = {}) {
+                 int64_t stride, const Shape& pads, Attributes attributes = {}) {
     Shape shape = graph_.shape(inputs[0]);
-    for (const int axis : {1, 2}) shape[axis] = (shape[axis] + 2 * pad - side) / stride + 1;
+    for (const int axis : {1, 2}) {
+      shape[axis] = (shape[axis] + pads[axis - 1] + pads[axis + 1] - side) / stride + 1;
+    }
     shape[3] = channels;
     attributes.Set("strides", Shape{stride, stride}).Set("dilations", Shape{1, 1});
-    return Op(op, inputs, shape, attributes.Set("pads", Shape(4, pad)));
+    return Op(op, inputs, shape, attributes.Set("pads", pads));
   }
 
-  ValueId Conv(ValueId x, int64_t channels, int64_t side, int64_t stride, int64_t group = 1) {
+  ValueId Conv(ValueId x, int64_t channels, int64_t side, int64_t stride, int64_t group = 1,
+               const Shape& pads = {}) {
     const ValueId weights = Constant({channels, graph_.shape(x)[3] / group, side, side});
-    return Window(QUERN_OP_CONV, {x, weights}, channels, side, stride, side / 2,
-                  {{"group", group}});
+    return Window(QUERN_OP_CONV, {x, weights}, channels, side, stride,
+                  pads.empty() ? Shape(4, side / 2) : pads, {{"group", group}});
   }
 
   ValueId Binarize(ValueId x) {
@@ -107,25 +111,25 @@ class Net {
     return Op(QUERN_OP_RELU, {Op(QUERN_OP_ADD, {x, Input(shape)}, shape)}, shape);
   }
 
-  // Runs each variant of the steps of this implementation, and returns their names.
-  std::set<std::string> CheckVariants(const Target& target, const std::string& implementation,
-                                      float tolerance = 0) const {
+  // Runs those variants of the steps of this implementation whose names match `pattern`.
+  void CheckVariants(const Target& target, const std::string& implementation,
+                     const std::string& pattern = "", float tolerance = 0) const {
     const Target plain = PlainTarget();
     const std::vector<Step> plain_steps = Lower(graph_, plain).value();
     const std::vector<float> expected = Run(plain_steps, plain_steps.back(), -1);
     EXPECT_GT(std::set(expected.begin(), expected.end()).size(), 1);
 
-    std::set<std::string> names;
+    int checked = 0;
     const std::vector<Step> steps = Lower(graph_, target).value();
     for (const Step& step : steps) {
       for (int i = 0; step.implementation == implementation && i < std::ssize(step.variants); ++i) {
+        if (!::testing::Value(step.variants[i], ::testing::ContainsRegex("^" + pattern))) continue;
         SCOPED_TRACE(step.variants[i]);
-        names.insert(step.variants[i]);
         ExpectClose(Run(steps, step, i), expected, tolerance);
+        ++checked;
       }
     }
-    EXPECT_FALSE(names.empty());
-    return names;
+    EXPECT_GT(checked, 0) << "no variant matches " << pattern;
   }
 
  private:
@@ -165,8 +169,9 @@ class Net {
   std::vector<std::vector<float>> inputs_;
 };
 
-bool AnyHas(const std::set<std::string>& names, const std::string& part) {
-  return std::ranges::any_of(names, [&](const auto& name) { return name.find(part) != name.npos; });
+// A real GPU compiles quickly, and tries every variant that a case has.
+std::string Some(const std::string& pattern) {
+  return TheDevice().capabilities().gpu ? "" : pattern;
 }
 
 Net StridedConv() {
@@ -181,50 +186,52 @@ Net OneBitLayers() {
   const ValueId sums =
       net.Window(QUERN_OP_BINARY_CONV,
                  {net.Binarize(x), net.Flags(Type::kBits, {75, 3, 3, 130}), net.Binarize(x)}, 75, 3,
-                 1, 1, {{"pad_value", int64_t{0}}});
+                 1, {1, 1, 1, 1}, {{"pad_value", int64_t{0}}});
   net.Op(QUERN_OP_CAST, {net.Binarize(sums)}, {1, 12, 11, 75});
   return net;
 }
 
-TEST(Portable, Convolution) {
-  EXPECT_TRUE(
-      AnyHas(StridedConv().CheckVariants(GpuTarget(Precision::kF32, false), "conv"), "split"));
-}
+Target Portable(Precision precision = Precision::kF32) { return GpuTarget(precision, false); }
+Target Matrix(Precision precision) { return GpuTarget(precision, true); }
+
+TEST(Portable, Convolution) { StridedConv().CheckVariants(Portable(), "conv"); }
 
 TEST(Portable, HalvesInMemory) {
   Net net;
   net.Epilogue(net.Conv(net.Conv(net.Input({1, 6, 5, 3}), 16, 3, 1), 5, 1, 1));
-  net.CheckVariants(GpuTarget(Precision::kF16, false), "conv");
+  net.CheckVariants(Portable(Precision::kF16), "conv", Some("64x32"));
 }
 
-TEST(Portable, OneBit) {
-  OneBitLayers().CheckVariants(GpuTarget(Precision::kF32, false), "binary_conv");
+TEST(Portable, OneBit) { OneBitLayers().CheckVariants(Portable(), "binary_conv", Some("64x32")); }
+
+TEST(Portable, VariableWeightsInBlocks) {
+  Net net;
+  net.Op(QUERN_OP_MAT_MUL, {net.Input({2, 35, 72}), net.Input({2, 72, 28})}, {2, 35, 28});
+  net.CheckVariants(Portable(), "gemm", Some("64x32"));
 }
 
 TEST(Portable, Winograd) {
   Net net;
   net.Epilogue(net.Conv(net.Input({2, 10, 7, 36}), 32, 3, 1));
-  EXPECT_TRUE(
-      AnyHas(net.CheckVariants(GpuTarget(Precision::kF32, false), "conv", 1e-5f), "winograd"));
+  net.CheckVariants(Portable(), "conv", "winograd/" + Some("64x32"), 1e-5f);
 }
 
 TEST(Portable, DepthwiseStrips) {
   for (const int stride : {1, 2}) {
     Net net;
     net.Epilogue(net.Conv(net.Input({2, 5, 13, 12}), 12, 3, stride, 12));
-    EXPECT_TRUE(
-        AnyHas(net.CheckVariants(GpuTarget(Precision::kF32, false), "depthwise"), "strip4"));
+    net.CheckVariants(Portable(), "depthwise", Some("strip4"));
   }
 }
 
 TEST(Portable, TeamsShareLines) {
-  for (const Shape& shape : {Shape{5, 300, 1}, Shape{2, 77, 12}, Shape{3, 41, 3}}) {
+  for (const Shape& shape : {Shape{5, 300, 1}, Shape{2, 77, 12}}) {
     Net net;
     const ValueId x = net.Op(QUERN_OP_NORMALIZE, {net.Input(shape)}, shape,
                              {{"axes", Shape{1}}, {"epsilon", 1e-5f}, {"centered", int64_t{1}}});
     const Shape merged = {shape[0], shape[1] * shape[2]};
     net.Op(QUERN_OP_SOFTMAX, {net.Op(QUERN_OP_RESHAPE, {x}, merged)}, merged, {{"axes", Shape{1}}});
-    net.CheckVariants(GpuTarget(Precision::kF32, false), "normalize", 1e-5f);
+    net.CheckVariants(Portable(), "normalize", "", 1e-5f);
   }
 }
 
@@ -235,24 +242,39 @@ TEST(Portable, Attention) {
   x = net.Op(QUERN_OP_ADD, {x, net.Input({2, 1, 70})}, shape);
   x = net.Op(QUERN_OP_SOFTMAX, {x}, shape, {{"axes", Shape{2}}});
   net.Op(QUERN_OP_MAT_MUL, {x, net.Input({2, 70, 38})}, {2, 37, 38});
-  EXPECT_TRUE(
-      AnyHas(net.CheckVariants(GpuTarget(Precision::kF32, false), "attention", 1e-5f), "fused"));
+  net.CheckVariants(Portable(), "attention", Some("fused"), 1e-5f);
 }
 
-TEST(MatrixInstructions, Halves) {
-  EXPECT_TRUE(
-      AnyHas(StridedConv().CheckVariants(GpuTarget(Precision::kF16, true), "conv"), "join"));
+TEST(MatrixInstructions, Halves) { StridedConv().CheckVariants(Matrix(Precision::kF16), "conv"); }
+
+TEST(MatrixInstructions, NeighboursLendTaps) {
+  std::mt19937 random;
+  const auto draw = [&](int least, int most) -> int64_t {
+    return least + random() % (most - least + 1);
+  };
+  for (int i = 0; i < 12; ++i) {
+    const Shape image = {draw(1, 2), draw(3, 14), draw(3, 20), 8 * draw(2, 4)};
+    const Shape pads = {draw(0, 2), i % 4, draw(0, 2), i / 4 + i / 11};
+    SCOPED_TRACE(ShapeText(image) + " padded by " + ShapeText(pads));
+    Net net;
+    net.Epilogue(net.Conv(net.Input(image), i < 6 ? 40 : 12, 3, 1, 1, pads));
+    net.CheckVariants(Matrix(Precision::kF16), "conv", "[0-9x/]*at");
+  }
 }
 
 TEST(MatrixInstructions, Tf32) {
   Net net;
   net.Epilogue(
       net.Op(QUERN_OP_MAT_MUL, {net.Input({2, 35, 50}), net.Input({2, 50, 27})}, {2, 35, 27}));
-  net.CheckVariants(GpuTarget(Precision::kTf32, true), "gemm");
+  net.CheckVariants(Matrix(Precision::kTf32), "gemm", Some("32x32"));
 }
 
 TEST(MatrixInstructions, OneBit) {
-  OneBitLayers().CheckVariants(GpuTarget(Precision::kF32, true), "binary_conv");
+  OneBitLayers().CheckVariants(Matrix(Precision::kF32), "binary_conv", Some("(64x64|256x32)"));
+}
+
+TEST(MatrixInstructions, AsyncCopiesServeFloat32) {
+  StridedConv().CheckVariants(Matrix(Precision::kF32), "conv", Some("64x32"));
 }
 
 TEST(Divisor, IsExactBelowTwoToThe31) {

@@ -1,27 +1,18 @@
 #include "plugins/opencl/steps/weights.h"
 
 #include <algorithm>
-#include <bit>
-#include <cmath>
 #include <memory>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "base/float16.h"
 
 namespace quern::opencl {
 namespace {
 
-// To the nearest half, saturating as kernels do.
-uint16_t NarrowedToHalf(float value) {
-  if (std::isnan(value)) return 0x7e00;
-  const float size = std::min(std::fabs(value), 65504.0f);
-  // Adding a power of two whose last place is the half's has the processor do the rounding.
-  const uint32_t exponent = std::max(std::bit_cast<uint32_t>(size) >> 23, 113u);
-  const uint32_t rounder = (exponent + 13) << 23;
-  const uint32_t steps = std::bit_cast<uint32_t>(size + std::bit_cast<float>(rounder)) - rounder;
-  return (std::signbit(value) ? 0x8000 : 0) | (((exponent - 113) << 10) + steps);
-}
+// It saturates, as kernels do.
+Float16 Narrowed(float value) { return Float16(std::clamp(value, -65504.0f, 65504.0f)); }
 
 template <typename Element, typename Convert>
 void Pack(const Tensor& view, const float* source, int64_t row_length, Element* row,
@@ -63,13 +54,31 @@ Tensor PackWeights(const Tensor& weights, int64_t row_length, Type type) {
                          [=](const std::byte* bytes, std::byte* result) {
                            const auto* source = reinterpret_cast<const float*>(bytes);
                            if (type == Type::kFloat16) {
-                             Pack(weights, source, row_length, reinterpret_cast<uint16_t*>(result),
-                                  [](float value) { return NarrowedToHalf(value); });
+                             Pack(weights, source, row_length, reinterpret_cast<Float16*>(result),
+                                  [](float value) { return Narrowed(value); });
                            } else {
                              Pack(weights, source, row_length, reinterpret_cast<float*>(result),
                                   std::identity());
                            }
                          });
+}
+
+Tensor WeightsInBlocks(Tensor packed) {
+  const auto fill = [rows = packed.storage->fill,
+                     length = packed.columns()](std::span<std::byte> bytes) {
+    QUERN_TRY(rows(bytes));
+    auto* const numbers = reinterpret_cast<float*>(bytes.data());
+    for (float* band = numbers; band < numbers + bytes.size() / sizeof(float); band += 4 * length) {
+      for (float* block = band; block < band + length; block += 4) {
+        for (int i = 1; i < 4; ++i) {
+          for (int j = 0; j < i; ++j) std::swap(block[i * length + j], block[j * length + i]);
+        }
+      }
+    }
+    return OkStatus();
+  };
+  packed.storage = ConstantStorage(packed.storage->key + " in blocks", packed.storage->bytes, fill);
+  return packed;
 }
 
 }  // namespace quern::opencl

@@ -21,6 +21,9 @@ Tensor DerivedConstant(const Tensor& source, std::string_view format, Type type,
 // each of whose rows is c * d elements and then zeros.
 Tensor PackWeights(const Tensor& weights, int64_t row_length, Type type);
 
+// Packed float32 weights, with each 4x4 block of their rows transposed.
+Tensor WeightsInBlocks(Tensor packed);
+
 }  // namespace quern::opencl
 
 #endif  // QUERN_PLUGINS_OPENCL_STEPS_WEIGHTS_H_

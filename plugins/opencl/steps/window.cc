@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "plugins/opencl/steps/kernel.h"
+#include "plugins/opencl/steps/kernel_builder.h"
 #include "plugins/opencl/steps/layer.h"
 #include "plugins/opencl/steps/movement.h"
 #include "plugins/opencl/steps/weights.h"
@@ -20,7 +20,7 @@ bool Unrolls(const Target& target, const Window& window) {
          window.width.dilation == 1 && window.width.stride <= 2;
 }
 
-Launch Slide(Kernel kernel, const Target& target, const Window& window, const Tensor& x,
+Launch Slide(KernelBuilder kernel, const Target& target, const Window& window, const Tensor& x,
              const Epilogue& epilogue, int width, int strip, bool count_padding = false) {
   kernel.Define("STRIP", strip);
   if (Unrolls(target, window)) {
@@ -50,7 +50,7 @@ Lowering LowerPool(const Layer& layer) {
     epilogue.output = epilogue.output.BitsAsBytes();
   }
   const int width = WidthFor(epilogue.output);
-  Kernel kernel(layer.target, "window.cl", width, bits ? Type::kUint8 : Type::kFloat32);
+  KernelBuilder kernel(layer.target, "window.cl", width, bits ? Type::kUint8 : Type::kFloat32);
   const bool average = layer.anchor->op == QUERN_OP_AVERAGE_POOL;
   kernel.Define(average ? "AVERAGE_POOL" : bits ? "OR_POOL" : "MAX_POOL", 1);
   return OneWay(
@@ -80,7 +80,7 @@ Lowering LowerDepthwise(const Layer& layer) {
 
   const auto variant = [&](int strip, int width) -> Variant {
     return {absl::StrCat("strip", strip, "x", width), [=] {
-              Kernel kernel(layer.target, "window.cl", width);
+              KernelBuilder kernel(layer.target, "window.cl", width);
               kernel.Define("DEPTHWISE", 1);
               kernel.Input("w", weights);
               return Launches{Slide(kernel, layer.target, window, x, layer.epilogue, width, strip)};

@@ -7,7 +7,7 @@
 
 #include "base/window.h"
 #include "plugins/opencl/steps/gemm.h"
-#include "plugins/opencl/steps/kernel.h"
+#include "plugins/opencl/steps/kernel_builder.h"
 #include "plugins/opencl/steps/layer.h"
 #include "plugins/opencl/steps/weights.h"
 
@@ -64,7 +64,7 @@ Tensor TransformWeights(const Tensor& weights) {
 
 Launch Transform(const Target& target, const Window& window, bool to_points, const Tensor& x,
                  const Epilogue& epilogue) {
-  Kernel kernel(target, "winograd.cl", 1);
+  KernelBuilder kernel(target, "winograd.cl", 1);
   kernel.Define("TO_POINTS", to_points);
   kernel.Input("x", x);
   kernel.Output(epilogue);
@@ -89,9 +89,10 @@ std::vector<Variant> WinogradVariants(const Layer& layer) {
   };
   const size_t largest_bytes = kPoints * std::max(tiles, std::min(channels, outputs)) *
                                std::max(channels, outputs) * sizeof(float);
-  if (!target.winograd || !target.capabilities.gpu || target.precision != Precision::kF32 ||
-      layer.inputs[0].shape.size() != 4 || !fits(window.height) || !fits(window.width) ||
-      window.groups > 1 || std::min(channels, outputs) < kFewestChannels || channels % 4 != 0 ||
+  if (!target.winograd || layer.anchor->attributes.Int("exact") != 0 || !target.capabilities.gpu ||
+      target.precision != Precision::kF32 || layer.inputs[0].shape.size() != 4 ||
+      !fits(window.height) || !fits(window.width) || window.groups > 1 ||
+      std::min(channels, outputs) < kFewestChannels || channels % 4 != 0 ||
       !layer.inputs[1].constant || layer.epilogue.output.type == Type::kBits ||
       largest_bytes > std::min<size_t>(target.capabilities.max_buffer_bytes, 1 << 30)) {
     return {};

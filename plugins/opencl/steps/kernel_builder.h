@@ -4,8 +4,8 @@
 // The code depends on the kind of a tensor's layout alone. Extents, strides and offsets are passed
 // as arguments, so that layers and image sizes share programs.
 
-#ifndef QUERN_PLUGINS_OPENCL_STEPS_KERNEL_H_
-#define QUERN_PLUGINS_OPENCL_STEPS_KERNEL_H_
+#ifndef QUERN_PLUGINS_OPENCL_STEPS_KERNEL_BUILDER_H_
+#define QUERN_PLUGINS_OPENCL_STEPS_KERNEL_BUILDER_H_
 
 #include <cstdint>
 #include <string>
@@ -53,10 +53,10 @@ int WidthFor(const Tensor& tensor);
 // Work-items in a group, for kernels that work with any power of two.
 int GroupSize(const Target& target);
 
-class Kernel {
+class KernelBuilder {
  public:
   // It computes on Vectors of `width` elements of type `scalar`.
-  Kernel(const Target& target, std::string file, int width, Type scalar = Type::kFloat32);
+  KernelBuilder(const Target& target, std::string file, int width, Type scalar = Type::kFloat32);
 
   void Define(const std::string& name, int64_t value) { spec_.options.Define(name, value); }
   void Define(const std::string& name, const std::string& value);
@@ -104,4 +104,4 @@ class Kernel {
 
 }  // namespace quern::opencl
 
-#endif  // QUERN_PLUGINS_OPENCL_STEPS_KERNEL_H_
+#endif  // QUERN_PLUGINS_OPENCL_STEPS_KERNEL_BUILDER_H_

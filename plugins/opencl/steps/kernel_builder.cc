@@ -1,4 +1,4 @@
-#include "plugins/opencl/steps/kernel.h"
+#include "plugins/opencl/steps/kernel_builder.h"
 
 #include <algorithm>
 #include <bit>
@@ -115,25 +115,27 @@ int GroupSize(const Target& target) {
   return static_cast<int>(std::min<size_t>(std::bit_floor(most), device.gpu ? 128 : 32));
 }
 
-Kernel::Kernel(const Target& target, std::string file, int width, Type scalar)
+KernelBuilder::KernelBuilder(const Target& target, std::string file, int width, Type scalar)
     : target_(target), width_(width), scalar_(scalar), spec_{.file = std::move(file)} {
   const Capabilities& device = target.capabilities;
+  options().Add("-w");  // Some compilers count their warnings on standard error.
   Define("WIDTH", width);
   Define("SCALAR", ScalarName(scalar));
   Define("PTX", device.matrix_instructions && device.ptx_architecture > 0);
 }
 
-void Kernel::Define(const std::string& name, const std::string& value) {
+void KernelBuilder::Define(const std::string& name, const std::string& value) {
   spec_.options.Define(name, value);
 }
 
-std::string Kernel::Parameter(std::string_view type, std::string name, Argument argument) {
+std::string KernelBuilder::Parameter(std::string_view type, std::string name, Argument argument) {
   parameters_.push_back({StrCat(type, " ", name), name, std::move(argument)});
   return name;
 }
 
-void Kernel::Function(std::string_view result, std::string_view name, std::string_view declared,
-                      std::string_view passed, size_t first, std::string_view body) {
+void KernelBuilder::Function(std::string_view result, std::string_view name,
+                             std::string_view declared, std::string_view passed, size_t first,
+                             std::string_view body) {
   std::string declarations, names;
   for (size_t i = first; i < parameters_.size(); ++i) {
     StrAppend(&declarations, ", ", parameters_[i].declaration);
@@ -144,7 +146,7 @@ void Kernel::Function(std::string_view result, std::string_view name, std::strin
                             result, name, declared, declarations, body, passed, names);
 }
 
-void Kernel::RowStarts(std::string_view name, const Tensor& tensor, int64_t unit) {
+void KernelBuilder::RowStarts(std::string_view name, const Tensor& tensor, int64_t unit) {
   const size_t first = parameters_.size();
   const std::vector<Digit> digits = RowDigits(tensor, unit);
   std::string body = StrCat(
@@ -161,13 +163,13 @@ void Kernel::RowStarts(std::string_view name, const Tensor& tensor, int64_t unit
 }
 
 // For rows that are not aligned: a format for where lane $0 lies from the row's start.
-std::string Kernel::ColumnPlace(std::string_view name, const Tensor& tensor) {
+std::string KernelBuilder::ColumnPlace(std::string_view name, const Tensor& tensor) {
   const std::string last = Parameter("int", StrCat(name, "_last"), Int(tensor.columns() - 1));
   const std::string step = Parameter("int", StrCat(name, "_step"), Int(tensor.column_stride()));
   return StrCat("min(column + $0, ", last, ") * ", step);
 }
 
-void Kernel::Read(std::string_view name, const Tensor& tensor, int width) {
+void KernelBuilder::Read(std::string_view name, const Tensor& tensor, int width) {
   const size_t first = parameters_.size();
   const bool whole = tensor.type == Type::kBits || tensor.IsAligned(width);
   const int unit = whole ? width : 1;
@@ -195,7 +197,7 @@ void Kernel::Read(std::string_view name, const Tensor& tensor, int width) {
            Substitute("  const int at = $0_row(row);\n  return ($1)($2);\n", name, type, lanes));
 }
 
-void Kernel::Write(const Tensor& tensor) {
+void KernelBuilder::Write(const Tensor& tensor) {
   const size_t first = parameters_.size();
   const bool whole = tensor.type == Type::kBits || tensor.IsAligned(width_);
   const int unit = whole ? width_ : 1;
@@ -223,7 +225,7 @@ void Kernel::Write(const Tensor& tensor) {
   Function("void", "store", "Vector value, int row, int column", "value, row, column", first, body);
 }
 
-void Kernel::Expression(std::string_view name, const Epilogue& epilogue) {
+void KernelBuilder::Expression(std::string_view name, const Epilogue& epilogue) {
   const size_t first = parameters_.size();
   for (size_t i = 0; i < epilogue.operands.size(); ++i) {
     Input(StrCat(name, "_operand", i), epilogue.operands[i]);
@@ -232,13 +234,13 @@ void Kernel::Expression(std::string_view name, const Epilogue& epilogue) {
            ExpressionSource(epilogue.terms, StrCat(name, "_operand"), target_.capabilities));
 }
 
-void Kernel::Output(const Epilogue& epilogue) {
+void KernelBuilder::Output(const Epilogue& epilogue) {
   Expression("finish", epilogue);
   Write(epilogue.output);
 }
 
-Launch Kernel::Finish(std::string entry, std::vector<Argument> arguments, int64_t items,
-                      int group) const {
+Launch KernelBuilder::Finish(std::string entry, std::vector<Argument> arguments, int64_t items,
+                             int group) const {
   Launch launch = {.kernel = spec_,
                    .arguments = std::move(arguments),
                    .global = {static_cast<size_t>(items), 1, 1},

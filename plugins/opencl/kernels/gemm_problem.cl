@@ -1,0 +1,151 @@
+// C[m][n] = sum over k of A[m][k] * B[n][k]: every matrix product and dense convolution. Here is
+// where operands and results lie; gemm.cl and gemm_direct.cl are the kernels.
+//
+// Both operands run along k in chunks of 16 bytes, which hold floats, halves or bits as
+// ELEMENT_BITS says. Only the inner product looks into a chunk. With WINDOW (2 or 3 axes), a row of
+// A is the taps of one output pixel, gathered from the image as they are needed.
+//
+// Pixels that are neighbours in a line have most taps in common. With TAPS above 1, a row of A's
+// tile holds just a pixel's first tap along the width, and its others are found in the rows that
+// follow. The last rows of a tile, and those that are added to the end of each line, only lend
+// their taps and have no result.
+
+#include "gemm_tile.cl"
+
+#define RESULT_ROWS (A_ROWS - (TAPS - 1))
+
+typedef struct {
+  Divisor tiles_across, tiles_down, splits;
+  Divisor tap_size;  // In chunks, as are the next three.
+  int pixel_pitch, k, split_size;
+  int m, n;
+  int line_length;             // Of the output, without the rows that TAPS adds.
+  int row_pitch, batch_pitch;  // The output's row is m * row_pitch + batch * batch_pitch.
+  int last_adds;               // Whether the last group to finish a tile adds up its splits.
+} Problem;
+
+typedef struct {
+  Axis depth, height, width;
+} Window;
+
+typedef struct {
+  int batch, row, column;
+} Corner;
+
+INLINE Corner corner_of(Problem problem, int tile) {
+  const int across = take_digit(&tile, problem.tiles_across);
+  const int down = take_digit(&tile, problem.tiles_down);
+  return (Corner){tile, down * RESULT_ROWS, across * TILE_N};
+}
+
+// ---- Operands
+
+// A place in A, or a distance: in chunks, and along the image's axes.
+typedef struct {
+  int chunk, z, y, x;
+} Spot;
+
+INLINE Spot first_tap(Problem problem, Window window, int pixel) {
+  const int x = window_start(window.width, take_digit(&pixel, window.width.output));
+  const int y = window_start(window.height, take_digit(&pixel, window.height.output));
+  const int z =
+      WINDOW == 3 ? window_start(window.depth, take_digit(&pixel, window.depth.output)) : 0;
+  const int line = (pixel * window.depth.input + z) * window.height.input + y;
+  return (Spot){(line * window.width.input + x) * problem.pixel_pitch, z, y, x};
+}
+
+// Rows past the last lie outside of the image, and so are zeros. To repeat the last one instead
+// would make all their loads queue for one cache line.
+INLINE Spot row_spot(Problem problem, Window window, int row, int start) {
+  Spot spot = WINDOW ? first_tap(problem, window, min(row, problem.m - 1)) : (Spot){0, 0, 0, 0};
+  spot.chunk += start;
+  if (row >= problem.m) spot.x = INT_MIN;
+  return spot;
+}
+
+// a_row and b_row say where a row starts, counting through all batches. With WINDOW, a_row(batch)
+// is the first image's first chunk.
+#define A_SPOT(row)              \
+  row_spot(problem, window, row, \
+           a_row(WINDOW ? corner.batch : corner.batch* problem.m + min(row, problem.m - 1)))
+#define B_START(column) b_row(corner.batch* problem.n + min(column, problem.n - 1))
+
+// From a window's first chunk to chunk `k`.
+INLINE Spot distance_to(Problem problem, Window window, int k) {
+  if (!WINDOW) return (Spot){k, 0, 0, 0};
+  const int channel = take_digit(&k, problem.tap_size);
+  const int x = take_digit(&k, window.width.taps) * window.width.dilation;
+  const int y = (WINDOW == 3 ? take_digit(&k, window.height.taps) : k) * window.height.dilation;
+  const int z = WINDOW == 3 ? k * window.depth.dilation : 0;
+  const int pixels = (z * window.height.input + y) * window.width.input + x;
+  return (Spot){pixels * problem.pixel_pitch + channel, z, y, x};
+}
+
+INLINE bool in_image(Window window, Spot first, Spot distance) {
+  if (!WINDOW) return first.x >= 0;
+  return inside(window.width, first.x + distance.x) & inside(window.height, first.y + distance.y) &
+         (WINDOW < 3 || inside(window.depth, first.z + distance.z));
+}
+
+// ---- Results
+
+// Where one of a tile's rows belongs. Even one without a result has a place that can be read.
+typedef struct {
+  int line, x;  // With a window.
+  int row;      // In the output.
+  bool real;
+} Place;
+
+INLINE Place place_of(Problem problem, Window window, Corner corner, int row_in_tile) {
+  const int row = min(corner.row + row_in_tile, problem.m - 1);
+  Place place = {row, 0, row, corner.row + row_in_tile < problem.m};
+  if (RESULT_ROWS < TILE_M) place.real &= row_in_tile < RESULT_ROWS;
+  place.x = take_digit(&place.line, window.width.output);
+  if (TAPS > 1) {
+    place.real &= place.x < problem.line_length;
+    place.x = min(place.x, problem.line_length - 1);
+    place.row = place.line * problem.line_length + place.x;
+  }
+  place.row = place.row * problem.row_pitch + corner.batch * problem.batch_pitch;
+  return place;
+}
+
+#if ELEMENT_BITS == 1
+// What the weights add whatever the activations are depends on which taps are padding. Windows that
+// touch no padding along an axis share one class, and each of the others has its own.
+INLINE int border_class(int2 clear, int position) {
+  return min(position, clear.x) + max(position - clear.y, 0);
+}
+
+INLINE int window_class(Problem problem, Window window, int4 clear, Place place) {
+  const int down = border_class(clear.lo, take_digit(&place.line, window.height.output));
+  const int classes_across = border_class(clear.hi, problem.line_length - 1) + 1;
+  return down * classes_across + border_class(clear.hi, place.x);
+}
+
+#define CORRECTED(sum, place, column) \
+  (sum * bit_weight + border(window_class(problem, window, clear, place), column))
+#define BIT_PARAMETERS float bit_weight, int4 clear,
+#else
+#define CORRECTED(sum, place, column) sum
+#define BIT_PARAMETERS
+#endif
+
+#define FINISHED(sum, place, column) finish(CORRECTED(sum, place, column), place.row, column)
+
+// Stores Vector `run` of the work-item's row `i`, if the output has such a place.
+#define EMIT(sum, i, run)                                                    \
+  do {                                                                       \
+    const Place place = place_of(problem, window, corner, owned_row(id, i)); \
+    const int column = corner.column + owned_column(id, run);                \
+    if (place.real && column < problem.n) {                                  \
+      store(FINISHED(sum, place, column), place.row, column);                \
+    }                                                                        \
+  } while (false)
+
+#define FOR_OWNED(i, run) FOR(i, ITEM_M) FOR(run, RUNS)
+
+#define GEMM_KERNEL kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void
+#define GEMM_PARAMETERS                                                                           \
+  Problem problem, Window window, global const Chunk *restrict a, global const Chunk *restrict b, \
+      BIT_PARAMETERS
