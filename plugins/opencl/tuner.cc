@@ -85,16 +85,11 @@ class Bench {
     QUERN_TRY(CheckResults(candidate));
     checked_ = true;
 
-    // Short kernels are timed several in a row, as they run in a network.
-    constexpr double kRowUs = 200, kLongestRow = 24, kHopeless = 1.5;
-    constexpr int kRows = 3;
-    QUERN_ASSIGN(double least_us, Time(*candidate.dispatches, 1));
-    const int runs = static_cast<int>(std::clamp(kRowUs / (least_us + 1), 1.0, kLongestRow));
-    for (int row = 0; row < kRows && (row == 0 || least_us < kHopeless * best_us); ++row) {
-      QUERN_ASSIGN(const double time_us, Time(*candidate.dispatches, runs));
-      least_us = std::min(least_us, time_us);
-    }
-    return least_us;
+    constexpr double kBudgetUs = 1000, kMostRuns = 20, kHopeless = 2;
+    QUERN_ASSIGN(const double time_us, Time(*candidate.dispatches, 2));
+    if (time_us > kHopeless * best_us) return time_us;
+    const int runs = static_cast<int>(std::clamp(kBudgetUs / (time_us + 1), 2.0, kMostRuns));
+    return Time(*candidate.dispatches, runs);
   }
 
  private:
@@ -188,23 +183,24 @@ class Bench {
     return OkStatus();
   }
 
-  // The mean of so many runs.
+  // The least time from the first kernel's start to the last one's end.
   StatusOr<double> Time(const std::vector<Dispatch>& dispatches, int runs) {
     const Driver& cl = context_.cl();
-    const size_t count = runs * dispatches.size();
-    std::vector<Event> ends;  // Of the row; more events would slow it down.
-    for (size_t i = 0; i < count; ++i) {
+    std::vector<Event> events;
+    for (size_t i = 0; i < runs * dispatches.size(); ++i) {
       const size_t launch = i % dispatches.size();
       cl_event event = nullptr;
-      QUERN_TRY(dispatches[launch].Enqueue(cl, stream_.get(), kernels_[launch].get(),
-                                           i == 0 || i == count - 1 ? &event : nullptr));
-      if (event != nullptr) ends.emplace_back(cl, event);
+      QUERN_TRY(dispatches[launch].Enqueue(cl, stream_.get(), kernels_[launch].get(), &event));
+      events.emplace_back(cl, event);
     }
     QUERN_TRY(stream_.Wait());
-    if (ends.empty()) return 0;
-    QUERN_ASSIGN(const Interval first, IntervalOf(cl, ends.front().get()));
-    QUERN_ASSIGN(const Interval last, IntervalOf(cl, ends.back().get()));
-    return 1e-3 * static_cast<double>(last.end_ns - first.start_ns) / runs;
+    double least_us = kNever;
+    for (size_t i = 0; i < events.size(); i += dispatches.size()) {
+      QUERN_ASSIGN(const Interval first, IntervalOf(cl, events[i].get()));
+      QUERN_ASSIGN(const Interval last, IntervalOf(cl, events[i + dispatches.size() - 1].get()));
+      least_us = std::min(least_us, 1e-3 * static_cast<double>(last.end_ns - first.start_ns));
+    }
+    return least_us;
   }
 
   const Context& context_;

@@ -141,10 +141,13 @@ Launches GemmLaunches(const Target& target, const Gemm& gemm, const Tiling& tili
     return {kernel.Finish("multiply_directly", arguments, tiles * tile.items(), tile.items())};
   }
 
-  arguments.emplace_back(Writes{TemporaryStorage(partials * sizeof(float))});
+  // Each buffer lengthens a launch. Only the devices with asynchronous copies are sure to take
+  // null.
+  const Argument null = Bytes(uintptr_t{0});
+  arguments.push_back(
+      partials == 0 && tile.async ? null : Writes{TemporaryStorage(partials * sizeof(float))});
   if (tile.async) {
-    arguments.emplace_back(
-        Writes{tiling.last_adds ? CounterStorage(tiles * sizeof(int32_t)) : TemporaryStorage(0)});
+    arguments.push_back(tiling.last_adds ? Writes{CounterStorage(tiles * sizeof(int32_t))} : null);
   }
   Launches launches = {kernel.Finish("multiply_tiles", arguments,
                                      tiles * tiling.splits * tile.items(), tile.items())};

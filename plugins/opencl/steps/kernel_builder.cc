@@ -128,16 +128,18 @@ void KernelBuilder::Define(const std::string& name, const std::string& value) {
   spec_.options.Define(name, value);
 }
 
+// Those by value, which are made of ints, go into one struct: each argument lengthens a launch.
 std::string KernelBuilder::Parameter(std::string_view type, std::string name, Argument argument) {
   parameters_.push_back({StrCat(type, " ", name), name, std::move(argument)});
-  return name;
+  return std::holds_alternative<ByValue>(parameters_.back().argument) ? "layouts." + name : name;
 }
 
 void KernelBuilder::Function(std::string_view result, std::string_view name,
                              std::string_view declared, std::string_view passed, size_t first,
                              std::string_view body) {
-  std::string declarations, names;
+  std::string declarations = ", Layouts layouts", names = ", layouts";
   for (size_t i = first; i < parameters_.size(); ++i) {
+    if (std::holds_alternative<ByValue>(parameters_[i].argument)) continue;
     StrAppend(&declarations, ", ", parameters_[i].declaration);
     StrAppend(&names, ", ", parameters_[i].name);
   }
@@ -217,7 +219,7 @@ void KernelBuilder::Write(const Tensor& tensor) {
     const std::string place = ColumnPlace("output", tensor);
     for (int lane = 0; lane < width_; ++lane) {
       absl::SubstituteAndAppend(
-          &body, "  if (column + $0 <= output_last) output[at + $1] = $2;\n", lane,
+          &body, "  if (column + $0 <= layouts.output_last) output[at + $1] = $2;\n", lane,
           Substitute(place, lane),
           Encode(tensor, scalar_, 1, width_ == 1 ? "value" : StrCat("value.s", lane)));
     }
@@ -246,12 +248,21 @@ Launch KernelBuilder::Finish(std::string entry, std::vector<Argument> arguments,
                    .global = {static_cast<size_t>(items), 1, 1},
                    .local = {static_cast<size_t>(group > 0 ? group : GroupSize(target_)), 1, 1}};
   launch.kernel.entry = std::move(entry);
-  const char* separator = "#define TENSORS ";
+  std::string fields, pointers;
+  ByValue layouts;
   for (const TensorParameter& parameter : parameters_) {
-    StrAppend(&launch.kernel.splice, std::exchange(separator, ", \\\n  "), parameter.declaration);
-    launch.arguments.push_back(parameter.argument);
+    if (const auto* field = std::get_if<ByValue>(&parameter.argument)) {
+      StrAppend(&fields, "  ", parameter.declaration, ";\n");
+      layouts.bytes += field->bytes;
+    } else {
+      StrAppend(&pointers, "  ", parameter.declaration, ", \\\n");
+      launch.arguments.push_back(parameter.argument);
+    }
   }
-  launch.kernel.splice += "\n";
+  if (fields.empty()) return launch;
+  launch.arguments.emplace_back(std::move(layouts));
+  launch.kernel.splice = StrCat("typedef struct {\n", fields, "} Layouts;\n\n#define TENSORS \\\n",
+                                pointers, "  Layouts layouts\n\n", spec_.splice);
   return launch;
 }
 

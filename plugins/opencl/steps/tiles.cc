@@ -10,8 +10,10 @@
 namespace quern::opencl {
 namespace {
 
-// Defaults come from few tiles, so that other layers and image sizes find their programs built.
+// Defaults come from few tiles, and keep to the first that suits unless another saves a good deal.
+// Other layers and image sizes then find their programs built.
 enum Use { kDefault, kTuned };
+constexpr double kMicrosecondsWorthAProgram = 3;
 
 struct Offer {
   Use use;
@@ -26,25 +28,36 @@ constexpr Offer kDirectTiles[] = {{kDefault, {32, 32, 4, 8}}};
 // For drivers that run a GPU's kernels on a CPU, and are slow to compile large tiles.
 constexpr Offer kEmulatedTiles[] = {{kDefault, {32, 32, 4, 8, 2, 2}}};
 
+// clang-format off
 constexpr Offer kPortableTiles[] = {
-    {kTuned, {128, 128, 8, 8, 4, 2}}, {kTuned, {128, 64, 8, 8, 4, 2}},
-    {kDefault, {64, 64, 8, 4, 4, 2}}, {kDefault, {64, 32, 4, 4, 8, 2}},
-    {kTuned, {32, 32, 2, 4, 8, 2}},
+    {kDefault, { 64,  32, 4, 4, 8, 2}},
+    {kDefault, { 64,  64, 8, 4, 4, 2}},
+    {kTuned,   {128, 128, 8, 8, 4, 2}},
+    {kTuned,   {128,  64, 8, 8, 4, 2}},
+    {kTuned,   { 32,  32, 2, 4, 8, 2}},
 };
 
 constexpr Offer kAsyncTiles[] = {
-    {kDefault, {128, 64, 8, 8, 4, 3, true}}, {kTuned, {64, 64, 8, 4, 4, 4, true}},
-    {kTuned, {64, 64, 8, 4, 4, 2}},          {kDefault, {64, 32, 4, 4, 8, 3, true}},
-    {kTuned, {32, 32, 2, 4, 8, 4, true}},
+    {kDefault, { 64, 32, 4, 4, 8, 3, true}},
+    {kDefault, {128, 64, 8, 8, 4, 3, true}},
+    {kTuned,   { 64, 64, 8, 4, 4, 4, true}},
+    {kTuned,   { 64, 64, 8, 4, 4, 2}},
+    {kTuned,   { 32, 32, 2, 4, 8, 4, true}},
 };
 
 constexpr Offer kMatrixTiles[] = {
-    {kTuned, {128, 128, 8, 16, 4, 3, true}},   {kDefault, {128, 64, 8, 8, 4, 3, true}},
-    {kTuned, {128, 64, 8, 8, 8, 2, true}},     {kDefault, {128, 32, 4, 8, 4, 3, true}},
-    {kTuned, {64, 64, 4, 8, 8, 3, true}},      {kDefault, {32, 32, 2, 8, 8, 5, true}},
-    {kTuned, {256, 64, 8, 16, 2, 3, true, 3}}, {kDefault, {256, 32, 8, 8, 4, 2, true, 3}},
-    {kTuned, {256, 16, 8, 4, 4, 2, true, 3}},  {kTuned, {128, 64, 8, 8, 4, 2, true, 3}},
+    {kDefault, { 64,  64, 4,  8, 8, 3, true}},
+    {kDefault, {128,  32, 4,  8, 4, 3, true}},
+    {kDefault, {128,  64, 8,  8, 4, 3, true}},
+    {kDefault, {256,  32, 8,  8, 4, 2, true, 3}},
+    {kTuned,   {128, 128, 8, 16, 4, 3, true}},
+    {kTuned,   {128,  64, 8,  8, 8, 2, true}},
+    {kTuned,   { 32,  32, 2,  8, 8, 5, true}},
+    {kTuned,   {256,  64, 8, 16, 2, 3, true, 3}},
+    {kTuned,   {256,  16, 8,  4, 4, 2, true, 3}},
+    {kTuned,   {128,  64, 8,  8, 4, 2, true, 3}},
 };
+// clang-format on
 
 std::span<const Offer> OffersFor(const ProductSize& size, const Capabilities& device) {
   if (size.matrix) return kMatrixTiles;
@@ -76,7 +89,7 @@ bool Suits(const Tile& tile, const ProductSize& size, const Capabilities& device
          (tile.taps == 1 || tile.taps == size.taps);
 }
 
-// In nanoseconds on one compute unit, fitted to the tuner's times on an H100.
+// In nanoseconds on one compute unit, fitted to the tuner's times on an H200.
 struct Costs {
   double product;  // Of two chunks.
   double operand;  // A work-item's read of a chunk from local memory.
@@ -85,11 +98,11 @@ struct Costs {
   double latency;  // Of a load, which the stages share.
   double partial;  // A result of one split, written and read again.
 };
-constexpr Costs kScalarCosts = {0.017, 0.02, 0.1, 0.05, 400, 0.3};
-constexpr Costs kMatrixCosts = {0.003, 0.002, 0.15, 0.08, 400, 0.3};
+constexpr Costs kScalarCosts = {0.018, 0.018, 0, 0.1, 1100, 0.29};
+constexpr Costs kMatrixCosts = {0.001, 0.014, 0.014, 0.1, 570, 0.54};
 
 double Microseconds(const ProductSize& size, const Tiling& tiling, int units) {
-  constexpr double kLaunch = 2500, kJoin = 1200;
+  constexpr double kLaunch = 6000, kJoin = 1200;
   constexpr size_t kUnitsLocalBytes = 160 << 10;
   const Costs& cost = size.matrix ? kMatrixCosts : kScalarCosts;
   const Tile& tile = tiling.tile;
@@ -153,7 +166,11 @@ std::vector<Tiling> Tilings(const ProductSize& size, const Capabilities& device)
   for (const Offer& offer : OffersFor(size, device)) {
     const Tile tile = Adapted(offer.tile, size, device);
     if (!Suits(tile, size, device)) continue;
-    for (const Tiling& tiling : SplitsOf(tile, size, device)) tilings[offer.use].push_back(tiling);
+    const double handicap = tilings[offer.use].empty() ? 0 : kMicrosecondsWorthAProgram;
+    for (Tiling tiling : SplitsOf(tile, size, device)) {
+      tiling.microseconds += handicap;
+      tilings[offer.use].push_back(tiling);
+    }
   }
   std::vector<Tiling> all;
   for (std::vector<Tiling>& some : tilings) {

@@ -21,8 +21,9 @@ constexpr int64_t kPoints = 36;
 // Below this, the transforms cost more than the products save.
 constexpr int64_t kFewestChannels = 32;
 
-// What the transforms cost on a large GPU: two launches, and a time for each float that they move.
-constexpr double kLaunchMicroseconds = 8, kFloatMicroseconds = 2.6e-4;
+// What the transforms cost: a time for each float that a compute unit moves, and one for two
+// launches and for the three programs that small images can do without.
+constexpr double kFloatMicroseconds = 2.6e-4, kFixedMicroseconds = 25;
 
 std::array<float, 6> TransformTaps(float g0, float g1, float g2) {
   constexpr float kNear2 = kNear * kNear, kFar2 = kFar * kFar;
@@ -110,7 +111,7 @@ std::vector<Variant> WinogradVariants(const Layer& layer) {
   for (Variant& variant : variants) {
     variant.name = "winograd/" + variant.name;
     variant.microseconds +=
-        kLaunchMicroseconds + floats * kFloatMicroseconds / target.capabilities.compute_units;
+        kFixedMicroseconds + floats * kFloatMicroseconds / target.capabilities.compute_units;
   }
   return variants;
 }
