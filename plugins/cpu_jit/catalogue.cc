@@ -117,9 +117,8 @@ StatusOr<Entry> Find(const Graph& graph, const Node& node) {
   if (node.inputs.empty() || node.outputs.size() != 1)
     return Declined("cpu_jit has no kernel for it");
   if (IsExpressible(graph, node)) {
-    if (op == QUERN_OP_SIN || op == QUERN_OP_COS || op == QUERN_OP_POW) {
-      return Declined("cpu_jit has no kernel for it");
-    }
+    // By way of a logarithm, whole powers would not come out whole.
+    if (op == QUERN_OP_POW) return Declined("cpu_jit has no kernel for it");
     return Entry{MakeElementwise};
   }
   if (op == QUERN_OP_BINARY_CONV) return FindBinaryConvolution(graph, node);

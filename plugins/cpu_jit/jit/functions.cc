@@ -91,14 +91,53 @@ Vec Log(const Vec& x) {
   return y | Compare(x, kLess, b.Constant(0));  // All ones is a NaN.
 }
 
+Vec Fraction(const Vec& x) { return x - x.block->Apply(Opcode::kRound, x, kToNearest); }
+
+// x / 2 pi, less the nearest whole number, for x of any size. Both factors are cut into pieces of
+// 12 bits, so that each product is exact and can lose its whole part before it is added.
+Vec Turns(const Vec& x) {
+  constexpr int kDigits[] = {0xA2F, 0x983, 0x6E4, 0xE44, 0x152, 0x9FC, 0x275,
+                             0x7D1, 0xF53, 0x4DD, 0xC0D, 0xB62, 0x959};
+  constexpr float kScale = 0x1p40F;  // Keeps the last digits' units among the normal numbers.
+  Vec high = x & x.block->Bits(0xFFFF'F000);
+  Vec low = x - high;
+  Vec sum = x.block->Constant(0);
+  float unit = 0x1p-14F;
+  for (const int digit : kDigits) {
+    const float piece = static_cast<float>(digit) * unit;
+    sum = Fraction(Fraction(sum + Fraction(high * piece)) + Fraction(low * piece));
+    if (unit < 0x1p-100F) {
+      unit *= kScale;
+      high = high * (1 / kScale);
+      low = low * (1 / kScale);
+    }
+    unit *= 0x1p-12F;
+  }
+  return sum;
+}
+
+// For up to half a turn either way.
+Vec SineOfTurns(const Vec& turns) {
+  Block& b = *turns.block;
+  const Vec mirrored = b.Apply(Opcode::kMin, b.Constant(0.5F) - turns, turns);
+  const Vec x =
+      b.Apply(Opcode::kMax, b.Constant(-0.5F) - turns, mirrored) * (2 * std::numbers::pi_v<float>);
+  const Vec y =
+      x * Polynomial(x * x, {-1.F / 39916800, 1.F / 362880, -1.F / 5040, 1.F / 120, -1.F / 6, 1});
+  return AtLeast(-1, AtMost(1, y));
+}
+
+Vec Abs(const Vec& x) { return x & x.block->Bits(~kSignBit); }
+
 Vec Unary(Function function, const Vec& x) {
   Block& b = *x.block;
   const Vec zero = b.Constant(0);
   const Vec one = b.Constant(1);
   // clang-format off
   switch (function) {
-    case Function::kAbs:        return x & b.Bits(~kSignBit);
+    case Function::kAbs:        return Abs(x);
     case Function::kCeil:       return b.Apply(Opcode::kRound, x, kUp);
+    case Function::kCos:        return SineOfTurns(b.Constant(0.25F) - Abs(Turns(x)));
     case Function::kErf:        return Erf(x);
     case Function::kExp:        return Exp(x);
     case Function::kFloor:      return b.Apply(Opcode::kRound, x, kDown);
@@ -111,6 +150,7 @@ Vec Unary(Function function, const Vec& x) {
     case Function::kRelu:       return AtLeast(0, x);
     case Function::kRound:      return b.Apply(Opcode::kRound, x, kToNearest);
     case Function::kSigmoid:    return Sigmoid(x);
+    case Function::kSin:        return SineOfTurns(Turns(x));
     case Function::kSqrt:       return b.Apply(Opcode::kSqrt, x);
     case Function::kTanh:       return Tanh(x);
     // clang-format on

@@ -1,6 +1,6 @@
 // The elementwise functions, as vector code. The transcendental ones are within 4e-7 of the true
-// value, relatively; the sigmoid is within 1e-6, but for one rounding of its argument. Results
-// below 1e-36 may be 0.
+// value, relatively; the sigmoid is within 1e-6, but for one rounding of its argument; sine and
+// cosine are within 1e-6 absolutely. Results below 1e-36 may be 0.
 
 #ifndef QUERN_PLUGINS_CPU_JIT_JIT_FUNCTIONS_H_
 #define QUERN_PLUGINS_CPU_JIT_JIT_FUNCTIONS_H_
@@ -20,7 +20,7 @@ Vec Minimum(const Vec& a, const Vec& b);
 // `mask` has all ones or zeros in each lane.
 Vec Select(const Vec& mask, const Vec& where_set, const Vec& otherwise);
 
-// The expression must not hold kSin, kCos or kPow.
+// The expression must not hold kPow.
 Vec Evaluate(Block& block, const Expression& expression, const Vec& result,
              absl::FunctionRef<Vec(int operand)> load);
 

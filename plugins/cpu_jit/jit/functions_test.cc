@@ -18,6 +18,15 @@
 namespace quern::cpu_jit {
 namespace {
 
+using Limits = std::numeric_limits<float>;
+
+double PromisedError(Function function, float x, double y) {
+  if (function == Function::kSin || function == Function::kCos) return 1e-6;
+  const double relative =
+      function == Function::kSigmoid ? 1e-6 + std::max(-x, 0.F) * Limits::epsilon() : 4e-7;
+  return relative * std::abs(y) + 1e-36;
+}
+
 class Generated : public testing::TestWithParam<Isa> {
  protected:
   void SetUp() override {
@@ -39,7 +48,6 @@ class Generated : public testing::TestWithParam<Isa> {
 };
 
 TEST_P(Generated, FunctionsAreAsExactAsPromised) {
-  using Limits = std::numeric_limits<float>;
   std::vector<float> inputs = {0, 1, Limits::infinity(), -Limits::infinity(), Limits::quiet_NaN()};
   for (uint32_t bits = 0; inputs.size() < 1 << 17; bits += 32'771) {
     inputs.push_back(std::bit_cast<float>(bits));
@@ -50,6 +58,8 @@ TEST_P(Generated, FunctionsAreAsExactAsPromised) {
       {Function::kLog, std::log},
       {Function::kTanh, std::tanh},
       {Function::kErf, std::erf},
+      {Function::kSin, std::sin},
+      {Function::kCos, std::cos},
       {Function::kSigmoid, [](double x) { return 1 / (1 + std::exp(-x)); }}};
   for (const auto& [function, exact] : functions) {
     const Expression expression = {{{Function::kResult}, {function}}, {}};
@@ -59,13 +69,12 @@ TEST_P(Generated, FunctionsAreAsExactAsPromised) {
 
     for (size_t i = 0; i < inputs.size(); ++i) {
       const double expected = exact(inputs[i]);
-      const double bound = function == Function::kSigmoid
-                               ? 1e-6 + std::max(-inputs[i], 0.F) * Limits::epsilon()
-                               : 4e-7;
-      const bool right = std::isnan(expected) ? std::isnan(results[i])
-                                              : results[i] == static_cast<float>(expected) ||
-                                                    std::abs(results[i] - expected) <=
-                                                        bound * std::abs(expected) + 1e-36;
+
+      const bool right =
+          std::isnan(expected)
+              ? std::isnan(results[i])
+              : results[i] == static_cast<float>(expected) ||
+                    std::abs(results[i] - expected) <= PromisedError(function, inputs[i], expected);
       ASSERT_TRUE(right) << "function " << static_cast<int>(function) << " of " << inputs[i]
                          << " gives " << results[i] << ", not " << expected;
     }

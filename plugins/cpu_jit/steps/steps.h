@@ -22,7 +22,7 @@ StepPtr MakeRoundingToFloat16(Planner& planner, const Group& group);
 StepPtr MakeDirectConvolution(Planner& planner, const Group& group, const Window& window,
                               const Shape& strides);
 
-// Null where a direct convolution is faster.
+// Null where a direct convolution is faster, or sums of whole numbers have to be exact.
 StepPtr MakeWinogradConvolution(Planner& planner, const Group& group, const Window& window);
 
 // A depthwise convolution or a pooling, with the pointwise convolutions on either side, if not

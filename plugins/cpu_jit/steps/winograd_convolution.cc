@@ -324,7 +324,8 @@ StepPtr MakeWinogradConvolution(Planner& planner, const Group& group, const Wind
   };
   if (!planner.winograd() || !fits(window.height) || !fits(window.width) || window.groups != 1 ||
       group.shape.size() != 4 || group.inputs[0].strides.back() != 1 ||
-      !planner.graph.constant(group.inputs[1].value)) {
+      !planner.graph.constant(group.inputs[1].value) ||
+      group.anchor->attributes.Int("exact") != 0) {
     return nullptr;
   }
   const auto cost = [&](int64_t size) { return Cost(window, size, planner.lanes()); };
