@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+load("//tools/dev:cc.bzl", "cc_library", "cc_test")
 
 package(default_visibility = ["//runtime:__subpackages__"])
 
@@ -62,6 +62,8 @@ cc_library(
         "load.cc",
         "scope.cc",
         "scope.h",
+        "sequences.cc",
+        "sequences.h",
         "sort.cc",
         "sort.h",
     ],
@@ -79,18 +81,28 @@ cc_library(
     ],
 )
 
+cc_library(
+    name = "test_writer",
+    testonly = True,
+    hdrs = ["test_writer.h"],
+    visibility = [
+        "//runtime:__subpackages__",
+        "//testing:__subpackages__",
+    ],
+    deps = [
+        "//api:quern",
+        "//third_party:protozero",
+    ],
+)
+
 cc_test(
     name = "load_test",
     size = "small",
-    srcs = [
-        "load_test.cc",
-        "test_writer.h",
-    ],
+    srcs = ["load_test.cc"],
     deps = [
         ":load",
-        "//base:tensor",
+        ":test_writer",
         "//third_party:gtest_main",
-        "//third_party:protozero",
         "@com_google_absl//absl/strings",
     ],
 )

@@ -11,6 +11,7 @@
 #include "absl/strings/str_join.h"
 #include "runtime/onnx/opsets.h"
 #include "runtime/onnx/scope.h"
+#include "runtime/onnx/sequences.h"
 #include "runtime/onnx/sort.h"
 
 namespace quern::onnx {
@@ -122,6 +123,7 @@ StatusOr<Model> Importer::Run() {
 
   model.metadata = {{"onnx.producer_name", std::string(model_.producer_name)},
                     {"onnx.graph_name", std::string(proto.name)},
+                    {"onnx.graph_doc_string", std::string(proto.doc_string)},
                     {"onnx.domain", std::string(model_.domain)},
                     {"onnx.doc_string", std::string(model_.doc_string)},
                     {"onnx.model_version", absl::StrCat(model_.model_version)},
@@ -168,7 +170,9 @@ Status Importer::AddGraph(const GraphProto& proto, const Context& context, Scope
     graph.outputs.push_back(value);
   }
   QUERN_TRY(Defer(CheckWidenedConstants(graph)));
-  return SortNodes(graph);
+  QUERN_TRY(SortNodes(graph));
+  missing_operators_.merge(ResolveSequences(graph));
+  return OkStatus();
 }
 
 Status Importer::AddInitializers(const GraphProto& proto, Scope& scope) {
@@ -251,8 +255,10 @@ Status Importer::AddNode(const NodeProto& proto, Node node, const Context& conte
   if (function != functions_.end()) return Inline(function->second, proto, node, context, graph);
 
   node.op = OperatorName(proto);
-  const bool standard = proto.domain.empty() || node.op.starts_with("qonnx::");
-  const bool respelled = node.op == "Constant" || node.op == "Upsample" || node.op == "Scatter";
+  const bool standard =
+      proto.domain.empty() || proto.domain == "com.microsoft" || node.op.starts_with("qonnx::");
+  const bool respelled = node.op == "Constant" || node.op == "Upsample" || node.op == "Scatter" ||
+                         IsSequenceOperator(node.op);
   if (!respelled && options_.is_supported && !options_.is_supported(node.op)) {
     missing_operators_.insert(node.op);
   }
@@ -266,9 +272,12 @@ Status Importer::AddNode(const NodeProto& proto, Node node, const Context& conte
     const AttributeProto* resolved = context.Resolve(attribute);
     if (resolved != nullptr) QUERN_TRY(AddAttribute(attribute.name, *resolved, node));
   }
-  if (missing_operators_.contains(node.op)) return OkStatus();
+  if (missing_operators_.contains(node.op) && !respelled) return OkStatus();
   if (standard) QUERN_TRY(CheckAttributeKinds(node));
   if (proto.domain.empty()) QUERN_TRY(Upgrade(context.opset, node, graph));
+  if (node.op == "Resize" && model_.producer_name != "pytorch") {
+    node.attributes.Set("quern.unknown_origin", int64_t{1});  // See RequireOneMeaning.
+  }
   if (node.op == "Constant") return AddConstant(node, graph);
   graph.nodes.push_back(std::move(node));
   return OkStatus();

@@ -28,10 +28,12 @@ constexpr Kind kKinds[] = {
      "qk_matmul_output_mode reverse rotary_embedding_dim sample_size sampling_ratio saturate "
      "select_last_index signed size softmax_precision sorted spatial start stash_type "
      "storage_order time_axis to training_mode transA transB upper value_int "
-     "centered inclusive offset pad_value"},
+     "centered inclusive offset pad_value new_axis bits channels_last unidirectional "
+     "dilation v_num_heads exact K N do_rotary opset transBatchA transBatchB"},
     {"a float",
      "alpha beta bias clip cubic_coeff_a epsilon extrapolation_value gamma high lambd low max mean "
-     "min momentum out_bias out_scale ratio scale softcap spatial_scale value_float"},
+     "min momentum out_bias out_scale ratio scale softcap spatial_scale value_float "
+     "mask_filter_value"},
     {"a string",
      "activation approximate auto_pad coordinate_transformation_mode data_layout direction "
      "equation keep_aspect_ratio_policy mode nearest_mode padding_mode reduction round_mode "
@@ -39,8 +41,8 @@ constexpr Kind kKinds[] = {
     {"a list of integers",
      "axes dilations directions ends kernel_shape output_padding output_shape pads perm "
      "pooled_shape scan_input_axes scan_input_directions scan_output_axes scan_output_directions "
-     "shape split starts steps strides value_ints"},
-    {"a list of floats", "activation_alpha activation_beta scales value_floats"},
+     "shape split starts steps strides value_ints qkv_hidden_sizes"},
+    {"a list of floats", "activation_alpha activation_beta activation_params scales value_floats"},
     {"a list of strings", "activations"},
     {"a tensor", "sparse_value value"},
     {"a graph", "body else_branch then_branch"},
@@ -49,14 +51,15 @@ static_assert(std::size(kKinds) == std::variant_size_v<AttributeValue>);
 constexpr size_t kFloatKind = 1, kFloatsKind = 4;
 
 std::optional<size_t> KindOf(std::string_view op, std::string_view attribute) {
-  static const auto kKindByName = [] {
-    std::unordered_map<std::string_view, size_t> kinds;
+  static const auto& kKindByName = *[] {
+    auto& kinds = *new std::unordered_map<std::string_view, size_t>;  // Threads may outlive main.
     for (size_t kind = 0; kind < std::size(kKinds); ++kind) {
       for (const auto name : absl::StrSplit(kKinds[kind].attributes, ' ')) kinds[name] = kind;
     }
-    return kinds;
+    return &kinds;
   }();
   if (op == "Pad" && attribute == "value") return kFloatKind;
+  if (op == "com.microsoft::FusedGemm" && attribute.starts_with("activation_")) return kFloatKind;
   const auto found = kKindByName.find(attribute);
   return found != kKindByName.end() ? std::optional(found->second) : std::nullopt;
 }
@@ -246,6 +249,8 @@ Status Upgrade(int64_t opset, Node& node, Graph& graph) {
     node.attributes.Erase("ratio");
   } else if (is("BatchNormalization", 14) && node.outputs.size() > 1) {
     node.attributes.Set("training_mode", int64_t{1});
+  } else if (is("HammingWindow", 29)) {
+    node.attributes.Set("alpha", 25.0F / 46).Set("beta", 21.0F / 46);
   } else if (is("GridSample", 20)) {
     RenameMode(node, "bilinear", "linear");
     RenameMode(node, "bicubic", "cubic");

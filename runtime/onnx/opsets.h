@@ -12,7 +12,7 @@
 namespace quern::onnx {
 
 inline constexpr int64_t kOldestOpset = 7;
-inline constexpr int64_t kNewestOpset = 27;
+inline constexpr int64_t kNewestOpset = 29;
 
 // Whether any standard or canonical operator has an attribute of this name.
 bool IsAttributeName(std::string_view name);

@@ -211,6 +211,7 @@ GraphProto::GraphProto(Bytes bytes) {
       case 1: nodes.emplace_back(field.View()); break;
       case 2: name = field.View(); break;
       case 5: initializers.push_back(field.View()); break;
+      case 10: doc_string = field.View(); break;
       case 11: inputs.emplace_back(field.View()); break;
       case 12: outputs.emplace_back(field.View()); break;
       case 15: sparse_initializers.push_back(field.View()); break;

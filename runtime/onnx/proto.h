@@ -85,7 +85,7 @@ struct ValueInfoProto {
 struct GraphProto {
   explicit GraphProto(Bytes bytes);
 
-  std::string_view name;
+  std::string_view name, doc_string;
   std::vector<NodeProto> nodes;
   std::vector<Bytes> initializers, sparse_initializers;
   std::vector<ValueInfoProto> inputs, outputs;

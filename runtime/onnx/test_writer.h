@@ -8,12 +8,13 @@
 #include <string>
 #include <vector>
 
-#include "base/tensor.h"
+#include "quern/quern.h"
 
 // A message is its fields, one after another, so that `+` adds to one.
 namespace quern::onnx::write {
 
 using Names = std::vector<std::string>;
+using Shape = std::vector<int64_t>;
 
 inline std::string Int(uint32_t field, int64_t value) {
   std::string bytes;

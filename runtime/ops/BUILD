@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools/dev:cc.bzl", "cc_library")
 
 cc_library(
     name = "ops",
@@ -11,10 +11,11 @@ cc_library(
     ],
     hdrs = [
         "builder.h",
+        "listing.h",
         "operators.h",
         "reference.h",
     ],
-    copts = ["-Os"],
+    copts = ["-O1"],
     visibility = [
         "//runtime:__subpackages__",
         "//testing:__subpackages__",
@@ -39,7 +40,7 @@ cc_library(
     name = "lowerings",
     srcs = glob(["lowerings/*"], exclude = ["lowerings/lowering.h"]),
     hdrs = ["lowerings/lowering.h"],
-    copts = ["-Os"],
+    copts = ["-O1"],
     deps = [
         ":emitter",
         ":kernels",
@@ -76,6 +77,7 @@ cc_library(
     deps = [
         ":refusal",
         "//api:plugin",
+        "//base:float16",
         "//base:graph",
         "//base:tensor",
         "//base:window",

@@ -123,18 +123,20 @@ Tensors Emitter::AddNode(std::string_view op, const Tensors& inputs, Attributes 
   return results;
 }
 
+Tensor Emitter::WithTwin(Tensor x, Tensor floats) {
+  if (floats.element() == Type::kFloat32) facts_[x.id()].twin = floats.id();
+  return x;
+}
+
 Tensor Emitter::Widen(Tensor x) {
   if (!x || !IsHalf(x.element())) return x;
-  ValueId& wide = facts_[x.id()].wide;
-  if (wide == kNoValue) wide = AddKernel(QUERN_OP_CAST, {x}, {{"to", QUERN_FLOAT32}})[0].id();
-  return {this, wide};
+  if (!TwinOf(x)) WithTwin(x, AddKernel(QUERN_OP_CAST, {x}, {{"to", QUERN_FLOAT32}})[0]);
+  return TwinOf(x);
 }
 
 Tensor Emitter::Narrow(Tensor x, Type type) {
   if (!IsHalf(type) || x.element() != Type::kFloat32) return x;
-  const Tensor narrow = AddKernel(QUERN_OP_CAST, {x}, {{"to", static_cast<int64_t>(type)}})[0];
-  facts_[narrow.id()].wide = x.id();
-  return narrow;
+  return WithTwin(AddKernel(QUERN_OP_CAST, {x}, {{"to", static_cast<int64_t>(type)}})[0], x);
 }
 
 uint64_t Emitter::NewSeed() {

@@ -59,8 +59,12 @@ class Emitter {
   Tensors AddNode(std::string_view op, const Tensors& inputs, Attributes attributes,
                   const std::vector<TensorType>& outputs);
 
-  // 16-bit floats are computed in float32. Widening what was narrowed gives back the value from
-  // before, so that no casts are left between operators.
+  // A value's twin is the float32 one that it was made from. Reading that, where a cast would bring
+  // the numbers back, keeps 16-bit and quantised networks in float32 from layer to layer.
+  Tensor TwinOf(Tensor x) { return {this, facts_[x.id()].twin}; }
+  Tensor WithTwin(Tensor x, Tensor floats);
+
+  // 16-bit floats are computed in float32.
   Tensor Widen(Tensor x);
   Tensor Narrow(Tensor x, Type type);
 
@@ -77,7 +81,7 @@ class Emitter {
 
   struct Facts {
     TensorType type;  // Unlike the graph's copy, this stays where it is.
-    ValueId wide = kNoValue;
+    ValueId twin = kNoValue;
   };
 
   // Empty if the kernel is left to run time.

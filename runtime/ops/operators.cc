@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "runtime/ops/kernels/kernel.h"
+#include "runtime/ops/listing.h"
 #include "runtime/ops/lowerings/lowering.h"
 
 namespace quern {
@@ -14,6 +15,12 @@ std::string NodeText(std::string_view op, std::string_view name) {
 
 bool IsOperator(std::string_view op) {
   return ops::FindLowering(op) != nullptr || ops::FindKernel(op) != nullptr;
+}
+
+std::vector<std::string_view> ListOperators() {
+  std::vector<std::string_view> all = ops::ListKernels();
+  for (const auto& [op, lowering] : ops::AllLowerings()) all.push_back(op);
+  return all;
 }
 
 bool IsDecidingInput(std::string_view op, size_t index) {

@@ -3,6 +3,7 @@
 #include <bit>
 #include <limits>
 
+#include "base/float16.h"
 #include "runtime/ops/refusal.h"
 
 namespace quern::ops {
@@ -11,9 +12,6 @@ namespace {
 // Any byte but 0 is true, since callers' memory may hold any.
 struct Bool {
   uint8_t byte;
-};
-struct Float16 {
-  uint16_t bits;
 };
 struct Bfloat16 {
   uint16_t bits;
@@ -26,17 +24,7 @@ T Decode(T element) {
 
 int Decode(Bool element) { return element.byte != 0; }
 float Decode(Bfloat16 element) { return std::bit_cast<float>(uint32_t{element.bits} << 16); }
-
-// The compiler's own conversion is a library call for each element, too slow for weights.
-float Decode(Float16 element) {
-  const uint32_t magnitude = element.bits & 0x7fffU;
-  const uint32_t sign = (element.bits & 0x8000U) << 16;
-  const float value = magnitude < 0x400 ? static_cast<float>(magnitude) * 0x1p-24F
-                      : magnitude < 0x7c00
-                          ? std::bit_cast<float>((magnitude << 13) + ((127 - 15) << 23))
-                          : std::bit_cast<float>((magnitude << 13) | 0x7f800000U);
-  return std::bit_cast<float>(std::bit_cast<uint32_t>(value) | sign);
-}
+float Decode(Float16 element) { return static_cast<float>(element); }
 
 Bfloat16 RoundToBfloat16(float value) {
   const auto bits = std::bit_cast<uint32_t>(value);
@@ -48,6 +36,8 @@ template <typename To, typename From>
 To Convert(From value) {
   if constexpr (std::is_same_v<To, Bool>) {
     return {value != 0};
+  } else if constexpr (std::is_same_v<To, Float16> && std::is_same_v<From, float>) {
+    return Float16(value);
   } else if constexpr (std::is_same_v<To, Float16>) {
     return std::bit_cast<Float16>(static_cast<_Float16>(static_cast<double>(value)));
   } else if constexpr (std::is_same_v<To, Bfloat16>) {

@@ -163,6 +163,8 @@ constexpr Function kFunctions[] = {
     On<kReals>("Atan", [](double x) { return std::atan(x); }),
     On<kReals>("Atanh", [](double x) { return std::atanh(x); }),
     On<kReals>("Cosh", [](double x) { return std::cosh(x); }),
+    On<kReals>("Expm1", [](double x) { return std::expm1(x); }),
+    On<kReals>("Log1p", [](double x) { return std::log1p(x); }),
     On<kReals>("Sinh", [](double x) { return std::sinh(x); }),
     On<kReals>("Tan", [](double x) { return std::tan(x); }),
 
@@ -174,7 +176,8 @@ constexpr Function kFunctions[] = {
     On<kIntegers>("BitwiseXor", [](uint64_t a, uint64_t b) { return a ^ b; }),
     On<kIntegers>("BitwiseNot", [](uint64_t x) { return ~x; }),
     On<kIntegers>("ShiftLeft", [](uint64_t x, uint64_t bits) { return bits < 64 ? x << bits : 0; }),
-    On<kIntegers>("ShiftRight", [](auto x, uint64_t bits) { return bits < 64 ? x >> bits : 0; }),
+    On<kIntegers>("ShiftRight",
+                  [](auto x, uint64_t bits) { return bits < 64 ? x >> bits : x >> 63 >> 1; }),
 
     Predicate(QUERN_OP_EQUAL, [](auto a, auto b) { return a == b; }),
     Predicate(QUERN_OP_LESS, [](auto a, auto b) { return a < b; }),
@@ -272,6 +275,12 @@ Kernel Prepare(const Signature& node) {
 }
 
 }  // namespace
+
+std::vector<std::string_view> ListElementwiseKernels() {
+  std::vector<std::string_view> ops;
+  for (const Function& function : kFunctions) ops.push_back(function.entry.op);
+  return ops;
+}
 
 const KernelEntry* FindElementwiseKernel(std::string_view op) {
   const Function* function = FindFunction(op);

@@ -1,6 +1,12 @@
 #include "runtime/ops/kernels/kernel.h"
 
 namespace quern::ops {
+namespace {
+
+constexpr std::span<const KernelEntry> (*kFamilies[])() = {MovementKernels, ProductKernels,
+                                                           AxisKernels, RareKernels};
+
+}  // namespace
 
 const TensorType& Signature::input(size_t index) const {
   Require(has_input(index), "input ", index, " is missing");
@@ -23,12 +29,20 @@ int Signature::Axis() const {
 }
 
 const KernelEntry* FindKernel(std::string_view op) {
-  for (const auto family : {MovementKernels, ProductKernels, AxisKernels, RareKernels}) {
+  for (const auto family : kFamilies) {
     for (const KernelEntry& entry : family()) {
       if (entry.op == op) return &entry;
     }
   }
   return FindElementwiseKernel(op);
+}
+
+std::vector<std::string_view> ListKernels() {
+  std::vector<std::string_view> ops = ListElementwiseKernels();
+  for (const auto family : kFamilies) {
+    for (const KernelEntry& entry : family()) ops.push_back(entry.op);
+  }
+  return ops;
 }
 
 bool IsElementwise(std::string_view op) { return FindElementwiseKernel(op) != nullptr; }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
+#include <cstdlib>
 #include <memory>
 #include <numbers>
 #include <numeric>
@@ -137,6 +138,76 @@ Kernel DistinctRows(const Signature& node) {
   return {{list, list, list, CountType()}, run, 2 * rows * sizeof(int64_t)};
 }
 
+// The two pixels around a point on one axis, and their weights.
+struct Neighbours {
+  Neighbours(float point, int64_t extent) {
+    if (!(point >= -1 && point <= static_cast<float>(extent))) return;
+    point = std::max(point, 0.0F);
+    index[0] = std::min(static_cast<int64_t>(point), extent - 1);
+    index[1] = std::min(index[0] + 1, extent - 1);
+    weight[1] = index[0] < index[1] ? point - static_cast<float>(index[0]) : 0;
+    weight[0] = 1 - weight[1];
+  }
+
+  int64_t index[2] = {};
+  float weight[2] = {};
+};
+
+// (x [N, H, W, C], each region's corner (x, y) [R, 2], its size [R, 2], its image [R]) ->
+// [R, `bins`..., C], as in RoiAlign. With `samples` for each axis of a bin, and `max`.
+Kernel PoolRegions(const Signature& node) {
+  constexpr int64_t kMostSamples = 4096;
+  const TensorType& x = node.input(0);
+  const TensorType pairs = {Type::kFloat32, {node.input(3).count(), 2}};
+  RequireType(x, Type::kFloat32);
+  RequireType(node.input(3), Type::kInt64);
+  Require(x.rank() == 4 && x.shape[1] * x.shape[2] > 0 && node.input(1) == pairs &&
+              node.input(2) == pairs,
+          "the regions ", node.input(1), " do not fit ", x);
+  const Shape& bins = node.PerAxis("bins", 2);
+  const Shape shape = {pairs.shape[0], bins[0], bins[1], x.shape[3]};
+  const int64_t samples = node.attributes.Int("samples");
+  const bool takes_max = node.attributes.Int("max") != 0;
+
+  const auto run = [=](const Buffers& io) {
+    const int64_t height = x.shape[1], width = x.shape[2], channels = x.shape[3];
+    for (int64_t bin = 0; bin < shape[0] * shape[1] * shape[2]; ++bin) {
+      const int64_t region = bin / shape[2] / shape[1];
+      const int64_t image = CheckedIndex(io.in<int64_t>(3)[region], x.shape[0]);
+      const int64_t place[] = {bin % shape[2], bin / shape[2] % shape[1]};  // Across, then down.
+      float begin[2], step[2];
+      int64_t count[2];
+      for (int axis = 0; axis < 2; ++axis) {
+        const float size = io.in<float>(2)[2 * region + axis] / shape[2 - axis];
+        const float wanted = samples > 0 ? samples : std::fmax(std::ceil(size), 0.0F);
+        Require(wanted <= kMostSamples, "a bin needs more than ", kMostSamples, " samples across");
+        count[axis] = static_cast<int64_t>(wanted);
+        step[axis] = size / wanted;
+        begin[axis] = io.in<float>(1)[2 * region + axis] + place[axis] * size + step[axis] / 2;
+      }
+      float* y = io.out<float>() + bin * channels;
+      const int64_t total = count[0] * count[1];
+      std::fill_n(y, channels, takes_max && total > 0 ? -HUGE_VALF : 0);
+      for (int64_t sample = 0; sample < total; ++sample) {
+        const auto [row, column] = std::div(sample, count[0]);
+        const Neighbours across(begin[0] + column * step[0], width);
+        const Neighbours down(begin[1] + row * step[1], height);
+        for (int corner = 0; corner < 4; ++corner) {
+          const int64_t pixel =
+              (image * height + down.index[corner / 2]) * width + across.index[corner % 2];
+          const float* values = io.in<float>(0) + pixel * channels;
+          const float weight = down.weight[corner / 2] * across.weight[corner % 2];
+          const float share = weight / total;
+          for (int64_t c = 0; c < channels; ++c) {
+            y[c] = takes_max ? std::max(y[c], weight * values[c]) : y[c] + share * values[c];
+          }
+        }
+      }
+    }
+  };
+  return {{{Type::kFloat32, shape}}, run, 0, 16};
+}
+
 // By elimination with partial pivoting, which overwrites the matrix.
 double Determinant(double* a, int64_t n) {
   double product = 1;
@@ -204,6 +275,7 @@ constexpr KernelEntry kKernels[] = {
     {"TruePlaces", TruePlaces},
     {"SelectBoxes", SelectBoxes},
     {"DistinctRows", DistinctRows},
+    {"PoolRegions", PoolRegions},
     {"Det", Det},
     {"Noise", Noise},
 };

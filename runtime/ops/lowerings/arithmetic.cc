@@ -119,6 +119,8 @@ constexpr Lowering kLowerings[] = {
     {"Clip", Clip},
     {"Elu", [](C c) -> Results { return Elu(c[0], c.Float("alpha", 1)); }},
     {"Gelu", Gelu},
+    {"GeGLU", [](C c) -> Results { return Gelu(c)[0] * c[1]; }},
+    {"SwiGLU", [](C c) -> Results { return Op("Swish", {c[0]}, c.attributes) * c[1]; }},
     {"HardSigmoid",
      [](C c) -> Results {
        return Min(Relu(c[0] * c.Float("alpha", 0.2F) + c.Float("beta", 0.5F)), 1);

@@ -40,6 +40,13 @@ Tensor Beside(Term term, Tensor other) {
   return Scalar(other.emitter(), other.element(), term.number, other.rank());
 }
 
+// How many of a kernel's first inputs it only moves. Their twins move along.
+size_t MovedInputs(std::string_view op, const Tensors& inputs) {
+  if (op == QUERN_OP_CONCAT || op == QUERN_OP_PAD) return inputs.size();
+  return op == QUERN_OP_RESHAPE || op == QUERN_OP_GATHER || op == kTransposeOp || op == kSliceOp ||
+         op == kExpandOp;
+}
+
 }  // namespace
 
 Tensor Op(std::string_view op, const Tensors& inputs, const Attributes& attributes) {
@@ -47,7 +54,14 @@ Tensor Op(std::string_view op, const Tensors& inputs, const Attributes& attribut
 }
 
 Tensor Primitive(std::string_view op, const Tensors& inputs, Attributes attributes) {
-  return EmitterOf(inputs).AddKernel(op, inputs, std::move(attributes))[0];
+  Emitter& emitter = EmitterOf(inputs);
+  if (!emitter.TwinOf(inputs[0]) || MovedInputs(op, inputs) == 0) {
+    return emitter.AddKernel(op, inputs, std::move(attributes))[0];
+  }
+  const Tensor moved = emitter.AddKernel(op, inputs, attributes)[0];
+  Tensors floats = inputs;
+  for (Tensor& x : std::span(floats).first(MovedInputs(op, inputs))) x = Cast(x, Type::kFloat32);
+  return emitter.WithTwin(moved, emitter.AddKernel(op, floats, std::move(attributes))[0]);
 }
 
 Tensor Integers(Emitter& emitter, const Shape& values) {
@@ -130,7 +144,12 @@ Tensor Power(Tensor x, double exponent) {
 
 Tensor Cast(Tensor x, Type type) {
   if (x.element() == type) return x;
+  if (type == Type::kFloat32 && x.emitter().TwinOf(x)) return x.emitter().TwinOf(x);
   return Primitive(QUERN_OP_CAST, {x}, {{"to", static_cast<int64_t>(type)}});
+}
+
+Tensor WholeCast(Tensor floats, Type type) {
+  return floats.element() == type ? floats : floats.emitter().WithTwin(Cast(floats, type), floats);
 }
 
 Tensor SaturatingCast(Tensor floats, Type integer) {
@@ -138,7 +157,7 @@ Tensor SaturatingCast(Tensor floats, Type integer) {
   const double lowest = IsSignedInteger(integer) ? -values / 2 : 0;
   // float32 would round the highest 32-bit integers up, and out of range.
   if (ElementSize(integer) >= 4) floats = Cast(floats, Type::kFloat64);
-  return Cast(Clamp(floats, lowest, lowest + values - 1), integer);
+  return WholeCast(Clamp(floats, lowest, lowest + values - 1), integer);
 }
 
 Tensor Where(Tensor condition, Term a, Term b) {

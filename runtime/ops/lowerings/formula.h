@@ -92,6 +92,9 @@ inline Tensor Tanh(Tensor x) { return Unary(QUERN_OP_TANH, x); }
 
 Tensor Power(Tensor x, double exponent);
 Tensor Cast(Tensor x, Type type);
+
+// Both take whole numbers, which become the result's twin. The first takes only those that fit.
+Tensor WholeCast(Tensor floats, Type type);
 Tensor SaturatingCast(Tensor floats, Type integer);
 
 // At least one of `a` and `b` is a tensor.

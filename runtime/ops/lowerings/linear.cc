@@ -12,9 +12,8 @@ namespace quern::ops {
 namespace {
 
 Results Gemm(const Call& c) {
-  Require(c[0].rank() == 2 && c[1].rank() == 2, c[0].type(), " and ", c[1].type(),
-          " must be matrices");
-  const Tensor a = c.Flag("transA") ? Transpose(c[0], {1, 0}) : c[0];
+  Require(c[1].rank() == 2, "the second input is ", c[1].type(), ", but must be a matrix");
+  const Tensor a = c.Flag("transA") && c[0].rank() > 1 ? MoveAxis(c[0], -1, -2) : c[0];
   const Tensor b = c.Flag("transB") ? Transpose(c[1], {1, 0}) : c[1];
   const Tensor product = Scaled(MatMul(a, b), c.Float("alpha", 1));
   if (!c[2] || c.Float("beta", 1) == 0) return product;

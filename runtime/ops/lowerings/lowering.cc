@@ -1,5 +1,7 @@
 #include "runtime/ops/lowerings/lowering.h"
 
+#include <memory>
+
 #include "runtime/ops/lowerings/formula.h"
 
 namespace quern::ops {
@@ -27,18 +29,25 @@ int Call::Axis(int64_t otherwise) const {
   return CheckedAxis(Int("axis", otherwise), (*this)[0].rank());
 }
 
-const Lowering* FindLowering(std::string_view op) {
-  static constexpr std::span<const Lowering> (*kFamilies[])() = {
-      ShapeLowerings,  ArithmeticLowerings, WindowLowerings,
-      LinearLowerings, IndexingLowerings,   ReductionLowerings,
-      ResizeLowerings, GeneratorLowerings,  SelectionLowerings,
-  };
-  for (const auto family : kFamilies) {
-    for (const Lowering& lowering : family()) {
-      if (lowering.op == op) return &lowering;
+const std::unordered_map<std::string_view, const Lowering*>& AllLowerings() {
+  // Never destroyed, since threads may still compile while the process exits.
+  static const auto* const kLowerings = [] {
+    auto lowerings = std::make_unique<std::unordered_map<std::string_view, const Lowering*>>();
+    for (const auto family :
+         {ArithmeticLowerings, AttentionLowerings, GeneratorLowerings, IndexingLowerings,
+          LinearLowerings, OrtFusedLowerings, OrtQuantisedLowerings, QuantisedLowerings,
+          RecurrentLowerings, ReductionLowerings, ResizeLowerings, SamplingLowerings,
+          SelectionLowerings, ShapeLowerings, SignalLowerings, WindowLowerings}) {
+      for (const Lowering& lowering : family()) lowerings->emplace(lowering.op, &lowering);
     }
-  }
-  return nullptr;
+    return lowerings.release();
+  }();
+  return *kLowerings;
+}
+
+const Lowering* FindLowering(std::string_view op) {
+  const auto found = AllLowerings().find(op);
+  return found != AllLowerings().end() ? found->second : nullptr;
 }
 
 Tensors Apply(const Call& call) {

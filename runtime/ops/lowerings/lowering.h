@@ -8,6 +8,7 @@
 #include <initializer_list>
 #include <span>
 #include <string_view>
+#include <unordered_map>
 
 #include "base/graph.h"
 #include "runtime/ops/emitter.h"
@@ -60,6 +61,8 @@ constexpr uint32_t Deciding(Indices... indices) {
   return ((1U << indices) | ...);
 }
 
+const std::unordered_map<std::string_view, const Lowering*>& AllLowerings();
+
 // Null if there is none.
 const Lowering* FindLowering(std::string_view op);
 
@@ -72,13 +75,20 @@ Attributes TruncationOf(std::string_view op, const Attributes& attributes, size_
 
 // The families, each in the file of its name.
 std::span<const Lowering> ArithmeticLowerings();
+std::span<const Lowering> AttentionLowerings();
 std::span<const Lowering> GeneratorLowerings();
 std::span<const Lowering> IndexingLowerings();
 std::span<const Lowering> LinearLowerings();
+std::span<const Lowering> OrtFusedLowerings();
+std::span<const Lowering> OrtQuantisedLowerings();
+std::span<const Lowering> QuantisedLowerings();
+std::span<const Lowering> RecurrentLowerings();
 std::span<const Lowering> ReductionLowerings();
 std::span<const Lowering> ResizeLowerings();
+std::span<const Lowering> SamplingLowerings();
 std::span<const Lowering> SelectionLowerings();
 std::span<const Lowering> ShapeLowerings();
+std::span<const Lowering> SignalLowerings();
 std::span<const Lowering> WindowLowerings();
 
 }  // namespace quern::ops

@@ -156,7 +156,10 @@ Results RmsNormalization(const Call& c) {
 }
 
 Results MeanVarianceNormalization(const Call& c) {
-  return Normalize(c[0], c.attributes.Has("axes") ? c.Ints("axes") : Shape{0, 2, 3}, 1e-18F);
+  Shape axes = c.attributes.Has("axes") ? c.Ints("axes") : Shape{0, 2, 3};
+  if (axes.empty()) axes = Sequence(0, c[0].rank());
+  const Tensor centered = c[0] - MeanOver(c[0], axes);
+  return centered / (Sqrt(MeanOver(centered * centered, axes)) + c.Float("epsilon", 1e-9F));
 }
 
 Results LpNormalization(const Call& c) {
@@ -217,6 +220,11 @@ constexpr Lowering kLowerings[] = {
     {"MeanVarianceNormalization", MeanVarianceNormalization},
     {"LpNormalization", LpNormalization},
     {"LRN", Lrn},
+    // It is here for its defaults.
+    {QUERN_OP_NORMALIZE,
+     [](C c) -> Results {
+       return Normalize(c[0], c.Ints("axes"), Epsilon(c), c.Flag("centered", true));
+     }},
 };
 
 }  // namespace

@@ -187,8 +187,20 @@ Tensor Extrapolate(const Call& c, Tensor y, const ResizedAxis& r) {
                c.Float("extrapolation_value"));
 }
 
+// With corners aligned, a scale that gives a fractional size has two readings. ONNX's text, ONNX
+// Runtime and PyTorch round the size down first; ONNX's tests of shrinking do not.
+void RequireOneMeaning(const Call& c, const ResizedAxis& r) {
+  const bool by_scale = !c[3] || c[3].count() == 0;
+  if (c.Flag("quern.unknown_origin") && CoordinateMode(c) == "align_corners" && by_scale &&
+      r.scale < 1 && r.output > 1 && static_cast<float>(r.scale * r.input) != r.output) {
+    Refuse(QUERN_UNSUPPORTED, {"align_corners is ambiguous for a scale that shrinks ", r.input,
+                               " to no whole number; give sizes instead"});
+  }
+}
+
 Results Resize(const Call& c) {
   const std::vector<ResizedAxis> axes = ReadAxes(c);
+  for (const ResizedAxis& r : axes) RequireOneMeaning(c, r);
   const std::string_view mode = c.Choice("mode", {"nearest", "linear", "bilinear", "cubic"});
   const Type type = c[0].element();
   Tensor y = c[0];

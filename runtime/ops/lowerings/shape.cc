@@ -113,6 +113,20 @@ Results Split(const Call& c) {
   return parts;
 }
 
+// (x, split, position): one item of the sequence that SplitToSequence would make.
+Results SplitPart(const Call& c) {
+  const int axis = c.Axis(0);
+  const int64_t extent = c[0].dim(axis), position = IntegerOf(c[2]);
+  if (!c[1] && !c.Flag("keepdims", true)) return At(c[0], axis, position);
+  if (c[1] && c[1].rank() > 0) {
+    const Tensors parts = Split(c);
+    return parts[CheckedIndex(position, std::ssize(parts))];
+  }
+  const int64_t size = c[1] ? CheckedCount("split", IntegerOf(c[1])) : 1;
+  const int64_t start = CheckedIndex(position, DivideUp(extent, size)) * size;
+  return Slice(c[0], axis, start, std::min(size, extent - start));
+}
+
 Results Tile(const Call& c) {
   const Shape repeats = IntegersOf(c[1]);
   Tensor x = c[0];
@@ -203,7 +217,9 @@ Results DepthToSpace(const Call& c) {
 Results SpaceToDepth(const Call& c) {
   const auto [b, x] = Image(c);
   const int64_t n = x.dim(0), h = x.dim(1) / b, w = x.dim(2) / b, channels = x.dim(3);
-  const Tensor y = Transpose(Reshape(x, {n, h, b, w, b, channels}), {0, 1, 3, 2, 4, 5});
+  const bool dcr = c.Choice("mode", {"DCR", "CRD"}) == "DCR";
+  const Tensor y = Transpose(Reshape(x, {n, h, b, w, b, channels}),
+                             dcr ? Shape{0, 1, 3, 2, 4, 5} : Shape{0, 1, 3, 5, 2, 4});
   return ChannelsFirst(Reshape(y, {n, h, w, b * b * channels}));
 }
 
@@ -228,6 +244,7 @@ constexpr Lowering kLowerings[] = {
     {"Identity", [](C c) -> Results { return Reshape(c[0], c[0].shape()); }, 0, kTakesHalves},
     {"Flatten", Flatten},
     {"Split", Split, Deciding(1)},
+    {"SplitPart", SplitPart, Deciding(1, 2)},
     {"Expand",
      [](C c) -> Results { return Expand(c[0], BroadcastShapes(c[0].shape(), IntegersOf(c[1]))); },
      Deciding(1)},

@@ -74,8 +74,10 @@ Tensor Slide(std::string_view op, Tensors inputs, WindowAxes axes, int64_t chann
 }
 
 Tensor ConvolveChannelsLast(const Call& c, Tensor x, Tensor w) {
+  Attributes attributes = {{"group", c.Int("group", 1)}};
+  if (c.Flag("exact")) attributes.Set("exact", 1);
   return Slide(QUERN_OP_CONV, {x, w}, ReadWindow(c, ImageOf(x), Part(w.shape(), 2)), w.dim(0),
-               {{"group", c.Int("group", 1)}});
+               attributes);
 }
 
 Tensor WithChannelBias(Tensor y, Tensor bias) {
@@ -200,7 +202,7 @@ Results MaxPool(const Call& c) {
   if (type == Type::kBits) return PoolChannelsLast(c, QUERN_OP_MAX_POOL, c[0]);
   const Type exact = IsFloat(type) ? type : ElementSize(type) < 4 ? Type::kFloat32 : Type::kFloat64;
   const Tensor x = ChannelsLast(Cast(c[0], exact));
-  Results results = Cast(ChannelsFirst(PoolChannelsLast(c, QUERN_OP_MAX_POOL, x)), type);
+  Results results = WholeCast(ChannelsFirst(PoolChannelsLast(c, QUERN_OP_MAX_POOL, x)), type);
   if (c.output_count > 1) results.push_back(PlacesOfMaxima(c, x));
   return results;
 }
