@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+load("//tools/dev:cc.bzl", "cc_library", "cc_test")
 
 cc_library(
     name = "strided_map",

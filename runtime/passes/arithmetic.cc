@@ -51,6 +51,12 @@ void SimplifyWhere(Editor& editor, const Node& node) {
     editor.Replace(node.outputs[0], chosen);
 }
 
+bool ReducesNothing(const Editor& editor, const Node& node) {
+  return FamilyOf(node.op) == Family::kAlongAxes && node.op != QUERN_OP_SOFTMAX &&
+         node.op != QUERN_OP_NORMALIZE &&
+         editor.type(node.inputs[0]) == editor.type(node.outputs[0]);
+}
+
 // A Concat takes over the inputs of those along the same axis that only it reads.
 void FlattenConcat(Editor& editor, const Node& node) {
   const auto absorbs = [&](const Node* outer, const Node* inner) {
@@ -137,6 +143,8 @@ void SimplifyArithmetic(Editor& editor) {
       SimplifyWhere(editor, node);
     } else if (node.op == QUERN_OP_CONCAT) {
       FlattenConcat(editor, node);
+    } else if (ReducesNothing(editor, node)) {
+      editor.Replace(node.outputs[0], node.inputs[0]);
     } else if (FamilyOf(node.op) == Family::kElementwise) {
       SimplifyWithConstant(editor, node, brittle[node.outputs[0]]);
     }

@@ -9,7 +9,7 @@
 namespace quern::passes {
 namespace {
 
-constexpr int64_t kMaxReadElements = 1 << 16;
+constexpr int64_t kMaxReadElements = 1 << 14;
 
 const Node* NodeIf(const Graph& graph, int index, std::string_view op) {
   return index >= 0 && (op.empty() || graph.nodes[index].op == op) ? &graph.nodes[index] : nullptr;

@@ -41,7 +41,7 @@ std::unordered_map<std::string_view, Family> ListFamilies() {
 }  // namespace
 
 Family FamilyOf(std::string_view op) {
-  static const auto kFamilies = ListFamilies();
+  static const auto& kFamilies = *new auto(ListFamilies());  // Threads may outlive main.
   const auto found = kFamilies.find(op);
   return found != kFamilies.end() ? found->second : Family::kOther;
 }

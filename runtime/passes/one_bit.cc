@@ -2,6 +2,8 @@
 // chain then starts at this one's integer sums, so that no float arithmetic is left between them.
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
 
 #include "quern/ops.h"
@@ -117,40 +119,56 @@ struct PackedWeights {
   std::vector<float> scales;
 };
 
+// Eight of an output's bits.
+struct BitByte {
+  std::array<int64_t, 8> sources = {};  // From the output's first weight. A spare bit repeats that.
+  uint8_t used = 0, flipped = 0;
+};
+
+std::vector<BitByte> ListBytes(const Layer& layer, int64_t term_stride) {
+  const int64_t channels = layer.kernel[3], taps = layer.kernel[1] * layer.kernel[2];
+  std::vector<BitByte> bytes(taps * DivideUp(channels, 8));
+  for (int64_t term = 0; term < taps * channels; ++term) {
+    const int64_t place = layer.taps.SourceOf(term), channel = place % channels;
+    BitByte& byte = bytes[place / channels * DivideUp(channels, 8) + channel / 8];
+    byte.sources[channel % 8] = term * term_stride;
+    byte.used |= 1 << (channel % 8);
+    byte.flipped |= int{layer.chain.flipped[channel]} << (channel % 8);
+  }
+  return bytes;
+}
+
 // If each output's weights are plus or minus one number.
 std::optional<PackedWeights> Pack(const Editor& editor, const Node& node, const Layer& layer) {
-  const StatusOr<std::vector<float>> weights =
-      editor.value(node.inputs[1]).constant->ReadAs<float>();
+  constexpr uint32_t kMagnitude = 0x7fffffff;
+  const auto weights = editor.value(node.inputs[1]).constant->ReadAs<uint32_t>();
   if (!weights.ok()) return std::nullopt;
-  const int64_t outputs = layer.kernel[0], channels = layer.kernel[3];
-  const int64_t terms = std::ssize(*weights) / outputs;
-  const int64_t output_bytes = terms / channels * DivideUp(channels, 8);
-  std::vector<int64_t> places(terms);
-  std::vector<uint8_t> flips(terms);
-  for (int64_t term = 0; term < terms; ++term) {
-    const int64_t place = layer.taps.SourceOf(term), channel = place % channels;
-    places[term] = place / channels * RoundUp(channels, 8) + channel;
-    flips[term] = layer.chain.flipped[channel];
-  }
+  const bool by_output = node.op == QUERN_OP_CONV;  // Else they lie term by term.
+  const int64_t outputs = layer.kernel[0];
+  const int64_t output_stride = by_output ? std::ssize(*weights) / outputs : 1;
+  const std::vector<BitByte> bytes = ListBytes(layer, by_output ? 1 : outputs);
+  const int64_t width = std::ssize(bytes);
 
-  PackedWeights packed = {std::vector<uint8_t>(outputs * output_bytes),
-                          std::vector<float>(outputs)};
-  const bool outputs_first = node.op == QUERN_OP_CONV;
-  const float* weight = weights->data();
-  for (int64_t row = 0; row < (outputs_first ? outputs : terms); ++row) {
-    for (int64_t column = 0; column < (outputs_first ? terms : outputs); ++column, ++weight) {
-      const int64_t output = outputs_first ? row : column, term = outputs_first ? column : row;
-      if (term == 0) packed.scales[output] = std::abs(*weight);
-      if (std::abs(*weight) != packed.scales[output]) return std::nullopt;
-      packed.bits[output * output_bytes + places[term] / 8] |= ((*weight > 0) ^ flips[term])
-                                                               << (places[term] % 8);
+  PackedWeights packed = {std::vector<uint8_t>(outputs * width), {}};
+  uint32_t differences = 0;
+  for (int64_t row = 0; row < (by_output ? outputs : width) && differences == 0; ++row) {
+    for (int64_t column = 0; column < (by_output ? width : outputs); ++column) {
+      const int64_t output = by_output ? row : column, place = by_output ? column : row;
+      const uint32_t* first = weights->data() + output * output_stride;
+      const BitByte& byte = bytes[place];
+      uint32_t negative = 0;
+      for (int bit = 0; bit < 8; ++bit) {
+        differences |= (first[byte.sources[bit]] ^ *first) & kMagnitude;
+        negative |= first[byte.sources[bit]] >> 31 << bit;
+      }
+      packed.bits[output * width + place] = (~negative ^ byte.flipped) & byte.used;
     }
   }
-  for (float& scale : packed.scales) {
-    scale *= layer.chain.scale;
-    if (!std::isfinite(scale)) return std::nullopt;
+  for (int64_t output = 0; output < outputs; ++output) {
+    const auto size = std::bit_cast<float>((*weights)[output * output_stride] & kMagnitude);
+    if (!std::isfinite(packed.scales.emplace_back(size * layer.chain.scale))) return std::nullopt;
   }
-  return packed;
+  return differences == 0 ? std::optional(std::move(packed)) : std::nullopt;
 }
 
 ValueId AddBits(Editor& editor, const Layer& layer, ValueId input, const Thresholds& thresholds) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "quern/ops.h"
+#include "runtime/passes/families.h"
 #include "runtime/passes/rewrites.h"
 
 namespace quern::passes {
@@ -55,6 +56,38 @@ void FoldPadding(Editor& editor) {
     const ValueId image = Materialise(editor, padding->image), output = node.outputs[0];
     editor.Replace(output,
                    editor.Add(node.op, {image, node.inputs[1]}, attributes, editor.type(output)));
+  }
+}
+
+void DropIdleTaps(Editor& editor) {
+  for (const Node& node : editor.graph().nodes) {
+    if (node.op != QUERN_OP_CONV || !HasConstantWeights(editor, node)) continue;
+    const Shape& image = editor.shape(node.inputs[0]);
+    const TensorType& type = editor.type(node.outputs[0]);
+    Shape kernel = editor.shape(node.inputs[1]), pads = node.attributes.Ints("pads");
+    const Shape strides = DenseStrides(kernel);
+    int64_t offset = 0;
+    for (size_t axis = 0; axis < pads.size() / 2; ++axis) {
+      const int64_t dilation = node.attributes.Ints("dilations")[axis];
+      const int64_t last_start = (type.shape[axis + 1] - 1) * node.attributes.Ints("strides")[axis];
+      int64_t &taps = kernel[axis + 2], &before = pads[axis], &after = pads[axis + pads.size() / 2];
+      for (; taps > 1 && before >= dilation && last_start < before; --taps) {
+        before -= dilation;
+        offset += strides[axis + 2];
+      }
+      for (; taps > 1 && after >= dilation && (taps - 1) * dilation - before >= image[axis + 1];
+           --taps) {
+        after -= dilation;
+      }
+    }
+    if (kernel == editor.shape(node.inputs[1])) continue;
+    Attributes attributes = node.attributes;
+    attributes.Set("pads", pads);
+    editor.StandIn(node);
+    const ValueId weights =
+        Materialise(editor, {node.inputs[1], {kernel, strides, offset}, kernel});
+    editor.Replace(node.outputs[0],
+                   editor.Add(node.op, {node.inputs[0], weights}, attributes, type));
   }
 }
 

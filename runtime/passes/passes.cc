@@ -50,6 +50,7 @@ StatusOr<Graph> Optimise(const Graph& graph) {
                         passes::ShareCommonWork,
                         passes::FoldPadding,
                         passes::RecogniseOneBitLayers,
+                        passes::DropIdleTaps,
                         passes::FoldIntoWeights,
                         passes::MergeProjections,
                         // For the views that those have added.

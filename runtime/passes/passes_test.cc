@@ -69,6 +69,17 @@ TEST_F(Passes, ActivateBeforeShufflingPixels) {
   EXPECT_EQ(Check({Conv(Op("Relu", {BatchNorm(x)}), 1)}), "Conv Add Relu View Conv Add");
 }
 
+TEST_F(Passes, CropShuffledPixelsChannelsLast) {
+  const ValueId x =
+      Op("DepthToSpace", {Conv(Input({1, 1, 5, 5}), 12)}, {{"blocksize", int64_t{2}}});
+  Check({Conv(Slice(x, 2, 1, 8), 1)});
+  for (const Node& node : optimised().nodes) {
+    if (node.op == "View") {
+      EXPECT_EQ(node.attributes.Ints("strides").back(), 1);
+    }
+  }
+}
+
 TEST_F(Passes, KeepOneDimensionalConvolutionsChannelsLast) {
   const ValueId x = Conv(Input({2, 1, 9}), 4);
   const ValueId y = Op("Add", {BatchNorm(Conv(Pad(x, {0, 0, 2, 0, 0, 0}), 4, 3, 0)), x});
@@ -128,6 +139,22 @@ TEST_F(Passes, DivideExactlyBeforeRounding) {
 TEST_F(Passes, FoldZeroPaddingIntoAConvolution) {
   const ValueId padded = Pad(Input({1, 3, 5, 4}), {0, 0, 0, 2, 0, 0, 1, 0});
   EXPECT_EQ(Check({Conv(padded, 1)}), "View Conv Add");
+}
+
+TEST_F(Passes, DropTapsThatMeetOnlyPadding) {
+  std::vector<ValueId> outputs;
+  for (int i = 0; i < 200; ++i) {
+    const Attributes window = {{"pads", Shape{Pick(2, 6), Pick(2, 6)}},
+                               {"strides", Shape{Pick(1, 4)}},
+                               {"dilations", Shape{Pick(1, 2)}}};
+    outputs.push_back(Op("Conv", {Input({1, 2, Pick(1, 3)}), Constant({2, 2, 3})}, window));
+  }
+  Check(outputs);
+}
+
+TEST_F(Passes, ShrinkTheKernelOfASinglePixel) {
+  Check({Conv(Input({1, 4, 1, 1}), 2)});
+  EXPECT_EQ(optimised().shape(optimised().nodes[1].inputs[1]), (Shape{2, 4, 1, 1}));
 }
 
 TEST_F(Passes, KeepOtherPadding) {

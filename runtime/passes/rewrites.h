@@ -30,6 +30,9 @@ void FoldPadding(Editor& editor);
 // Runs on packed bits each product of signs with weights that are plus or minus a scale.
 void RecogniseOneBitLayers(Editor& editor);
 
+// Drops the taps of a convolution that meet nothing but padding, as on a short stretch of audio.
+void DropIdleTaps(Editor& editor);
+
 // Turns the per-channel arithmetic after a product, such as batch norm, into new weights and one
 // Add.
 void FoldIntoWeights(Editor& editor);

@@ -279,6 +279,15 @@ const View& Sinker::ViewOf(ValueId value) {
 
 View Sinker::Moved(const View& view, const StridedMap& movement, Shape shape) {
   if (auto both = view.map.Then(movement)) return {view.source, *both, std::move(shape)};
+
+  // It takes two Views. The first keeps the axes as they lie, if the second can go on from there.
+  const Order order = OrderOf(view);
+  const Shape arranged = Permuted(view.shape, order);
+  const auto first = view.map.Then(StridedMap::Transposition(view.shape, order));
+  const auto second = StridedMap::Transposition(arranged, InverseOrder(order)).Then(movement);
+  if (first && second) {
+    return {Materialise(editor_, {view.source, *first, arranged}), *second, std::move(shape)};
+  }
   return {Materialise(editor_, view), movement, std::move(shape)};
 }
 

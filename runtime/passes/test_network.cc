@@ -98,8 +98,9 @@ std::string TestNetwork::Check(const std::vector<ValueId>& outputs, float tolera
   for (const std::vector<float>& input : inputs_) inputs.push_back(input.data());
   const auto expected = Evaluate(original, inputs).value();
 
-  const Graph legal = Legalise(original).value(), optimised = Optimise(original).value();
-  for (const Graph* graph : {&legal, &optimised}) {
+  const Graph legal = Legalise(original).value();
+  optimised_ = Optimise(original).value();
+  for (const Graph* graph : {&legal, &optimised()}) {
     const auto found = Evaluate(*graph, inputs).value();
     for (size_t i = 0; i < outputs.size(); ++i) {
       EXPECT_EQ(graph->type(graph->outputs[i]), original.type(outputs[i]));
@@ -110,7 +111,7 @@ std::string TestNetwork::Check(const std::vector<ValueId>& outputs, float tolera
     }
   }
   std::vector<std::string_view> ops;
-  for (const Node& node : optimised.nodes) {
+  for (const Node& node : optimised_.nodes) {
     if (node.op != QUERN_OP_RESHAPE) ops.push_back(absl::StripPrefix(node.op, "ChannelsLast"));
   }
   return absl::StrJoin(ops, " ");

@@ -47,9 +47,12 @@ class TestNetwork {
   // for reshapes, without "ChannelsLast" and parted by spaces.
   std::string Check(const std::vector<ValueId>& outputs, float tolerance = 1e-5F);
 
+  const Graph& optimised() const { return optimised_; }
+
  private:
   std::mt19937 random_;
   Builder builder_;
+  Graph optimised_;
   std::vector<std::vector<float>> inputs_;
 };
 
