@@ -90,6 +90,7 @@ cc_test(
         "test_device.h",
         "variants_test.cc",
     ],
+    visibility = ["//plugins/opencl/tests:__pkg__"],
     deps = [
         ":kernel_builder",
         ":lower",

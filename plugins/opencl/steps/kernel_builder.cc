@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/substitute.h"
 #include "plugins/opencl/steps/expression_source.h"
 
@@ -140,7 +141,9 @@ void KernelBuilder::Function(std::string_view result, std::string_view name,
   std::string declarations = ", Layouts layouts", names = ", layouts";
   for (size_t i = first; i < parameters_.size(); ++i) {
     if (std::holds_alternative<ByValue>(parameters_[i].argument)) continue;
-    StrAppend(&declarations, ", ", parameters_[i].declaration);
+    // Only the kernel says `restrict`: Oclgrind cannot run what inlining makes of it.
+    StrAppend(&declarations, ", ",
+              absl::StrReplaceAll(parameters_[i].declaration, {{" restrict", ""}}));
     StrAppend(&names, ", ", parameters_[i].name);
   }
   absl::SubstituteAndAppend(&spec_.splice,

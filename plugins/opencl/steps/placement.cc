@@ -16,7 +16,8 @@ std::vector<bool> ChooseHalves(const Graph& graph, std::span<const Group> groups
   for (auto group = groups.rbegin(); group != groups.rend(); ++group) {
     if (group->anchor == nullptr) continue;
     const Operator* op = FindOperator(group->anchor->op);
-    const Halves use = op != nullptr ? op->halves : Halves::kNever;
+    const bool exact = group->anchor->attributes.Int("exact") != 0;  // Sums of small integers.
+    const Halves use = op != nullptr && !exact ? op->halves : Halves::kNever;
     for (const ValueId output : group->outputs) {
       if (output == kNoValue) continue;
       if (use == Halves::kAlways) wanted[output] = true;

@@ -194,7 +194,9 @@ Net OneBitLayers() {
 Target Portable(Precision precision = Precision::kF32) { return GpuTarget(precision, false); }
 Target Matrix(Precision precision) { return GpuTarget(precision, true); }
 
-TEST(Portable, Convolution) { StridedConv().CheckVariants(Portable(), "conv"); }
+TEST(Portable, Convolution) {
+  StridedConv().CheckVariants(Portable(), "conv", Some("(64x64|128x64)"));
+}
 
 TEST(Portable, HalvesInMemory) {
   Net net;
@@ -245,7 +247,9 @@ TEST(Portable, Attention) {
   net.CheckVariants(Portable(), "attention", Some("fused"), 1e-5f);
 }
 
-TEST(MatrixInstructions, Halves) { StridedConv().CheckVariants(Matrix(Precision::kF16), "conv"); }
+TEST(MatrixInstructions, Halves) {
+  StridedConv().CheckVariants(Matrix(Precision::kF16), "conv", Some("(64x64|128x64/8x8/4)"));
+}
 
 TEST(MatrixInstructions, NeighboursLendTaps) {
   std::mt19937 random;
@@ -258,7 +262,7 @@ TEST(MatrixInstructions, NeighboursLendTaps) {
     SCOPED_TRACE(ShapeText(image) + " padded by " + ShapeText(pads));
     Net net;
     net.Epilogue(net.Conv(net.Input(image), i < 6 ? 40 : 12, 3, 1, 1, pads));
-    net.CheckVariants(Matrix(Precision::kF16), "conv", "[0-9x/]*at");
+    net.CheckVariants(Matrix(Precision::kF16), "conv", Some("256") + "[0-9x/]*at");
   }
 }
 
@@ -266,7 +270,7 @@ TEST(MatrixInstructions, Tf32) {
   Net net;
   net.Epilogue(
       net.Op(QUERN_OP_MAT_MUL, {net.Input({2, 35, 50}), net.Input({2, 50, 27})}, {2, 35, 27}));
-  net.CheckVariants(Matrix(Precision::kTf32), "gemm", Some("32x32"));
+  net.CheckVariants(Matrix(Precision::kTf32), "gemm", Some("128x32"));
 }
 
 TEST(MatrixInstructions, OneBit) {
