@@ -1,3 +1,4 @@
+load("@rules_shell//shell:sh_test.bzl", "sh_test")
 load("//tools/dev:cc.bzl", "cc_library")
 load("//tools/dev:shared_object.bzl", "quern_shared_object")
 
@@ -44,8 +45,8 @@ cc_library(
 quern_shared_object(
     name = "libquern_cpu_jit.so",
     srcs = ["plugin.cc"],
-    exports = ["quern_plugin_get"],
     visibility = ["//visibility:public"],
+    exports = ["quern_plugin_get"],
     deps = [
         ":catalogue",
         ":plan",

@@ -88,9 +88,10 @@ class Allocator {
       usable_ |= 1U << values_[id].reg;
       if (!uses_[id].empty()) occupant_[values_[id].reg] = id;
     }
-    for (auto next = needed.rbegin(); next != needed.rend(); ++next) {
-      now_ = static_cast<int>(*next - instructions.data());
-      Translate(**next);
+    std::ranges::reverse(needed);
+    for (const Instruction* next : needed) {
+      now_ = static_cast<int>(next - instructions.data());
+      Translate(*next);
     }
   }
 
