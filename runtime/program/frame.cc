@@ -11,6 +11,10 @@ namespace {
 // What any OpenCL device can allocate at once. Only a larger value gets a larger block.
 constexpr size_t kSafeDeviceBlock = size_t{128} << 20;
 
+// Up to so many values get a whole buffer each on a device. Values at offsets need sub-buffers that
+// overlap, on which drivers are slow or crash.
+constexpr size_t kMostWholeBuffers = 16;
+
 double MicrosecondsSince(std::chrono::steady_clock::time_point start) {
   return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start)
       .count();
@@ -49,7 +53,7 @@ class Frame::Planner {
       }
     }
     QUERN_TRY(LayOut(kHostSide, pool));
-    return LayOut(kDeviceSide, pool);
+    return LayOut(kDeviceSide, pool && device_values_ > kMostWholeBuffers);
   }
 
  private:
@@ -92,6 +96,7 @@ class Frame::Planner {
       } else {
         const size_t piece = registries_[side].Book("", stage_.value_bytes[value], step);
         home = Place{Place::kScratch, side, piece};
+        if (side == kDeviceSide) ++device_values_;
         largest_ = std::max(largest_, stage_.value_bytes[value]);
       }
     }
@@ -107,8 +112,8 @@ class Frame::Planner {
     return Home(value, side);
   }
 
-  // The plans' blocks come first. The first block of values joins the first of those, so that a
-  // scratchpad is usually one allocation, as large as its largest user needs.
+  // The plans' blocks come first. On the host the values join the first of those, so that a
+  // scratchpad is one allocation, as large as its largest user needs.
   Status LayOut(Side side, bool pool) {
     ScratchpadRules rules = {.alignment = ScratchAlignment(side), .pool = pool};
     if (side == kDeviceSide) {
@@ -120,7 +125,7 @@ class Frame::Planner {
     std::vector<Place> starts;
     for (const size_t size : layout.blocks) {
       const size_t end = blocks.empty() ? 0 : RoundUp(blocks[0], rules.alignment);
-      if (pool && starts.empty() && end != 0 && end + size <= rules.max_block_size) {
+      if (pool && side == kHostSide && end != 0) {
         starts.push_back({Place::kScratch, side, 0, end});
         blocks[0] = end + size;
       } else {
@@ -158,7 +163,7 @@ class Frame::Planner {
   std::vector<Register> destinations_;                               // By value.
   const Register first_local_;
   std::array<ScratchpadRegistry, kSideCount> registries_;
-  size_t largest_ = 0;
+  size_t largest_ = 0, device_values_ = 0;
 };
 
 StatusOr<std::shared_ptr<Frame>> Frame::Create(std::shared_ptr<const Stage> stage,

@@ -202,6 +202,17 @@ TEST_P(Bindings, WrongOutputsAreRefused) {
   EXPECT_EQ(y, (Floats{-1, -2, kUntouched}));
 }
 
+TEST_P(Bindings, ManyValuesMayCrossToTheDeviceAndBack) {
+  Builder b;
+  int32_t value = b.Input("x", QUERN_FLOAT32, {3}), earlier = b.Scalar(1);
+  for (int layer = 0; layer < 24; ++layer) {
+    earlier = std::exchange(value, b.Op("Neg", {b.Op("Sub", {value, earlier})}));
+  }
+  b.Output("y", b.Op("Add", {value, b.Find("x")}));
+  Instance instance(engine, b);
+  EXPECT_TRUE(Near(Apply(instance, {1, 2, 3}, {3}), Expected(b.Finish(), {1, 2, 3}, {3})));
+}
+
 TEST(Device, StartingDoesNotWait) {
   const Engine engine(OptionsFor("remote"));
   Instance instance(Program(engine, TwoOutputs({2})));

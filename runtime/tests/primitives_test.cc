@@ -229,12 +229,20 @@ TEST_P(Scratchpads, ASharedOneHoldsTheLargestAndGoesWithItsLastUser) {
   const Scratchpad shared(engine);
   std::optional<Job> jobs[3];
   size_t largest = 0;
+  const auto size_for = [&](int side) {
+    const Scratchpad own(engine);
+    Job alone(engine, side);
+    alone.instance.ShareScratchpad(own);
+    alone.instance.Prepare();
+    EXPECT_LE(own.size(), alone.instance.ScratchpadSize());
+    return own.size();
+  };
   for (int i = 0; const int side : {12, 20, 8}) {
     Job& job = jobs[i++].emplace(engine, side);
     job.instance.ShareScratchpad(shared);
     EXPECT_GT(job.instance.ScratchpadSize(), 0);
     EXPECT_EQ(shared.size(), largest);
-    largest = std::max(largest, job.instance.ScratchpadSize());
+    largest = std::max(largest, size_for(side));
     EXPECT_TRUE(job.RunsRight());
   }
   for (std::optional<Job>& job : jobs) {
@@ -242,6 +250,7 @@ TEST_P(Scratchpads, ASharedOneHoldsTheLargestAndGoesWithItsLastUser) {
     EXPECT_EQ(shared.size(), largest);
     job.reset();
   }
+  EXPECT_GT(largest, 0);
   EXPECT_EQ(shared.size(), 0);
   EXPECT_FAILS(QUERN_INVALID_ARGUMENT, "another engine",
                Job(Engine(), 8).instance.ShareScratchpad(shared));
