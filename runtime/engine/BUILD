@@ -74,10 +74,7 @@ cc_test(
     name = "engine_test",
     size = "small",
     srcs = ["engine_test.cc"],
-    tags = [
-        "asan",
-        "tsan",
-    ],
+    tags = ["tsan"],
     deps = [
         ":machine",
         ":thread_pool",

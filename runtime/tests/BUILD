@@ -48,7 +48,6 @@ cc_test(
         "//testing/plugins:faulty_plugins",
     ],
     env = PLUGINS,
-    tags = ["asan"],
     deps = [
         ":harness",
         ":meter",
@@ -59,7 +58,6 @@ cc_test(
     name = "faults_test",
     srcs = ["faults_test.cc"],
     env = PLUGINS,
-    tags = ["asan"],
     deps = [
         ":harness",
         ":meter",
@@ -70,10 +68,7 @@ cc_test(
     name = "threads_test",
     srcs = ["threads_test.cc"],
     env = PLUGINS,
-    tags = [
-        "asan",
-        "tsan",
-    ],
+    tags = ["tsan"],
     deps = [":harness"],
 )
 
@@ -94,7 +89,6 @@ cc_test(
         "//runtime:libquern.so",
     ],
     env = PLUGINS,
-    tags = ["asan"],
     deps = [
         ":harness",
         ":meter",
