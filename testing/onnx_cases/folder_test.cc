@@ -1,7 +1,7 @@
 // Runs folders laid out as ONNX's node tests are: model.onnx beside test_data_set_N/input_K.pb and
 // output_K.pb.
 //
-//   onnx_cases [FOLDER]... [--every=N] [--ENGINE_OPTION=VALUE]...
+//   cpu_test [FOLDER]... [--every=N] [--ENGINE_OPTION=VALUE]...
 //
 // A FOLDER is one case, or holds several. Without any there are three groups: Node, from
 // QUERN_ONNX_NODE_TESTS, of which --every takes a fixed sample; and Cases and Models, from
