@@ -11,3 +11,18 @@ quern_shared_object(
         "@com_google_absl//absl/strings",
     ],
 )
+
+sh_test(
+    name = "conformance_test",
+    size = "large",
+    srcs = ["//testing/conformance:quern_conformance"],
+    args = [
+        "$(rootpath libquern_clvk.so)",
+        "--skip-without=QUERN_CLVK_LIBRARY",
+        "--strict",
+        "--may-decline=Elementwise.Integers",
+        "--no-disk-cache",
+        "--scale=0.05",
+    ],
+    data = ["libquern_clvk.so"],
+)

@@ -11,6 +11,8 @@
 namespace quern::opencl {
 namespace {
 
+constexpr int kTypicalComputeUnits = 32;
+
 std::string Environment(const char* name) {
   const char* value = secure_getenv(name);
   return value != nullptr ? value : "";
@@ -67,10 +69,12 @@ void StateLimits(Device& device) {
   Capabilities& can = device.capabilities;
   can.out_of_order_queues = false;
   can.priority_hints = can.throttle_hints = false;
-  can.pinned_transfers = false;  // It copies with the CPU either way.
+  can.pinned_transfers = false;          // It copies with the CPU either way.
+  can.dedicated_local_memory = can.gpu;  // It claims some on every device.
+  // Vulkan does not count them, so it says 1 of most GPUs unless CLVK_MAX_COMPUTE_UNITS is set.
+  if (can.gpu && can.compute_units == 1) can.compute_units = kTypicalComputeUnits;
   can.ptx_architecture = 0;
   can.exact_math = false;
-  can.fast_fma = false;
 }
 
 constexpr Platform kClvk = {.target = "clvk",

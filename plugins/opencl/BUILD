@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+load("//tools/dev:cc.bzl", "cc_library", "cc_test")
 load("//tools/dev:shared_object.bzl", "quern_shared_object")
 load(":embed.bzl", "embedded_sources")
 
@@ -48,6 +48,10 @@ cc_library(
     name = "binary_archive",
     srcs = ["binary_archive.cc"],
     hdrs = ["binary_archive.h"],
+    visibility = [
+        ":__subpackages__",
+        "//testing/fuzz:__pkg__",
+    ],
     deps = [
         ":files",
         "//base:error",
@@ -151,6 +155,7 @@ cc_library(
     srcs = ["files.cc"],
     hdrs = ["files.h"],
     visibility = [
+        "//testing/fuzz:__pkg__",
         ":__subpackages__",
         "//plugins/clvk:__pkg__",
     ],
@@ -222,7 +227,6 @@ cc_library(
         ":schedule",
         ":tuning_file",
         "//base:backend",
-        "//base:scratchpad",
     ],
 )
 
@@ -276,6 +280,7 @@ cc_library(
         ":stream",
         ":tuning_file",
         "//base:error",
+        "//base:float16",
     ],
 )
 
@@ -283,6 +288,10 @@ cc_library(
     name = "tuning_file",
     srcs = ["tuning_file.cc"],
     hdrs = ["tuning_file.h"],
+    visibility = [
+        ":__subpackages__",
+        "//testing/fuzz:__pkg__",
+    ],
     deps = [
         ":files",
         "//base:error",

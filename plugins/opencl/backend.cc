@@ -17,7 +17,7 @@ class KernelPlan final : public Plan {
  public:
   KernelPlan(const Context& context, Executions& executions, Recipe recipe)
       : context_(context), executions_(executions), recipe_(std::move(recipe)) {
-    scratchpad_blocks = recipe_.scratchpad.blocks;
+    scratchpad_blocks = recipe_.blocks;
     step_infos = recipe_.steps;
   }
 
@@ -39,7 +39,7 @@ class OpenClBackend final : public DeviceBackend {
   Status Start() {
     const Settings& settings = context_->settings();
     target_.capabilities = context_->capabilities();
-    target_.capabilities.matrix_instructions =
+    target_.capabilities.matrix_instructions |=
         target_.capabilities.ptx_architecture >= 80 &&
         BuildKernel(*context_, programs_, MatrixProbe()).ok();
     target_.precision = settings.precision == "f16"    ? Precision::kF16

@@ -18,7 +18,7 @@ struct Capabilities {
   size_t max_buffer_bytes = 128 << 20;
   size_t buffer_alignment = 128;  // In bytes; where a sub-buffer may start.
   bool int64 = true;
-  bool half_arithmetic = false;      // cl_khr_fp16. vload_half and vstore_half need nothing.
+  bool dedicated_local_memory = true;
   int ptx_architecture = 0;          // 90 for sm_90; 0 where kernels cannot hold inline PTX.
   bool matrix_instructions = false;  // mma.sync, ldmatrix and cp.async: MatrixProbe() builds.
 
@@ -31,7 +31,7 @@ struct Capabilities {
 
   // Of its compiler.
   bool exact_math = true;  // False when exp, tanh and the like have relaxed accuracy.
-  bool fast_fma = true;    // False when fma() is emulated.
+  bool concurrent_builds = true;
 };
 
 }  // namespace quern::opencl

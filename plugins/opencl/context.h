@@ -50,6 +50,9 @@ class Context {
   // A size of 0 gives a small buffer, since kernels take no null pointer.
   StatusOr<Buffer> NewBuffer(size_t bytes, const void* contents = nullptr,
                              cl_mem_flags flags = CL_MEM_READ_WRITE) const;
+  StatusOr<Buffer> NewZeros(size_t bytes) const {
+    return NewBuffer(bytes, std::vector<char>(bytes).data());
+  }
 
  private:
   Status OpenContext();

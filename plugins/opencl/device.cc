@@ -107,11 +107,12 @@ StatusOr<Device> DescribeDevice(const std::shared_ptr<const Driver>& driver, cl_
   item_sizes.resize(3, 1);
   absl::c_copy(item_sizes, can.max_work_item_sizes.begin());
   can.local_memory_bytes = ask.Value<cl_ulong>(CL_DEVICE_LOCAL_MEM_SIZE);
+  can.dedicated_local_memory =
+      ask.Value<cl_device_local_mem_type>(CL_DEVICE_LOCAL_MEM_TYPE) == CL_LOCAL;
   can.max_buffer_bytes = ask.Value<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE);
   const size_t alignment_bits = ask.Value<cl_uint>(CL_DEVICE_MEM_BASE_ADDR_ALIGN);
   can.buffer_alignment = std::max<size_t>(alignment_bits / 8, 64);
   can.int64 = ask.Text(CL_DEVICE_PROFILE) == "FULL_PROFILE" || has("cles_khr_int64");
-  can.half_arithmetic = has("cl_khr_fp16");
   if (has("cl_nv_device_attribute_query")) {
     can.ptx_architecture = 10 * ask.Value<cl_uint>(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) +
                            ask.Value<cl_uint>(CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV);
@@ -122,6 +123,8 @@ StatusOr<Device> DescribeDevice(const std::shared_ptr<const Driver>& driver, cl_
   can.priority_hints = takes_hints && has("cl_khr_priority_hints");
   can.throttle_hints = takes_hints && has("cl_khr_throttle_hints");
   can.pinned_transfers = can.gpu;
+  // Simulators claim every type, and Oclgrind's compiler crashes when two threads are in it.
+  can.concurrent_builds = can.gpu || (device.type & CL_DEVICE_TYPE_GPU) == 0;
   can.printf_callback = has("cl_arm_printf");
   QUERN_TRY(ask.status());
   return device;

@@ -66,7 +66,7 @@ Status KernelExecution::SetUp() {
     if (slot.kind == Kind::kConstant) {
       buffer = *slot.constant;
     } else if (slot.kind == Kind::kFault || slot.kind == Kind::kCounters) {
-      QUERN_ASSIGN(buffer, context_.NewBuffer(slot.bytes, std::vector<char>(slot.bytes).data()));
+      QUERN_ASSIGN(buffer, context_.NewZeros(slot.bytes));
     } else {
       QUERN_ASSIGN(buffer, context_.NewBuffer(slot.bytes));
     }
@@ -90,10 +90,21 @@ Status KernelExecution::SetArguments(const Recipe::Slot& slot, cl_mem buffer) {
 quern_region KernelExecution::RegionOf(const Recipe::Slot& slot, const quern_run_args& args) const {
   if (slot.kind == Kind::kInput) return args.inputs[slot.index];
   if (slot.kind == Kind::kOutput) return args.outputs[slot.index];
-  return ScratchpadGrantor(recipe_.scratchpad, args.scratchpad).Get(slot.index);
+  return args.scratchpad[slot.index];
 }
 
-Status KernelExecution::Bind(const Recipe::Slot& slot, quern_region region, Binding& binding) {
+// A buffer may not be written beside its own sub-buffers, so those who share one all get such.
+bool KernelExecution::SharesBuffer(const Recipe::Slot& slot, const quern_run_args& args) const {
+  const void* const memory = RegionOf(slot, args).memory;
+  return std::ranges::any_of(recipe_.slots, [&](const Recipe::Slot& other) {
+    if (!IsGiven(other)) return false;
+    const quern_region region = RegionOf(other, args);
+    return region.memory == memory && region.offset != 0;
+  });
+}
+
+Status KernelExecution::Bind(const Recipe::Slot& slot, quern_region region, bool shared,
+                             Binding& binding) {
   const Driver& cl = context_.cl();
   auto* memory = static_cast<cl_mem>(region.memory);
   binding = {};
@@ -109,7 +120,7 @@ Status KernelExecution::Bind(const Recipe::Slot& slot, quern_region region, Bind
   if (!temporary && region.offset % alignment != 0) {
     QUERN_ASSIGN(binding.buffer, context_.NewBuffer(slot.bytes));
     binding.staged = true;
-  } else if (temporary || region.offset != 0) {
+  } else if (shared || region.offset != 0) {
     // Sub-buffers do not nest, and the caller's memory may be one.
     QUERN_ASSIGN(cl_mem parent,
                  Query<cl_mem>(cl.clGetMemObjectInfo, memory, CL_MEM_ASSOCIATED_MEMOBJECT));
@@ -160,20 +171,22 @@ Status KernelExecution::LaunchAll(const quern_run_args& args) {
   return OkStatus();
 }
 
-Status KernelExecution::Run(const quern_run_args& args) {
+Status KernelExecution::Run(const quern_run_args& args) { return stream_.Diagnose(Enqueue(args)); }
+
+Status KernelExecution::Enqueue(const quern_run_args& args) {
   const std::lock_guard lock(mutex_);
   for (size_t i = 0; i < bindings_.size(); ++i) {
     const Recipe::Slot& slot = recipe_.slots[i];
     if (!IsGiven(slot)) continue;
     const quern_region region = RegionOf(slot, args), bound = bindings_[i].region;
     if (region.memory == bound.memory && region.offset == bound.offset) continue;
-    QUERN_TRY(Bind(slot, region, bindings_[i]));
+    QUERN_TRY(Bind(slot, region, SharesBuffer(slot, args), bindings_[i]));
   }
   QUERN_TRY(CopyStaged(Kind::kInput));
   QUERN_TRY(LaunchAll(args));
   QUERN_TRY(CopyStaged(Kind::kOutput));
   if (context_.settings().single_kernel.empty()) {  // One layer alone reads garbage.
-    for (const std::shared_ptr<FaultFlag>& flag : faults_) QUERN_TRY(stream_.Watch(flag));
+    for (const std::shared_ptr<FaultFlag>& flag : faults_) stream_.Watch(flag);
   }
   return stream_.Flush();
 }

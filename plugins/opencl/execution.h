@@ -54,8 +54,10 @@ class KernelExecution final : public Execution {
   Status SetArguments(const Recipe::Slot& slot, cl_mem buffer);
   bool IsGiven(const Recipe::Slot& slot) const;
   quern_region RegionOf(const Recipe::Slot& slot, const quern_run_args& args) const;
-  Status Bind(const Recipe::Slot& slot, quern_region region, Binding& binding);
+  bool SharesBuffer(const Recipe::Slot& slot, const quern_run_args& args) const;
+  Status Bind(const Recipe::Slot& slot, quern_region region, bool shared, Binding& binding);
   Status CopyStaged(Storage::Kind kind);
+  Status Enqueue(const quern_run_args& args);
   Status LaunchAll(const quern_run_args& args);
   void ReadTimes();
 

@@ -172,10 +172,15 @@ Status BuildCandidates(const Context& context, ProgramCache& programs,
   }
 
   std::atomic<size_t> done = 0;
-  QUERN_TRY(context.host().TryParallelFor(jobs.size(), [&](size_t i) {
+  const auto build = [&](size_t i) {
     jobs[i].kernel = BuildKernel(context, programs, *jobs[i].spec, jobs[i].layer, trial);
     return context.host().Progress("building kernels", ++done, jobs.size());
-  }));
+  };
+  if (context.capabilities().concurrent_builds) {
+    QUERN_TRY(context.host().TryParallelFor(jobs.size(), build));
+  } else {
+    for (size_t i = 0; i < jobs.size(); ++i) QUERN_TRY(build(i));
+  }
 
   auto job = job_of_launch.begin();
   for (Candidate* candidate : candidates) {

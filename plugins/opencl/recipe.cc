@@ -1,6 +1,7 @@
 #include "plugins/opencl/recipe.h"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <unordered_map>
 
@@ -108,21 +109,41 @@ std::vector<const Storage*> ListSlots(Recipe& recipe) {
   return storages;
 }
 
-Status PlaceTemporaries(const Capabilities& capabilities, const std::vector<Choice>& choices,
-                        Recipe& recipe) {
-  ScratchpadRegistry registry;
-  for (Recipe::Slot& slot : recipe.slots) {
-    if (slot.kind != Storage::Kind::kTemporary) continue;
-    const Recipe::Command& first = recipe.commands[slot.uses.front().command];
-    slot.index = registry.Book(choices[first.step].layer, slot.bytes, first.wave);
-    registry.Use(slot.index, recipe.commands[slot.uses.back().command].wave);
+// Temporaries whose lives do not overlap take turns in one slot, which is a whole block. Packing
+// them at offsets would need sub-buffers that overlap: NVIDIA's driver is slow to launch kernels on
+// those, and may crash when they are released.
+void PoolTemporaries(const Capabilities& capabilities, Recipe& recipe) {
+  constexpr size_t kMostWaste = 4;     // A tensor leaves a much larger slot to others.
+  std::multimap<int, size_t> busy;     // Slots by their last wave.
+  std::multimap<size_t, size_t> idle;  // By their size.
+  std::vector<Recipe::Slot> slots;
+  for (Recipe::Slot& slot : recipe.slots) {  // In the order of their first uses.
+    if (slot.kind != Storage::Kind::kTemporary || slot.bytes == 0) {
+      slots.push_back(std::move(slot));
+      continue;
+    }
+    const int first = recipe.commands[slot.uses.front().command].wave;
+    for (; !busy.empty() && busy.begin()->first < first; busy.erase(busy.begin())) {
+      idle.emplace(slots[busy.begin()->second].bytes, busy.begin()->second);
+    }
+    auto host = idle.lower_bound(slot.bytes);
+    if (host == idle.end() || host->first > kMostWaste * slot.bytes) {
+      host = host == idle.begin() ? idle.end() : std::prev(host);  // A smaller one grows.
+    }
+    const size_t place = host == idle.end() ? slots.size() : idle.extract(host).mapped();
+    if (place == slots.size()) slots.push_back({Storage::Kind::kTemporary, 0});
+    slots[place].bytes = std::max(slots[place].bytes, slot.bytes);
+    slots[place].uses.insert(slots[place].uses.end(), slot.uses.begin(), slot.uses.end());
+    busy.emplace(recipe.commands[slot.uses.back().command].wave, place);
   }
+
   // A block may be handed over less aligned than a sub-buffer must be, so it has room to move up.
-  const size_t alignment = capabilities.buffer_alignment;
-  QUERN_ASSIGN(recipe.scratchpad,
-               registry.Arrange({alignment, capabilities.max_buffer_bytes - alignment}));
-  for (size_t& block : recipe.scratchpad.blocks) block += alignment;
-  return OkStatus();
+  for (Recipe::Slot& slot : slots) {
+    if (slot.kind != Storage::Kind::kTemporary || slot.bytes == 0) continue;
+    slot.index = static_cast<int>(recipe.blocks.size());
+    recipe.blocks.push_back(slot.bytes + capabilities.buffer_alignment);
+  }
+  recipe.slots = std::move(slots);
 }
 
 }  // namespace
@@ -135,14 +156,12 @@ StatusOr<Recipe> MakeRecipe(const Context& context, ProgramCache& programs, Cons
   Recipe recipe;
   ListCommands(context.settings(), graph, steps, choices, recipe);
   const std::vector<const Storage*> storages = ListSlots(recipe);
-  if (context.settings().memory_pool) {
-    QUERN_TRY(PlaceTemporaries(context.capabilities(), choices, recipe));
-  }
   QUERN_TRY(context.host().TryParallelFor(storages.size(), [&](size_t i) {
     if (storages[i]->kind != Storage::Kind::kConstant) return OkStatus();
     QUERN_ASSIGN(recipe.slots[i].constant, constants.Get(*storages[i]));
     return OkStatus();
   }));
+  if (context.settings().memory_pool) PoolTemporaries(context.capabilities(), recipe);
   return recipe;
 }
 

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "base/backend.h"
-#include "base/scratchpad.h"
 #include "plugins/opencl/constants.h"
 #include "plugins/opencl/kernel.h"
 #include "plugins/opencl/tuning_file.h"
@@ -24,7 +23,7 @@ struct Recipe {
 
     Storage::Kind kind;
     size_t bytes;
-    int index = 0;  // Of an input, an output or a scratchpad piece.
+    int index = 0;  // Of an input, an output or a block.
     std::shared_ptr<const Buffer> constant = {};
     std::string message = {};  // Of a fault.
     std::vector<Use> uses = {};
@@ -39,7 +38,7 @@ struct Recipe {
 
   std::vector<Slot> slots;
   std::vector<Command> commands;
-  ScratchpadLayout scratchpad;  // Empty without the memory pool.
+  std::vector<size_t> blocks;  // The scratchpad's sizes. Empty without the memory pool.
   std::vector<StepInfo> steps;
 };
 

@@ -45,6 +45,14 @@ StatusOr<Event> QueueStream::Mark() {
 }
 
 Status QueueStream::Write(quern_region destination, const void* source, size_t size) {
+  return Diagnose(EnqueueWrite(destination, source, size));
+}
+
+Status QueueStream::Read(quern_region source, void* destination, size_t size) {
+  return Diagnose(EnqueueRead(source, destination, size));
+}
+
+Status QueueStream::EnqueueWrite(quern_region destination, const void* source, size_t size) {
   if (size == 0) return OkStatus();
   QUERN_TRY(Fence());
   uses_host_memory_ = true;
@@ -62,7 +70,7 @@ Status QueueStream::Write(quern_region destination, const void* source, size_t s
   return OkStatus();
 }
 
-Status QueueStream::Read(quern_region source, void* destination, size_t size) {
+Status QueueStream::EnqueueRead(quern_region source, void* destination, size_t size) {
   if (size == 0) return OkStatus();
   QUERN_TRY(Fence());
   uses_host_memory_ = true;
@@ -83,13 +91,16 @@ Status QueueStream::Copy(quern_region destination, quern_region source, size_t s
                "copy on the device");
 }
 
-Status QueueStream::Watch(const std::shared_ptr<FaultFlag>& flag) {
+void QueueStream::Watch(const std::shared_ptr<FaultFlag>& flag) {
   if (std::ranges::count(watched_, flag) == 0) watched_.push_back(flag);
-  return Read({flag->buffer.get(), 0}, &flag->raised, sizeof flag->raised);
 }
 
 Status QueueStream::Wait() {
-  Status status = Drain();
+  Status status;
+  for (const std::shared_ptr<FaultFlag>& flag : watched_) {
+    status.Update(Read({flag->buffer.get(), 0}, &flag->raised, sizeof flag->raised));
+  }
+  if (const Status drained = Drain(); !drained.ok()) status = drained;
   if (status.ok()) {
     for (const Delivery& read : deliveries_) std::memcpy(read.destination, read.source, read.size);
   }
@@ -101,7 +112,17 @@ Status QueueStream::Wait() {
   return status;
 }
 
-// Drivers have no code for a lost device. What they share is that work which they accepted fails.
+// Drivers have no code for a lost device. What they share is that work which they accepted fails,
+// and that the queue then takes not even a marker.
+Status QueueStream::Diagnose(const Status& status) {
+  return status.ok() || Mark().ok() ? status : Lost(status);
+}
+
+Status QueueStream::Lost(const Status& symptom) const {
+  return Error(QUERN_DEVICE_LOST, "the device \"", context_.device().name,
+               "\" is lost: ", symptom.message());
+}
+
 Status QueueStream::Drain() {
   const Driver& cl = context_.cl();
   uses_host_memory_ = false;
@@ -112,9 +133,8 @@ Status QueueStream::Drain() {
 
   const cl_int finished = cl.clFinish(get());  // Whatever else, the host's memory must be let go.
   const Status status = end.ok() ? Check(code, "finish the work") : end.status();
-  if (finished == CL_SUCCESS && code != CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST) return status;
-  return Error(QUERN_DEVICE_LOST, "the device \"", context_.device().name,
-               "\" is lost: ", status.message());
+  const bool lost = finished != CL_SUCCESS || code == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+  return lost ? Lost(status) : status;
 }
 
 Status QueueStream::CheckFlags() {

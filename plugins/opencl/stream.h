@@ -38,8 +38,10 @@ class QueueStream final : public Stream {
   // An event that completes when all that came before has.
   StatusOr<Event> Mark();
   Status Copy(quern_region destination, quern_region source, size_t size);
-  // Has the next Wait fail if the flag is raised at this point.
-  Status Watch(const std::shared_ptr<FaultFlag>& flag);
+  // Has the next Wait fail if the flag is raised by then.
+  void Watch(const std::shared_ptr<FaultFlag>& flag);
+  // Turns a failure to enqueue into QUERN_DEVICE_LOST, if that is its cause.
+  Status Diagnose(const Status& status);
 
  private:
   struct Delivery {
@@ -48,10 +50,13 @@ class QueueStream final : public Stream {
     size_t size;
   };
 
+  Status EnqueueWrite(quern_region destination, const void* source, size_t size);
+  Status EnqueueRead(quern_region source, void* destination, size_t size);
   std::byte* TakePinned(size_t size);
   void GrowPinned();
   void ReleasePinned();
   Status Drain();
+  Status Lost(const Status& symptom) const;
   Status CheckFlags();
 
   const Context& context_;

@@ -66,17 +66,18 @@ class Mock final : public MockOpenCl {
       slots[i].used = i < platforms.size();
       Replace(i, slots[i].used ? platforms[i] : MockPlatform{.name = "Unused"});
     }
-    FailNthCall(0, CL_SUCCESS);
+    FailNthCall(0, CL_SUCCESS, Lasting::kOnce);
     ForgetCalls();
   }
   void Replace(size_t index, MockPlatform platform) override {
     FillTable(slots.at(index).table, platform);
     slots[index].settings = std::move(platform);
   }
-  void FailNthCall(int n, cl_int code) override {
+  void FailNthCall(int n, cl_int code, Lasting lasting) override {
     const std::lock_guard lock(mutex_);
     countdown_ = n;
     failure_ = code;
+    lasting_ = lasting;
   }
   bool FailurePending() const override {
     const std::lock_guard lock(mutex_);
@@ -102,12 +103,11 @@ class Mock final : public MockOpenCl {
   cl_int Enter(const Slot& slot, const MockCall& call) {
     const std::lock_guard lock(mutex_);
     calls_.push_back(call);
-    if (countdown_ > 0 && --countdown_ == 0) return failure_;
+    if (countdown_ > 0 ? --countdown_ == 0 : lasting_ == Lasting::kForever) return failure_;
     const auto failure = slot.settings.failures.find(call.function);
     return failure == slot.settings.failures.end() ? CL_SUCCESS : failure->second;
   }
 
-  const Pocl pocl;
   std::array<Slot, kSlots> slots;
   std::atomic<int> references = 0;
   void (*print)(const char*, size_t, size_t, void*) = nullptr;
@@ -118,13 +118,18 @@ class Mock final : public MockOpenCl {
   std::vector<MockCall> calls_;
   int countdown_ = 0;
   cl_int failure_ = CL_SUCCESS;
+  Lasting lasting_ = Lasting::kOnce;
 };
 
 Mock& TheMock() {
   static Mock* const kMock = new Mock;
   return *kMock;
 }
-const cl_icd_dispatch& Real() { return *TheMock().pocl.table; }
+const Pocl& ThePocl() {
+  static const Pocl kPocl;
+  return kPocl;
+}
+const cl_icd_dispatch& Real() { return *ThePocl().table; }
 
 template <typename T, typename... Candidates>
 constexpr bool kIsOneOf = (std::is_same_v<T, Candidates> || ...);
@@ -147,7 +152,7 @@ Slot& SlotOf(First first, Rest... rest) {
 
 template <typename T>
 T ToPocl(T argument) {
-  const Pocl& pocl = TheMock().pocl;
+  const Pocl& pocl = ThePocl();
   if constexpr (std::is_same_v<T, cl_platform_id>) return pocl.platform;
   if constexpr (std::is_same_v<T, cl_device_id>) return argument ? pocl.device : nullptr;
   if constexpr (std::is_same_v<T, const cl_device_id*>) return argument ? &pocl.device : nullptr;
@@ -166,6 +171,9 @@ Result Forward(const MockCall& call, Result (*real)(Arguments...),
                std::type_identity_t<Arguments>... arguments) {
   const Slot& slot = SlotOf(arguments...);
   if (const cl_int code = TheMock().Enter(slot, call); code != CL_SUCCESS) {
+    if constexpr (std::is_same_v<std::tuple<Arguments...>, std::tuple<cl_command_queue>>) {
+      real(arguments...);  // Once clFinish has failed, no command may touch the host's memory.
+    }
     if constexpr (std::is_pointer_v<Result>) {
       cl_int* error = std::get<sizeof...(Arguments) - 1>(std::tuple(arguments...));
       if (error != nullptr) *error = code;
@@ -230,8 +238,7 @@ cl_int GetDeviceIds(cl_platform_id platform, cl_device_type type, cl_uint capaci
 
 std::string Extensions(const MockPlatform& settings) {
   std::array<char, 8192> real = {};
-  Real().clGetDeviceInfo(TheMock().pocl.device, CL_DEVICE_EXTENSIONS, real.size(), real.data(),
-                         nullptr);
+  Real().clGetDeviceInfo(ThePocl().device, CL_DEVICE_EXTENSIONS, real.size(), real.data(), nullptr);
   std::string names = std::string(real.data()) + " ";
   for (const std::string& name : settings.added_extensions) names += name + " ";
   for (const std::string& name : settings.hidden_extensions) {
@@ -262,6 +269,8 @@ cl_int GetDeviceInfo(cl_device_id device, cl_device_info what, size_t capacity, 
       return reply.Text(Extensions(slot.settings));
     case CL_DEVICE_MAX_MEM_ALLOC_SIZE:
       return reply.Number(slot.settings.max_buffer_bytes);
+    case CL_DEVICE_LOCAL_MEM_SIZE:
+      return reply.Number(slot.settings.local_memory_bytes);
     case CL_DEVICE_QUEUE_ON_HOST_PROPERTIES:
       return reply.Number(
           CL_QUEUE_PROFILING_ENABLE |
@@ -385,8 +394,8 @@ void FillTable(cl_icd_dispatch& table, const MockPlatform& settings) {
   };
   table.clCreateBuffer = [](cl_context context, cl_mem_flags flags, size_t bytes, void* host,
                             cl_int* error) {
-    return Forward({.function = "clCreateBuffer", .bytes = bytes}, Real().clCreateBuffer, context,
-                   flags, bytes, host, error);
+    return Forward({.function = "clCreateBuffer", .bytes = bytes, .flags = flags},
+                   Real().clCreateBuffer, context, flags, bytes, host, error);
   };
   table.clBuildProgram = [](cl_program program, cl_uint count, const cl_device_id* devices,
                             const char* options, void (*notify)(cl_program, void*), void* data) {

@@ -20,7 +20,7 @@ MockOpenCl& MockOpenCl::Install() {
     const std::string vendors = ::testing::TempDir() + "/mock_vendors";
     std::filesystem::create_directories(vendors);
     std::ofstream(vendors + "/mock.icd") << LibraryPath() << "\n";
-    setenv("OCL_ICD_VENDORS", vendors.c_str(), 1);
+    setenv("OCL_ICD_VENDORS", vendors.c_str(), /*replace=*/0);
     setenv("OCL_ICD_PLATFORM_SORT", "none", 1);
 
     void* library = dlopen(LibraryPath().c_str(), RTLD_NOW | RTLD_LOCAL);

@@ -25,6 +25,7 @@ struct MockPlatform {
   std::vector<std::string> hidden_extensions = {};
   bool out_of_order_queues = true;
   cl_ulong max_buffer_bytes = cl_ulong{1} << 30;
+  cl_ulong local_memory_bytes = 1024;  // Too little for the kernels that PoCL is slow to build.
   std::map<std::string, cl_int, std::less<>> failures = {};  // Functions that always fail, and how.
 };
 
@@ -33,11 +34,13 @@ struct MockCall {
   std::string text = {};                         // A build's options or a kernel's name.
   std::map<uint64_t, uint64_t> properties = {};  // A queue's properties.
   size_t bytes = 0;                              // A buffer's size.
+  cl_mem_flags flags = 0;                        // And its flags.
 };
 
 class MockOpenCl {
  public:
-  // Makes the mock this process's only registered driver. Call it before any use of OpenCL.
+  // Makes the mock this process's only registered driver, unless OCL_ICD_VENDORS names others.
+  // Call it before any use of OpenCL.
   static MockOpenCl& Install();
   static std::string LibraryPath();
 
@@ -45,8 +48,10 @@ class MockOpenCl {
   virtual void Reset(std::vector<MockPlatform> platforms) = 0;
   // Changes a platform under the objects that live on it.
   virtual void Replace(size_t index, MockPlatform platform) = 0;
-  // Makes the `n`th call from now fail, once. Retaining and releasing are not counted.
-  virtual void FailNthCall(int n, cl_int code) = 0;
+  // Makes the `n`th call from now fail, once or along with all that follow, as on a lost device.
+  // Retaining and releasing are not counted.
+  enum class Lasting { kOnce, kForever };
+  virtual void FailNthCall(int n, cl_int code, Lasting lasting) = 0;
   virtual bool FailurePending() const = 0;
 
   // The calls of `function` since they were last forgotten.

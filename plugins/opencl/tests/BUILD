@@ -1,0 +1,75 @@
+load("//tools/dev:cc.bzl", "cc_test")
+
+PLUGIN = "//plugins/opencl:libquern_opencl.so"
+
+CONFORMANCE = [
+    "$(rootpath %s)" % PLUGIN,
+    "--strict",
+    "--may-decline=Elementwise.Integers",
+    "--no-disk-cache",
+    "--scale=0",
+]
+
+cc_test(
+    name = "engine_test",
+    srcs = glob([
+        "*.cc",
+        "*.h",
+    ]),
+    data = [
+        "//plugins/clvk:libquern_clvk.so",
+        "//plugins/cpu_jit:libquern_cpu_jit.so",
+        "//plugins/opencl:libquern_opencl.so",
+    ],
+    env = {
+        # PoCL then builds a third as long. These tests are of the host's side.
+        "POCL_EXTRA_BUILD_FLAGS": "-cl-opt-disable",
+        "POCL_WORK_GROUP_SPECIALIZATION": "0",
+        "QUERN_PLUGIN_PATH": "plugins/cpu_jit:plugins/opencl:plugins/clvk",
+    },
+    deps = [
+        "//api:opencl",
+        "//api:quern_hpp",
+        "//runtime:libquern",
+        "//testing/mock_opencl",
+        "//third_party:gtest_main",
+        "//third_party:json",
+    ],
+)
+
+# PoCL takes a second or more for each kernel, so it runs a sample. Oclgrind builds quickly.
+sh_test(
+    name = "conformance_test",
+    srcs = ["//testing/conformance:quern_conformance"],
+    args = CONFORMANCE + ["--gtest_filter=" + ":".join([
+        "Block.Encoder",
+        "Block.UNetLevel",
+        "Conv.Depthwise",
+        "Elementwise.Chains",
+        "Gather.*",
+        "OneBit.Chain",
+    ])],
+    data = [PLUGIN],
+)
+
+sh_test(
+    name = "oclgrind_test",
+    srcs = ["under_oclgrind.sh"],
+    args = ["$(rootpath //testing/conformance:quern_conformance)"] + CONFORMANCE + [
+        "--gtest_filter=-*Large*:Block.*:Graph.*:Elementwise.Unary",
+    ],
+    data = [
+        PLUGIN,
+        "//testing/conformance:quern_conformance",
+    ],
+)
+
+sh_test(
+    name = "oclgrind_variants_test",
+    srcs = ["under_oclgrind.sh"],
+    args = [
+        "$(rootpath //plugins/opencl/steps:variants_test)",
+        "--gtest_filter=*Blocks:*Strips:*Teams*:*Attention",
+    ],
+    data = ["//plugins/opencl/steps:variants_test"],
+)
