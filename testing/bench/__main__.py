@@ -37,10 +37,11 @@ def _parser() -> argparse.ArgumentParser:
     suite("binarization", "binarization", "the last part of `binary`, alone")
     layers = suite("layers", "layers", "each layer's share of the time and of the CPU's limit")
     startup = suite("startup", "startup", "first result, peak memory, new sizes, size of the files")
+    growth = suite("growth", "growth", "the cost of loading 20,000 nodes against 2,000")
     pretrained = suite("pretrained", "pretrained", "outputs of pretrained models on real inputs")
     gpu = suite("gpu", "gpu", "OpenCL beside cuDNN, cuBLAS and CLBlast")
 
-    for each in (cpu, binary, layers, pretrained, gpu):
+    for each in (cpu, binary, layers, growth, pretrained, gpu):
         each.add_argument("--only", nargs="+", default=[], metavar="NETWORK")
     for each in (cpu, binary, layers, startup):
         each.add_argument("--threads", nargs="+", type=int, default=[1, 2], metavar="N")

@@ -9,6 +9,8 @@ from testing.bench import cases
 from testing.bench.report import TOLERANCES, Table, largest_error, milliseconds
 from testing.bench.runtimes import bind_quern
 
+MOST_IN_REFERENCE = 0.05  # Of a run's time.
+
 
 def _check_case(table: Table, case: Path, options: dict[str, str]) -> bool:
     """One instance takes every sample, so that shapes change under it as they do for users."""
@@ -29,6 +31,7 @@ def _check_case(table: Table, case: Path, options: dict[str, str]) -> bool:
         steps = instance.steps()
         total = sum(step.duration_us for step in steps)
         reference = sum(step.duration_us for step in steps if step.target == "reference")
+        right &= reference < MOST_IN_REFERENCE * total
         shape = "x".join(map(str, next(iter(sample.feed.values())).shape))
         verdict = "agrees" if agrees else "DIFFERS"
         table.row(
@@ -69,4 +72,6 @@ def main(args: argparse.Namespace) -> None:
             table.row(case.name, "", f"FAILS: {error}")
             failed.append(case.name)
     if failed:
-        raise RuntimeError(f"wrong or refused: {', '.join(failed)}")
+        raise RuntimeError(
+            f"wrong, refused or long in the reference evaluator: {', '.join(failed)}"
+        )
