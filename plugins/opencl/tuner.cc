@@ -157,11 +157,11 @@ class Bench {
     const size_t windows = bytes <= kWindows * kWindowBytes ? 1 : kWindows;
     const size_t window = windows == 1 ? bytes : kWindowBytes;
     Contents sample(RoundUp(windows * window, sizeof(float)) / sizeof(uint16_t));
+    const std::span<std::byte> into = std::as_writable_bytes(std::span(sample));
     Status status;
     for (size_t i = 0; i < windows; ++i) {
       const size_t offset = (bytes - window) / sizeof(float) * i / (kWindows - 1) * sizeof(float);
-      status.Update(
-          stream_.Read({buffer, offset}, sample.data() + i * window / sizeof(uint16_t), window));
+      status.Update(stream_.Read({buffer, offset}, into.subspan(i * window).data(), window));
     }
     status.Update(stream_.Wait());
     QUERN_TRY(status);
@@ -227,13 +227,11 @@ Tuner::Tuner(const Context& context, ProgramCache& programs, Constants& constant
 Status Tuner::Load() {
   const Settings& settings = context_.settings();
   if (settings.tuning_cache.empty()) return OkStatus();
-  StatusOr<Winners> winners = ReadWinners(settings.tuning_cache, device_key_);
-  if (winners.ok()) {
-    winners_ = *std::move(winners);
-  } else if (!settings.tune) {
-    context_.host().Log(QUERN_LOG_WARNING, winners.status().message());
-  }
-  return settings.tune ? winners.status() : OkStatus();
+  const StatusOr<Winners> winners = ReadWinners(settings.tuning_cache, device_key_);
+  if (!winners.ok() && settings.tune) return winners.status();
+  if (!winners.ok()) context_.host().Log(QUERN_LOG_WARNING, winners.status().message());
+  winners_ = winners.value_or(Winners());
+  return OkStatus();
 }
 
 StatusOr<Winners> Tuner::WinnersFor(const std::vector<Step>& steps) {

@@ -37,9 +37,22 @@ INLINE Vector add(Vector a, Vector b) { return a + b; }
   total = shared[id - member * lines.gap];                                                \
   barrier(CLK_LOCAL_MEM_FENCE)
 
-// Over the places in x of this member's part of the line.
-#define FOR_OWN(at) \
-  _Pragma("unroll 4") for (int i = 0, at = first; i < owned; ++i, at += lines.team * pitch)
+// Over the places in x of some of this member's elements.
+#define FOR_OWN(at, begin, end)                                                             \
+  _Pragma("unroll 4") for (int i = begin, at = first + begin * lines.team * pitch; i < end; \
+                           ++i, at += lines.team * pitch)
+
+// Combines a `value`, which depends on `at`, over the whole line. It goes by blocks, because a long
+// sum would grow deaf to single elements.
+#define BLOCK 1024
+#define FOLD(combine, neutral, total, value)                                   \
+  Vector total = neutral;                                                      \
+  for (int block = 0; block < owned; block += BLOCK) {                         \
+    Vector part = neutral;                                                     \
+    FOR_OWN(at, block, min(block + BLOCK, owned)) part = combine(part, value); \
+    total = combine(total, part);                                              \
+  }                                                                            \
+  SHARE(combine, total)
 
 #define EMIT(result, at)                                \
   do {                                                  \
@@ -66,28 +79,22 @@ kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void along_lines(Lines
   const int first = (outer * length + member) * pitch + within;
 
 #if SOFTMAX
-  Vector largest = -INFINITY, sum = 0;
-  FOR_OWN(at) largest = fmax(largest, x(0, at));
-  SHARE(fmax, largest);
-  FOR_OWN(at) sum += exp(x(0, at) - largest);
-  SHARE(add, sum);
+  FOLD(fmax, -INFINITY, largest, x(0, at));
+  FOLD(add, 0, sum, exp(x(0, at) - largest));
   const Vector scale = 1.0f / sum;
-  FOR_OWN(at) EMIT(exp(x(0, at) - largest) * scale, at);
+  FOR_OWN(at, 0, owned) EMIT(exp(x(0, at) - largest) * scale, at);
 #elif NORMALIZE
-  Vector mean = 0, squares = 0;
 #if CENTERED
-  FOR_OWN(at) mean += x(0, at);
-  SHARE(add, mean);
-  mean /= (float)lines.extent;
-#endif
-  FOR_OWN(at) squares += (x(0, at) - mean) * (x(0, at) - mean);
-  SHARE(add, squares);
-  const Vector scale = rsqrt(squares / (float)lines.extent + parameter);
-  FOR_OWN(at) EMIT((x(0, at) - mean) * scale, at);
+  FOLD(add, 0, sum, x(0, at));
+  const Vector mean = sum / (float)lines.extent;
 #else
-  Vector total = NEUTRAL;
-  FOR_OWN(at) total = REDUCE(total, x(0, at));
-  SHARE(REDUCE, total);
+  const Vector mean = 0;
+#endif
+  FOLD(add, 0, squares, (x(0, at) - mean) * (x(0, at) - mean));
+  const Vector scale = rsqrt(squares / (float)lines.extent + parameter);
+  FOR_OWN(at, 0, owned) EMIT((x(0, at) - mean) * scale, at);
+#else
+  FOLD(REDUCE, NEUTRAL, total, x(0, at));
   if (member == 0 && line < lines.count) EMIT(total / parameter, line * WIDTH);
 #endif
 }

@@ -130,7 +130,8 @@ void KernelBuilder::Define(const std::string& name, const std::string& value) {
 }
 
 // Those by value, which are made of ints, go into one struct: each argument lengthens a launch.
-std::string KernelBuilder::Parameter(std::string_view type, std::string name, Argument argument) {
+std::string KernelBuilder::Parameter(std::string_view type, const std::string& name,
+                                     Argument argument) {
   parameters_.push_back({StrCat(type, " ", name), name, std::move(argument)});
   return std::holds_alternative<ByValue>(parameters_.back().argument) ? "layouts." + name : name;
 }

@@ -81,7 +81,7 @@ class KernelBuilder {
 
  private:
   // Adds a parameter to TENSORS, and returns its name.
-  std::string Parameter(std::string_view type, std::string name, Argument argument);
+  std::string Parameter(std::string_view type, const std::string& name, Argument argument);
   std::string ColumnPlace(std::string_view name, const Tensor& tensor);
   void Read(std::string_view name, const Tensor& tensor, int width);
   void Write(const Tensor& tensor);

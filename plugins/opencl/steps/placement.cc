@@ -1,5 +1,6 @@
 #include "plugins/opencl/steps/placement.h"
 
+#include <ranges>
 #include <string>
 
 #include "absl/strings/str_cat.h"
@@ -13,22 +14,22 @@ namespace {
 // Whatever is summed up, normalised, thresholded or given to a user's kernel keeps its range.
 std::vector<bool> ChooseHalves(const Graph& graph, std::span<const Group> groups) {
   std::vector<bool> wanted(graph.values.size()), barred(graph.values.size());
-  for (auto group = groups.rbegin(); group != groups.rend(); ++group) {
-    if (group->anchor == nullptr) continue;
-    const Operator* op = FindOperator(group->anchor->op);
-    const bool exact = group->anchor->attributes.Int("exact") != 0;  // Sums of small integers.
+  for (const Group& group : std::views::reverse(groups)) {
+    if (group.anchor == nullptr) continue;
+    const Operator* op = FindOperator(group.anchor->op);
+    const bool exact = group.anchor->attributes.Int("exact") != 0;  // Sums of small integers.
     const Halves use = op != nullptr && !exact ? op->halves : Halves::kNever;
-    for (const ValueId output : group->outputs) {
+    for (const ValueId output : group.outputs) {
       if (output == kNoValue) continue;
       if (use == Halves::kAlways) wanted[output] = true;
       if (use == Halves::kNever) barred[output] = true;
       wanted[output] = wanted[output] && !barred[output];
     }
-    for (const Operand& input : group->inputs) {
+    for (const Operand& input : group.inputs) {
       if (input.value == kNoValue) continue;
       if (use == Halves::kNever || use == Halves::kOutputOnly) barred[input.value] = true;
       if (use == Halves::kAlways) wanted[input.value] = true;
-      if (use == Halves::kLikeOutput && wanted[group->outputs[0]]) wanted[input.value] = true;
+      if (use == Halves::kLikeOutput && wanted[group.outputs[0]]) wanted[input.value] = true;
     }
   }
   for (size_t value = 0; value < wanted.size(); ++value) {

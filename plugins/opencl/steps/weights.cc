@@ -68,8 +68,9 @@ Tensor WeightsInBlocks(Tensor packed) {
                      length = packed.columns()](std::span<std::byte> bytes) {
     QUERN_TRY(rows(bytes));
     auto* const numbers = reinterpret_cast<float*>(bytes.data());
-    for (float* band = numbers; band < numbers + bytes.size() / sizeof(float); band += 4 * length) {
-      for (float* block = band; block < band + length; block += 4) {
+    const auto count = static_cast<int64_t>(bytes.size() / sizeof(float));
+    for (int64_t band = 0; band < count; band += 4 * length) {
+      for (float* block = numbers + band; block < numbers + band + length; block += 4) {
         for (int i = 1; i < 4; ++i) {
           for (int j = 0; j < i; ++j) std::swap(block[i * length + j], block[j * length + i]);
         }
