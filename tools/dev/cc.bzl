@@ -13,7 +13,8 @@ def _declare(rule, srcs = [], copts = [], deps = [], **kwargs):
         include = ["-include", "$(execpath %s)" % header]
         if header.workspace_name:
             # Another workspace has flags of its own. Where they do not suit the header, GCC parses
-            # it again, but Clang fails.
+            # it again, for which it must find Abseil, but Clang fails.
+            include += ["-isystem", Label("@com_google_absl//absl").workspace_root]
             include = select({Label(":clang"): [], "//conditions:default": include})
         copts = include + copts
         deps = deps + [header]
