@@ -134,17 +134,23 @@ INLINE float8 from_half8(uint4 pairs) {
   return (float8)(from_half4(pairs.lo), from_half4(pairs.hi));
 }
 
-// `saturate` turns what is too large into the largest half, since infinities would breed NaN.
+// `saturate` turns a finite number that is too large into the largest half, since new infinities
+// would breed NaN.
 INLINE uint to_half2(float2 values, bool saturate) {
   uint pair;
 #if PTX
   __asm__("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(values.y), "f"(values.x));
-  if (saturate) {
-    __asm__("min.NaN.f16x2 %0, %0, %1;" : "+r"(pair) : "r"(0x7bff7bffu));
-    __asm__("max.NaN.f16x2 %0, %0, %1;" : "+r"(pair) : "r"(0xfbfffbffu));
-  }
+  if (!saturate) return pair;
+  // Rounding towards zero leaves finite numbers finite.
+  __asm__(
+      "{ .reg .b32 bound;"
+      "  cvt.rz.f16x2.f32 bound, %1, %2; abs.f16x2 bound, bound; max.f16x2 bound, bound, %3;"
+      "  min.NaN.f16x2 %0, %0, bound; neg.f16x2 bound, bound; max.NaN.f16x2 %0, %0, bound; }"
+      : "+r"(pair)
+      : "f"(values.y), "f"(values.x), "r"(0x7bff7bffu));
 #else
-  if (saturate) values = fabs(values) > LARGEST_HALF ? sign(values) * LARGEST_HALF : values;
+  const int2 too_large = (fabs(values) > LARGEST_HALF) & isfinite(values);
+  if (saturate) values = select(values, sign(values) * LARGEST_HALF, too_large);
   vstore_half2_rte(values, 0, (half*)&pair);
 #endif
   return pair;

@@ -15,7 +15,9 @@ kernel void unfold_rows(Grid grid, Axis width, Divisor channels, TENSORS) {
     const int channel = take_digit(&tap, channels);
     const int source = start + tap * width.dilation;
     const bool real = tap < width.taps.value && inside(width, source);
-    lanes[lane] = real ? x(line * width.input + source, channel) : (Scalar)(0);
+    // The load is unconditional, so that all lanes' can be under way at once.
+    const Scalar loaded = x(real ? line * width.input + source : 0, channel);
+    lanes[lane] = real ? loaded : (Scalar)(0);
   }
   store(WIDE(vload)(0, lanes), row, column);
 }

@@ -204,6 +204,24 @@ TEST(Portable, HalvesInMemory) {
   net.CheckVariants(Portable(Precision::kF16), "conv", Some("64x32"));
 }
 
+TEST(Halves, SaturateButKeepInfinities) {
+  const std::vector<float> given = {1.5f, -7e4f, 3e38f, 65519, INFINITY, -INFINITY, NAN, -0.25f};
+  const std::vector<float> kept = {1.5f, -65504, 65504, 65504, INFINITY, -INFINITY, NAN, -0.25f};
+  const Tensor input = Tensor::Dense(InputStorage(0, 32), Type::kFloat32, {8});
+  const Tensor output = Tensor::Dense(OutputStorage(0, 32), Type::kFloat32, {8});
+  const Tensor halves = Tensor::Temporary(Type::kFloat16, {8});
+  for (const Target& target : {Portable(), Matrix(Precision::kF16)}) {
+    std::vector<Launch> launches;
+    for (const auto& [from, to] : {std::pair(input, halves), std::pair(halves, output)}) {
+      KernelBuilder kernel(target, "map.cl", 8);
+      kernel.Output(Epilogue::Plain(to).AppliedTo(from));
+      launches.push_back(kernel.Finish("map_elements", {Bytes(Grid(1, 8, 8))}, 1));
+    }
+    EXPECT_THAT(TheDevice().Run(launches, {given}).value(),
+                ::testing::Pointwise(::testing::NanSensitiveFloatEq(), kept));
+  }
+}
+
 TEST(Portable, OneBit) { OneBitLayers().CheckVariants(Portable(), "binary_conv", Some("64x32")); }
 
 TEST(Portable, VariableWeightsInBlocks) {

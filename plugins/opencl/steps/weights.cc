@@ -1,6 +1,7 @@
 #include "plugins/opencl/steps/weights.h"
 
 #include <algorithm>
+#include <cmath>
 #include <memory>
 #include <utility>
 
@@ -12,7 +13,9 @@ namespace quern::opencl {
 namespace {
 
 // It saturates, as kernels do.
-Float16 Narrowed(float value) { return Float16(std::clamp(value, -65504.0f, 65504.0f)); }
+Float16 Narrowed(float value) {
+  return Float16(std::isinf(value) ? value : std::clamp(value, -65504.0f, 65504.0f));
+}
 
 template <typename Element, typename Convert>
 void Pack(const Tensor& view, const float* source, int64_t row_length, Element* row,
