@@ -117,8 +117,8 @@ StatusOr<std::shared_ptr<const Device>> OpenDevice(
   Options options = host.options();
   for (const std::string& name : options.Demands()) {
     if (candidate->plugin().Honours(name)) continue;
-    const Status refusal = Error(QUERN_UNSUPPORTED, "target \"", candidate->info().target,
-                                 "\" cannot honour the option \"", name, "\"");
+    Status refusal = Error(QUERN_UNSUPPORTED, "target \"", candidate->info().target,
+                           "\" cannot honour the option \"", name, "\"");
     if (insistence == Insistence::kDemand) return refusal;
     host.host().Log(QUERN_LOG_INFO, refusal.message(), ", and goes without");
     options.Reset(name);

@@ -124,7 +124,7 @@ Status Program::CompileAhead() {
   }
   while (true) {
     const std::shared_ptr<const Device> tried = device();
-    const Status status = StageFor(tried, *main_, inputs).status();
+    Status status = StageFor(tried, *main_, inputs).status();
     if (status.ok()) return status;
     QUERN_TRY(MoveOn(*tried, status));
   }

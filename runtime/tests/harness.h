@@ -20,10 +20,12 @@
 
 // Runs a suite's tests on the CPU; on a device with its own memory and queue; and on one that also
 // leaves every other node to the CPU.
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define QUERN_ON_EACH_TARGET(suite)                                            \
   class suite : public OnTarget {};                                            \
   INSTANTIATE_TEST_SUITE_P(, suite, testing::Values("cpu", "remote", "split"), \
                            [](const auto& info) { return info.param; })
+// NOLINTEND(bugprone-macro-parentheses)
 
 namespace quern::test {
 
