@@ -89,7 +89,9 @@ class Trial:
         return took
 
     def _bench(self) -> dict[str, Any]:
-        return command.bench(self._model, "--on-device", "--no-fallback", runs=RUNS, **self._options)
+        return command.bench(
+            self._model, "--on-device", "--no-fallback", runs=RUNS, **self._options
+        )
 
     def add_rows(self, table: Table) -> None:
         expected, peer = torch_peer.measure(

@@ -98,8 +98,9 @@ INLINE bool inside(Axis axis, int source) { return (uint)source < (uint)axis.inp
 DEFINE_EXTREME(maximum, "max.NaN.f32")
 DEFINE_EXTREME(minimum, "min.NaN.f32")
 #else
-INLINE Floats maximum(Floats a, Floats b) { return ((a < b) | isnan(b)) ? b : a; }
-INLINE Floats minimum(Floats a, Floats b) { return ((a > b) | isnan(b)) ? b : a; }
+// Both are tested, because a Vulkan compiler may make fmax of a comparison alone.
+INLINE Floats maximum(Floats a, Floats b) { return (isnan(a) | isnan(b)) ? a + b : a < b ? b : a; }
+INLINE Floats minimum(Floats a, Floats b) { return (isnan(a) | isnan(b)) ? a + b : a > b ? b : a; }
 #endif
 
 // Vulkan's tanh may overflow within, and its pow knows only positive bases.
