@@ -3,8 +3,8 @@ load("//tools/dev:shared_object.bzl", "quern_shared_object")
 quern_shared_object(
     name = "libquern_clvk.so",
     srcs = ["plugin.cc"],
-    exports = ["quern_plugin_get"],
     visibility = ["//visibility:public"],
+    exports = ["quern_plugin_get"],
     deps = [
         "//plugins/opencl:backend",
         "//plugins/opencl:files",

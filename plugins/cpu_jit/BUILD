@@ -1,4 +1,3 @@
-load("@rules_shell//shell:sh_test.bzl", "sh_test")
 load("//tools/dev:cc.bzl", "cc_library")
 load("//tools/dev:shared_object.bzl", "quern_shared_object")
 

@@ -7,8 +7,8 @@ package(default_visibility = [":__subpackages__"])
 quern_shared_object(
     name = "libquern_opencl.so",
     srcs = ["plugin.cc"],
-    exports = ["quern_plugin_get"],
     visibility = ["//visibility:public"],
+    exports = ["quern_plugin_get"],
     deps = [
         ":backend",
         "@com_google_absl//absl/strings",
@@ -155,9 +155,9 @@ cc_library(
     srcs = ["files.cc"],
     hdrs = ["files.h"],
     visibility = [
-        "//testing/fuzz:__pkg__",
         ":__subpackages__",
         "//plugins/clvk:__pkg__",
+        "//testing/fuzz:__pkg__",
     ],
     deps = [
         "//base:error",

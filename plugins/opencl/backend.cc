@@ -1,5 +1,7 @@
 #include "plugins/opencl/backend.h"
 
+#include <mutex>
+
 #include "plugins/opencl/constants.h"
 #include "plugins/opencl/context.h"
 #include "plugins/opencl/execution.h"
@@ -39,9 +41,6 @@ class OpenClBackend final : public DeviceBackend {
   Status Start() {
     const Settings& settings = context_->settings();
     target_.capabilities = context_->capabilities();
-    target_.capabilities.matrix_instructions |=
-        target_.capabilities.ptx_architecture >= 80 &&
-        BuildKernel(*context_, programs_, MatrixProbe()).ok();
     target_.precision = settings.precision == "f16"    ? Precision::kF16
                         : settings.precision == "tf32" ? Precision::kTf32
                                                        : Precision::kF32;
@@ -52,11 +51,11 @@ class OpenClBackend final : public DeviceBackend {
   }
 
   std::string Objection(const Graph& graph, const Node& node) override {
-    return opencl::Objection(graph, node, target_);
+    return opencl::Objection(graph, node, ProbedTarget());
   }
 
   StatusOr<std::unique_ptr<Plan>> Compile(const Graph& graph) override {
-    Target target = target_;
+    Target target = ProbedTarget();
     target.custom = [&](const Node& node, auto inputs, auto outputs) {
       return library_.LaunchFor(graph, node, inputs, outputs);
     };
@@ -102,6 +101,16 @@ class OpenClBackend final : public DeviceBackend {
   }
 
  private:
+  // The probe is a build, so it waits until the application has had the time to load binaries.
+  const Target& ProbedTarget() {
+    std::call_once(probed_, [this] {
+      Capabilities& can = target_.capabilities;
+      can.matrix_instructions =
+          can.ptx_architecture >= 80 && BuildKernel(*context_, programs_, MatrixProbe()).ok();
+    });
+    return target_;
+  }
+
   const std::unique_ptr<Context> context_;
   ProgramCache programs_{*context_};
   Constants constants_{*context_};
@@ -110,6 +119,7 @@ class OpenClBackend final : public DeviceBackend {
   OpenClExtension extension_{library_};
   Executions executions_;
   Target target_;
+  std::once_flag probed_;
 };
 
 StatusOr<std::vector<Device>> DevicesOf(const Platform& platform, Host host) {

@@ -26,6 +26,7 @@ struct Capabilities {
   bool out_of_order_queues = false;
   bool priority_hints = false;
   bool throttle_hints = false;
+  bool sub_buffers = true;  // False where they cannot be trusted, and copies stand in for them.
   bool printf_callback = false;
   bool pinned_transfers = false;  // Copies are faster from memory that the driver allocated.
 

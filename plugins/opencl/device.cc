@@ -116,6 +116,7 @@ StatusOr<Device> DescribeDevice(const std::shared_ptr<const Driver>& driver, cl_
   if (has("cl_nv_device_attribute_query")) {
     can.ptx_architecture = 10 * ask.Value<cl_uint>(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) +
                            ask.Value<cl_uint>(CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV);
+    can.sub_buffers = false;  // This driver crashes when some that overlap are released.
   }
   const auto queues = ask.Value<cl_command_queue_properties>(CL_DEVICE_QUEUE_ON_HOST_PROPERTIES);
   can.out_of_order_queues = (queues & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0;

@@ -117,10 +117,11 @@ Status KernelExecution::Bind(const Recipe::Slot& slot, quern_region region, bool
 
   const size_t alignment = context_.capabilities().buffer_alignment;
   const bool temporary = slot.kind == Kind::kTemporary;
-  if (!temporary && region.offset % alignment != 0) {
+  const bool sub_buffers = context_.capabilities().sub_buffers;
+  if (sub_buffers ? !temporary && region.offset % alignment != 0 : region.offset != 0) {
     QUERN_ASSIGN(binding.buffer, context_.NewBuffer(slot.bytes));
     binding.staged = true;
-  } else if (shared || region.offset != 0) {
+  } else if (sub_buffers && shared) {
     // Sub-buffers do not nest, and the caller's memory may be one.
     QUERN_ASSIGN(cl_mem parent,
                  Query<cl_mem>(cl.clGetMemObjectInfo, memory, CL_MEM_ASSOCIATED_MEMOBJECT));

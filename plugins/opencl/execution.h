@@ -47,7 +47,7 @@ class KernelExecution final : public Execution {
   struct Binding {
     quern_region region = {};  // What the kernels are set up for; no memory if for nothing.
     Buffer buffer;             // Theirs to see, unless that is the region's whole buffer.
-    bool staged = false;       // `buffer` is a copy, because the region is not aligned.
+    bool staged = false;       // `buffer` is a copy, because no sub-buffer can be had.
   };
 
   Status SetUp();

@@ -237,7 +237,7 @@ Status Importer::AddNodes(std::span<const NodeProto> nodes, const Context& conte
   for (const NodeProto& proto : nodes) {
     Node node;
     node.name = UniqueName(proto, scope);
-    const Status status = AddNode(proto, node, context, scope);
+    Status status = AddNode(proto, node, context, scope);
     if (status.ok()) continue;
     if (absl::IsResourceExhausted(status) && context.nesting > 0) return status;
     QUERN_TRY(Defer(InContext(status, absl::StrCat("node \"", node.name, "\" (", proto.op, ")"))));

@@ -391,8 +391,8 @@ TEST_F(Folder, ReadsAFileForEachTensor) {
   for (int i = 0; i < 40; ++i) {
     const std::string name = absl::StrCat("w", i);
     Write(name, Raw(Weights()));
-    graph = Output(name) + graph +
-            Initializer(Tensor(name, 1, {std::ssize(Weights())}) + External("location", name));
+    graph.insert(0, Output(name));
+    graph += Initializer(Tensor(name, 1, {std::ssize(Weights())}) + External("location", name));
   }
   Write("model.onnx", File(graph));
   EXPECT_EQ(OutputOf<float>(Open("model.onnx").value()), Weights());

@@ -38,7 +38,10 @@ cc_library(
 # Each runs once for each node and plan, so size matters more than speed.
 cc_library(
     name = "lowerings",
-    srcs = glob(["lowerings/*"], exclude = ["lowerings/lowering.h"]),
+    srcs = glob(
+        ["lowerings/*"],
+        exclude = ["lowerings/lowering.h"],
+    ),
     hdrs = ["lowerings/lowering.h"],
     copts = ["-O1"],
     deps = [

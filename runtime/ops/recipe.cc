@@ -25,7 +25,9 @@ void Run(const Kernel& kernel, const Constants& inputs, void* const* outputs, in
   };
   std::vector<const void*> pointers(inputs.size());
   for (int i = 0; i < std::ssize(inputs); ++i) {
-    if (inputs[i] == nullptr || (pointers[i] = inputs[i]->resident()) != nullptr) continue;
+    if (inputs[i] == nullptr) continue;
+    pointers[i] = inputs[i]->resident();
+    if (pointers[i] != nullptr) continue;
     void* const copy = i == in_place ? outputs[0] : allocate(inputs[i]->size());
     RequireOk(inputs[i]->Read(copy));
     pointers[i] = copy;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <ranges>
 
 namespace quern::passes {
 namespace {
@@ -46,9 +47,9 @@ StridedMap StridedMap::Broadcast(const Shape& source, const Shape& result) {
 
 int64_t StridedMap::SourceOf(int64_t position) const {
   int64_t source = offset_;
-  for (auto loop = loops_.rbegin(); loop != loops_.rend(); ++loop) {
-    source += position % loop->extent * loop->stride;
-    position /= loop->extent;
+  for (const Loop& loop : std::views::reverse(loops_)) {
+    source += position % loop.extent * loop.stride;
+    position /= loop.extent;
   }
   return source;
 }

@@ -25,6 +25,7 @@ namespace {
 
 // A loader lists platforms once. So there are always four, and the unused ones have no device.
 constexpr size_t kSlots = 4;
+constexpr cl_uint kTooOldForMatrices = 5;  // As an NVIDIA device's compute capability.
 
 struct Object {
   const cl_icd_dispatch* dispatch;
@@ -269,6 +270,9 @@ cl_int GetDeviceInfo(cl_device_id device, cl_device_info what, size_t capacity, 
       return reply.Text(Extensions(slot.settings));
     case CL_DEVICE_MAX_MEM_ALLOC_SIZE:
       return reply.Number(slot.settings.max_buffer_bytes);
+    case CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV:
+    case CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV:
+      return reply.Bytes(&kTooOldForMatrices, sizeof kTooOldForMatrices);
     case CL_DEVICE_LOCAL_MEM_SIZE:
       return reply.Number(slot.settings.local_memory_bytes);
     case CL_DEVICE_QUEUE_ON_HOST_PROPERTIES:

@@ -189,6 +189,21 @@ TEST_F(Settings, ThePoolIsSplitToFitTheLargestBuffer) {
   EXPECT_THAT(Failure(QUERN_OUT_OF_MEMORY, [&] { RunOn(instance, 64); }), HasSubstr("largest"));
 }
 
+TEST_F(Settings, NvidiasDriverIsNeverAskedForASubBuffer) {
+  constexpr int64_t kBytes = 1 << 20, kInputAt = kBytes + 4096;
+  mock_.Reset({{.added_extensions = {"cl_nv_device_attribute_query"}}});
+  const Engine engine = Open();
+  Buffer memory(engine, 2 * kBytes);
+  const std::vector<float> x = Image();
+  memory.Write(std::as_bytes(std::span(x)), kInputAt);
+  Instance instance(Program(engine, Network()));
+  instance.SetScratchpad({QUERN_UINT8, {kBytes}, memory});
+  instance.SetInput("x", Tensor(QUERN_FLOAT32, ImageShape(), memory).At(kInputAt));
+  instance.Run();
+  EXPECT_TRUE(IsRight(instance.Output().elements<float>()));
+  EXPECT_THAT(mock_.Calls("clCreateSubBuffer"), IsEmpty());
+}
+
 TEST_F(Settings, PrintfReachesTheLogWhileTheEngineLives) {
   mock_.Reset({{.added_extensions = {"cl_arm_printf"}}});
   {
