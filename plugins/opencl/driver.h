@@ -74,6 +74,7 @@ struct Driver {
   // One installable client driver, with no need for a loader.
   static StatusOr<std::shared_ptr<const Driver>> OpenLibrary(const std::string& path);
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): a name that is being declared.
 #define QUERN_DECLARE_FUNCTION(name) decltype(&::name) name = nullptr;
   QUERN_OPENCL_FUNCTIONS(QUERN_DECLARE_FUNCTION)
   QUERN_DECLARE_FUNCTION(clCreateCommandQueueWithProperties)  // Only on OpenCL 2.0 and later.
