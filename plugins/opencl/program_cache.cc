@@ -109,7 +109,7 @@ StatusOr<Program> ProgramCache::FromBinary(std::string_view binary,
 Status ProgramCache::Build(const Program& program, const std::string& options) const {
   const Driver& cl = context_.cl();
   cl_device_id device = context_.device().id;
-  const Status status =
+  Status status =
       Check(cl.clBuildProgram(program.get(), 1, &device, options.c_str(), nullptr, nullptr),
             absl::StrCat("build with the options \"", options, "\""));
   if (status.ok()) return status;

@@ -51,8 +51,8 @@ StatusOr<std::vector<Choice>> ChooseVariants(const Context& context, ProgramCach
     QUERN_TRY(BuildCandidates(context, programs, round, /*trial=*/false));
     std::erase_if(open, [&](size_t i) { return choices[i].candidate.dispatches.ok(); });
     for (const size_t i : open) {
-      const Status status = InContext(choices[i].candidate.dispatches.status(),
-                                      absl::StrCat("layer \"", choices[i].layer, "\""));
+      Status status = InContext(choices[i].candidate.dispatches.status(),
+                                absl::StrCat("layer \"", choices[i].layer, "\""));
       if (status.raw_code() != QUERN_UNSUPPORTED || choices[i].untried.empty()) return status;
       context.host().Log(QUERN_LOG_DEBUG, "trying another variant: ", status.message());
     }

@@ -1,3 +1,4 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary")
 load("//tools/dev:cc.bzl", "cc_library", "cc_test")
 
 package(default_testonly = True)
@@ -69,5 +70,19 @@ cc_test(
     deps = [
         ":targets",
         "//third_party:gtest_main",
+    ],
+)
+
+# Needs --config=fuzz.
+cc_binary(
+    name = "fuzzer",
+    srcs = ["fuzzer.cc"],
+    data = [CPU_JIT],
+    env = FINDS_PLUGINS,
+    linkopts = ["-fsanitize=fuzzer"],
+    tags = ["manual"],
+    deps = [
+        ":targets",
+        "@com_google_absl//absl/strings",
     ],
 )

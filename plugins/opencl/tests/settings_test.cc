@@ -186,7 +186,11 @@ TEST_F(Settings, ThePoolIsSplitToFitTheLargestBuffer) {
   EXPECT_TRUE(IsRight(RunOn(instance, 32), 32));
   EXPECT_THAT(mock_.Calls("clCreateBuffer"),
               Each(Field(&MockCall::bytes, ::testing::Le(kTensorBytes * 3 / 2))));
-  EXPECT_THAT(Failure(QUERN_OUT_OF_MEMORY, [&] { RunOn(instance, 64); }), HasSubstr("largest"));
+
+  // A tensor that fits no buffer is declined.
+  EXPECT_TRUE(IsRight(RunOn(instance, 64), 64));
+  Instance strict(Program(Open({{"fallback", "false"}}), Network()));
+  EXPECT_THAT(Failure(QUERN_UNSUPPORTED, [&] { RunOn(strict, 64); }), HasSubstr("large"));
 }
 
 TEST_F(Settings, NvidiasDriverIsNeverAskedForASubBuffer) {

@@ -1,0 +1,105 @@
+"""Version 1 of both ABIs, as kept in v1/, against the installed tree. Nothing in v1/ may change."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).parent
+V1 = HERE / "v1"
+MODEL = HERE.parents[1] / "examples/demo/float.onnx"
+TREE = Path(os.environ["INSTALLED_TREE"])
+INCLUDE = TREE / "include"
+CC = ["cc", "-std=c99", "-Wall", "-Werror", "-DCL_TARGET_OPENCL_VERSION=300"]
+
+
+def attempt(*command):
+    return subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+
+
+def run(*command):
+    result = attempt(*command)
+    assert result.returncode == 0, result.stdout
+    return result.stdout
+
+
+def macros(include):
+    headers = [f"--include={header}" for header in (include / "quern").glob("*.h")]
+    lines = run(*CC, f"-I{include}", *headers, "-dM", "-E", "-xc", os.devnull).splitlines()
+    return {line for line in lines if re.match(r"#define QUERN_(?!VERSION|ABI_MINOR)", line)}
+
+
+def breaks(include, folder):
+    """What tells that the headers in `include` break version 1; empty if nothing does."""
+    run(HERE / "surface.sh", include, folder / "abi.xml")
+    growth = ["--no-added-syms", "--suppressions", HERE / "growth.abignore"]
+    checks = [
+        attempt("abidiff", "--leaf-changes-only", *growth, V1 / "abi.xml", folder / "abi.xml"),
+        attempt(*CC, f"-I{include}", "-fsyntax-only", V1 / "layout.c"),
+    ]
+    return [check.stdout for check in checks if check.returncode] + [*macros(V1) - macros(include)]
+
+
+def edited(folder, old, new):
+    include = Path(shutil.copytree(INCLUDE, folder / "include"))
+    (header,) = [path for path in (include / "quern").glob("*.h") if old in path.read_text()]
+    header.chmod(0o644)
+    header.write_text(header.read_text().replace(old, new))
+    return include
+
+
+def test_the_headers_keep_version_1(tmp_path):
+    assert breaks(INCLUDE, tmp_path) == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("quern_type_name(int32_t type)", "quern_type_name(int64_t type)"),
+        ("QUERN_API void quern_instance_cancel(quern_instance* instance);", ""),
+        ("QUERN_BAD_FILE = 15", "QUERN_BAD_FILE = 16"),
+        ("  quern_buffer* buffer;", "  void* more;\n  quern_buffer* buffer;"),
+        ("} quern_region;", "size_t more; } quern_region;"),
+        ("stream, size_t count, const cl_event*", "stream, int count, const cl_event*"),
+        ('"MaxOver"', '"Max"'),
+    ],
+)
+def test_a_break_is_noticed(tmp_path, old, new):
+    assert breaks(edited(tmp_path, old, new), tmp_path) != []
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("} quern_tensor;", "void* more; } quern_tensor;"),
+        ("QUERN_BAD_FILE = 15", "QUERN_BAD_FILE = 15, QUERN_MORE = 16"),
+        ("// ---- Errors", "QUERN_API void quern_more(void);"),
+    ],
+)
+def test_growth_is_allowed(tmp_path, old, new):
+    assert breaks(edited(tmp_path, old, new), tmp_path) == []
+
+
+def test_the_library_exports_every_function_of_version_1():
+    declared = re.findall(
+        r"^QUERN_API [^(]*(quern_\w+)\(", (V1 / "quern/quern.h").read_text(), re.M
+    )
+    symbols = run("nm", "--dynamic", "--defined-only", "--just-symbols", TREE / "lib/libquern.so.1")
+    assert len(declared) == 77
+    assert set(declared) <= set(symbols.split())
+
+
+@pytest.mark.parametrize("include", [V1, INCLUDE], ids=["as built then", "built again"])
+def test_an_old_client_and_plugin_work(include, tmp_path, monkeypatch):
+    client, plugin = tmp_path / "client", tmp_path / "libquern_v1.so"
+    link = [TREE / "lib/libquern.so.1", f"-Wl,-rpath,{TREE}/lib"]
+    run(*CC, f"-I{include}", V1 / "client.c", *link, "-o", client)
+    run(*CC, f"-I{include}", V1 / "plugin.c", "-shared", "-fPIC", "-o", plugin)
+
+    monkeypatch.setenv("QUERN_PLUGIN_PATH", str(plugin))
+    assert "jit:" in run(client, "cpu", MODEL)
+    assert run(client, "v1", MODEL).count("v1:loop") == 2
+    run(TREE / "bin/quern_conformance", plugin, "--gtest_filter=Elementwise.*", "--scale=0.2")
