@@ -55,6 +55,7 @@ enum class Opcode : uint8_t {
   kToFloat,
   kShiftLeft,
   kShiftRight,
+  kShiftWordsRight,  // Of 16 bits each.
   kSwap,
   // The rest are the block's own.
   kFma,

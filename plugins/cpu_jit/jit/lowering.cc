@@ -44,6 +44,7 @@ void Spell(Assembler& a, Opcode opcode, const Xmm& d, const Xmm& x, const Operan
     case Opcode::kToFloat:    return vex ? a.vcvtdq2ps(d, x) : a.cvtdq2ps(d, x);
     case Opcode::kShiftLeft:  return vex ? a.vpslld(d, x, imm) : a.pslld(d, imm);
     case Opcode::kShiftRight: return vex ? a.vpsrld(d, x, imm) : a.psrld(d, imm);
+    case Opcode::kShiftWordsRight: return vex ? a.vpsrlw(d, x, imm) : a.psrlw(d, imm);
     case Opcode::kSwap:       return SpellSwap(a, d, x, imm);
     // clang-format on
     case Opcode::kRound:

@@ -2,6 +2,7 @@
 // step of k it loads a row of B once, and combines it with one broadcast value from each row of A.
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <vector>
 
@@ -128,7 +129,8 @@ void LookUpAndAdd(const Tile& tile, int row, const RegExp& table_offset) {
 }
 
 // The byte sums of a binary product, widened. For each register of them the stack has two vectors
-// of 16-bit sums: of the even bytes, and of the odd ones.
+// of sums: of its whole words, which may wrap, and of their high bytes. The low bytes' sums follow
+// from the two, which saves masking them each time.
 class WideSums {
  public:
   explicit WideSums(const Tile& tile)
@@ -137,7 +139,7 @@ class WideSums {
   void Clear() const {
     Block::Emit(tile_.a, [&](Block& b) {
       tile_.ForEachSum([&](int row, int v) {
-        for (const int odd : {0, 1}) b.Store(At(row, v, odd), b.Bits(0));
+        for (const Part part : {kWhole, kHigh}) b.Store(At(row, v, part), b.Bits(0));
       });
     });
   }
@@ -147,23 +149,27 @@ class WideSums {
     Block::Emit(tile_.a, [&](Block& b) {
       tile_.ForEachSum([&](int row, int v) {
         const Vec bytes = b.Take(tile_.SumIndex(row, v));
-        for (const int odd : {0, 1}) {
-          const Vec words = (odd != 0 ? bytes >> 8 : bytes) & b.Bits(0x00FF'00FF);
-          b.Store(At(row, v, odd), b.Apply(Opcode::kAddInt, words, b.Load(At(row, v, odd))));
-        }
+        const auto add = [&](const RegExp& sums, const Vec& words) {
+          b.Store(sums, b.Apply(Opcode::kAddInt, words, b.Load(sums)));
+        };
+        add(At(row, v, kHigh), b.Apply(Opcode::kShiftWordsRight, bytes, 8));
+        add(At(row, v, kWhole), bytes);
       });
     });
   }
 
-  // The sums of byte `quarter` of each 32-bit lane.
-  Vec AsFloats(Block& b, int row, int vector, int quarter) const {
-    const Vec words = b.Load(At(row, vector, quarter % 2));
-    return b.Apply(Opcode::kToFloat, quarter < 2 ? words & b.Bits(0xFFFF) : words >> 16);
+  // The sums of each of the four bytes of the 32-bit lanes.
+  std::array<Vec, 4> AsIntegers(Block& b, int row, int vector) const {
+    const Vec high = b.Load(At(row, vector, kHigh));
+    const Vec low = b.Apply(Opcode::kSubInt, b.Load(At(row, vector, kWhole)), high << 8);
+    return {low & b.Bits(0xFFFF), high & b.Bits(0xFFFF), low >> 16, high >> 16};
   }
 
  private:
-  RegExp At(int row, int vector, int odd) const {
-    return start_ + (2 * tile_.SumIndex(row, vector) + odd) * tile_.a.vector_bytes();
+  enum Part { kWhole, kHigh };
+
+  RegExp At(int row, int vector, Part part) const {
+    return start_ + (2 * tile_.SumIndex(row, vector) + part) * tile_.a.vector_bytes();
   }
 
   const Tile& tile_;
@@ -238,11 +244,12 @@ void Generate(Assembler& a, const BinaryGemmSpec& spec, const SinkSpec& sink_spe
 
     Block::Emit(a, [&](Block& b) {
       tile.ForEachSum([&](int row, int v) {
+        const std::array<Vec, 4> quarters = sums.AsIntegers(b, row, v);
         std::vector<Cell> cells;
         for (int quarter = 0; quarter < 4; ++quarter) {
           const int column = (4 * v + quarter) * a.lanes();
           if (column >= spec.columns) break;
-          cells.push_back({sums.AsFloats(b, row, v, quarter) + -excess, row, column,
+          cells.push_back({b.Apply(Opcode::kToFloat, quarters[quarter]) + -excess, row, column,
                            LanesAt(a, column, spec.columns)});
         }
         tile.sink.Write(b, cells);

@@ -44,6 +44,7 @@ Bands::Bands(const Window& window, const Layout& layout, int64_t pixels, int64_t
     axes_[axis] = {};
   }
 
+  pixels = std::min(pixels, DivideUp(window.output_pixels(), unit));
   while (split_axis_ > 0 && 2 * inner_pixels_ * axes_[split_axis_].output <= 3 * pixels) {
     inner_pixels_ *= axes_[split_axis_--].output;
   }

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstring>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "plugins/cpu_jit/steps/bands.h"
@@ -41,7 +42,9 @@ class Expander {
 
   void Expand(const uint8_t* __restrict x, const uint8_t* __restrict x2, int64_t pixels,
               uint16_t* __restrict offsets) const {
-    const int64_t count = nibbles;
+    // Pixels that fill their bytes are one long pixel, which vectorises better.
+    const bool joined = spare_ == 0 && nibbles % 2 == 0;
+    const int64_t count = joined ? nibbles * std::exchange(pixels, 1) : nibbles;
     for (; pixels > 0; --pixels, x += bytes, x2 += bytes, offsets += count) {
       for (int64_t i = 0; i < count / 2; ++i) {
         offsets[2 * i] = (x[i] & 0x0F) << 4 | (x2[i] & 0x0F) << 8;
@@ -69,7 +72,7 @@ class BinaryConvolution : public Step {
         depth_(window_.taps() * expander_.nibbles),
         threads_(
             planner.ThreadsFor(window_.output_pixels() * depth_ * window_.output_channels / 2)),
-        slices_(window_.output_pixels() < 16 * threads_ ? std::min(threads_, std::ssize(panels_))
+        slices_(window_.output_pixels() < 48 * threads_ ? std::min(threads_, std::ssize(panels_))
                                                         : 1),
         bands_(window_, InputLayout(), 128, DivideUp(threads_, slices_)),
         planes_{planner.Refer(group.inputs[0]),
