@@ -4,7 +4,6 @@ quern_user_test(
     name = "abi_test",
     srcs = ["abi_test.py"],
     data = [
-        "growth.abignore",
         "surface.sh",
     ] + glob(["v1/**"]),
 )

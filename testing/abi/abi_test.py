@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
@@ -13,6 +14,7 @@ V1 = HERE / "v1"
 MODEL = HERE.parents[1] / "examples/demo/float.onnx"
 TREE = Path(os.environ["INSTALLED_TREE"])
 INCLUDE = TREE / "include"
+STRUCT = "class-decl"
 CC = ["cc", "-std=c99", "-Wall", "-Werror", "-DCL_TARGET_OPENCL_VERSION=300"]
 
 
@@ -32,12 +34,27 @@ def macros(include):
     return {line for line in lines if re.match(r"#define QUERN_(?!VERSION|ABI_MINOR)", line)}
 
 
+def cut_to_version_1(description):
+    """Drops the fields that structs have gained at their ends.
+
+    abidiff can be told to allow those, but then overlooks other changes to the same structs.
+    """
+    old = {struct.get("name"): struct for struct in ElementTree.parse(V1 / "abi.xml").iter(STRUCT)}
+    new = ElementTree.parse(description)
+    for struct in new.iter(STRUCT):
+        kept = old.get(struct.get("name"), struct)
+        if len(struct) > len(kept):
+            del struct[len(kept) :]
+            struct.set("size-in-bits", kept.get("size-in-bits"))
+    new.write(description)
+
+
 def breaks(include, folder):
     """What tells that the headers in `include` break version 1; empty if nothing does."""
     run(HERE / "surface.sh", include, folder / "abi.xml")
-    growth = ["--no-added-syms", "--suppressions", HERE / "growth.abignore"]
+    cut_to_version_1(folder / "abi.xml")
     checks = [
-        attempt("abidiff", "--leaf-changes-only", *growth, V1 / "abi.xml", folder / "abi.xml"),
+        attempt("abidiff", "--no-added-syms", V1 / "abi.xml", folder / "abi.xml"),
         attempt(*CC, f"-I{include}", "-fsyntax-only", V1 / "layout.c"),
     ]
     return [check.stdout for check in checks if check.returncode] + [*macros(V1) - macros(include)]
@@ -75,6 +92,7 @@ def test_a_break_is_noticed(tmp_path, old, new):
     ("old", "new"),
     [
         ("} quern_tensor;", "void* more; } quern_tensor;"),
+        ("} quern_plugin;", "void (*more)(void); } quern_plugin;"),
         ("QUERN_BAD_FILE = 15", "QUERN_BAD_FILE = 15, QUERN_MORE = 16"),
         ("// ---- Errors", "QUERN_API void quern_more(void);"),
     ],
