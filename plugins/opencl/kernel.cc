@@ -29,22 +29,26 @@ StatusOr<Dispatch> MakeDispatch(const Capabilities& capabilities, const Launch& 
                  " arguments");
   }
   Dispatch dispatch = {kernel, launch.global, launch.local};
-  if (dispatch.local == kNoRange) {  // A user's kernel need not guard its ids.
-    dispatch.local = kernel.DefaultLocalRange(capabilities, launch.global, launch.kernel.custom);
+  // A user's kernel need not guard its ids, unless its launch sets a local range.
+  const bool exact = launch.kernel.custom && launch.local == kNoRange;
+  if (launch.local == kNoRange) {
+    dispatch.local = kernel.DefaultLocalRange(capabilities, launch.global, /*must_divide=*/exact);
   }
-  size_t local_bytes = 0;
-  for (const Argument& argument : launch.arguments) {
-    if (const auto* local = std::get_if<LocalMemory>(&argument)) local_bytes += local->bytes;
-  }
-  if (!kernel.Fits(capabilities, dispatch.local, local_bytes)) {
+  if (!kernel.Fits(capabilities, dispatch.local)) {
     return Error(QUERN_UNSUPPORTED, "the kernel \"", launch.kernel.entry,
                  "\" wants work-groups of ", absl::StrJoin(dispatch.local, "x"), " with ",
-                 kernel.local_memory_bytes + local_bytes,
-                 " bytes of local memory, but the device allows it ", kernel.max_work_group_size,
-                 " work-items and ", capabilities.local_memory_bytes, " bytes");
+                 kernel.local_memory_bytes, " bytes of local memory, but the device allows it ",
+                 kernel.max_work_group_size, " work-items and ", capabilities.local_memory_bytes,
+                 " bytes");
   }
   for (size_t axis = 0; axis < 3; ++axis) {
     dispatch.global[axis] = RoundUp(dispatch.global[axis], dispatch.local[axis]);
+  }
+  if (exact && dispatch.global != launch.global) {
+    return Error(QUERN_INVALID_ARGUMENT, "the kernel \"", launch.kernel.entry,
+                 "\" requires work-groups of ", absl::StrJoin(dispatch.local, "x"),
+                 ", which do not divide its range of ", absl::StrJoin(launch.global, "x"),
+                 ". If it guards its ids, set the launch's local range to have that rounded up");
   }
   return dispatch;
 }
@@ -89,12 +93,12 @@ StatusOr<KernelObject> Kernel::NewObject(const Driver& cl) const {
                 program.get(), entry.c_str());
 }
 
-bool Kernel::Fits(const Capabilities& capabilities, const Range& local, size_t local_bytes) const {
+bool Kernel::Fits(const Capabilities& capabilities, const Range& local) const {
   for (size_t axis = 0; axis < 3; ++axis) {
     if (local[axis] == 0 || local[axis] > capabilities.max_work_item_sizes[axis]) return false;
   }
   return local[0] * local[1] * local[2] <= max_work_group_size &&
-         local_memory_bytes + local_bytes <= capabilities.local_memory_bytes;
+         local_memory_bytes <= capabilities.local_memory_bytes;
 }
 
 Range Kernel::DefaultLocalRange(const Capabilities& capabilities, const Range& global,
@@ -136,10 +140,7 @@ Status SetArgument(const Driver& cl, cl_kernel object, size_t index, const Argum
                    cl_mem buffer) {
   size_t size = sizeof(cl_mem);
   const void* value = &buffer;
-  if (const auto* local = std::get_if<LocalMemory>(&argument)) {
-    size = local->bytes;
-    value = nullptr;
-  } else if (const auto* plain = std::get_if<ByValue>(&argument)) {
+  if (const auto* plain = std::get_if<ByValue>(&argument)) {
     size = plain->bytes.size();
     value = plain->bytes.data();
   }

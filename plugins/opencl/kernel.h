@@ -21,8 +21,8 @@ struct Kernel {
 
   StatusOr<KernelObject> NewObject(const Driver& cl) const;
 
-  // Whether it can run in work-groups of this size, with this much local memory in its arguments.
-  bool Fits(const Capabilities& capabilities, const Range& local, size_t local_bytes) const;
+  // Whether it can run in work-groups of this size.
+  bool Fits(const Capabilities& capabilities, const Range& local) const;
 
   // A work-group for `global` in powers of two. Unless `must_divide`, it may overhang.
   Range DefaultLocalRange(const Capabilities& capabilities, const Range& global,

@@ -22,7 +22,7 @@ class KernelLibrary {
   };
 
   KernelLibrary(const Context& context, ProgramCache& programs)
-      : context_(context), programs_(programs), folder_(context.settings().kernel_dir) {}
+      : context_(context), programs_(programs) {}
 
   const Context& context() const { return context_; }
   ProgramCache& programs() const { return programs_; }

@@ -75,13 +75,10 @@ struct Reads {
 struct Writes {  // All of it or a part, and may read it too.
   StorageRef storage;
 };
-struct LocalMemory {
-  size_t bytes;
-};
 struct ByValue {
   std::string bytes;
 };
-using Argument = std::variant<Reads, Writes, LocalMemory, ByValue>;
+using Argument = std::variant<Reads, Writes, ByValue>;
 
 // Null if the argument is not storage.
 inline const Storage* StorageOf(const Argument& argument) {

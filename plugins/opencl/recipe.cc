@@ -138,10 +138,12 @@ void PoolTemporaries(const Capabilities& capabilities, Recipe& recipe) {
   }
 
   // A block may be handed over less aligned than a sub-buffer must be, so it has room to move up.
+  // One that is as large as a buffer can be starts its buffer, and needs none.
   for (Recipe::Slot& slot : slots) {
     if (slot.kind != Storage::Kind::kTemporary || slot.bytes == 0) continue;
     slot.index = static_cast<int>(recipe.blocks.size());
-    recipe.blocks.push_back(slot.bytes + capabilities.buffer_alignment);
+    const size_t most = std::max(slot.bytes, capabilities.max_buffer_bytes);
+    recipe.blocks.push_back(std::min(slot.bytes + capabilities.buffer_alignment, most));
   }
   recipe.slots = std::move(slots);
 }

@@ -1,5 +1,5 @@
 // Divides a convolution's output into bands of consecutive pixels, and lays out each band's input
-// so that every tap of every pixel is at rows()[pixel] + taps()[tap]. Input that needs padding or
+// so that every tap of every pixel is at rows()[pixel] + Taps()[tap]. Input that needs padding or
 // converting is copied, a band at a time and so within the cache; other input is read where it
 // lies.
 

@@ -1,4 +1,4 @@
-// Constant weights of a convolution or a matrix product, packed for the GEMM kernels.
+// The weights of a convolution or a matrix product, packed for the GEMM kernels.
 
 #ifndef QUERN_PLUGINS_CPU_JIT_STEPS_FILTER_H_
 #define QUERN_PLUGINS_CPU_JIT_STEPS_FILTER_H_

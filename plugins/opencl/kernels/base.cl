@@ -5,8 +5,8 @@
 // steps/kernel_builder.h writes, gives it:
 //
 //   TENSORS                      the last parameters, which the following macros use
-//   x(row, column)               for each input x, the Vector there; `column` is a multiple of
-//   WIDTH finish(result, row, column)  the fused elementwise operators, applied to a result
+//   x(row, column)               for each input x, the Vector there; WIDTH divides `column`
+//   finish(result, row, column)  the fused elementwise operators, applied to a result
 //   store(value, row, column)    writes the output, but for lanes past the end of the row
 
 #define INLINE static inline __attribute__((always_inline))

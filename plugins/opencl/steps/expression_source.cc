@@ -9,6 +9,11 @@
 namespace quern::opencl {
 namespace {
 
+// A float literal with exactly this value, in any locale.
+std::string FloatSource(float value) {
+  return absl::StrCat("as_float(0x", absl::Hex(std::bit_cast<uint32_t>(value)), "u)");
+}
+
 // In terms of the arguments $0, $1 and $2.
 const char* Formula(Function function, const Capabilities& device) {
   // clang-format off
@@ -75,10 +80,6 @@ std::string ExpressionSource(std::span<const Term> terms, std::string_view opera
     absl::StrAppend(&source, "  const Vector t", i, " = ", value, ";\n");
   }
   return absl::StrCat(source, "  return t", terms.size() - 1, ";\n");
-}
-
-std::string FloatSource(float value) {
-  return absl::StrCat("as_float(0x", absl::Hex(std::bit_cast<uint32_t>(value)), "u)");
 }
 
 }  // namespace quern::opencl

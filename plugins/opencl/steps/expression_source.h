@@ -15,9 +15,6 @@ namespace quern::opencl {
 std::string ExpressionSource(std::span<const Term> terms, std::string_view operand_prefix,
                              const Capabilities& device);
 
-// A float literal with exactly this value, in any locale.
-std::string FloatSource(float value);
-
 }  // namespace quern::opencl
 
 #endif  // QUERN_PLUGINS_OPENCL_STEPS_EXPRESSION_SOURCE_H_

@@ -119,7 +119,7 @@ int GroupSize(const Target& target) {
 KernelBuilder::KernelBuilder(const Target& target, std::string file, int width, Type scalar)
     : target_(target), width_(width), scalar_(scalar), spec_{.file = std::move(file)} {
   const Capabilities& device = target.capabilities;
-  options().Add("-w");  // Some compilers count their warnings on standard error.
+  spec_.options.Add("-w");  // Some compilers count their warnings on standard error.
   Define("WIDTH", width);
   Define("SCALAR", ScalarName(scalar));
   Define("PTX", device.matrix_instructions && device.ptx_architecture > 0);

@@ -60,7 +60,6 @@ class KernelBuilder {
 
   void Define(const std::string& name, int64_t value) { spec_.options.Define(name, value); }
   void Define(const std::string& name, const std::string& value);
-  BuildOptions& options() { return spec_.options; }
 
   // Defines name(row, column), which gives a Vector or a single Scalar.
   void Input(std::string_view name, const Tensor& tensor) { Read(name, tensor, width_); }

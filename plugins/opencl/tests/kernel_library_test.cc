@@ -176,6 +176,20 @@ TEST_P(Library, ACustomOperatorRunsBetweenTheBuiltInOnes) {
   Failure(QUERN_FAILED_PRECONDITION, [&] { RegisterThin(engine, kSource); });
 }
 
+TEST_P(Library, ACustomKernelIsNeverRunPastARangeThatHasNoLocalOne) {
+  const auto run_in_groups_of = [&](const std::string& size) {
+    const std::string source = "kernel __attribute__((reqd_work_group_size(" + size + R"(, 1, 1)))
+      void thin(global const float* x, global float* y, float factor) {
+        y[get_global_id(0)] = factor * x[2 * get_global_id(0)]; })";
+    const Engine engine = Open();
+    RegisterThin(engine, source.c_str());
+    return RunThin(engine);
+  };
+  EXPECT_THAT(run_in_groups_of("3"), ElementsAre(3, 0, 9));
+  EXPECT_THAT(Failure(QUERN_INVALID_ARGUMENT, [&] { run_in_groups_of("2"); }),
+              AllOf(HasSubstr("thinner"), HasSubstr("2x1x1, which do not divide its range of 3")));
+}
+
 TEST_P(Library, ACustomKernelWithTheWrongParametersIsNamed) {
   const Engine engine = Open();
   RegisterThin(engine, "kernel void thin(global float* y) { y[0] = 0; }");

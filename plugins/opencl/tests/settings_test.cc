@@ -193,6 +193,12 @@ TEST_F(Settings, ThePoolIsSplitToFitTheLargestBuffer) {
   EXPECT_THAT(Failure(QUERN_UNSUPPORTED, [&] { RunOn(strict, 64); }), HasSubstr("large"));
 }
 
+TEST_F(Settings, ATensorMayFillTheLargestBuffer) {
+  mock_.Reset({{.max_buffer_bytes = kChannels * 32 * 32 * sizeof(float)}});
+  Instance instance(Program(Open({{"fallback", "false"}}), Network()));
+  EXPECT_TRUE(IsRight(RunOn(instance, 32), 32));
+}
+
 TEST_F(Settings, NvidiasDriverIsNeverAskedForASubBuffer) {
   constexpr int64_t kBytes = 1 << 20, kInputAt = kBytes + 4096;
   mock_.Reset({{.added_extensions = {"cl_nv_device_attribute_query"}}});
