@@ -19,9 +19,10 @@ bool IsChannelsLast(std::string_view op) {
 
 // For all others, the first input is the image, and the rest are parameters.
 bool TakesImagesOnly(std::string_view op) {
-  return IsAmong(op, {"Add",  "And",         "Concat", "Div",  "Equal", "Greater", "GreaterOrEqual",
-                      "Less", "LessOrEqual", "Max",    "Mean", "Min",   "Mod",     "Mul",
-                      "Or",   "Pow",         "Sub",    "Sum",  "Where", "Xor"});
+  return IsAmong(op, {"Add", "Concat", "Div", "Max", "Mean", "Min", "Mod", "Mul", "Pow", "Sub",
+                      "Sum"}) ||
+         IsAmong(op, {"Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Where"}) ||
+         IsAmong(op, {"And", "Or", "Xor", "BitShift", "BitwiseAnd", "BitwiseOr", "BitwiseXor"});
 }
 
 }  // namespace

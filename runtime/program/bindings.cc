@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <cstring>
+#include <numeric>
 #include <utility>
 
 namespace quern {
@@ -31,6 +33,22 @@ struct Extent {
   const void* space;
   uintptr_t begin, end;
 };
+
+// Never true of a sound layout. It misses elements that meet only by way of three axes or more.
+bool HasElementsInOnePlace(const Operand& operand) {
+  const Shape &shape = operand.type.shape, &strides = operand.strides;
+  for (size_t i = 0; i < strides.size(); ++i) {
+    if (shape[i] == 1) continue;
+    if (strides[i] == 0) return true;
+    for (size_t j = 0; j < i; ++j) {
+      const int64_t unit = std::gcd(strides[i], strides[j]);
+      if (std::abs(strides[j]) / unit < shape[i] && std::abs(strides[i]) / unit < shape[j]) {
+        return true;
+      }
+    }
+  }
+  return !strides.empty() && operand.Span() < operand.type.count();
+}
 
 Status About(const char* kind, const Port& port, const Status& status) {
   return status.ok() ? status : InContext(status, absl::StrCat(kind, " \"", port.name, "\""));
@@ -84,7 +102,7 @@ Status Bindings::SetOutput(const char* name, const CallersTensor* tensor) {
     };
     if (output.state != nullptr) return refuse("it is tied to an input, and cannot be bound too");
     if (!candidate_.has_elements()) return refuse("it has neither data nor a buffer");
-    if (!candidate_.strides.empty() && candidate_.Span() < candidate_.type.count()) {
+    if (HasElementsInOnePlace(candidate_)) {
       return refuse("its strides put several elements in one place");
     }
     output.result.type.shape.reserve(QUERN_MAX_RANK);
@@ -140,27 +158,26 @@ Status Bindings::Tie(const char* output_name, const char* input_name, const Call
   return OkStatus();
 }
 
-StatusOr<State*> Bindings::StateOf(const char* input, size_t* out_index) {
+StatusOr<size_t> Bindings::FindTied(const char* input) const {
   QUERN_ASSIGN(const size_t index, program_.inputs().Find(input));
-  if (out_index != nullptr) *out_index = index;
-  if (inputs_[index].state != nullptr) return inputs_[index].state.get();
+  if (inputs_[index].state != nullptr) return index;
   return Error(QUERN_FAILED_PRECONDITION, "input \"", program_.inputs()[index].name,
                "\" is not tied to an output");
 }
 
 Status Bindings::SetState(const char* input, const CallersTensor* tensor, Queue& queue) {
-  size_t index = 0;
-  QUERN_ASSIGN(State* const state, StateOf(input, &index));
-  if (tensor == nullptr) return state->Reset(queue);
+  QUERN_ASSIGN(const size_t index, FindTied(input));
+  State& state = *inputs_[index].state;
+  if (tensor == nullptr) return state.Reset(queue);
   const Port& port = program_.inputs()[index];
   QUERN_TRY(About("state", port, candidate_.Set(*tensor)));
   QUERN_TRY(CheckInput(port, candidate_.type));
-  return About("state", port, state->Set(candidate_, queue));
+  return About("state", port, state.Set(candidate_, queue));
 }
 
 StatusOr<const quern_tensor*> Bindings::GetState(const char* input, Queue& queue) {
-  QUERN_ASSIGN(State* const state, StateOf(input));
-  return state->OnHost(queue);
+  QUERN_ASSIGN(const size_t index, FindTied(input));
+  return inputs_[index].state->OnHost(queue);
 }
 
 StatusOr<const quern_tensor*> Bindings::GetOutput(const char* name, bool computed, Queue& queue) {

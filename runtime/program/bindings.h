@@ -61,7 +61,7 @@ class Bindings {
   };
 
   void Adopt(Binding& binding);
-  StatusOr<State*> StateOf(const char* input, size_t* out_index = nullptr);
+  StatusOr<size_t> FindTied(const char* input) const;
   StatusOr<const Operand*> OperandOf(size_t index, bool for_run, Queue& queue);
   Status CheckOutputsApart() const;
   Status WriteStrided(Output& output, Queue& queue);

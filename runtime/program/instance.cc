@@ -161,7 +161,8 @@ Status Instance::RunInRealTime() {
 }
 
 Status Instance::Wait() {
-  Status status = seat_->queue.Drain();
+  Status status = std::exchange(unreported_, OkStatus());
+  status.Update(seat_->queue.Drain());
   if (!status.ok() && std::exchange(outcome_, Outcome::kNothing) == Outcome::kComputed) {
     bindings_.SwapStates();
   }
@@ -237,7 +238,8 @@ const quern_step* Instance::Step(size_t index) {
 void Instance::ListSteps() {
   steps_.clear();
   step_node_names_.clear();
-  const bool timed = profile_ && Wait().ok() && outcome_ == Outcome::kComputed;
+  if (profile_) unreported_ = Wait();
+  const bool timed = profile_ && outcome_ == Outcome::kComputed;
   for (const std::shared_ptr<Frame>& frame : seat_->runner.trace()) {
     const std::vector<Stretch>& stretches = frame->stage().stretches;
     for (size_t stretch = 0; stretch < stretches.size(); ++stretch) {

@@ -8,6 +8,7 @@
 #include <deque>
 #include <memory>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "base/error.h"
@@ -78,6 +79,7 @@ class Instance {
   std::shared_ptr<Scratchpad> shared_scratchpad_;
   std::optional<Binding> callers_scratchpad_;
   Outcome outcome_ = Outcome::kNothing;
+  Status unreported_;  // A failure that Step waited for, and had no way to return.
   int32_t cancelled_ = 0;
 
   bool steps_are_listed_ = false;

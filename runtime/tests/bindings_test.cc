@@ -202,6 +202,17 @@ TEST_P(Bindings, WrongOutputsAreRefused) {
   EXPECT_EQ(y, (Floats{-1, -2, kUntouched}));
 }
 
+TEST(Outputs, NeedAPlaceForEachElementHoweverFarTheyReach) {
+  Instance instance(Program(Engine(), TwoOutputs({2, 3})));
+  Floats y(32);
+  const Tensor memory(QUERN_FLOAT32, {2, 3}, y.data());
+  for (const Ints& strides : {Ints{0, 8}, {8, 0}, {4, 4}, {8, 4}, {-8, 4}}) {
+    EXPECT_FAILS(QUERN_INVALID_ARGUMENT, "in one place",
+                 instance.SetOutput("y", memory.At(32, strides)));
+  }
+  EXPECT_NO_THROW(instance.SetOutput("y", memory.At(0, {3, 2})));
+}
+
 TEST_P(Bindings, ManyValuesMayCrossToTheDeviceAndBack) {
   Builder b;
   int32_t value = b.Input("x", QUERN_FLOAT32, {3}), earlier = b.Scalar(1);
@@ -234,6 +245,19 @@ TEST(Device, StartingDoesNotWait) {
   EXPECT_FAILS(QUERN_INVALID_ARGUMENT, "overlap on the device", instance.Start());
   instance.SetInput("x", in_place);
   instance.Start();  // Releasing it must wait.
+}
+
+TEST(Device, AFailureIsReportedThoughTheStepsWereTimedFirst) {
+  Builder b;
+  const Floats table = {10, 20};
+  b.Output("y", b.Op("Gather", {b.Constant({table, {2}}), b.Input("i", QUERN_INT64, {1})}));
+  Instance instance(Engine(OptionsFor("remote", {{"profile", "true"}})), b);
+  const int64_t index = 2;
+  instance.SetInput("i", {QUERN_INT64, {1}, &index});
+  instance.Start();
+  EXPECT_FALSE(instance.steps().empty());
+  EXPECT_FAILS(QUERN_OUT_OF_RANGE, "", instance.Wait());
+  EXPECT_NO_THROW(instance.Wait());
 }
 
 TEST(Runs, AllocateNothingOnceTheyArePrepared) {

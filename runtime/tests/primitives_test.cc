@@ -37,6 +37,18 @@ Builder Primitive(const char* op, const std::vector<Ints>& constants, std::strin
 
 QUERN_ON_EACH_TARGET(Primitives);
 
+TEST(Layouts, ApplyToBothImagesOfABitwiseOperator) {
+  const Ints shape = {1, 2, 2, 2}, x = {0, 1, 2, 3, 4, 5, 6, 7};
+  Builder b;
+  const int32_t image = b.Input("x", QUERN_INT64, shape);
+  b.Output("y", b.Op("BitwiseAnd", {image, image}, "layout=nhwc"));
+  Instance instance(Engine(), b);
+  instance.SetInput("x", {QUERN_INT64, shape, x.data()});
+  instance.Run();
+  const auto y = instance.Output().elements<int64_t>();
+  EXPECT_EQ(Ints(y.begin(), y.end()), x);
+}
+
 TEST_P(Primitives, AgreeInBothLayoutsAndReorderNothingChannelsLast) {
   const struct {
     const char* op;
