@@ -133,6 +133,8 @@ Layout FindLayout(std::span<const int64_t> shape) {
   if (rank == 3 || rank == 4) {
     const int first = rank - 3;
     const bool last = colours(shape[rank - 1]);
+    // Where only the first extent is open, it counts grey pictures and not channels.
+    if (rank == 3 && !last && shape[0] < 0 && shape[1] > 0 && shape[2] > 0) return {0, -1, 1, 2};
     if (colours(shape[first]) || (shape[first] < 0 && !last)) {
       return {first - 1, first, first + 1, first + 2};
     }

@@ -25,7 +25,7 @@ struct PixelScaling {
 bool IsImage(std::string_view file);
 
 // Decodes a picture, turns it upright, and stretches it to `shape`: [N,] C, H, W or [N,] H, W, C or
-// H, W. An extent of -1 is the picture's own. Each item of a batch gets the same picture.
+// [N,] H, W. An extent of -1 is the picture's own. Each item of a batch gets the same picture.
 Array ImageToArray(std::string_view file, int32_t type, std::span<const int64_t> shape,
                    const PixelScaling& scaling);
 

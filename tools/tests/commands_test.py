@@ -90,6 +90,7 @@ def test_without_an_opencl_driver():
         "Ran on cpu"
         in quern("run", "model.onnx", "-ix.npy", "--target=auto", env=environment).stdout
     )
+    assert "Nothing to tune" in quern("tune", "model.onnx", "--target=auto", env=environment).stdout
     result = quern("run", "model.onnx", "-ix.npy", "--target=opencl", env=environment, status=1)
     assert "OpenCL" in result.stderr
 

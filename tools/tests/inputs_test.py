@@ -238,6 +238,14 @@ def test_pixels_are_scaled_channels_last(flags, dtype, expected):
     assert_allclose(output("--input=x.png", *flags)[0], expected, atol=1e-6)
 
 
+def test_an_open_batch_of_grey_pictures_gets_one():
+    Image.fromarray(PIXELS[..., 0]).save("x.png")
+    identity(["batch", 6, 8])
+    actual = output("--input=x.png")
+    assert actual.shape == (1, 6, 8)
+    assert_allclose(actual[0], PIXELS[..., 0] / 255, atol=1e-6)
+
+
 def test_a_picture_needs_a_fitting_model():
     Image.fromarray(PIXELS).save("x.png")
     identity([1, 1, 6, 8])
