@@ -61,8 +61,8 @@ class RunOptions:
     log_verbosity_level: int = 0
     logid: str = ""
     _terminate: bool = False
-    _running: set[Instance] = field(default_factory=set, repr=False)
-    _lock: threading.Lock = field(default_factory=threading.Lock, repr=False)
+    _running: dict[Instance, int] = field(default_factory=dict, repr=False)  # With their threads.
+    _lock: threading.RLock = field(default_factory=threading.RLock, repr=False)
 
     @property
     def terminate(self) -> bool:
@@ -72,23 +72,28 @@ class RunOptions:
     def terminate(self, value: bool) -> None:
         self._terminate = value
         # A cancellation misses a run that is only about to start, so it is repeated.
-        while self._terminate and self._running:
-            with self._lock:
-                for instance in self._running:
-                    instance.cancel()
+        while self._terminate and self._cancel_runs():
             time.sleep(0.001)
+
+    def _cancel_runs(self) -> bool:
+        """Whether there were any. A signal handler cannot wait for the run that it interrupts."""
+        with self._lock:
+            others = [run for run, ident in self._running.items() if ident != threading.get_ident()]
+            for instance in others:
+                instance.cancel()
+        return bool(others)
 
     @contextmanager
     def _watching(self, instance: Instance) -> Iterator[None]:
         with self._lock:
-            self._running.add(instance)
+            self._running[instance] = threading.get_ident()
         try:
             if self._terminate:
                 raise CancelledError("the run's options have `terminate` set")
             yield
         finally:
             with self._lock:
-                self._running.remove(instance)
+                del self._running[instance]
 
 
 def set_default_logger_severity(level: int) -> None:

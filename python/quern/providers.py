@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from quern._handles import devices
+from quern.errors import NotFoundError
 
 Provider = str | tuple[str, Mapping[str, Any]]
 
@@ -30,6 +31,22 @@ def get_device() -> str:
     return "GPU" if any(device.kind == "gpu" for device in devices()) else "CPU"
 
 
+def _gpu(device_id: int | str | None) -> dict[str, object]:
+    """Counts the GPUs of the first target that has any; `device` counts its emulators too."""
+    found = devices()
+    target = next((device.target for device in found if device.kind == "gpu"), None)
+    if target is None:
+        return {}
+    if device_id is None:
+        return {"target": target, "device": None}
+    number = int(device_id)
+    kinds = [device.kind for device in found if device.target == target]
+    gpus = [index for index, kind in enumerate(kinds) if kind == "gpu"]
+    if not 0 <= number < len(gpus):
+        raise NotFoundError(f"device_id is {number}, but {target} has GPUs 0 to {len(gpus) - 1}")
+    return {"target": target, "device": gpus[number]}
+
+
 def choose(
     providers: Sequence[Provider], provider_options: Sequence[Mapping[str, Any]] | None
 ) -> dict[str, object]:
@@ -40,9 +57,8 @@ def choose(
         if name == CPU:
             break
         if name in _GPU_PROVIDERS:
-            gpus = [device for device in devices() if device.kind == "gpu"]
-            if gpus:
-                return {"target": gpus[0].target, "device": options.get("device_id")}
+            if chosen := _gpu(options.get("device_id")):
+                return chosen
         elif name in get_available_providers():
             target = _TARGETS.get(name, name.removesuffix("ExecutionProvider"))
             return {"target": target, "device": options.get("device_id")}

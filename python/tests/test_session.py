@@ -1,9 +1,11 @@
 import gc
 import json
+import signal
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -137,18 +139,30 @@ def test_refuses_a_bad_call_and_goes_on(outputs, feed, named):
     assert_array_equal(session.run(None, {"a": A, "b": A})[0], 2 * A)
 
 
+NEGATIONS = parse(
+    """(int64 n, float x) => (float y) {
+         y = Loop(n, "", x) <body = b(int64 i, bool go, float v) => (bool on, float w) {
+           on = Identity(go) w = Neg(v) }> }"""
+)
+
+
 def test_another_thread_can_end_a_run():
-    model = parse(
-        """(int64 n, float x) => (float y) {
-             y = Loop(n, "", x) <body = b(int64 i, bool go, float v) => (bool on, float w) {
-               on = Identity(go) w = Neg(v) }> }"""
-    )
-    session, options = quern.InferenceSession(model), quern.RunOptions()
+    session, options = quern.InferenceSession(NEGATIONS), quern.RunOptions()
     threading.Timer(0.05, setattr, (options, "terminate", True)).start()
     with pytest.raises(quern.CancelledError):
         session.run(None, {"n": 2**62, "x": 1}, options)
     options.terminate = False
     assert session.run(None, {"n": 3, "x": 1}, options) == [-1]
+
+
+def test_a_signal_handler_may_set_terminate():
+    session, options = quern.InferenceSession(NEGATIONS), quern.RunOptions()
+    before = signal.signal(signal.SIGVTALRM, lambda *_: setattr(options, "terminate", True))
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0.05)
+    with suppress(quern.CancelledError):
+        while True:
+            session.run(None, {"n": 100_000, "x": 1}, options)
+    signal.signal(signal.SIGVTALRM, before)
 
 
 def test_refuses_a_bad_model_or_option(tmp_path):
@@ -169,6 +183,16 @@ def test_passes_over_a_provider_that_is_missing():
         )
     assert session.get_providers() == ["OpenCLExecutionProvider", "CPUExecutionProvider"]
     assert_array_equal(session.run(["sum"], {"a": A, "b": A})[0], 2 * A)
+
+
+def test_a_gpu_providers_device_id_counts_only_gpus(monkeypatch):
+    kinds = [("cpu", "cpu"), ("opencl", "cpu"), ("opencl", "gpu"), ("clvk", "gpu")]
+    found = [quern.Device(target, "", "", "", kind) for target, kind in kinds]
+    monkeypatch.setattr(quern.providers, "devices", lambda: found)
+    cuda = ["CUDAExecutionProvider"]
+    assert quern.providers.choose(cuda, [{"device_id": "0"}]) == {"target": "opencl", "device": 1}
+    with pytest.raises(quern.NotFoundError, match="device_id is 1"):
+        quern.providers.choose(cuda, [{"device_id": 1}])
 
 
 def test_moves_to_another_provider():
