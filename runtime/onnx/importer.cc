@@ -275,8 +275,9 @@ Status Importer::AddNode(const NodeProto& proto, Node node, const Context& conte
   if (missing_operators_.contains(node.op) && !respelled) return OkStatus();
   if (standard) QUERN_TRY(CheckAttributeKinds(node));
   if (proto.domain.empty()) QUERN_TRY(Upgrade(context.opset, node, graph));
-  if (node.op == "Resize" && model_.producer_name != "pytorch") {
-    node.attributes.Set("quern.unknown_origin", int64_t{1});  // See RequireOneMeaning.
+  // Their lowerings refuse what ONNX has given two meanings, unless the exporter's is known.
+  if ((node.op == "Resize" || node.op == "MaxUnpool") && model_.producer_name != "pytorch") {
+    node.attributes.Set("quern.unknown_origin", int64_t{1});
   }
   if (node.op == "Constant") return AddConstant(node, graph);
   graph.nodes.push_back(std::move(node));

@@ -29,7 +29,8 @@ constexpr Kind kKinds[] = {
      "select_last_index signed size softmax_precision sorted spatial start stash_type "
      "storage_order time_axis to training_mode transA transB upper value_int "
      "centered inclusive offset pad_value new_axis bits channels_last unidirectional "
-     "dilation v_num_heads exact K N do_rotary opset transBatchA transBatchB"},
+     "dilation v_num_heads exact K N do_rotary opset transBatchA transBatchB "
+     "left_window_size right_window_size weight_prepacked across_channels normalize_variance"},
     {"a float",
      "alpha beta bias clip cubic_coeff_a epsilon extrapolation_value gamma high lambd low max mean "
      "min momentum out_bias out_scale ratio scale softcap spatial_scale value_float "

@@ -36,7 +36,10 @@ Tensors EmitInFloat32(ops::Call call) {
   }
   Tensors outputs = ops::Apply(call);
   outputs.resize(std::min(outputs.size(), call.output_count));
-  for (Tensor& output : outputs) output = call.emitter.Narrow(output, type);
+  for (Tensor& output : outputs) {
+    ops::Require(!!output, "an input is missing");  // It was handed on unread.
+    output = call.emitter.Narrow(output, type);
+  }
   return outputs;
 }
 

@@ -1,5 +1,6 @@
 // Rewrites of the static, canonical graphs that a Builder makes. Each takes time in proportion to
-// the graph's size, and reads no large constant: new weights are recipes.
+// the graph's size, and reads no large constant: new weights are recipes. The exception is a
+// product after a sign, whose weights are read to see whether they are of one bit.
 //
 // The result has the same inputs and outputs, in the same order and of the same types, under new
 // numbers. An output may be an input, a constant, or another output. No value or node is unused,

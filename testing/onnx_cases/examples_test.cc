@@ -5,6 +5,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstdlib>
 #include <map>
@@ -65,6 +66,17 @@ TEST(Examples, GiveWhatTheySay) {
       EXPECT_THAT(error.what(), testing::HasSubstr(example.refusal));
     }
   }
+}
+
+TEST(Examples, UnpoolIntoTheGivenShapeForPyTorch) {
+  const std::vector<Example> examples = ReadExamples();
+  const auto refused = std::ranges::find_if(examples, [](const Example& example) {
+    return example.operators[0] == "MaxUnpool" && !example.refusal.empty();
+  });
+  ASSERT_NE(refused, examples.end());
+  Example example = *refused;
+  example.model += "\x12\x07pytorch";  // The field producer_name.
+  ExpectSamples(Evaluate(Engine(), example)[0], {5, 6, 7, 0});
 }
 
 TEST(Examples, ShowEveryOperator) {

@@ -63,7 +63,6 @@ Results Pow(const Call& c) {
 
 Tensor Chain(std::string_view op, const Call& c) {
   Tensor result = c[0];
-  Require(!!result, "an input is missing");
   for (size_t i = 1; i < c.inputs.size(); ++i) result = Binary(op, result, c[i]);
   return result;
 }

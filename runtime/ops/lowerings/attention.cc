@@ -31,6 +31,14 @@ double QueryScale(const Call& c, Tensor q) {
   return c.Float("scale") != 0 ? c.Float("scale") : 1 / std::sqrt(static_cast<double>(q.dim(3)));
 }
 
+// Where each query stands among the keys: after the past ones, or at the end of those that are no
+// padding.
+Tensor QueryPositions(const Call& c, int64_t queries) {
+  const Tensor index = Unsqueeze(Iota(c.emitter, queries), 1);
+  if (c[4]) return index + c[4].dim(2);
+  return c[6] ? index + (AlongAxis(c[6], 0, 4) - queries) : index;
+}
+
 // What is added to the scores; no tensor if nothing is.
 Tensor AttentionBias(const Call& c, int64_t queries, int64_t keys) {
   const auto unless = [&](Tensor allowed) {
@@ -41,9 +49,14 @@ Tensor AttentionBias(const Call& c, int64_t queries, int64_t keys) {
     bias = c[3].element() == Type::kBool ? unless(c[3]) : Cast(c[3], c[0].element());
     bias = PadAxis(bias, -1, 0, std::max<int64_t>(keys - bias.dim(-1), 0), -kInfinity);
   }
-  if (c.Flag("is_causal")) {
-    const Tensor query = Unsqueeze(Iota(c.emitter, queries), 1) + (c[4] ? c[4].dim(2) : 0);
-    bias = Biased(unless(Iota(c.emitter, keys) <= query), bias);
+  // How far a query sees in each direction; negative where there is no bound.
+  const int64_t back = std::min(c.Int("left_window_size", -1), kMaxElements);
+  const int64_t ahead =
+      c.Flag("is_causal") ? 0 : std::min(c.Int("right_window_size", -1), kMaxElements);
+  if (back >= 0 || ahead >= 0) {
+    const Tensor key = Iota(c.emitter, keys), query = QueryPositions(c, queries);
+    if (back >= 0) bias = Biased(unless(key >= query - back), bias);
+    if (ahead >= 0) bias = Biased(unless(key <= query + ahead), bias);
   }
   if (c[6]) bias = Biased(unless(Iota(c.emitter, keys) < AlongAxis(c[6], 0, 4)), bias);
   return bias;
@@ -58,9 +71,19 @@ Results Attention(const Call& c) {
   const Tensor scores = GroupedMatMul(q * QueryScale(c, q), Transpose(k, {0, 1, 3, 2}));
   const double cap = c.Float("softcap");
   const Tensor capped = cap > 0 ? Tanh(scores / cap) * cap : scores;
-  const Tensor masked = Biased(capped, AttentionBias(c, q.dim(2), k.dim(2)));
-  const Tensor weights = Over(QUERN_OP_SOFTMAX, masked, {3});
-  const Tensor y = GroupedMatMul(Cast(weights, v.element()), v);
+  const Tensor bias = AttentionBias(c, q.dim(2), k.dim(2));
+  const Tensor masked = Biased(capped, bias);
+  Tensor weights = Over(QUERN_OP_SOFTMAX, masked, {3});
+  Tensor y = GroupedMatMul(Cast(weights, v.element()), v);
+
+  // A query that sees no key gives zeros, where softmax gives NaN. They are put in afterwards, so
+  // that nothing comes between the two products but the softmax.
+  const bool may_mask_all = c[3] || c[6] || c.Int("left_window_size", -1) >= 0;
+  if (may_mask_all && !c.Flag("quern.finite_mask")) {
+    const Tensor sees_nothing = Equal(MaxOver(bias, {-1}), -kInfinity);
+    weights = Where(sees_nothing, 0, weights);
+    y = Where(sees_nothing, 0, y);
+  }
 
   const Tensor stages[] = {scores, capped, masked, weights};
   return {c[0].rank() == 3 ? MergeHeads(y) : y, k, v,
@@ -119,6 +142,7 @@ Results CausalConvWithState(const Call& c) {
   const int64_t dilation = CheckedCount("dilation", c.Int("dilation", 1));
   const int64_t kept = (CheckedCount("the kernel's extent", c[1].dim(2)) - 1) * dilation;
   const Tensor x = c[3] ? Concat({c[3], c[0]}, 2) : PadAxis(c[0], 2, kept, 0);
+  if (c[0].dim(2) == 0) return {c[0], x};
   const Tensor y =
       Op("Conv", {x, c[1], c[2]}, {{"group", x.dim(1)}, {"dilations", Shape{dilation}}});
   const bool is_linear = c.Choice("activation", {"none", "silu", "swish"}) == "none";

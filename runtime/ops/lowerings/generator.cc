@@ -42,7 +42,8 @@ Results EyeLike(const Call& c) {
 
 // In float32, unless `type` is float64.
 Tensor Noise(const Call& c, Type type, const Shape& shape, bool normal) {
-  const auto seed_bits = std::bit_cast<std::array<std::byte, 4>>(c.Float("seed"));
+  const float given = c.Float("seed", static_cast<float>(c.Int("seed")));
+  const auto seed_bits = std::bit_cast<std::array<std::byte, 4>>(given);
   const uint64_t seed =
       c.attributes.Has("seed") ? HashedConstantId(seed_bits) : c.emitter.NewSeed();
   return c.emitter.AddKernel("Noise", {},

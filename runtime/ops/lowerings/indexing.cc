@@ -116,15 +116,18 @@ Results MaxUnpool(const Call& c) {
         CheckedCount("the kernel's extent", kernel[i]) - CheckedCount("a pad", pads[i], 0) -
         CheckedCount("a pad", pads[axes + i], 0);
   }
-  Tensor y =
-      Scatter(Filled(c.emitter, {c[0].element(), shape}, 0), c[0].rank(), c[1], c[0], "none");
-  if (!c[2]) return y;
-  const Shape asked = IntegersOf(c[2]);
-  Require(asked.size() == shape.size(), "the shape ", asked, " does not fit ", c[0].type());
-  for (int axis = 0; axis < y.rank(); ++axis) {
-    y = PadAxis(y, axis, 0, CheckedCount("an extent", asked[axis], 0) - shape[axis]);
+  // The indices count in `output_shape`, as MaxPool's counted in its input. ONNX 1.22's test counts
+  // them in the shape above, and pads the result.
+  if (c[2]) {
+    const Shape asked = IntegersOf(c[2]);
+    Require(asked.size() == shape.size(), "the shape ", asked, " does not fit ", c[0].type());
+    if (asked != shape && c.Flag("quern.unknown_origin")) {
+      Refuse(QUERN_UNSUPPORTED,
+             {"the indices are ambiguous for an output_shape of ", asked, " in place of ", shape});
+    }
+    shape = asked;
   }
-  return y;
+  return Scatter(Filled(c.emitter, {c[0].element(), shape}, 0), c[0].rank(), c[1], c[0], "none");
 }
 
 Results OneHot(const Call& c) {

@@ -1,6 +1,7 @@
 // Products of matrices.
 
 #include <algorithm>
+#include <cmath>
 #include <string>
 #include <utility>
 
@@ -15,9 +16,16 @@ Results Gemm(const Call& c) {
   Require(c[1].rank() == 2, "the second input is ", c[1].type(), ", but must be a matrix");
   const Tensor a = c.Flag("transA") && c[0].rank() > 1 ? MoveAxis(c[0], -1, -2) : c[0];
   const Tensor b = c.Flag("transB") ? Transpose(c[1], {1, 0}) : c[1];
-  const Tensor product = Scaled(MatMul(a, b), c.Float("alpha", 1));
-  if (!c[2] || c.Float("beta", 1) == 0) return product;
-  return Reshape(product + Scaled(c[2], c.Float("beta", 1)), product.shape());
+  const float alpha = c.Float("alpha", 1), beta = c.Float("beta", 1);
+  // As integers, factors would lose their fractions.
+  const bool widens =
+      !IsFloat(a.element()) && (alpha != std::trunc(alpha) || beta != std::trunc(beta));
+  const auto scaled = [&](Tensor x, float factor) {
+    return Scaled(widens ? Cast(x, Type::kFloat64) : x, factor);
+  };
+  Tensor y = scaled(MatMul(a, b), alpha);
+  if (c[2] && beta != 0) y = Reshape(y + scaled(c[2], beta), y.shape());
+  return Cast(y, a.element());
 }
 
 // A tensor with a letter for each axis. The axes of an ellipsis have the characters from 1 up,

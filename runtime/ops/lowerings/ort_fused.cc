@@ -89,7 +89,8 @@ Tensors Attend(const Call& c, Tensors inputs, Tensor mask) {
   const Attributes attributes = {{"q_num_heads", c.Int("num_heads")},
                                  {"kv_num_heads", c.Int("num_heads")},
                                  {"is_causal", c.Int("unidirectional")},
-                                 {"scale", c.Float("scale")}};
+                                 {"scale", c.Float("scale")},
+                                 {"quern.finite_mask", 1}};
   return Apply({c.emitter, "Attention", inputs, attributes});
 }
 

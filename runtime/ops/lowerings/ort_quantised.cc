@@ -103,6 +103,7 @@ Results MatMulNBits(const Call& c) {
   const int64_t bits = c.Int("bits", 4), block = CheckedCount("block_size", c.Int("block_size"));
   if (bits != 2 && bits != 4 && bits != 8) Unsupported("a width of ", bits, " bits");
   if (c[4]) Unsupported("the input g_idx");
+  if (c.Flag("weight_prepacked")) Unsupported("weight_prepacked");
   const int64_t width = CheckedCount("N", c.Int("N")), depth = CheckedCount("K", c.Int("K"));
   const int64_t blocks = DivideUp(depth, block);
   const auto by_block = [&](Tensor x) {

@@ -98,7 +98,7 @@ Results BatchNormalization(const Call& c) {
   const Tensor scale = PerChannel(c[1], x), bias = PerChannel(c[2], x);
   const Tensor mean = PerChannel(c[3], x), variance = PerChannel(c[4], x);
   if (!c.Flag("training_mode")) {
-    if (c.output_count > 1) Unsupported("training mode before opset 14");
+    if (c.output_count > 1) Unsupported("more than one output without training_mode");
     const Tensor factor = scale / Sqrt(variance + Epsilon(c));
     return x * factor + (bias - mean * factor);
   }
@@ -155,10 +155,12 @@ Results RmsNormalization(const Call& c) {
   return c.emitter.Narrow(Cast(y, scale.element()) * scale, c[1].element());
 }
 
+// `across_channels` and `normalize_variance` are from before opset 9.
 Results MeanVarianceNormalization(const Call& c) {
   Shape axes = c.attributes.Has("axes") ? c.Ints("axes") : Shape{0, 2, 3};
-  if (axes.empty()) axes = Sequence(0, c[0].rank());
+  if (axes.empty() || c.Flag("across_channels")) axes = Sequence(0, c[0].rank());
   const Tensor centered = c[0] - MeanOver(c[0], axes);
+  if (!c.Flag("normalize_variance", true)) return centered;
   return centered / (Sqrt(MeanOver(centered * centered, axes)) + c.Float("epsilon", 1e-9F));
 }
 
