@@ -46,13 +46,23 @@ def _node_arg(port: Port) -> NodeArg:
     return NodeArg(port.name, f"tensor({element})", list(port.shape))
 
 
+def _from_numbers(numbers: Any, port: Port) -> np.ndarray:
+    """Python's numbers take the input's type, unless an integer would stand for something else."""
+    array = np.asarray(numbers, port.element)
+    if array.dtype.kind in "biu" and not np.array_equal(array, numbers):
+        raise errors.InvalidArgumentError(
+            f"input {port.name!r} has a number that {array.dtype} cannot hold"
+        )
+    return array
+
+
 def _dense(value: Any, port: Port) -> np.ndarray:
     """Copies only what is not already a dense, aligned array in this machine's byte order."""
     if not isinstance(value, np.ndarray):
         if hasattr(value, "__dlpack__"):
             value = np.from_dlpack(value)
         else:
-            value = np.asarray(value, None if hasattr(value, "dtype") else port.element)
+            value = np.asarray(value) if hasattr(value, "dtype") else _from_numbers(value, port)
     flags = value.flags
     if flags.c_contiguous and flags.aligned and value.dtype.isnative:
         return value

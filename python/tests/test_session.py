@@ -101,6 +101,13 @@ def test_keeps_types_and_scalars(name):
     )
 
 
+def test_a_list_is_never_truncated_to_integers():
+    session = quern.InferenceSession(parse("(int64[2] x) => (int64[2] y) { y = Neg(x) }"))
+    assert_array_equal(session.run(None, {"x": [1.0, 2]})[0], [-1, -2])
+    with pytest.raises(quern.errors.InvalidArgumentError, match="int64 cannot hold"):
+        session.run(None, {"x": [1.5, 2]})
+
+
 def test_shapes_may_depend_on_elements():
     nonzero = quern.InferenceSession(parse("(float[3] x) => (int64[1, ?] y) { y = NonZero(x) }"))
     for x in ([1, 0, 1], [0, 0, 0], [1, 1, 1]):

@@ -92,5 +92,6 @@ cc_test(
     deps = [
         ":harness",
         ":meter",
+        "@com_google_absl//absl/debugging:leak_check",
     ],
 )

@@ -226,8 +226,8 @@ TEST_P(Bindings, ManyValuesMayCrossToTheDeviceAndBack) {
 
 TEST(Device, StartingDoesNotWait) {
   const Engine engine(OptionsFor("remote"));
+  Floats x = {1, 2}, first(2), second(2);  // They must outlive the last run.
   Instance instance(Program(engine, TwoOutputs({2})));
-  Floats x = {1, 2}, first(2), second(2);
   instance.SetInput("x", {x, {2}});
   instance.SetOutput("y", {first, {2}});
   instance.Start();

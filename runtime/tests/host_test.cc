@@ -23,6 +23,7 @@
 #include <thread>
 #include <tuple>
 
+#include "absl/debugging/leak_check.h"
 #include "runtime/tests/harness.h"
 #include "runtime/tests/meter.h"
 #include "runtime/tests/models.h"
@@ -164,7 +165,10 @@ TEST(Host, MayForkAndGoOnInBothProcesses) {
 
 TEST(Host, MayHaveADecimalComma) {
   setenv("LOCPATH", "runtime/tests", 1);
-  const std::locale usual = std::locale::global(std::locale("comma"));
+  const std::locale usual = [] {
+    const absl::LeakCheckDisabler ignored;  // glibc leaks its copy of LOCPATH.
+    return std::locale::global(std::locale("comma"));
+  }();
   ASSERT_STREQ(std::localeconv()->decimal_point, ",");
   Builder b;
   b.Output("y", b.Op("LeakyRelu", {b.Input("x", QUERN_FLOAT32, {2000})}, "alpha=0.25"));

@@ -100,6 +100,8 @@ Results Split(const Call& c) {
   const int64_t extent = c[0].dim(axis);
   const int64_t count = CheckedCount("the number of outputs", c.Int("num_outputs", c.output_count));
   Shape sizes = c[1] ? IntegersOf(c[1]) : Shape();
+  Require(!sizes.empty() || count <= static_cast<int64_t>(c.output_count), "num_outputs is ", count,
+          ", but it has ", c.output_count, " outputs");
   Results parts;
   int64_t start = 0;
   for (int64_t i = 0; i < (sizes.empty() ? count : std::ssize(sizes)); ++i) {
