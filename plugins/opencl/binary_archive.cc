@@ -33,8 +33,8 @@ template <typename T>
 std::optional<T> TakeNumber(std::string_view& bytes) {
   const std::optional<std::string_view> taken = Take(bytes, sizeof(T));
   if (!taken) return std::nullopt;
-  T number;
-  std::memcpy(&number, taken->data(), sizeof number);
+  T number = 0;
+  std::memcpy(&number, taken->data(), taken->size());
   return number;
 }
 
@@ -58,7 +58,7 @@ StatusOr<BinaryArchive> ParseArchive(std::string_view bytes) {
   if (!absl::ConsumePrefix(&bytes, kMagic)) {
     return Error(QUERN_BAD_FILE, "it is not a file of quern's OpenCL binaries");
   }
-  const Status damaged = Error(QUERN_BAD_FILE, "it is damaged or cut short");
+  Status damaged = Error(QUERN_BAD_FILE, "it is damaged or cut short");
   const std::optional<uint32_t> version = TakeNumber<uint32_t>(bytes);
   if (!version) return damaged;
   if (*version != kVersion) {
