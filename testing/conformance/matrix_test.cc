@@ -96,6 +96,11 @@ QUERN_CASES(Reduce, Infinities, 6) {
       Over(c, c.OneOf({QUERN_OP_REDUCE_MAX, QUERN_OP_REDUCE_MIN, QUERN_OP_REDUCE_SUM}), x, 1, 2));
 }
 
+QUERN_CASES(Reduce, ExtremesKeepNan, 4) {
+  const Value x = c.Input({40, c.Pick(2, 5)}, {.specials = {kNan}});
+  c.Output(Over(c, c.index() % 2 == 0 ? QUERN_OP_REDUCE_MAX : QUERN_OP_REDUCE_MIN, x, 1, 2));
+}
+
 QUERN_CASES(Reduce, Large, 6) {
   const Axes axes[] = {{{1, 56, 57, 40}, 1, 3}, {{3, 50'021}, 1, 2}, {{5000, 33}, 1, 2}};
   Reduce(c, c.OneOf({QUERN_OP_REDUCE_SUM, QUERN_OP_REDUCE_MEAN, QUERN_OP_REDUCE_MAX}),

@@ -160,6 +160,11 @@ QUERN_CASES(Pool, MaxOfInfinities, 4) {
   c.Output(MaxPool(c, x, Window::Any(c, x.shape)));
 }
 
+QUERN_CASES(Pool, MaxKeepsNan, 4) {
+  const Value x = Image(c, 20, 9, {.specials = {kNan}});
+  c.Output(MaxPool(c, x, Window::Same(3, 2)));
+}
+
 QUERN_CASES(Pool, Average, 24, 2) {
   const Value x = Image(c, 70, 16);
   c.Output(Epilogue(c, AveragePool(c, x, Window::Any(c, x.shape), c.index() % 2 == 0)));

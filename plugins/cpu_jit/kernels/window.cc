@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "plugins/cpu_jit/jit/functions.h"
 #include "plugins/cpu_jit/kernels/kernels.h"
 #include "plugins/cpu_jit/kernels/sink_emitter.h"
 
@@ -108,7 +109,7 @@ class WindowGenerator {
         if (spec_.kind == WindowSpec::kConvolve) {
           sum = Fma(weights[tap], x, sum);
         } else {
-          sum = spec_.kind == WindowSpec::kMax ? b.Apply(Opcode::kMax, sum, x) : sum + x;
+          sum = spec_.kind == WindowSpec::kMax ? Maximum(sum, x) : sum + x;
         }
       }
     }
