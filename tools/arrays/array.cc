@@ -151,6 +151,11 @@ Number Array::operator[](size_t index) const {
   });
 }
 
+void Array::NormalizeBools() {
+  if (type_ != QUERN_BOOL) return;
+  for (char& byte : bytes_) byte = byte != 0 ? 1 : 0;
+}
+
 void Array::Set(size_t index, Number value) {
   if (type_ == QUERN_BITS) {
     const size_t place = BitPlace(shape_, index);

@@ -53,6 +53,9 @@ class Array {
   Number operator[](size_t index) const;
   void Set(size_t index, Number value);
 
+  // A file may store true as any byte but 0. Makes that 1, and leaves other types alone.
+  void NormalizeBools();
+
   // Converts one float type to another, or one integer type to another, bool included. Fails if an
   // integer would change or a float overflow.
   Array As(int32_t type) const;

@@ -163,9 +163,7 @@ Array ParseNpy(std::string_view file) {
   for (size_t i = 0; header.big_endian && i < array.count(); ++i) {
     std::ranges::reverse(array.bytes().subspan(i * element_size, element_size));
   }
-  if (header.type == QUERN_BOOL) {
-    for (char& byte : array.bytes()) byte = byte != 0 ? 1 : 0;
-  }
+  array.NormalizeBools();
   return array;
 }
 

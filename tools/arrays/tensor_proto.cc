@@ -77,7 +77,9 @@ Array Parse(pbf_reader reader) {
   for (const int64_t& integer : integers) {
     bytes.append(reinterpret_cast<const char*>(&integer), element_size);
   }
-  return {type, shape, bytes};
+  Array array(type, shape, bytes);
+  array.NormalizeBools();
+  return array;
 }
 
 }  // namespace

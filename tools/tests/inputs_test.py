@@ -51,6 +51,15 @@ def test_each_type_comes_back_from_each_format(dtype):
         assert_array_equal(output("--input", file), array, strict=True)
 
 
+def test_any_byte_but_zero_is_true():
+    array = np.uint8([0, 1, 40, 255]).view(bool)
+    identity([4], "?")
+    np.save("x.npy", array)
+    onnx.save_tensor(numpy_helper.from_array(array), "x.pb")
+    for file in ("x.npy", "x.pb"):
+        assert output("--input", file).view(np.uint8).tolist() == [0, 1, 1, 1]
+
+
 @pytest.mark.parametrize("version", [(1, 0), (2, 0), (3, 0)])
 @pytest.mark.parametrize("order", "CF")
 @pytest.mark.parametrize("dtype", ["<f4", ">f4", ">f8"])
