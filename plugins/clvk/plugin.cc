@@ -73,6 +73,8 @@ void StateLimits(Device& device) {
   can.dedicated_local_memory = can.gpu;  // It claims some on every device.
   // Vulkan does not count them, so it says 1 of most GPUs unless CLVK_MAX_COMPUTE_UNITS is set.
   if (can.gpu && can.compute_units == 1) can.compute_units = kTypicalComputeUnits;
+  // What does not fit Vulkan's push constants gets memory that is allocated anew for each launch.
+  can.small_arguments = true;
   can.ptx_architecture = 0;
   can.exact_math = false;
 }

@@ -29,6 +29,7 @@ struct Capabilities {
   bool sub_buffers = true;  // False where they cannot be trusted, and copies stand in for them.
   bool printf_callback = false;
   bool pinned_transfers = false;  // Copies are faster from memory that the driver allocated.
+  bool small_arguments = false;   // A launch is slow if it passes over some 200 bytes by value.
 
   // Of its compiler.
   bool exact_math = true;  // False when exp, tanh and the like have relaxed accuracy.

@@ -78,6 +78,19 @@ typedef struct {
   int input, stride, dilation, pad_begin, pad_end;
 } Axis;
 
+typedef struct {
+  Axis depth, height, width;
+} Window;
+
+// A Window is too large to pass by value on some drivers.
+#if SMALL_ARGUMENTS
+#define WINDOW_PARAMETER global const Window* restrict given_window
+#define GIVEN_WINDOW (*given_window)
+#else
+#define WINDOW_PARAMETER Window given_window
+#define GIVEN_WINDOW given_window
+#endif
+
 // Where the first tap of an output lies in the input.
 INLINE int window_start(Axis axis, int position) { return position * axis.stride - axis.pad_begin; }
 

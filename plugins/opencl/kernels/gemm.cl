@@ -112,6 +112,7 @@ INLINE bool arrives_last(global int* arrivals, int expected, local Chunk* shared
 GEMM_KERNEL multiply_tiles(TILED_PARAMETERS) {
   // Unless they start on a line of the banks, asynchronous copies run at half their speed.
   local Chunk tiles[STAGES * STAGE_SIZE] __attribute__((aligned(128)));
+  const Window window = GIVEN_WINDOW;
   const int id = get_local_id(0);
   int tile = get_group_id(0);
   const int split = take_digit(&tile, problem.splits);
@@ -190,6 +191,7 @@ GEMM_KERNEL multiply_tiles(TILED_PARAMETERS) {
 
 // Finishes what multiply_tiles left in `partials`, with OWNED groups for each tile.
 GEMM_KERNEL add_splits(TILED_PARAMETERS) {
+  const Window window = GIVEN_WINDOW;
   const int id = get_local_id(0), tile = get_group_id(0) / OWNED, owned = get_group_id(0) % OWNED;
   const Corner corner = corner_of(problem, tile);
   Vector result = 0;

@@ -5,6 +5,7 @@
 #include "gemm_scalar.cl"
 
 GEMM_KERNEL multiply_directly(GEMM_PARAMETERS TENSORS) {
+  const Window window = GIVEN_WINDOW;
   const int id = get_local_id(0);
   const Corner corner = corner_of(problem, get_group_id(0));
   const int top = corner.row + owned_row(id, 0), left = corner.column + owned_column(id, 0);

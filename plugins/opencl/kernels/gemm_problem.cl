@@ -25,10 +25,6 @@ typedef struct {
 } Problem;
 
 typedef struct {
-  Axis depth, height, width;
-} Window;
-
-typedef struct {
   int batch, row, column;
 } Corner;
 
@@ -146,6 +142,6 @@ INLINE int window_class(Problem problem, Window window, int4 clear, Place place)
 #define FOR_OWNED(i, run) FOR(i, ITEM_M) FOR(run, RUNS)
 
 #define GEMM_KERNEL kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void
-#define GEMM_PARAMETERS                                                                           \
-  Problem problem, Window window, global const Chunk *restrict a, global const Chunk *restrict b, \
-      BIT_PARAMETERS
+#define GEMM_PARAMETERS                                              \
+  Problem problem, WINDOW_PARAMETER, global const Chunk *restrict a, \
+      global const Chunk *restrict b, BIT_PARAMETERS

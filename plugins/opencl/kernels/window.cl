@@ -43,8 +43,8 @@ INLINE int counted_taps(Axis axis, int start, int count_padding) {
 }
 
 // The grid has a row for each strip, of which there are `strips` across the image.
-kernel void slide_window(Grid grid, Divisor strips, Axis depth, Axis height, Axis width,
-                         int count_padding, TENSORS) {
+kernel void slide_window(Grid grid, Divisor strips, WINDOW_PARAMETER, int count_padding, TENSORS) {
+  const Axis depth = GIVEN_WINDOW.depth, height = GIVEN_WINDOW.height, width = GIVEN_WINDOW.width;
   int line, column;
   if (!locate(grid, &line, &column)) return;
   const int first = take_digit(&line, strips) * STRIP;

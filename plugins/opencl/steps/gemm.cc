@@ -23,10 +23,6 @@ struct Problem {
   int32_t pixel_pitch, k, split_size, m, n, line_length, row_pitch, batch_pitch, last_adds;
 };
 
-struct WindowAxes {
-  Axis depth, height, width;
-};
-
 // The width as a kernel sees it whose pixels lend each other their taps. One line's padding on the
 // left serves the line before it on the right.
 WindowAxis LendingTaps(const WindowAxis& width) {
@@ -129,10 +125,8 @@ Launches GemmLaunches(const Target& target, const Gemm& gemm, const Tiling& tili
   const int64_t tiles = size.batches * problem.tiles_down.value * problem.tiles_across.value;
   const int64_t partials = tiling.splits > 1 ? tiles * tiling.splits * tile.m * tile.n : 0;
 
-  std::vector<Argument> arguments = {
-      Bytes(problem),
-      Bytes(WindowAxes{Axis(window.depth), Axis(window.height), Axis(window.width)}),
-      Reads{gemm.a.storage}, Reads{gemm.b.storage}};
+  std::vector<Argument> arguments = {Bytes(problem), WindowArgument(target, window),
+                                     Reads{gemm.a.storage}, Reads{gemm.b.storage}};
   if (gemm.bits) {
     arguments.emplace_back(Float(gemm.bits->weight));
     arguments.emplace_back(Bytes(gemm.bits->clear));

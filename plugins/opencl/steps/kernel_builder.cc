@@ -1,7 +1,9 @@
 #include "plugins/opencl/steps/kernel_builder.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <span>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -86,6 +88,16 @@ Grid::Grid(int64_t row_count, int64_t columns, int width, int interleave_shift)
       rows(static_cast<int32_t>(row_count)),
       interleave(interleave_shift) {}
 
+Argument WindowArgument(const Target& target, const Window& window) {
+  const ByValue axes =
+      Bytes(std::array{Axis(window.depth), Axis(window.height), Axis(window.width)});
+  if (!target.capabilities.small_arguments) return axes;
+  return Reads{ConstantStorage("", axes.bytes.size(), [axes](std::span<std::byte> to) {
+    std::ranges::copy(std::as_bytes(std::span(axes.bytes)), to.begin());
+    return OkStatus();
+  })};
+}
+
 const char* ScalarName(Type type) {
   switch (type) {
     case Type::kFloat32:
@@ -122,6 +134,7 @@ KernelBuilder::KernelBuilder(const Target& target, std::string file, int width, 
   spec_.options.Add("-w");  // Some compilers count their warnings on standard error.
   Define("WIDTH", width);
   Define("SCALAR", ScalarName(scalar));
+  Define("SMALL_ARGUMENTS", device.small_arguments);
   Define("PTX", device.matrix_instructions && device.ptx_architecture > 0);
 }
 

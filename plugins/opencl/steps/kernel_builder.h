@@ -43,6 +43,9 @@ struct Grid {
   int32_t rows, interleave;
 };
 
+// For a WINDOW_PARAMETER.
+Argument WindowArgument(const Target& target, const Window& window);
+
 // What OpenCL C calls the storage of one element.
 const char* ScalarName(Type type);
 

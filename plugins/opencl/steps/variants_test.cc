@@ -204,6 +204,12 @@ TEST(Portable, HalvesInMemory) {
   net.CheckVariants(Portable(Precision::kF16), "conv", Some("64x32"));
 }
 
+TEST(Portable, WindowsInBuffers) {
+  Target target = Portable();
+  target.capabilities.small_arguments = true;
+  StridedConv().CheckVariants(target, "conv", Some("64x64"));
+}
+
 TEST(Halves, SaturateButKeepInfinities) {
   const std::vector<float> given = {1.5f, -7e4f, 3e38f, 65519, INFINITY, -INFINITY, NAN, -0.25f};
   const std::vector<float> kept = {1.5f, -65504, 65504, 65504, INFINITY, -INFINITY, NAN, -0.25f};

@@ -33,10 +33,10 @@ Launch Slide(KernelBuilder kernel, const Target& target, const Window& window, c
   const int64_t strips = DivideUp(window.width.output, strip);
   const Grid grid(window.output_pixels() / window.width.output * strips, epilogue.output.columns(),
                   width);
-  return kernel.Finish("slide_window",
-                       {Bytes(grid), Bytes(Divisor(strips)), Bytes(Axis(window.depth)),
-                        Bytes(Axis(window.height)), Bytes(Axis(window.width)), Int(count_padding)},
-                       grid.items());
+  return kernel.Finish(
+      "slide_window",
+      {Bytes(grid), Bytes(Divisor(strips)), WindowArgument(target, window), Int(count_padding)},
+      grid.items());
 }
 
 }  // namespace
