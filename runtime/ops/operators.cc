@@ -1,5 +1,6 @@
 #include "runtime/ops/operators.h"
 
+#include <unordered_map>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -8,6 +9,20 @@
 #include "runtime/ops/lowerings/lowering.h"
 
 namespace quern {
+namespace {
+
+// Exporters write a NonZero for each x[mask]. What follows is compiled apart from them, and so
+// could not tell that their results are the same.
+void ShareMaskSearches(Graph& graph) {
+  std::unordered_map<ValueId, ValueId> places;
+  for (Node& node : graph.nodes) {
+    if (node.op != "NonZero" || node.outputs.size() != 1 || node.outputs[0] == kNoValue) continue;
+    const auto [found, is_new] = places.try_emplace(node.input(0), node.outputs[0]);
+    if (!is_new) node = {"Identity", node.name, {found->second}, node.outputs, {}};
+  }
+}
+
+}  // namespace
 
 std::string NodeText(std::string_view op, std::string_view name) {
   return name.empty() ? std::string(op) : absl::StrCat(op, " \"", name, "\"");
@@ -23,6 +38,10 @@ std::vector<std::string_view> ListOperators() {
   return all;
 }
 
+bool IsPureKernel(std::string_view op) {
+  return op != ops::kRunCounterOp && ops::FindKernel(op) != nullptr;
+}
+
 bool IsDecidingInput(std::string_view op, size_t index) {
   const ops::Lowering* lowering = ops::FindLowering(op);
   return lowering != nullptr && index < 32 && (lowering->deciding >> index & 1) != 0;
@@ -34,6 +53,7 @@ bool ReadsOnlyType(std::string_view op, size_t index) {
 }
 
 void SeparateCounts(Graph& graph) {
+  ShareMaskSearches(graph);
   std::vector<Node> nodes;
   for (Node& node : graph.nodes) {
     const std::string padded_op = "Padded" + node.op;

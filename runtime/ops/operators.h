@@ -29,6 +29,9 @@ std::string NodeText(std::string_view op, std::string_view name);
 // Outside of ONNX's default domain, `op` is "DOMAIN::NAME".
 bool IsOperator(std::string_view op);
 
+// Whether it is run as it is, and its inputs and attributes alone decide its results.
+bool IsPureKernel(std::string_view op);
+
 // Whether that input must be a constant before a Builder can emit the operator.
 bool IsDecidingInput(std::string_view op, size_t index);
 

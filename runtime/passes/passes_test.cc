@@ -115,6 +115,15 @@ TEST_F(Passes, LeaveAConvolutionWhoseResultIsNeededElsewhere) {
               HasSubstr("Mul"));
 }
 
+TEST_F(Passes, ShareRareKernelsOnlyIfAllTheirAttributesAgree) {
+  const ValueId x = Input({4}), places = Ints({1, 1}), updates = Input({2});
+  const auto scatter = [&](const char* reduction) {
+    return Op("ScatterElements", {x, places, updates}, {{"reduction", std::string(reduction)}});
+  };
+  EXPECT_EQ(Check({Op("Sum", {scatter("add"), scatter("mul"), scatter("add")})}),
+            "ScatterRows ScatterRows Add Add");
+}
+
 TEST_F(Passes, LeaveWeightsThatAreShared) {
   const ValueId weights = Constant({3, 3});
   const ValueId first = Op("Mul", {Op("MatMul", {Input({2, 3}), weights}), Constant({3})});

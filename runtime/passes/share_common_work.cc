@@ -2,7 +2,9 @@
 #include <string>
 #include <type_traits>
 #include <unordered_map>
+#include <utility>
 
+#include "runtime/ops/operators.h"
 #include "runtime/passes/families.h"
 #include "runtime/passes/rewrites.h"
 
@@ -27,11 +29,12 @@ class Key {
     Add(type.shape);
   }
 
-  // The canonical operators have no other kinds.
+  // Kernels have no other kinds.
   void Add(const Attribute& attribute) {
     Add(attribute.name);
     if (const auto* integer = std::get_if<int64_t>(&attribute.value)) Add(*integer);
     if (const auto* real = std::get_if<float>(&attribute.value)) Add(*real);
+    if (const auto* text = std::get_if<std::string>(&attribute.value)) Add(*text);
     if (const auto* list = std::get_if<std::vector<int64_t>>(&attribute.value)) Add(*list);
   }
 
@@ -48,7 +51,7 @@ void ShareCommonWork(Editor& editor) {
   std::vector<ValueId> first_equal(graph.values.size());
   std::iota(first_equal.begin(), first_equal.end(), 0);
   std::unordered_map<std::string, ValueId> constants, results;
-  const auto share = [&](auto& known, Key& key, ValueId value) {
+  const auto share = [&](auto& known, Key key, ValueId value) {
     key.Add(graph.type(value));
     first_equal[value] = known.try_emplace(key.Take(), value).first->second;
     editor.Replace(value, first_equal[value]);
@@ -58,16 +61,19 @@ void ShareCommonWork(Editor& editor) {
     if (!editor.IsConstant(value)) continue;
     Key key;
     key.Add(graph.constant(value)->id());
-    share(constants, key, value);
+    share(constants, std::move(key), value);
   }
   for (const Node& node : graph.nodes) {
-    if (FamilyOf(node.op) == Family::kOther) continue;
+    if (FamilyOf(node.op) == Family::kOther && !IsPureKernel(node.op)) continue;
     Key key;
     key.Add(node.op);
     key.Add(node.inputs.size());
     for (const ValueId input : node.inputs) key.Add(input == kNoValue ? input : first_equal[input]);
     for (const Attribute& attribute : node.attributes) key.Add(attribute);
-    share(results, key, node.outputs[0]);
+    for (size_t index = 0; index < node.outputs.size(); ++index) {
+      key.Add(index);
+      share(results, key, node.outputs[index]);
+    }
   }
 }
 

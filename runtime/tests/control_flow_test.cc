@@ -1,5 +1,8 @@
 // What is decided while a program runs: branches, loops, shapes and state.
 
+#include <algorithm>
+#include <string_view>
+
 #include "runtime/tests/harness.h"
 #include "runtime/tests/meter.h"
 #include "runtime/tests/models.h"
@@ -102,6 +105,19 @@ TEST_P(ControlFlow, ShapesMayDependOnData) {
   EXPECT_EQ(Apply(instance, {-3, -1, 0, -5}, {4}), Floats());
   EXPECT_EQ(Apply(instance, {2, 2, 1, 4}, {4}), (Floats{2, 2, 4}));
   EXPECT_EQ(ShapeOf(instance.Output()), (Ints{1, 3}));
+}
+
+TEST_P(ControlFlow, AMaskIsSearchedOnce) {
+  Builder b;
+  const int32_t x = b.Input("x", QUERN_FLOAT32, {4}), less = b.Op("Sub", {x, b.Scalar(1)});
+  const auto masked = [&](int32_t values, int32_t mask) {
+    return b.Op("Gather", {values, b.Op("NonZero", {mask})});
+  };
+  b.Output("y", b.Op("Concat", {masked(x, x), masked(less, x), masked(x, less)}, "axis=1"));
+  Instance instance(engine, b);
+  EXPECT_EQ(Apply(instance, {3, 0, 1, 0}, {4}), (Floats{3, 1, 2, 0, 3, 0, 0}));
+  EXPECT_EQ(std::ranges::count(instance.steps(), std::string_view("TruePlaces"), &quern_step::ops),
+            2);
 }
 
 TEST_P(ControlFlow, AShapeMayBeAnInputOnTheDevice) {
