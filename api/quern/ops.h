@@ -107,6 +107,13 @@
 // the sum over t of weights[i][t] * x[indices[i][t]].
 #define QUERN_OP_RESAMPLE "Resample"
 
+// ---- Random numbers
+
+// (int64 counter of one element) -> float32 of any shape, uniform in (0, 1). Element i is
+// (n + 0.5) / 2^23, where n is the top 23 bits of SplitMix64's output for the state
+// (counter + i) * 0x9e3779b97f4a7c15.
+#define QUERN_OP_NOISE "Noise"
+
 // ---- One bit
 
 // (float32 x [..., C], constant float32 threshold [C], constant bool mask [C]) -> bits [..., C]:

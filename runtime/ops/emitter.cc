@@ -90,7 +90,7 @@ Constants Emitter::Fold(const Signature& node, Kernel& kernel, const Tensors& in
     read += static_cast<double>(input.count());
     if (constants.back()->resident() == nullptr) fetched += static_cast<double>(input.count());
   }
-  if (inputs.empty()) return {};  // Noise.
+  if (node.op == kRunCounterOp) return {};
   if (node.op == QUERN_OP_RESHAPE) return {constants[0]};
 
   constexpr double kSmall = 4096;

@@ -41,6 +41,7 @@ cc_test(
         "control_flow_test.cc",
         "devices_test.cc",
         "primitives_test.cc",
+        "random_test.cc",
         "realtime_test.cc",
     ],
     data = [

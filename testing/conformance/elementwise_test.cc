@@ -123,6 +123,15 @@ QUERN_CASES(Elementwise, Chains, 24) {
   }
 }
 
+QUERN_CASES(Elementwise, Noise, 8, 2) {
+  const Value counter = c.Input({}, {-0x1p62, 0x1p62, 0, {-3, 0x1p32 - 3}}, QUERN_INT64);
+  const Shape shape = AnyShape(c, 1, 3);
+  const Value noise =
+      c.Op(QUERN_OP_NOISE, {counter}, shape, "shape=" + ListText(shape), QUERN_FLOAT32);
+  c.RequireExact();
+  c.Output(c.index() % 2 == 0 ? noise : Concat(c, {c.Input(shape), noise}, noise.rank() - 1));
+}
+
 QUERN_CASES(Elementwise, Large, 3) {
   c.Output(Activation(c, Epilogue(c, c.Input({2, c.Pick(50, 60), c.Pick(50, 60), Extent(c, 70)}))));
 }

@@ -56,6 +56,7 @@ cc_library(
         "lower.cc",
         "movement.cc",
         "movement.h",
+        "noise.cc",
         "one_bit.cc",
         "operators.cc",
         "operators.h",

@@ -59,6 +59,7 @@ Lowering LowerConcat(const Layer& layer);
 Lowering LowerPad(const Layer& layer);
 Lowering LowerLookup(const Layer& layer);  // Gather and Resample.
 Lowering LowerLines(const Layer& layer);   // Reductions, softmax and normalisation.
+Lowering LowerNoise(const Layer& layer);
 Lowering LowerPool(const Layer& layer);
 Lowering LowerDepthwise(const Layer& layer);
 Lowering LowerConv(const Layer& layer);

@@ -35,6 +35,7 @@ constexpr Operator kOperators[] = {
     {QUERN_OP_PAD,          LowerPad,        kAny,          Views::kFirst, Fuses::kNothing,    Halves::kLikeOutput},
     {QUERN_OP_GATHER,       LowerLookup,     kAny,          Views::kNone,  Fuses::kExpression, Halves::kLikeOutput},
     {QUERN_OP_RESAMPLE,     LowerLookup,     kFloats,       Views::kNone,  Fuses::kExpression, Halves::kLikeOutput},
+    {QUERN_OP_NOISE,        LowerNoise,      kAny,          Views::kNone,  Fuses::kNothing,    Halves::kNever},
 };
 // clang-format on
 

@@ -5,9 +5,9 @@
 #include <cmath>
 #include <cstdlib>
 #include <memory>
-#include <numbers>
 #include <numeric>
 
+#include "quern/ops.h"
 #include "runtime/ops/kernels/elements.h"
 #include "runtime/ops/kernels/kernel.h"
 
@@ -241,33 +241,30 @@ Kernel Det(const Signature& node) {
   return {{output}, run, n * n * sizeof(double), Product({{n, n, n}})};
 }
 
-// A number in (0, 1) that depends on all bits of `counter`: the output function of SplitMix64.
-double Uniform(uint64_t counter) {
+// () -> `start` on the first run, and `step` more on each one after it.
+Kernel RunCounter(const Signature& node) {
+  return {{CountType()},
+          [next = std::make_shared<std::atomic<int64_t>>(node.attributes.Int("start")),
+           step = node.attributes.Int("step")](const Buffers& io) {
+            *io.out<int64_t>() = next->fetch_add(step, std::memory_order_relaxed);
+          }};
+}
+
+float Uniform(uint64_t counter) {
   uint64_t z = counter * 0x9e3779b97f4a7c15;
   z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
   z = (z ^ z >> 27) * 0x94d049bb133111eb;
-  return (static_cast<double>((z ^ z >> 31) >> 41) + 0.5) * 0x1p-23;
+  return (static_cast<float>(z >> 41) + 0.5F) * 0x1p-23F;
 }
 
-// () -> numbers that are uniform in (0, 1), or with `normal` standard normal. Each run continues
-// the sequence that `seed` begins.
 Kernel Noise(const Signature& node) {
-  const TensorType output = {node.to, node.output_shape()};
-  if (!IsFloat(output.element)) Unsupported("noise of ", output.element);
-  return {{output},
-          [output, normal = node.attributes.Int("normal") != 0,
-           next = std::make_shared<std::atomic<uint64_t>>(node.attributes.Int("seed"))](
-              const Buffers& io) {
-            const int64_t count = output.count();
-            uint64_t counter = next->fetch_add(2 * count, std::memory_order_relaxed);
-            for (int64_t i = 0; i < count; ++i, counter += 2) {
-              double x = Uniform(counter);
-              if (normal) {
-                x = std::sqrt(-2 * std::log(x)) *
-                    std::cos(2 * std::numbers::pi * Uniform(counter + 1));
-              }
-              StoreOne(x, output.element, io.out(), i);
-            }
+  RequireType(node.input(0), Type::kInt64);
+  Require(node.input(0).count() == 1, "the counter is ", node.input(0));
+  const TensorType output = {Type::kFloat32, node.output_shape()};
+  return {{output}, [output](const Buffers& io) {
+            std::generate_n(
+                io.out<float>(), output.count(),
+                [counter = *io.in<uint64_t>(0)]() mutable { return Uniform(counter++); });
           }};
 }
 
@@ -277,7 +274,8 @@ constexpr KernelEntry kKernels[] = {
     {"DistinctRows", DistinctRows},
     {"PoolRegions", PoolRegions},
     {"Det", Det},
-    {"Noise", Noise},
+    {kRunCounterOp, RunCounter},
+    {QUERN_OP_NOISE, Noise},
 };
 
 }  // namespace

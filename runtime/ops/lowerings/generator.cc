@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cmath>
+#include <numbers>
 
 #include "runtime/ops/lowerings/formula.h"
 
@@ -40,17 +41,30 @@ Results EyeLike(const Call& c) {
   return Cast(Equal(diagonal, c.Int("k")), TypeOf(c, c[0].element()));
 }
 
-// In float32, unless `type` is float64.
-Tensor Noise(const Call& c, Type type, const Shape& shape, bool normal) {
+// A list of float32 in (0, 1). Each run continues the sequence that the node's seed begins.
+Tensor UniformNoise(const Call& c, int64_t count) {
   const float given = c.Float("seed", static_cast<float>(c.Int("seed")));
   const auto seed_bits = std::bit_cast<std::array<std::byte, 4>>(given);
   const uint64_t seed =
       c.attributes.Has("seed") ? HashedConstantId(seed_bits) : c.emitter.NewSeed();
-  return c.emitter.AddKernel("Noise", {},
-                             {{"shape", shape},
-                              {"to", type == Type::kFloat64 ? QUERN_FLOAT64 : QUERN_FLOAT32},
-                              {"seed", static_cast<int64_t>(seed)},
-                              {"normal", normal}})[0];
+  const Attributes counting = {{"start", static_cast<int64_t>(seed)}, {"step", count}};
+  return Primitive(QUERN_OP_NOISE, c.emitter.AddKernel(kRunCounterOp, {}, counting),
+                   {{"shape", Shape{count}}});
+}
+
+// By the Box-Muller transform. A relaxed logarithm may be positive just below 1, hence the Abs.
+Tensor NormalNoise(const Call& c, int64_t count) {
+  const Tensor uniform = UniformNoise(c, 2 * count);
+  const Tensor radius = Sqrt(Abs(Log(Slice(uniform, 0, 0, count))) * 2.0);
+  const Tensor angle = (Slice(uniform, 0, count, count) - 0.5) * (2 * std::numbers::pi);
+  return radius * Unary(QUERN_OP_COS, angle);
+}
+
+// In float32, unless `type` is float64.
+Tensor Noise(const Call& c, Type type, const Shape& shape, bool normal) {
+  c.emitter.Check({Type::kFloat32, shape});
+  const Tensor noise = Reshape((normal ? NormalNoise : UniformNoise)(c, Product(shape)), shape);
+  return type == Type::kFloat64 ? Cast(noise, type) : noise;
 }
 
 Results Random(const Call& c) {
