@@ -40,8 +40,13 @@ Tensor Beside(Term term, Tensor other) {
   return Scalar(other.emitter(), other.element(), term.number, other.rank());
 }
 
-// How many of a kernel's first inputs it only moves. Their twins move along.
-size_t MovedInputs(std::string_view op, const Tensors& inputs) {
+// How many of a kernel's first inputs may be replaced with floats to give its result's twin: those
+// that it only moves, or a quantised layer's int32 sums and their bias.
+size_t TwinnedInputs(Emitter& emitter, std::string_view op, const Tensors& inputs) {
+  if ((op == QUERN_OP_ADD || op == QUERN_OP_SUB) && inputs[0].element() == Type::kInt32) {
+    return emitter.TwinOf(inputs[0]) || emitter.TwinOf(inputs[1]) ? 2 : 0;
+  }
+  if (!emitter.TwinOf(inputs[0])) return 0;
   if (op == QUERN_OP_CONCAT || op == QUERN_OP_PAD) return inputs.size();
   return op == QUERN_OP_RESHAPE || op == QUERN_OP_GATHER || op == kTransposeOp || op == kSliceOp ||
          op == kExpandOp;
@@ -55,13 +60,12 @@ Tensor Op(std::string_view op, const Tensors& inputs, const Attributes& attribut
 
 Tensor Primitive(std::string_view op, const Tensors& inputs, Attributes attributes) {
   Emitter& emitter = EmitterOf(inputs);
-  if (!emitter.TwinOf(inputs[0]) || MovedInputs(op, inputs) == 0) {
-    return emitter.AddKernel(op, inputs, std::move(attributes))[0];
-  }
-  const Tensor moved = emitter.AddKernel(op, inputs, attributes)[0];
+  const Tensor result = emitter.AddKernel(op, inputs, attributes)[0];
+  const size_t twinned = TwinnedInputs(emitter, op, inputs);
+  if (twinned == 0) return result;
   Tensors floats = inputs;
-  for (Tensor& x : std::span(floats).first(MovedInputs(op, inputs))) x = Cast(x, Type::kFloat32);
-  return emitter.WithTwin(moved, emitter.AddKernel(op, floats, std::move(attributes))[0]);
+  for (Tensor& x : std::span(floats).first(twinned)) x = Cast(x, Type::kFloat32);
+  return emitter.WithTwin(result, emitter.AddKernel(op, floats, std::move(attributes))[0]);
 }
 
 Tensor Integers(Emitter& emitter, const Shape& values) {
@@ -134,12 +138,14 @@ Tensor Binary(std::string_view op, Term a, Term b) {
 
 Tensor Unary(std::string_view op, Tensor x) { return Primitive(op, {x}); }
 
+// The usual exponents are a few quarters. Products and roots are fast, and every plugin has them.
 Tensor Power(Tensor x, double exponent) {
-  if (exponent == 1) return x;
-  if (exponent == 2) return x * x;
-  if (exponent == 3) return x * x * x;
-  if (exponent == 0.5) return Sqrt(x);
-  return Binary(QUERN_OP_POW, x, exponent);
+  if (exponent == 0 || std::abs(exponent) > 4 || std::fmod(exponent, 0.25) != 0) {
+    return Binary(QUERN_OP_POW, x, exponent);
+  }
+  if (exponent < 0) return 1 / Power(x, -exponent);
+  if (exponent < 1) return Power(Sqrt(x), 2 * exponent);
+  return exponent == 1 ? x : Power(x, exponent - 1) * x;
 }
 
 Tensor Cast(Tensor x, Type type) {
