@@ -437,7 +437,8 @@ QUERN_API quern_error* quern_instance_set_output(quern_instance* instance, const
 
 // Compiles and allocates for the bound inputs' shapes, so that a run with them does neither. The
 // inputs need no elements yet, and no binding if the graph gives their whole shape; but where
-// shapes depend on elements that are missing, it goes only so far. Other instances run on
+// shapes depend on elements that are missing, it goes only so far. If they are there, it computes
+// as much as decides the shapes, and may write outputs on the way. Other instances run on
 // meanwhile.
 QUERN_API quern_error* quern_instance_prepare(quern_instance* instance);
 

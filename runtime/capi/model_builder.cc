@@ -102,11 +102,8 @@ std::vector<ValueId> ModelBuilder::AppendInLayout(Node node, std::string_view la
       node.inputs[i] = reorder(input, layout == "nhwc");
     }
   }
-  const bool splits = node.op == "Split";
   std::vector<ValueId> outputs = Append(std::move(node));
-  for (ValueId& output : std::span(outputs).first(splits ? outputs.size() : 1)) {
-    output = reorder(output, layout == "nchw");
-  }
+  for (ValueId& output : outputs) output = reorder(output, layout == "nchw");
   return outputs;
 }
 

@@ -49,6 +49,28 @@ TEST(Layouts, ApplyToBothImagesOfABitwiseOperator) {
   EXPECT_EQ(Ints(y.begin(), y.end()), x);
 }
 
+// Of a node with layout=nhwc, whose input is an image of two pixels with two channels.
+Floats SecondOutput(const char* op, size_t output_count) {
+  Builder b;
+  const int32_t x = b.Input("x", QUERN_FLOAT32, {1, 1, 2, 2});
+  const quern_attribute layout = {sizeof(layout), "layout", QUERN_ATTRIBUTE_TEXT, 4, "nhwc"};
+  const int64_t sides[] = {1, 1};
+  const quern_attribute window = {sizeof(window), "kernel_shape", QUERN_ATTRIBUTE_INTS, 2, sides};
+  const quern_attribute* const attributes[] = {&layout, &window};
+  const size_t count = std::string_view(op) == "MaxPool" ? 2 : 1;
+  const quern_node node = {sizeof(node), op, op, 1, &x, output_count, nullptr, count, attributes};
+  std::vector<int32_t> outputs(output_count);
+  quern_builder_node(b.get(), &node, outputs.data());
+  b.Output("y", b.Op("Cast", {outputs[1]}, "to=1"));
+  Instance instance(Engine(), b);
+  return Apply(instance, {0, 51, 102, 510}, {1, 1, 2, 2});
+}
+
+TEST(Layouts, ApplyToEveryOutputThatIsAnImage) {
+  EXPECT_EQ(SecondOutput("MaxPool", 2), (Floats{0, 2, 1, 3}));
+  EXPECT_EQ(SecondOutput("DynamicQuantizeLinear", 3), Floats{2});
+}
+
 TEST_P(Primitives, AgreeInBothLayoutsAndReorderNothingChannelsLast) {
   const struct {
     const char* op;

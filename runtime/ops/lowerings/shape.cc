@@ -225,9 +225,9 @@ Results SpaceToDepth(const Call& c) {
   return ChannelsFirst(Reshape(y, {n, h, w, b * b * channels}));
 }
 
-// Packed bits are channels-last wherever they are.
+// Packed bits are channels-last wherever they are, and a list or a scalar has no layout.
 Results Reorder(const Call& c) {
-  if (c[0].element() == Type::kBits) return c[0];
+  if (c[0].element() == Type::kBits || c[0].rank() < 2) return c[0];
   return c.op == "ToChannelsLast" ? ChannelsLast(c[0]) : ChannelsFirst(c[0]);
 }
 
