@@ -133,6 +133,27 @@ Status KernelExecution::Bind(const Recipe::Slot& slot, quern_region region, bool
   }
   QUERN_TRY(SetArguments(slot, binding.buffer ? binding.buffer.get() : memory));
   binding.region = region;
+  binding.shared = shared;
+  return OkStatus();
+}
+
+// One that moves can make another, which stays, share its buffer.
+Status KernelExecution::BindAll(const quern_run_args& args) {
+  const auto stays = [&](size_t i) {
+    if (!IsGiven(recipe_.slots[i])) return true;
+    const quern_region region = RegionOf(recipe_.slots[i], args), bound = bindings_[i].region;
+    return region.memory == bound.memory && region.offset == bound.offset;
+  };
+  bool moved = false;
+  for (size_t i = 0; i < bindings_.size(); ++i) moved |= !stays(i);
+
+  for (size_t i = 0; moved && i < bindings_.size(); ++i) {
+    const Recipe::Slot& slot = recipe_.slots[i];
+    if (!IsGiven(slot)) continue;
+    const bool shared = SharesBuffer(slot, args);
+    if (stays(i) && shared == bindings_[i].shared) continue;
+    QUERN_TRY(Bind(slot, RegionOf(slot, args), shared, bindings_[i]));
+  }
   return OkStatus();
 }
 
@@ -176,13 +197,7 @@ Status KernelExecution::Run(const quern_run_args& args) { return stream_.Diagnos
 
 Status KernelExecution::Enqueue(const quern_run_args& args) {
   const std::lock_guard lock(mutex_);
-  for (size_t i = 0; i < bindings_.size(); ++i) {
-    const Recipe::Slot& slot = recipe_.slots[i];
-    if (!IsGiven(slot)) continue;
-    const quern_region region = RegionOf(slot, args), bound = bindings_[i].region;
-    if (region.memory == bound.memory && region.offset == bound.offset) continue;
-    QUERN_TRY(Bind(slot, region, SharesBuffer(slot, args), bindings_[i]));
-  }
+  QUERN_TRY(BindAll(args));
   QUERN_TRY(CopyStaged(Kind::kInput));
   QUERN_TRY(LaunchAll(args));
   QUERN_TRY(CopyStaged(Kind::kOutput));

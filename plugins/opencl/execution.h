@@ -48,6 +48,7 @@ class KernelExecution final : public Execution {
     quern_region region = {};  // What the kernels are set up for; no memory if for nothing.
     Buffer buffer;             // Theirs to see, unless that is the region's whole buffer.
     bool staged = false;       // `buffer` is a copy, because no sub-buffer can be had.
+    bool shared = false;       // Other slots lie in the same memory.
   };
 
   Status SetUp();
@@ -56,6 +57,7 @@ class KernelExecution final : public Execution {
   quern_region RegionOf(const Recipe::Slot& slot, const quern_run_args& args) const;
   bool SharesBuffer(const Recipe::Slot& slot, const quern_run_args& args) const;
   Status Bind(const Recipe::Slot& slot, quern_region region, bool shared, Binding& binding);
+  Status BindAll(const quern_run_args& args);
   Status CopyStaged(Storage::Kind kind);
   Status Enqueue(const quern_run_args& args);
   Status LaunchAll(const quern_run_args& args);

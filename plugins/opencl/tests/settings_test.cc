@@ -199,6 +199,23 @@ TEST_F(Settings, ATensorMayFillTheLargestBuffer) {
   EXPECT_TRUE(IsRight(RunOn(instance, 32), 32));
 }
 
+// OpenCL leaves it undefined to use a buffer while one of its sub-buffers is written.
+TEST_F(Settings, AnInputGetsASubBufferOnceAnOutputJoinsIt) {
+  const Engine engine = Open();
+  Buffer memory(engine, 1 << 16);
+  const std::vector<float> x = Image();
+  memory.Write(std::as_bytes(std::span(x)));
+  Instance instance(Program(engine, Network()));
+  instance.SetInput("x", {QUERN_FLOAT32, ImageShape(), memory});
+  const Buffer apart(engine, x.size() * sizeof(float));
+  instance.SetOutput("y", {QUERN_FLOAT32, ImageShape(), apart});
+  instance.Run();
+  mock_.ForgetCalls();
+  instance.SetOutput("y", Tensor(QUERN_FLOAT32, ImageShape(), memory).At(1 << 15));
+  instance.Run();
+  EXPECT_THAT(mock_.Calls("clCreateSubBuffer"), SizeIs(2));
+}
+
 TEST_F(Settings, NvidiasDriverIsNeverAskedForASubBuffer) {
   constexpr int64_t kBytes = 1 << 20, kInputAt = kBytes + 4096;
   mock_.Reset({{.added_extensions = {"cl_nv_device_attribute_query"}}});
