@@ -27,13 +27,13 @@ struct Capabilities {
   bool priority_hints = false;
   bool throttle_hints = false;
   bool sub_buffers = true;  // False where they cannot be trusted, and copies stand in for them.
+  bool thread_safe = true;  // False where two threads cannot build or allocate at once.
   bool printf_callback = false;
   bool pinned_transfers = false;  // Copies are faster from memory that the driver allocated.
   bool small_arguments = false;   // A launch is slow if it passes over some 200 bytes by value.
 
   // Of its compiler.
   bool exact_math = true;  // False when exp, tanh and the like have relaxed accuracy.
-  bool concurrent_builds = true;
 };
 
 }  // namespace quern::opencl

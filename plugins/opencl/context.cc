@@ -204,6 +204,12 @@ StatusOr<Queue> Context::NewQueue(cl_command_queue_properties flags) const {
   return queue;
 }
 
+Status Context::ForEach(size_t count, absl::FunctionRef<Status(size_t)> task) const {
+  if (capabilities().thread_safe) return host_.TryParallelFor(count, task);
+  for (size_t i = 0; i < count; ++i) QUERN_TRY(task(i));
+  return OkStatus();
+}
+
 StatusOr<Buffer> Context::NewBuffer(size_t bytes, const void* contents, cl_mem_flags flags) const {
   if (bytes > capabilities().max_buffer_bytes) {
     return Error(QUERN_OUT_OF_MEMORY, "a buffer of ", bytes,

@@ -47,6 +47,9 @@ class Context {
   // A new queue with the engine's hints.
   StatusOr<Queue> NewQueue(cl_command_queue_properties flags) const;
 
+  // Runs tasks that call the driver, on several threads if it can bear that.
+  Status ForEach(size_t count, absl::FunctionRef<Status(size_t)> task) const;
+
   // A size of 0 gives a small buffer, since kernels take no null pointer.
   StatusOr<Buffer> NewBuffer(size_t bytes, const void* contents = nullptr,
                              cl_mem_flags flags = CL_MEM_READ_WRITE) const;

@@ -124,8 +124,8 @@ StatusOr<Device> DescribeDevice(const std::shared_ptr<const Driver>& driver, cl_
   can.priority_hints = takes_hints && has("cl_khr_priority_hints");
   can.throttle_hints = takes_hints && has("cl_khr_throttle_hints");
   can.pinned_transfers = can.gpu;
-  // Simulators claim every type, and Oclgrind's compiler crashes when two threads are in it.
-  can.concurrent_builds = can.gpu || (device.type & CL_DEVICE_TYPE_GPU) == 0;
+  // Simulators claim every type, and Oclgrind crashes if two threads build or allocate in it.
+  can.thread_safe = can.gpu || (device.type & CL_DEVICE_TYPE_GPU) == 0;
   can.printf_callback = has("cl_arm_printf");
   QUERN_TRY(ask.status());
   return device;

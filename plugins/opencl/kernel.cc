@@ -177,11 +177,7 @@ Status BuildCandidates(const Context& context, ProgramCache& programs,
     jobs[i].kernel = BuildKernel(context, programs, *jobs[i].spec, jobs[i].layer, trial);
     return context.host().Progress("building kernels", ++done, jobs.size());
   };
-  if (context.capabilities().concurrent_builds) {
-    QUERN_TRY(context.host().TryParallelFor(jobs.size(), build));
-  } else {
-    for (size_t i = 0; i < jobs.size(); ++i) QUERN_TRY(build(i));
-  }
+  QUERN_TRY(context.ForEach(jobs.size(), build));
 
   auto job = job_of_launch.begin();
   for (Candidate* candidate : candidates) {

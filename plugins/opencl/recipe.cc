@@ -158,7 +158,7 @@ StatusOr<Recipe> MakeRecipe(const Context& context, ProgramCache& programs, Cons
   Recipe recipe;
   ListCommands(context.settings(), graph, steps, choices, recipe);
   const std::vector<const Storage*> storages = ListSlots(recipe);
-  QUERN_TRY(context.host().TryParallelFor(storages.size(), [&](size_t i) {
+  QUERN_TRY(context.ForEach(storages.size(), [&](size_t i) {
     if (storages[i]->kind != Storage::Kind::kConstant) return OkStatus();
     QUERN_ASSIGN(recipe.slots[i].constant, constants.Get(*storages[i]));
     return OkStatus();
