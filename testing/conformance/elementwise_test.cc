@@ -73,6 +73,16 @@ QUERN_CASES(Elementwise, Where, 12, 2) {
   c.Output(Map(c, QUERN_OP_WHERE, {condition, x, y}));
 }
 
+// A compiler may take these for a minimum or a maximum, which treats NaN otherwise.
+QUERN_CASES(Elementwise, WhereBetweenWhatItCompares, 16, 4) {
+  const auto has = [&](int bit) { return (c.index() >> bit & 1) != 0; };
+  const Value x = c.Input({5, c.Pick(100, 108)}, WithEdges(c));
+  const Value y = has(0) ? c.Scalar(0) : c.Input(x.shape, WithEdges(c));
+  const Value condition = Map(c, has(2) ? QUERN_OP_LESS_OR_EQUAL : QUERN_OP_LESS,
+                              has(3) ? std::vector{y, x} : std::vector{x, y});
+  c.Output(Map(c, QUERN_OP_WHERE, {condition, has(1) ? y : x, has(1) ? x : y}));
+}
+
 QUERN_CASES(Elementwise, Casts, 24, 4) {
   const int32_t types[] = {QUERN_UINT8, QUERN_INT64, QUERN_BOOL,   QUERN_FLOAT16,
                            QUERN_INT32, QUERN_INT8,  QUERN_UINT16, QUERN_FLOAT64};

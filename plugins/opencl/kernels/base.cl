@@ -128,6 +128,11 @@ INLINE Floats guarded_pow(Floats base, Floats power) {
   return ((power == 0.0f) | (base == 1.0f)) ? (Floats)(1.0f) : base < 0.0f ? of_negative : size;
 }
 
+// Vulkan may make fmin or fmax of a choice between two values that were compared, and so lose NaN.
+INLINE Floats guarded_where(Floats condition, Floats a, Floats b) {
+  return select(isnan(b) ? (Floats)(NAN) : b, isnan(a) ? (Floats)(NAN) : a, condition != 0.0f);
+}
+
 // ---- Halves, which are only ever stored
 
 #define LARGEST_HALF 65504.0f
