@@ -49,6 +49,17 @@ QUERN_CASES(Elementwise, Binary, 5 * std::size(kBinary), std::size(kBinary)) {
   c.Output(Map(c, op, {a, b}));
 }
 
+// Rounding may follow, and would magnify an error in the last bit.
+QUERN_CASES(Elementwise, WholeQuotientsAndRootsAreExact, 4, 2) {
+  const Value x = c.Input({7, c.Pick(100, 108)}, {1, 4000, 1});
+  const bool root = c.index() % 2 == 0;
+  const Value y = root ? x : c.Input(x.shape, {1, 4000, 1});
+  // Adding zeros that it cannot foresee keeps a compiler from cancelling the factors.
+  const Value product = Map(c, QUERN_OP_ADD, {Map(c, QUERN_OP_MUL, {x, y}), c.Input({1}, {0, 0})});
+  c.RequireExact();
+  c.Output(root ? Map(c, QUERN_OP_SQRT, {product}) : Map(c, QUERN_OP_DIV, {product, y}));
+}
+
 QUERN_CASES(Elementwise, Pow, 8, 2) {
   const Shape shape = AnyShape(c, 1, 3);
   const bool whole = c.index() % 2 == 0;

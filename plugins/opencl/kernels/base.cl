@@ -116,6 +116,29 @@ INLINE Floats maximum(Floats a, Floats b) { return (isnan(a) | isnan(b)) ? a + b
 INLINE Floats minimum(Floats a, Floats b) { return (isnan(a) | isnan(b)) ? a + b : a > b ? b : a; }
 #endif
 
+// a - x * y, where those two are close. Pieces of 12 bits multiply exactly; fma may be emulated.
+INLINE Floats residual(Floats a, Floats x, Floats y) {
+  const Floats x_high = WIDE(as_float)(WIDE(as_int)(x) & -4096), x_low = x - x_high;
+  const Floats y_high = WIDE(as_float)(WIDE(as_int)(y) & -4096), y_low = y - y_high;
+  return a - x_high * y_high - x_high * y_low - x_low * y_high - x_low * y_low;
+}
+
+// OpenCL's quotients and roots may be off in their last bits, which a Floor or a quantiser makes a
+// whole step. One round of Newton's method mends that. A large correction comes from an underflow.
+INLINE Floats corrected(Floats estimate, Floats correction) {
+  return fabs(correction) < fabs(estimate) * 0x1p-20f ? estimate + correction : estimate;
+}
+
+INLINE Floats rounded_quotient(Floats a, Floats b) {
+  const Floats estimate = a / b;
+  return corrected(estimate, residual(a, estimate, b) / b);
+}
+
+INLINE Floats rounded_sqrt(Floats x) {
+  const Floats estimate = sqrt(x);
+  return corrected(estimate, residual(x, estimate, estimate) / (2.0f * estimate));
+}
+
 // Vulkan's tanh may overflow within, and its pow knows only positive bases.
 INLINE Floats guarded_tanh(Floats x) { return fabs(x) > 10.0f ? sign(x) : tanh(x); }
 

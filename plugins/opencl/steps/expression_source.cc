@@ -35,11 +35,11 @@ const char* Formula(Function function, const Capabilities& device) {
     case Function::kSigmoid:     return "1.0f / (1.0f + exp(-$0))";
     case Function::kSign:        return "isnan($0) ? $0 : sign($0)";
     case Function::kSin:         return "sin($0)";
-    case Function::kSqrt:        return "sqrt($0)";
+    case Function::kSqrt:        return "rounded_sqrt($0)";
     case Function::kTanh:        return device.exact_math ? "tanh($0)" : "guarded_tanh($0)";
     case Function::kAdd:         return "$0 + $1";
     case Function::kAnd:         return "TRUTH(($0 != 0.0f) & ($1 != 0.0f))";
-    case Function::kDiv:         return "$0 / $1";
+    case Function::kDiv:         return "rounded_quotient($0, $1)";
     case Function::kEqual:       return "TRUTH($0 == $1)";
     case Function::kLess:        return "TRUTH($0 < $1)";
     case Function::kLessOrEqual: return "TRUTH($0 <= $1)";
