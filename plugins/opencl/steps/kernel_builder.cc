@@ -89,8 +89,7 @@ Grid::Grid(int64_t row_count, int64_t columns, int width, int interleave_shift)
       interleave(interleave_shift) {}
 
 Argument WindowArgument(const Target& target, const Window& window) {
-  const ByValue axes =
-      Bytes(std::array{Axis(window.depth), Axis(window.height), Axis(window.width)});
+  ByValue axes = Bytes(std::array{Axis(window.depth), Axis(window.height), Axis(window.width)});
   if (!target.capabilities.small_arguments) return axes;
   return Reads{ConstantStorage("", axes.bytes.size(), [axes](std::span<std::byte> to) {
     std::ranges::copy(std::as_bytes(std::span(axes.bytes)), to.begin());
