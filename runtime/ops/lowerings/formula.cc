@@ -43,7 +43,7 @@ Tensor Beside(Term term, Tensor other) {
 // How many of a kernel's first inputs may be replaced with floats to give its result's twin: those
 // that it only moves, or a quantised layer's int32 sums and their bias.
 size_t TwinnedInputs(Emitter& emitter, std::string_view op, const Tensors& inputs) {
-  if ((op == QUERN_OP_ADD || op == QUERN_OP_SUB) && inputs[0].element() == Type::kInt32) {
+  if (op == QUERN_OP_ADD && inputs[0].element() == Type::kInt32) {
     return emitter.TwinOf(inputs[0]) || emitter.TwinOf(inputs[1]) ? 2 : 0;
   }
   if (!emitter.TwinOf(inputs[0])) return 0;
