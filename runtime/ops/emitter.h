@@ -59,8 +59,8 @@ class Emitter {
   Tensors AddNode(std::string_view op, const Tensors& inputs, Attributes attributes,
                   const std::vector<TensorType>& outputs);
 
-  // A value's twin is the float32 one that it was made from. Reading that, where a cast would bring
-  // the numbers back, keeps 16-bit and quantised networks in float32 from layer to layer.
+  // A value's twin holds its numbers in float32. Reading that, where a cast would bring the numbers
+  // back, keeps 16-bit and quantised networks in float32 from layer to layer.
   Tensor TwinOf(Tensor x) { return {this, facts_[x.id()].twin}; }
   Tensor WithTwin(Tensor x, Tensor floats);
 
