@@ -3,6 +3,7 @@
 load("//tools/dev:cc.bzl", "cc_library", "cc_test")
 
 package(default_visibility = [
+    "//base:__subpackages__",
     "//plugins:__subpackages__",
     "//runtime:__subpackages__",
     "//testing:__subpackages__",
@@ -18,61 +19,6 @@ cc_library(
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
-    ],
-)
-
-cc_library(
-    name = "tensor",
-    srcs = ["tensor.cc"],
-    hdrs = ["tensor.h"],
-    deps = [
-        "//api:quern",
-        "@com_google_absl//absl/strings",
-    ],
-)
-
-cc_library(
-    name = "float16",
-    hdrs = ["float16.h"],
-)
-
-cc_library(
-    name = "constant",
-    srcs = ["constant.cc"],
-    hdrs = ["constant.h"],
-    deps = [
-        ":error",
-        "//third_party:xxhash",
-    ],
-)
-
-cc_library(
-    name = "graph",
-    srcs = ["graph.cc"],
-    hdrs = ["graph.h"],
-    deps = [
-        ":constant",
-        ":tensor",
-    ],
-)
-
-cc_library(
-    name = "graph_abi",
-    srcs = ["graph_abi.cc"],
-    hdrs = ["graph_abi.h"],
-    deps = [
-        ":graph",
-        "//api:plugin",
-    ],
-)
-
-cc_library(
-    name = "window",
-    srcs = ["window.cc"],
-    hdrs = ["window.h"],
-    deps = [
-        ":graph",
-        "//api:plugin",
     ],
 )
 
@@ -94,10 +40,10 @@ cc_library(
     hdrs = ["backend.h"],
     deps = [
         ":error",
-        ":graph",
-        ":graph_abi",
         ":host",
         "//api:plugin",
+        "//base/ir:graph",
+        "//base/ir:graph_abi",
     ],
 )
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "base/graph_abi.h"
+#include "base/ir/graph_abi.h"
 
 namespace quern::backend_internal {
 namespace {

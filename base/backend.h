@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "base/error.h"
-#include "base/graph.h"
 #include "base/host.h"
+#include "base/ir/graph.h"
 #include "quern/plugin.h"
 
 namespace quern {

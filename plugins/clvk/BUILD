@@ -7,7 +7,7 @@ quern_shared_object(
     exports = ["quern_plugin_get"],
     deps = [
         "//plugins/opencl:backend",
-        "//plugins/opencl:files",
+        "//plugins/opencl/cache:files",
         "@com_google_absl//absl/strings",
     ],
 )

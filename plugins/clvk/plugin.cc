@@ -6,7 +6,7 @@
 
 #include "absl/strings/str_join.h"
 #include "plugins/opencl/backend.h"
-#include "plugins/opencl/files.h"
+#include "plugins/opencl/cache/files.h"
 
 namespace quern::opencl {
 namespace {

@@ -13,7 +13,7 @@ cc_library(
     hdrs = ["expression.h"],
     deps = [
         "//api:plugin",
-        "//base:graph",
+        "//base/ir:graph",
     ],
 )
 
@@ -25,7 +25,7 @@ cc_library(
     deps = [
         ":expression",
         "//api:plugin",
-        "//base:graph",
+        "//base/ir:graph",
         "@com_google_absl//absl/functional:function_ref",
     ],
 )
@@ -39,7 +39,7 @@ cc_library(
         ":sources",
         "//api:plugin",
         "//base:error",
-        "//base:graph",
+        "//base/ir:graph",
     ],
 )
 
@@ -50,7 +50,7 @@ cc_library(
     deps = [
         ":fusion",
         "//api:plugin",
-        "//base:graph",
+        "//base/ir:graph",
         "@com_google_absl//absl/functional:function_ref",
     ],
 )

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "base/graph.h"
+#include "base/ir/graph.h"
 
 namespace quern {
 

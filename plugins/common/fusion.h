@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "base/graph.h"
+#include "base/ir/graph.h"
 #include "plugins/common/expression.h"
 
 namespace quern {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "base/graph.h"
+#include "base/ir/graph.h"
 #include "plugins/common/fusion.h"
 
 namespace quern {

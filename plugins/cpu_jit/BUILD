@@ -7,7 +7,7 @@ cc_library(
     hdrs = ["catalogue.h"],
     deps = [
         "//api:plugin",
-        "//base:window",
+        "//base/ir:window",
         "//plugins/common:fusion",
         "//plugins/common:in_place",
         "//plugins/cpu_jit/steps",
@@ -22,7 +22,7 @@ cc_library(
     deps = [
         ":catalogue",
         "//api:plugin",
-        "//base:window",
+        "//base/ir:window",
         "//plugins/cpu_jit/steps",
         "//plugins/cpu_jit/steps:epilogue",
     ],

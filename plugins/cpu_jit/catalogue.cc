@@ -4,7 +4,7 @@
 #include <span>
 #include <string_view>
 
-#include "base/window.h"
+#include "base/ir/window.h"
 #include "plugins/common/in_place.h"
 #include "plugins/cpu_jit/steps/epilogue.h"
 #include "quern/ops.h"

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "base/graph.h"
+#include "base/ir/graph.h"
 #include "plugins/common/fusion.h"
 #include "plugins/cpu_jit/steps/steps.h"
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string_view>
 
-#include "base/window.h"
+#include "base/ir/window.h"
 #include "plugins/cpu_jit/catalogue.h"
 #include "plugins/cpu_jit/steps/epilogue.h"
 #include "quern/ops.h"

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "base/graph.h"
+#include "base/ir/graph.h"
 #include "plugins/common/fusion.h"
 #include "plugins/cpu_jit/jit/machine.h"
 #include "plugins/cpu_jit/steps/steps.h"

@@ -2,15 +2,15 @@
 
 #include <mutex>
 
-#include "plugins/opencl/constants.h"
-#include "plugins/opencl/context.h"
-#include "plugins/opencl/execution.h"
-#include "plugins/opencl/extension.h"
-#include "plugins/opencl/kernel_library.h"
-#include "plugins/opencl/recipe.h"
+#include "plugins/opencl/driver/context.h"
+#include "plugins/opencl/driver/stream.h"
+#include "plugins/opencl/library/extension.h"
+#include "plugins/opencl/library/kernel_library.h"
+#include "plugins/opencl/plan/constants.h"
+#include "plugins/opencl/plan/execution.h"
+#include "plugins/opencl/plan/recipe.h"
 #include "plugins/opencl/steps/lower.h"
-#include "plugins/opencl/stream.h"
-#include "plugins/opencl/tuner.h"
+#include "plugins/opencl/tuning/tuner.h"
 
 namespace quern::opencl {
 namespace {

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "base/backend.h"
-#include "plugins/opencl/device.h"
-#include "plugins/opencl/settings.h"
+#include "plugins/opencl/driver/device.h"
+#include "plugins/opencl/driver/settings.h"
 
 namespace quern::opencl {
 

@@ -10,12 +10,12 @@
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "plugins/opencl/binary_archive.h"
-#include "plugins/opencl/disk_cache.h"
-#include "plugins/opencl/files.h"
-#include "plugins/opencl/schedule.h"
-#include "plugins/opencl/sources.h"
-#include "plugins/opencl/tuning_file.h"
+#include "plugins/opencl/cache/binary_archive.h"
+#include "plugins/opencl/cache/disk_cache.h"
+#include "plugins/opencl/cache/files.h"
+#include "plugins/opencl/kernels/sources.h"
+#include "plugins/opencl/plan/schedule.h"
+#include "plugins/opencl/tuning/tuning_file.h"
 
 namespace quern::opencl {
 namespace {

@@ -21,9 +21,9 @@ cc_library(
         "model_builder.h",
     ],
     deps = [
+        "//runtime/compiler/lower",
         "//runtime/onnx:model",
         "//runtime/onnx:opsets",
-        "//runtime/ops",
     ],
 )
 
@@ -41,8 +41,8 @@ cc_library(
     deps = [
         ":errands",
         ":model_builder",
+        "//runtime/executor:instance",
         "//runtime/onnx:load",
-        "//runtime/program:instance",
     ],
     alwayslink = True,
 )

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "base/error.h"
-#include "base/graph.h"
+#include "base/ir/graph.h"
 
 namespace quern {
 

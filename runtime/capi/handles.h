@@ -10,16 +10,16 @@
 #include <vector>
 
 #include "base/error.h"
-#include "base/graph_abi.h"
+#include "base/ir/graph_abi.h"
 #include "quern/quern.h"
 #include "runtime/capi/model_builder.h"
 #include "runtime/engine/engine.h"
 #include "runtime/engine/machine.h"
 #include "runtime/engine/memory.h"
+#include "runtime/executor/binding.h"
+#include "runtime/executor/program.h"
+#include "runtime/executor/scratchpad.h"
 #include "runtime/onnx/model.h"
-#include "runtime/program/binding.h"
-#include "runtime/program/program.h"
-#include "runtime/program/scratchpad.h"
 
 // A handle shares what it stands for with those made from it, so they can go in any order.
 

@@ -1,6 +1,6 @@
 // Instances.
 
-#include "runtime/program/instance.h"
+#include "runtime/executor/instance.h"
 
 #include <atomic>
 #include <chrono>

@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "base/error.h"
+#include "runtime/compiler/lower/operators.h"
 #include "runtime/onnx/model.h"
-#include "runtime/ops/operators.h"
 
 namespace quern {
 

@@ -7,7 +7,7 @@ cc_library(
     srcs = ["machine.cc"],
     hdrs = ["machine.h"],
     deps = [
-        "//base:tensor",
+        "//base/ir:tensor",
         "@com_google_absl//absl/strings",
     ],
 )
@@ -66,7 +66,7 @@ cc_library(
     ],
     deps = [
         ":device",
-        "//runtime/ops",
+        "//runtime/reference:evaluator",
     ],
 )
 

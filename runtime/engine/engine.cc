@@ -5,7 +5,7 @@
 #include <string_view>
 #include <utility>
 
-#include "runtime/ops/reference.h"
+#include "runtime/reference/evaluator.h"
 
 namespace quern {
 

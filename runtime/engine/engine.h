@@ -15,7 +15,7 @@
 #include "runtime/engine/plugins.h"
 #include "runtime/engine/selection.h"
 #include "runtime/engine/services.h"
-#include "runtime/ops/operators.h"
+#include "runtime/reference/custom.h"
 
 namespace quern {
 

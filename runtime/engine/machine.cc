@@ -15,7 +15,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
-#include "base/tensor.h"
+#include "base/ir/tensor.h"
 
 namespace quern {
 namespace {

@@ -8,7 +8,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
-#include "runtime/ops/reference.h"
+#include "runtime/reference/evaluator.h"
 
 namespace quern {
 namespace {

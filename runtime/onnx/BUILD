@@ -5,7 +5,7 @@ package(default_visibility = ["//runtime:__subpackages__"])
 cc_library(
     name = "model",
     hdrs = ["model.h"],
-    deps = ["//base:graph"],
+    deps = ["//base/ir:graph"],
 )
 
 cc_library(
@@ -38,7 +38,7 @@ cc_library(
     deps = [
         ":file",
         ":proto",
-        "//base:graph",
+        "//base/ir:graph",
         "@com_google_absl//absl/strings",
     ],
 )
@@ -49,7 +49,7 @@ cc_library(
     hdrs = ["opsets.h"],
     deps = [
         ":model",
-        "//base:graph",
+        "//base/ir:graph",
         "@com_google_absl//absl/strings",
     ],
 )
@@ -75,7 +75,7 @@ cc_library(
         ":proto",
         ":tensor_reader",
         "//base:error",
-        "//base:graph",
+        "//base/ir:graph",
         "//third_party:protozero",
         "@com_google_absl//absl/strings",
     ],

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "base/graph.h"
+#include "base/ir/graph.h"
 
 namespace quern {
 

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/graph.h"
+#include "base/ir/graph.h"
 
 namespace quern::onnx {
 

@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "base/graph.h"
+#include "base/ir/graph.h"
 
 namespace quern::onnx {
 

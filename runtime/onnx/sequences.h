@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/graph.h"
+#include "base/ir/graph.h"
 
 namespace quern::onnx {
 

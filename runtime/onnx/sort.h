@@ -1,7 +1,7 @@
 #ifndef QUERN_RUNTIME_ONNX_SORT_H_
 #define QUERN_RUNTIME_ONNX_SORT_H_
 
-#include "base/graph.h"
+#include "base/ir/graph.h"
 
 namespace quern::onnx {
 

@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "base/graph.h"
+#include "base/ir/graph.h"
 #include "runtime/onnx/file.h"
 #include "runtime/onnx/proto.h"
 

@@ -50,9 +50,9 @@ cc_library(
     ],
     copts = ["-O1"],
     deps = [
-        "//plugins/opencl:binary_archive",
-        "//plugins/opencl:files",
-        "//plugins/opencl:tuning_file",
+        "//plugins/opencl/cache:binary_archive",
+        "//plugins/opencl/cache:files",
+        "//plugins/opencl/tuning:tuning_file",
         "//runtime:libquern",
         "//runtime/onnx:test_writer",
         "//testing/onnx_cases:example",

@@ -4,9 +4,9 @@
 #include <filesystem>
 #include <fstream>
 
-#include "plugins/opencl/binary_archive.h"
-#include "plugins/opencl/files.h"
-#include "plugins/opencl/tuning_file.h"
+#include "plugins/opencl/cache/binary_archive.h"
+#include "plugins/opencl/cache/files.h"
+#include "plugins/opencl/tuning/tuning_file.h"
 #include "testing/fuzz/targets.h"
 
 namespace quern::fuzz {

@@ -32,7 +32,7 @@ cc_test(
     deps = [
         ":example",
         "//runtime:libquern",
-        "//runtime/ops",
+        "//runtime/compiler/lower",
         "//third_party:gtest_main",
         "@com_google_absl//absl/strings",
     ],

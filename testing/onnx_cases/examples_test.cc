@@ -13,7 +13,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "runtime/ops/listing.h"
+#include "runtime/compiler/lower/listing.h"
 #include "testing/onnx_cases/example.h"
 #include "tools/arrays/compare.h"
 #include "tools/arrays/files.h"

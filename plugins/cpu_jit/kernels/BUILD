@@ -18,7 +18,7 @@ cc_library(
     ],
     hdrs = ["kernels.h"],
     deps = [
-        "//base:window",
+        "//base/ir:window",
         "//plugins/common:expression",
         "//plugins/cpu_jit/jit:assembler",
         "//plugins/cpu_jit/jit:block",

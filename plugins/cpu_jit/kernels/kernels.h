@@ -11,7 +11,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "base/window.h"
+#include "base/ir/window.h"
 #include "plugins/common/expression.h"
 
 namespace quern::cpu_jit {

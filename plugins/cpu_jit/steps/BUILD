@@ -12,8 +12,8 @@ cc_library(
     ],
     deps = [
         "//base:error",
-        "//base:graph",
         "//base:host",
+        "//base/ir:graph",
         "@com_google_absl//absl/functional:function_ref",
     ],
 )
@@ -24,9 +24,9 @@ cc_library(
     hdrs = ["planner.h"],
     deps = [
         ":step",
-        "//base:graph",
         "//base:host",
         "//base:weight_store",
+        "//base/ir:graph",
         "//plugins/common:expression",
         "//plugins/cpu_jit/jit:assembler",
         "//plugins/cpu_jit/jit:code",
@@ -57,7 +57,7 @@ cc_library(
     deps = [
         ":epilogue",
         ":step",
-        "//base:tensor",
+        "//base/ir:tensor",
     ],
 )
 
@@ -77,7 +77,7 @@ cc_library(
     srcs = ["bands.cc"],
     hdrs = ["bands.h"],
     deps = [
-        "//base:window",
+        "//base/ir:window",
         "@com_google_absl//absl/functional:function_ref",
     ],
 )
@@ -90,7 +90,7 @@ cc_library(
         ":gemm",
         ":planner",
         "//api:plugin",
-        "//base:window",
+        "//base/ir:window",
         "//plugins/common:fusion",
     ],
 )
@@ -125,8 +125,8 @@ cc_library(
         ":planner",
         ":step",
         "//api:plugin",
-        "//base:float16",
-        "//base:window",
+        "//base/ir:float16",
+        "//base/ir:window",
         "//plugins/common:fusion",
         "//plugins/common:in_place",
     ],

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "base/window.h"
+#include "base/ir/window.h"
 
 namespace quern::cpu_jit {
 

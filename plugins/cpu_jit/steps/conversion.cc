@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/float16.h"
+#include "base/ir/float16.h"
 #include "plugins/cpu_jit/steps/steps.h"
 
 namespace quern::cpu_jit {

@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "base/tensor.h"
+#include "base/ir/tensor.h"
 #include "plugins/cpu_jit/steps/step.h"
 
 namespace quern::cpu_jit {

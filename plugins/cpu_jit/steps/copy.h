@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "base/tensor.h"
+#include "base/ir/tensor.h"
 #include "plugins/cpu_jit/steps/step.h"
 
 namespace quern::cpu_jit {

@@ -8,7 +8,7 @@
 #include <array>
 #include <cstdint>
 
-#include "base/tensor.h"
+#include "base/ir/tensor.h"
 
 namespace quern::cpu_jit {
 

@@ -13,8 +13,8 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "base/graph.h"
 #include "base/host.h"
+#include "base/ir/graph.h"
 #include "base/weight_store.h"
 #include "plugins/common/expression.h"
 #include "plugins/cpu_jit/jit/code.h"

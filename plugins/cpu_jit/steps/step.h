@@ -10,8 +10,8 @@
 
 #include "absl/functional/function_ref.h"
 #include "base/error.h"
-#include "base/graph.h"
 #include "base/host.h"
+#include "base/ir/graph.h"
 
 namespace quern::cpu_jit {
 

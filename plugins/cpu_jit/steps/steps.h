@@ -6,7 +6,7 @@
 
 #include <memory>
 
-#include "base/window.h"
+#include "base/ir/window.h"
 #include "plugins/common/fusion.h"
 #include "plugins/cpu_jit/steps/planner.h"
 #include "plugins/cpu_jit/steps/step.h"

@@ -1,5 +1,35 @@
-filegroup(
-    name = "kernels",
+load("//tools/dev:cc.bzl", "cc_library")
+load(":embed.bzl", "embedded_sources")
+
+package(default_visibility = ["//plugins/opencl:__subpackages__"])
+
+embedded_sources(
+    name = "embedded_sources",
     srcs = glob(["*.cl"]),
-    visibility = ["//plugins/opencl:__pkg__"],
+)
+
+cc_library(
+    name = "launch",
+    hdrs = ["launch.h"],
+    deps = [
+        "//api:opencl",
+        "//base:error",
+        "//base/ir:tensor",
+    ],
+)
+
+cc_library(
+    name = "sources",
+    srcs = [
+        "sources.cc",
+        ":embedded_sources",
+    ],
+    hdrs = ["sources.h"],
+    deps = [
+        ":launch",
+        "//base:error",
+        "//plugins/opencl/cache:files",
+        "@com_google_absl//absl/algorithm:container",
+        "@com_google_absl//absl/strings",
+    ],
 )

@@ -5,12 +5,12 @@ load("//tools/dev:cc.bzl", "cc_library", "cc_test")
 cc_library(
     name = "target",
     hdrs = ["target.h"],
-    visibility = ["//plugins/opencl:__pkg__"],
+    visibility = ["//plugins/opencl:__subpackages__"],
     deps = [
         "//base:error",
-        "//base:graph",
-        "//plugins/opencl:capabilities",
-        "//plugins/opencl:launch",
+        "//base/ir:graph",
+        "//plugins/opencl/driver:capabilities",
+        "//plugins/opencl/kernels:launch",
     ],
 )
 
@@ -28,7 +28,7 @@ cc_library(
     ],
     deps = [
         ":target",
-        "//base:window",
+        "//base/ir:window",
         "//plugins/common:expression",
         "@com_google_absl//absl/strings",
     ],
@@ -39,8 +39,8 @@ cc_library(
     srcs = ["tiles.cc"],
     hdrs = ["tiles.h"],
     deps = [
-        "//base:tensor",
-        "//plugins/opencl:capabilities",
+        "//base/ir:tensor",
+        "//plugins/opencl/driver:capabilities",
         "@com_google_absl//absl/strings",
     ],
 )
@@ -69,14 +69,14 @@ cc_library(
         "winograd.cc",
     ],
     hdrs = ["lower.h"],
-    visibility = ["//plugins/opencl:__pkg__"],
+    visibility = ["//plugins/opencl:__subpackages__"],
     deps = [
         ":kernel_builder",
         ":target",
         ":tiles",
         "//api:plugin",
-        "//base:float16",
-        "//base:window",
+        "//base/ir:float16",
+        "//base/ir:window",
         "//plugins/common:fusion",
         "//plugins/common:in_place",
         "@com_google_absl//absl/strings",
@@ -95,8 +95,8 @@ cc_test(
     deps = [
         ":kernel_builder",
         ":lower",
-        "//plugins/opencl:device",
-        "//plugins/opencl:sources",
+        "//plugins/opencl/driver:device",
+        "//plugins/opencl/kernels:sources",
         "//third_party:gtest_main",
     ],
 )

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "plugins/common/expression.h"
-#include "plugins/opencl/capabilities.h"
+#include "plugins/opencl/driver/capabilities.h"
 
 namespace quern::opencl {
 

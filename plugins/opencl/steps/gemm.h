@@ -8,7 +8,7 @@
 #include <optional>
 #include <vector>
 
-#include "base/window.h"
+#include "base/ir/window.h"
 #include "plugins/opencl/steps/layer.h"
 
 namespace quern::opencl {

@@ -12,8 +12,8 @@
 #include <string_view>
 #include <vector>
 
-#include "base/window.h"
-#include "plugins/opencl/launch.h"
+#include "base/ir/window.h"
+#include "plugins/opencl/kernels/launch.h"
 #include "plugins/opencl/steps/target.h"
 #include "plugins/opencl/steps/tensor.h"
 

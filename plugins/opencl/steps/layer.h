@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "base/graph.h"
-#include "plugins/opencl/launch.h"
+#include "base/ir/graph.h"
+#include "plugins/opencl/kernels/launch.h"
 #include "plugins/opencl/steps/target.h"
 #include "plugins/opencl/steps/tensor.h"
 

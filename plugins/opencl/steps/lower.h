@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "base/error.h"
-#include "base/graph.h"
-#include "plugins/opencl/launch.h"
+#include "base/ir/graph.h"
+#include "plugins/opencl/kernels/launch.h"
 #include "plugins/opencl/steps/target.h"
 
 namespace quern::opencl {

@@ -3,8 +3,8 @@
 #ifndef QUERN_PLUGINS_OPENCL_STEPS_MOVEMENT_H_
 #define QUERN_PLUGINS_OPENCL_STEPS_MOVEMENT_H_
 
-#include "base/window.h"
-#include "plugins/opencl/launch.h"
+#include "base/ir/window.h"
+#include "plugins/opencl/kernels/launch.h"
 #include "plugins/opencl/steps/target.h"
 #include "plugins/opencl/steps/tensor.h"
 

@@ -11,7 +11,7 @@
 #include <numeric>
 
 #include "absl/strings/str_cat.h"
-#include "base/window.h"
+#include "base/ir/window.h"
 #include "plugins/opencl/steps/gemm.h"
 #include "plugins/opencl/steps/layer.h"
 #include "plugins/opencl/steps/movement.h"

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "base/graph.h"
+#include "base/ir/graph.h"
 #include "plugins/common/fusion.h"
 #include "plugins/opencl/steps/layer.h"
 

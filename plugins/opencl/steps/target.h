@@ -5,9 +5,9 @@
 #include <span>
 
 #include "base/error.h"
-#include "base/graph.h"
-#include "plugins/opencl/capabilities.h"
-#include "plugins/opencl/launch.h"
+#include "base/ir/graph.h"
+#include "plugins/opencl/driver/capabilities.h"
+#include "plugins/opencl/kernels/launch.h"
 
 namespace quern::opencl {
 

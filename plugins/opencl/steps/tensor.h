@@ -7,10 +7,10 @@
 #include <optional>
 #include <vector>
 
-#include "base/constant.h"
-#include "base/tensor.h"
+#include "base/ir/constant.h"
+#include "base/ir/tensor.h"
 #include "plugins/common/expression.h"
-#include "plugins/opencl/launch.h"
+#include "plugins/opencl/kernels/launch.h"
 
 namespace quern::opencl {
 

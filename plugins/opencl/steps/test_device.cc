@@ -5,7 +5,7 @@
 #include <utility>
 #include <variant>
 
-#include "plugins/opencl/sources.h"
+#include "plugins/opencl/kernels/sources.h"
 
 namespace quern::opencl {
 

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "base/error.h"
-#include "plugins/opencl/device.h"
-#include "plugins/opencl/launch.h"
+#include "plugins/opencl/driver/device.h"
+#include "plugins/opencl/kernels/launch.h"
 
 namespace quern::opencl {
 

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "absl/strings/str_cat.h"
-#include "base/tensor.h"
+#include "base/ir/tensor.h"
 
 namespace quern::opencl {
 namespace {

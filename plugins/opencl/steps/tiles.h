@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "plugins/opencl/capabilities.h"
+#include "plugins/opencl/driver/capabilities.h"
 
 namespace quern::opencl {
 

@@ -7,7 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "base/float16.h"
+#include "base/ir/float16.h"
 
 namespace quern::opencl {
 namespace {

@@ -1,6 +1,6 @@
 // Pooling and depthwise convolution.
 
-#include "base/window.h"
+#include "base/ir/window.h"
 
 #include <algorithm>
 

@@ -5,7 +5,7 @@
 #include <array>
 #include <utility>
 
-#include "base/window.h"
+#include "base/ir/window.h"
 #include "plugins/opencl/steps/gemm.h"
 #include "plugins/opencl/steps/kernel_builder.h"
 #include "plugins/opencl/steps/layer.h"

@@ -1,0 +1,65 @@
+# Tensors, graphs and operators, as the runtime and the plugins both see them.
+
+load("//tools/dev:cc.bzl", "cc_library")
+
+package(default_visibility = [
+    "//base:__subpackages__",
+    "//plugins:__subpackages__",
+    "//runtime:__subpackages__",
+    "//testing:__subpackages__",
+])
+
+cc_library(
+    name = "tensor",
+    srcs = ["tensor.cc"],
+    hdrs = ["tensor.h"],
+    deps = [
+        "//api:quern",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "float16",
+    hdrs = ["float16.h"],
+)
+
+cc_library(
+    name = "constant",
+    srcs = ["constant.cc"],
+    hdrs = ["constant.h"],
+    deps = [
+        "//base:error",
+        "//third_party:xxhash",
+    ],
+)
+
+cc_library(
+    name = "graph",
+    srcs = ["graph.cc"],
+    hdrs = ["graph.h"],
+    deps = [
+        ":constant",
+        ":tensor",
+    ],
+)
+
+cc_library(
+    name = "graph_abi",
+    srcs = ["graph_abi.cc"],
+    hdrs = ["graph_abi.h"],
+    deps = [
+        ":graph",
+        "//api:plugin",
+    ],
+)
+
+cc_library(
+    name = "window",
+    srcs = ["window.cc"],
+    hdrs = ["window.h"],
+    deps = [
+        ":graph",
+        "//api:plugin",
+    ],
+)

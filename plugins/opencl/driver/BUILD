@@ -1,0 +1,63 @@
+load("//tools/dev:cc.bzl", "cc_library")
+
+package(default_visibility = ["//plugins/opencl:__subpackages__"])
+
+cc_library(
+    name = "capabilities",
+    hdrs = ["capabilities.h"],
+)
+
+cc_library(
+    name = "context",
+    srcs = ["context.cc"],
+    hdrs = ["context.h"],
+    deps = [
+        ":device",
+        ":driver",
+        ":settings",
+        "//base:error",
+        "//base:host",
+        "//third_party:opencl_headers",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "device",
+    srcs = ["device.cc"],
+    hdrs = ["device.h"],
+    deps = [
+        ":capabilities",
+        ":driver",
+        "//base:error",
+        "//third_party:opencl_headers",
+        "@com_google_absl//absl/algorithm:container",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "driver",
+    srcs = ["driver.cc"],
+    hdrs = ["driver.h"],
+    deps = [
+        "//base:error",
+        "//third_party:opencl_headers",
+    ],
+)
+
+cc_library(
+    name = "settings",
+    hdrs = ["settings.h"],
+    deps = ["//base:host"],
+)
+
+cc_library(
+    name = "stream",
+    srcs = ["stream.cc"],
+    hdrs = ["stream.h"],
+    deps = [
+        ":context",
+        "//base:backend",
+    ],
+)

@@ -1,0 +1,41 @@
+#ifndef QUERN_PLUGINS_OPENCL_DRIVER_CAPABILITIES_H_
+#define QUERN_PLUGINS_OPENCL_DRIVER_CAPABILITIES_H_
+
+#include <array>
+#include <cstddef>
+
+namespace quern::opencl {
+
+// What a device and its driver can do. Shared code decides by these and never by a driver's name.
+// The defaults describe a modest GPU.
+struct Capabilities {
+  // Of the device.
+  bool gpu = true;  // False when work-items are loops on a CPU.
+  int compute_units = 8;
+  size_t max_work_group_size = 256;
+  std::array<size_t, 3> max_work_item_sizes = {256, 256, 64};
+  size_t local_memory_bytes = 32 << 10;
+  size_t max_buffer_bytes = 128 << 20;
+  size_t buffer_alignment = 128;  // In bytes; where a sub-buffer may start.
+  bool int64 = true;
+  bool dedicated_local_memory = true;
+  int ptx_architecture = 0;          // 90 for sm_90; 0 where kernels cannot hold inline PTX.
+  bool matrix_instructions = false;  // mma.sync, ldmatrix and cp.async: MatrixProbe() builds.
+
+  // Of its queues and contexts.
+  bool out_of_order_queues = false;
+  bool priority_hints = false;
+  bool throttle_hints = false;
+  bool sub_buffers = true;  // False where they cannot be trusted, and copies stand in for them.
+  bool thread_safe = true;  // False where two threads cannot build or allocate at once.
+  bool printf_callback = false;
+  bool pinned_transfers = false;  // Copies are faster from memory that the driver allocated.
+  bool small_arguments = false;   // A launch is slow if it passes over some 200 bytes by value.
+
+  // Of its compiler.
+  bool exact_math = true;  // False when exp, tanh and the like have relaxed accuracy.
+};
+
+}  // namespace quern::opencl
+
+#endif  // QUERN_PLUGINS_OPENCL_DRIVER_CAPABILITIES_H_

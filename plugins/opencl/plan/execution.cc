@@ -1,0 +1,238 @@
+#include "plugins/opencl/plan/execution.h"
+
+#include <algorithm>
+
+namespace quern::opencl {
+
+using Kind = Storage::Kind;
+
+void Executions::Add(KernelExecution* execution) {
+  const std::lock_guard lock(mutex_);
+  all_.insert(execution);
+}
+
+void Executions::Remove(KernelExecution* execution) {
+  const std::lock_guard lock(mutex_);
+  all_.erase(execution);
+}
+
+void Executions::Unbind(cl_mem memory) {
+  const std::lock_guard lock(mutex_);
+  for (KernelExecution* execution : all_) execution->Unbind(memory);
+}
+
+KernelExecution::KernelExecution(const Context& context, const Recipe& recipe, QueueStream& stream,
+                                 Executions& executions)
+    : context_(context),
+      recipe_(recipe),
+      stream_(stream),
+      executions_(executions),
+      bindings_(recipe.slots.size()),
+      times_(recipe.steps.size()) {
+  executions_.Add(this);
+}
+
+KernelExecution::~KernelExecution() { executions_.Remove(this); }
+
+StatusOr<std::unique_ptr<Execution>> KernelExecution::Create(const Context& context,
+                                                             const Recipe& recipe,
+                                                             QueueStream& stream,
+                                                             Executions& executions) {
+  auto execution = std::make_unique<KernelExecution>(context, recipe, stream, executions);
+  QUERN_TRY(execution->SetUp());
+  return execution;
+}
+
+// Whether the slot lies in memory that each run names.
+bool KernelExecution::IsGiven(const Recipe::Slot& slot) const {
+  return slot.bytes > 0 && (slot.kind == Kind::kInput || slot.kind == Kind::kOutput ||
+                            (slot.kind == Kind::kTemporary && context_.settings().memory_pool));
+}
+
+Status KernelExecution::SetUp() {
+  const Driver& cl = context_.cl();
+  for (const Recipe::Command& command : recipe_.commands) {
+    QUERN_ASSIGN(kernels_.emplace_back(), command.dispatch.kernel.NewObject(cl));
+    for (size_t i = 0; i < command.arguments.size(); ++i) {
+      if (std::holds_alternative<Reads>(command.arguments[i])) continue;
+      QUERN_TRY(InContext(SetArgument(cl, kernels_.back().get(), i, command.arguments[i], nullptr),
+                          command.dispatch.kernel.entry));
+    }
+  }
+  for (size_t i = 0; i < recipe_.slots.size(); ++i) {
+    const Recipe::Slot& slot = recipe_.slots[i];
+    if (IsGiven(slot)) continue;
+    Buffer& buffer = bindings_[i].buffer;
+    if (slot.kind == Kind::kConstant) {
+      buffer = *slot.constant;
+    } else if (slot.kind == Kind::kFault || slot.kind == Kind::kCounters) {
+      QUERN_ASSIGN(buffer, context_.NewZeros(slot.bytes));
+    } else {
+      QUERN_ASSIGN(buffer, context_.NewBuffer(slot.bytes));
+    }
+    if (slot.kind == Kind::kFault) {
+      faults_.push_back(std::make_shared<FaultFlag>(FaultFlag{buffer, slot.message}));
+    }
+    QUERN_TRY(SetArguments(slot, buffer.get()));
+  }
+  return OkStatus();
+}
+
+Status KernelExecution::SetArguments(const Recipe::Slot& slot, cl_mem buffer) {
+  for (const auto [command, argument] : slot.uses) {
+    QUERN_TRY(
+        InContext(SetArgument(context_.cl(), kernels_[command].get(), argument, Reads(), buffer),
+                  recipe_.commands[command].dispatch.kernel.entry));
+  }
+  return OkStatus();
+}
+
+quern_region KernelExecution::RegionOf(const Recipe::Slot& slot, const quern_run_args& args) const {
+  if (slot.kind == Kind::kInput) return args.inputs[slot.index];
+  if (slot.kind == Kind::kOutput) return args.outputs[slot.index];
+  return args.scratchpad[slot.index];
+}
+
+// A buffer may not be written beside its own sub-buffers, so those who share one all get such.
+bool KernelExecution::SharesBuffer(const Recipe::Slot& slot, const quern_run_args& args) const {
+  const void* const memory = RegionOf(slot, args).memory;
+  return std::ranges::any_of(recipe_.slots, [&](const Recipe::Slot& other) {
+    if (!IsGiven(other)) return false;
+    const quern_region region = RegionOf(other, args);
+    return region.memory == memory && region.offset != 0;
+  });
+}
+
+Status KernelExecution::Bind(const Recipe::Slot& slot, quern_region region, bool shared,
+                             Binding& binding) {
+  const Driver& cl = context_.cl();
+  auto* memory = static_cast<cl_mem>(region.memory);
+  binding = {};
+  QUERN_ASSIGN(const auto flags, Query<cl_mem_flags>(cl.clGetMemObjectInfo, memory, CL_MEM_FLAGS));
+  if ((flags & (slot.kind == Kind::kInput ? CL_MEM_WRITE_ONLY : CL_MEM_READ_ONLY)) != 0) {
+    return Error(QUERN_INVALID_ARGUMENT, slot.kind == Kind::kInput
+                                             ? "an input's cl_mem is CL_MEM_WRITE_ONLY"
+                                             : "a cl_mem that the run writes is CL_MEM_READ_ONLY");
+  }
+
+  const size_t alignment = context_.capabilities().buffer_alignment;
+  const bool temporary = slot.kind == Kind::kTemporary;
+  const bool sub_buffers = context_.capabilities().sub_buffers;
+  if (sub_buffers ? !temporary && region.offset % alignment != 0 : region.offset != 0) {
+    QUERN_ASSIGN(binding.buffer, context_.NewBuffer(slot.bytes));
+    binding.staged = true;
+  } else if (sub_buffers && shared) {
+    // Sub-buffers do not nest, and the caller's memory may be one.
+    QUERN_ASSIGN(cl_mem parent,
+                 Query<cl_mem>(cl.clGetMemObjectInfo, memory, CL_MEM_ASSOCIATED_MEMOBJECT));
+    QUERN_ASSIGN(const size_t start, Query<size_t>(cl.clGetMemObjectInfo, memory, CL_MEM_OFFSET));
+    const cl_buffer_region part = {start + RoundUp(region.offset, alignment), slot.bytes};
+    QUERN_ASSIGN(binding.buffer, opencl::Create(cl, "create a sub-buffer", cl.clCreateSubBuffer,
+                                                parent != nullptr ? parent : memory, 0,
+                                                CL_BUFFER_CREATE_TYPE_REGION, &part));
+  }
+  QUERN_TRY(SetArguments(slot, binding.buffer ? binding.buffer.get() : memory));
+  binding.region = region;
+  binding.shared = shared;
+  return OkStatus();
+}
+
+// One that moves can make another, which stays, share its buffer.
+Status KernelExecution::BindAll(const quern_run_args& args) {
+  const auto stays = [&](size_t i) {
+    if (!IsGiven(recipe_.slots[i])) return true;
+    const quern_region region = RegionOf(recipe_.slots[i], args), bound = bindings_[i].region;
+    return region.memory == bound.memory && region.offset == bound.offset;
+  };
+  bool moved = false;
+  for (size_t i = 0; i < bindings_.size(); ++i) moved |= !stays(i);
+
+  for (size_t i = 0; moved && i < bindings_.size(); ++i) {
+    const Recipe::Slot& slot = recipe_.slots[i];
+    if (!IsGiven(slot)) continue;
+    const bool shared = SharesBuffer(slot, args);
+    if (stays(i) && shared == bindings_[i].shared) continue;
+    QUERN_TRY(Bind(slot, RegionOf(slot, args), shared, bindings_[i]));
+  }
+  return OkStatus();
+}
+
+void KernelExecution::Unbind(cl_mem memory) {
+  const std::lock_guard lock(mutex_);
+  for (Binding& binding : bindings_) {
+    if (binding.region.memory == memory) binding = {};
+  }
+}
+
+Status KernelExecution::CopyStaged(Kind kind) {
+  for (size_t i = 0; i < bindings_.size(); ++i) {
+    if (!bindings_[i].staged || recipe_.slots[i].kind != kind) continue;
+    quern_region from = bindings_[i].region, to = {bindings_[i].buffer.get(), 0};
+    if (kind == Kind::kOutput) std::swap(from, to);
+    QUERN_TRY(stream_.Copy(to, from, recipe_.slots[i].bytes));
+  }
+  return OkStatus();
+}
+
+Status KernelExecution::LaunchAll(const quern_run_args& args) {
+  // The device works on these launches while the host enqueues the rest.
+  constexpr size_t kFirstBatch = 4;
+  const bool profile = context_.settings().profile;
+  events_.clear();
+  int wave = -1;
+  for (size_t i = 0; i < kernels_.size(); ++i) {
+    if (IsCancelled(args)) return Error(QUERN_CANCELLED, "the run was cancelled");
+    const Recipe::Command& command = recipe_.commands[i];
+    if (std::exchange(wave, command.wave) != command.wave) QUERN_TRY(stream_.Fence());
+    cl_event event = nullptr;
+    QUERN_TRY(command.dispatch.Enqueue(context_.cl(), stream_.get(), kernels_[i].get(),
+                                       profile ? &event : nullptr));
+    if (profile) events_.emplace_back(context_.cl(), event);
+    if (i == kFirstBatch) QUERN_TRY(stream_.Flush());
+  }
+  return OkStatus();
+}
+
+Status KernelExecution::Run(const quern_run_args& args) { return stream_.Diagnose(Enqueue(args)); }
+
+Status KernelExecution::Enqueue(const quern_run_args& args) {
+  const std::lock_guard lock(mutex_);
+  QUERN_TRY(BindAll(args));
+  QUERN_TRY(CopyStaged(Kind::kInput));
+  QUERN_TRY(LaunchAll(args));
+  QUERN_TRY(CopyStaged(Kind::kOutput));
+  if (context_.settings().single_kernel.empty()) {  // One layer alone reads garbage.
+    for (const std::shared_ptr<FaultFlag>& flag : faults_) stream_.Watch(flag);
+  }
+  return stream_.Flush();
+}
+
+// A step begins with its first kernel, and takes as long as its kernels together.
+void KernelExecution::ReadTimes() {
+  std::vector<Interval> intervals;
+  cl_ulong origin = -1;
+  for (const Event& event : events_) {
+    const StatusOr<Interval> interval = IntervalOf(context_.cl(), event.get());
+    if (!interval.ok()) {
+      context_.host().Log(QUERN_LOG_WARNING, "no profile: ", interval.status().message());
+      intervals.clear();
+      break;
+    }
+    intervals.push_back(*interval);
+    origin = std::min(origin, interval->start_ns);
+  }
+  std::ranges::fill(times_, StepTime());
+  for (size_t i = intervals.size(); i-- > 0;) {
+    StepTime& time = times_[recipe_.commands[i].step];
+    time.start_us = 1e-3 * (intervals[i].start_ns - origin);
+    time.duration_us += 1e-3 * (intervals[i].end_ns - intervals[i].start_ns);
+  }
+  events_.clear();
+}
+
+StepTime KernelExecution::TimeOf(size_t step) {
+  if (!events_.empty()) ReadTimes();
+  return times_[step];
+}
+
+}  // namespace quern::opencl

@@ -1,0 +1,82 @@
+#ifndef QUERN_PLUGINS_OPENCL_PLAN_EXECUTION_H_
+#define QUERN_PLUGINS_OPENCL_PLAN_EXECUTION_H_
+
+#include <memory>
+#include <mutex>
+#include <set>
+#include <vector>
+
+#include "base/backend.h"
+#include "plugins/opencl/driver/stream.h"
+#include "plugins/opencl/plan/recipe.h"
+
+namespace quern::opencl {
+
+class KernelExecution;
+
+// An engine's live executions. They keep sub-buffers of the memory that they last ran on, which
+// would keep that memory alive; and a later buffer may get the handle of one that is gone.
+class Executions {
+ public:
+  void Add(KernelExecution* execution);
+  void Remove(KernelExecution* execution);
+  void Unbind(cl_mem memory);
+
+ private:
+  std::mutex mutex_;
+  std::set<KernelExecution*> all_;
+};
+
+// One instance's kernel objects for a recipe. Arguments are set once, and again only for a binding
+// that has moved, so a repeated run does nothing but enqueue.
+class KernelExecution final : public Execution {
+ public:
+  static StatusOr<std::unique_ptr<Execution>> Create(const Context& context, const Recipe& recipe,
+                                                     QueueStream& stream, Executions& executions);
+  KernelExecution(const Context& context, const Recipe& recipe, QueueStream& stream,
+                  Executions& executions);
+  ~KernelExecution() override;
+
+  Status Run(const quern_run_args& args) override;
+  StepTime TimeOf(size_t step) override;
+
+  // May be called from any thread.
+  void Unbind(cl_mem memory);
+
+ private:
+  struct Binding {
+    quern_region region = {};  // What the kernels are set up for; no memory if for nothing.
+    Buffer buffer;             // Theirs to see, unless that is the region's whole buffer.
+    bool staged = false;       // `buffer` is a copy, because no sub-buffer can be had.
+    bool shared = false;       // Some slot lies at an offset in the same memory.
+  };
+
+  Status SetUp();
+  Status SetArguments(const Recipe::Slot& slot, cl_mem buffer);
+  bool IsGiven(const Recipe::Slot& slot) const;
+  quern_region RegionOf(const Recipe::Slot& slot, const quern_run_args& args) const;
+  bool SharesBuffer(const Recipe::Slot& slot, const quern_run_args& args) const;
+  Status Bind(const Recipe::Slot& slot, quern_region region, bool shared, Binding& binding);
+  Status BindAll(const quern_run_args& args);
+  Status CopyStaged(Storage::Kind kind);
+  Status Enqueue(const quern_run_args& args);
+  Status LaunchAll(const quern_run_args& args);
+  void ReadTimes();
+
+  const Context& context_;
+  const Recipe& recipe_;
+  QueueStream& stream_;
+  Executions& executions_;
+
+  std::mutex mutex_;
+  std::vector<KernelObject> kernels_;  // By command.
+  std::vector<Binding> bindings_;      // By slot.
+  std::vector<std::shared_ptr<FaultFlag>> faults_;
+
+  std::vector<Event> events_;  // By command, from a profiled run until its times are asked for.
+  std::vector<StepTime> times_;
+};
+
+}  // namespace quern::opencl
+
+#endif  // QUERN_PLUGINS_OPENCL_PLAN_EXECUTION_H_

@@ -1,0 +1,53 @@
+// A compiled graph: built kernels in the order of their launches, and where their arguments lie.
+
+#ifndef QUERN_PLUGINS_OPENCL_PLAN_RECIPE_H_
+#define QUERN_PLUGINS_OPENCL_PLAN_RECIPE_H_
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/backend.h"
+#include "plugins/opencl/cache/kernel.h"
+#include "plugins/opencl/plan/constants.h"
+#include "plugins/opencl/tuning/tuning_file.h"
+
+namespace quern::opencl {
+
+struct Recipe {
+  // What is left of a Storage once it has been placed.
+  struct Slot {
+    struct Use {
+      size_t command, argument;
+    };
+
+    Storage::Kind kind;
+    size_t bytes;
+    int index = 0;  // Of an input, an output or a block.
+    std::shared_ptr<const Buffer> constant = {};
+    std::string message = {};  // Of a fault.
+    std::vector<Use> uses = {};
+  };
+
+  struct Command {
+    Dispatch dispatch;
+    std::vector<Argument> arguments;  // Their storage is null; the slots list their uses.
+    size_t step;
+    int wave;  // Ascending. The commands of one wave are independent.
+  };
+
+  std::vector<Slot> slots;
+  std::vector<Command> commands;
+  std::vector<size_t> blocks;  // The scratchpad's sizes. Empty without the memory pool.
+  std::vector<StepInfo> steps;
+};
+
+// Takes for each step its tuned variant, or else the first that fits the device; builds the
+// kernels, uploads the constants and places the temporaries.
+StatusOr<Recipe> MakeRecipe(const Context& context, ProgramCache& programs, Constants& constants,
+                            const Graph& graph, const std::vector<Step>& steps,
+                            const Winners& winners);
+
+}  // namespace quern::opencl
+
+#endif  // QUERN_PLUGINS_OPENCL_PLAN_RECIPE_H_

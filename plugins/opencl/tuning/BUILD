@@ -1,0 +1,35 @@
+load("//tools/dev:cc.bzl", "cc_library")
+
+package(default_visibility = ["//plugins/opencl:__subpackages__"])
+
+cc_library(
+    name = "tuner",
+    srcs = ["tuner.cc"],
+    hdrs = ["tuner.h"],
+    deps = [
+        ":tuning_file",
+        "//base:error",
+        "//base/ir:float16",
+        "//plugins/opencl/cache:kernel",
+        "//plugins/opencl/cache:program_cache",
+        "//plugins/opencl/driver:stream",
+        "//plugins/opencl/plan:constants",
+    ],
+)
+
+cc_library(
+    name = "tuning_file",
+    srcs = ["tuning_file.cc"],
+    hdrs = ["tuning_file.h"],
+    visibility = [
+        "//plugins/opencl:__subpackages__",
+        "//testing/fuzz:__pkg__",
+    ],
+    deps = [
+        "//base:error",
+        "//plugins/opencl/cache:files",
+        "//third_party:json",
+        "@com_google_absl//absl/cleanup",
+        "@com_google_absl//absl/strings",
+    ],
+)

@@ -1,0 +1,66 @@
+load("//tools/dev:cc.bzl", "cc_library")
+
+cc_library(
+    name = "lower",
+    srcs = [
+        "builder.cc",
+        "operators.cc",
+    ],
+    hdrs = [
+        "builder.h",
+        "listing.h",
+        "operators.h",
+    ],
+    copts = ["-O1"],
+    visibility = [
+        "//runtime:__subpackages__",
+        "//testing:__subpackages__",
+    ],
+    deps = [
+        ":emitter",
+        ":lowerings",
+        "//api:plugin",
+        "//base:error",
+        "//base/ir:graph",
+        "//runtime/reference:evaluator",
+        "//runtime/reference:kernels",
+        "//runtime/reference:refusal",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+# Each runs once for each node and plan, so size matters more than speed.
+cc_library(
+    name = "lowerings",
+    srcs = glob(
+        ["ops/*"],
+        exclude = ["ops/lowering.h"],
+    ),
+    hdrs = ["ops/lowering.h"],
+    copts = ["-O1"],
+    deps = [
+        ":emitter",
+        "//api:plugin",
+        "//base/ir:graph",
+        "//base/ir:window",
+        "//runtime/reference:kernels",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "emitter",
+    srcs = [
+        "emitter.cc",
+        "recipe.cc",
+        "recipe.h",
+    ],
+    hdrs = ["emitter.h"],
+    deps = [
+        "//api:plugin",
+        "//base/ir:constant",
+        "//base/ir:graph",
+        "//runtime/reference:kernels",
+        "@com_google_absl//absl/strings",
+    ],
+)

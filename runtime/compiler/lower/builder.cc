@@ -1,0 +1,135 @@
+#include "runtime/compiler/lower/builder.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "runtime/compiler/lower/emitter.h"
+#include "runtime/compiler/lower/ops/lowering.h"
+#include "runtime/reference/custom.h"
+
+namespace quern {
+namespace {
+
+using ops::Tensor;
+using ops::Tensors;
+
+Tensors EmitCustom(const CustomOperator& custom, const ops::Call& call, std::string_view name) {
+  Node node = {custom.op, std::string(name), {}, {}, call.attributes};
+  node.outputs.resize(call.output_count, kNoValue);
+  std::vector<const TensorType*> types;
+  for (const Tensor input : call.inputs) {
+    node.inputs.push_back(input.id());
+    types.push_back(input ? &input.type() : nullptr);
+  }
+  return call.emitter.AddNode(call.op, call.inputs, call.attributes,
+                              ops::PrepareCustom(custom, node, types).outputs);
+}
+
+// Results have the type of the first input that holds floats.
+Tensors EmitInFloat32(ops::Call call) {
+  const ops::Lowering* lowering = ops::FindLowering(call.op);
+  if (lowering != nullptr && lowering->flags & ops::kTakesHalves) return ops::Apply(call);
+  Type type = Type::kUnknown;
+  for (Tensor& input : call.inputs) {
+    if (input && type == Type::kUnknown && IsFloat(input.element())) type = input.element();
+    input = call.emitter.Widen(input);
+  }
+  Tensors outputs = ops::Apply(call);
+  outputs.resize(std::min(outputs.size(), call.output_count));
+  for (Tensor& output : outputs) {
+    ops::Require(!!output, "an input is missing");  // It was handed on unread.
+    output = call.emitter.Narrow(output, type);
+  }
+  return outputs;
+}
+
+void DropUnused(Graph& graph) {
+  std::vector<bool> used(graph.values.size());
+  for (const ValueId output : graph.outputs) used[output] = true;
+  for (size_t index = graph.nodes.size(); index-- > 0;) {
+    Node& node = graph.nodes[index];
+    if (std::ranges::none_of(node.outputs, [&](ValueId output) -> bool { return used[output]; })) {
+      node.outputs.clear();
+      continue;
+    }
+    for (const ValueId input : node.inputs) {
+      if (input != kNoValue) used[input] = true;
+    }
+  }
+  std::erase_if(graph.nodes, [](const Node& node) { return node.outputs.empty(); });
+  for (size_t value = 0; value < used.size(); ++value) {
+    if (!used[value]) graph.values[value].constant = nullptr;
+  }
+}
+
+StatusOr<ValueId> AddValue(ops::Emitter& emitter, Value value) {
+  const std::string name = value.name;
+  ValueId id = kNoValue;
+  const Status status = ops::CatchRefusal([&] { id = emitter.AddValue(std::move(value)).id(); });
+  if (!status.ok()) return InContext(status, absl::StrCat("tensor \"", name, "\""));
+  return id;
+}
+
+}  // namespace
+
+Builder::Builder(BuilderOptions options)
+    : custom_(options.custom),
+      emitter_(std::make_unique<ops::Emitter>(options.memory_limit, options.folds_all)) {}
+
+Builder::~Builder() = default;
+
+StatusOr<ValueId> Builder::AddInput(std::string name, TensorType type) {
+  QUERN_ASSIGN(const ValueId id, AddValue(*emitter_, {std::move(name), std::move(type), nullptr}));
+  emitter_->graph().inputs.push_back(id);
+  return id;
+}
+
+StatusOr<ValueId> Builder::AddConstant(Value constant) {
+  return AddValue(*emitter_, std::move(constant));
+}
+
+StatusOr<std::vector<ValueId>> Builder::Emit(std::string_view op,
+                                             const std::vector<ValueId>& inputs,
+                                             const Attributes& attributes, size_t output_count,
+                                             std::string_view name) {
+  std::vector<ValueId> ids;
+  const Status status = ops::CatchRefusal([&] {
+    emitter_->BeginSource(name);
+    ops::Call call = {*emitter_, op, {}, attributes, output_count};
+    for (const ValueId input : inputs) {
+      ops::Require(input >= kNoValue && input < std::ssize(graph().values), "no value ", input);
+      call.inputs.emplace_back(emitter_.get(), input);
+    }
+    const CustomOperator* custom = custom_ != nullptr ? ops::FindCustom(*custom_, op) : nullptr;
+    const Tensors outputs = custom ? EmitCustom(*custom, call, name) : EmitInFloat32(call);
+    ops::Require(outputs.size() >= output_count, "it has ", output_count, " outputs, but gives ",
+                 outputs.size());
+    for (size_t index = 0; index < output_count; ++index) ids.push_back(outputs[index].id());
+  });
+  if (!status.ok()) return InContext(status, NodeText(op, name));
+  return ids;
+}
+
+const Graph& Builder::graph() const { return emitter_->graph(); }
+
+Graph Builder::Finish(std::vector<ValueId> outputs) && {
+  Graph graph = std::move(emitter_->graph());
+  graph.outputs = std::move(outputs);
+  DropUnused(graph);
+  return graph;
+}
+
+StatusOr<Value> Fold(std::string_view op, const std::vector<Value>& inputs,
+                     const Attributes& attributes) {
+  Builder builder({.folds_all = true});
+  std::vector<ValueId> ids;
+  for (const Value& input : inputs) {
+    QUERN_ASSIGN(ids.emplace_back(), builder.AddConstant(input));
+  }
+  QUERN_ASSIGN(ids, builder.Emit(op, ids, attributes));
+  const Value& result = builder.graph().values[ids[0]];
+  if (result.constant == nullptr) return Error(QUERN_INTERNAL, NodeText(op, ""), " does not fold");
+  return result;
+}
+
+}  // namespace quern

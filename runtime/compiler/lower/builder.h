@@ -1,0 +1,67 @@
+// Makes a static graph of canonical operators out of any operators.
+//
+// Emitting an operator checks its inputs and attributes, lowers it to canonical ones, and folds
+// those whose inputs are constants. Small results are computed at once; a large one becomes a
+// recipe that is followed whenever it is read, so that weights do not stay in memory twice.
+
+#ifndef QUERN_RUNTIME_COMPILER_LOWER_BUILDER_H_
+#define QUERN_RUNTIME_COMPILER_LOWER_BUILDER_H_
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "base/ir/graph.h"
+#include "runtime/compiler/lower/operators.h"
+
+namespace quern {
+
+namespace ops {
+class Emitter;
+}
+
+struct BuilderOptions {
+  size_t memory_limit = size_t{1} << 40;    // In bytes, for any one tensor.
+  const CustomOperators* custom = nullptr;  // Borrowed.
+  bool folds_all = false;                   // Even where that takes much time or memory.
+};
+
+class Builder {
+ public:
+  explicit Builder(BuilderOptions options = {});
+  ~Builder();
+
+  StatusOr<ValueId> AddInput(std::string name, TensorType type);
+  StatusOr<ValueId> AddConstant(Value constant);
+
+  // Returns `output_count` values, any of which may be a constant or one that was there before. An
+  // input that is left out is kNoValue. Nodes get `name`, and errors begin with it.
+  //
+  // Where quern/ops.h leaves something to the output's type, the attributes `shape` and `to` say
+  // it; windows need neither.
+  StatusOr<std::vector<ValueId>> Emit(std::string_view op, const std::vector<ValueId>& inputs,
+                                      const Attributes& attributes = {}, size_t output_count = 1,
+                                      std::string_view name = "");
+
+  // All that has been added so far.
+  const Graph& graph() const;
+
+  // Drops the nodes and constants that `outputs` do not need. Values keep their ids. An output may
+  // be listed twice, or be an input or a constant.
+  Graph Finish(std::vector<ValueId> outputs) &&;
+
+ private:
+  const CustomOperators* custom_;
+  std::unique_ptr<ops::Emitter> emitter_;
+};
+
+// The first output of an operator on constants, as a constant, however much work that takes.
+StatusOr<Value> Fold(std::string_view op, const std::vector<Value>& inputs,
+                     const Attributes& attributes = {});
+
+}  // namespace quern
+
+#endif  // QUERN_RUNTIME_COMPILER_LOWER_BUILDER_H_

@@ -1,0 +1,147 @@
+#include "runtime/compiler/lower/emitter.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "quern/ops.h"
+#include "runtime/compiler/lower/recipe.h"
+
+namespace quern::ops {
+namespace {
+
+// Far more than models have. It bounds what unrolling a recurrence can take.
+constexpr size_t kMaxValues = size_t{1} << 21;
+
+bool IsHalf(Type type) { return type == Type::kFloat16 || type == Type::kBfloat16; }
+
+}  // namespace
+
+Emitter& Tensor::emitter() const {
+  Require(id_ != kNoValue, "an input is missing");
+  return *emitter_;
+}
+
+const TensorType& Tensor::type() const { return emitter().facts_[id_].type; }
+int64_t Tensor::dim(int64_t axis) const { return shape()[CheckedAxis(axis, rank())]; }
+ConstantPtr Tensor::constant() const { return emitter().graph_.constant(id_); }
+
+void Emitter::Check(const TensorType& type) const {
+  if (ElementSize(type.element) == 0) {
+    Unsupported("the type numbered ", static_cast<int>(type.element));
+  }
+  Require(type.rank() <= QUERN_MAX_RANK, type, " has more than ", QUERN_MAX_RANK, " axes");
+  Require(type.element != Type::kBits || type.rank() > 0, "packed bits need an axis");
+  int64_t count = 1;
+  for (const int64_t extent : type.shape) {
+    Require(extent >= 0, "the shape ", type.shape, " has a negative extent");
+    count = Product({{count, std::max<int64_t>(extent, 1)}});
+  }
+  if (count > kMaxElements || type.bytes() > memory_limit_) {
+    Refuse(QUERN_OUT_OF_MEMORY,
+           {"a tensor of ", type, " is beyond the memory limit of ",
+            static_cast<int64_t>(std::min<size_t>(memory_limit_, kMaxElements)), " bytes"});
+  }
+}
+
+Tensor Emitter::AddValue(Value value) {
+  Check(value.type);
+  Require(value.constant == nullptr || value.constant->size() == value.type.bytes(),
+          "the constant \"", value.name, "\" does not have the size of ", value.type);
+  if (facts_.size() == kMaxValues) {
+    Refuse(QUERN_OUT_OF_MEMORY, {"the graph is beyond the limit of ", kMaxValues, " values"});
+  }
+  facts_.push_back({value.type});
+  return {this, graph_.AddValue(std::move(value))};
+}
+
+Tensors Emitter::AddKernel(std::string_view op, const Tensors& inputs, Attributes attributes) {
+  std::optional<Shape> shape;
+  if (attributes.Has("shape")) shape = attributes.Ints("shape");
+  const auto to = static_cast<Type>(CheckedCount("to", attributes.Int("to"), 0));
+  attributes.Erase("shape");
+  attributes.Erase("to");
+
+  Signature node = {op, {}, attributes, shape ? &*shape : nullptr, to};
+  for (const Tensor input : inputs) node.inputs.push_back(input ? &input.type() : nullptr);
+  Kernel kernel = FindKernel(op)->prepare(node);
+  const std::vector<TensorType> types = kernel.outputs;
+  for (const TensorType& type : types) Check(type);
+
+  const Constants folded = Fold(node, kernel, inputs);
+  if (folded.empty()) return AddNode(op, inputs, std::move(attributes), types);
+  Tensors outputs;
+  for (size_t i = 0; i < types.size(); ++i)
+    outputs.push_back(AddValue({source_, types[i], folded[i]}));
+  return outputs;
+}
+
+Constants Emitter::Fold(const Signature& node, Kernel& kernel, const Tensors& inputs) {
+  double written = 0, read = 0, fetched = 0;  // In elements.
+  for (const TensorType& type : kernel.outputs) written += static_cast<double>(type.count());
+  if (written == 0) return Compute(kernel, {});
+
+  Constants constants;
+  for (const Tensor input : inputs) {
+    constants.push_back(input ? input.constant() : nullptr);
+    if (!input) continue;
+    if (constants.back() == nullptr) return {};
+    read += static_cast<double>(input.count());
+    if (constants.back()->resident() == nullptr) fetched += static_cast<double>(input.count());
+  }
+  if (node.op == kRunCounterOp) return {};
+  if (node.op == QUERN_OP_RESHAPE) return {constants[0]};
+
+  constexpr double kSmall = 4096;
+  const double work = read + written * static_cast<double>(kernel.work_per_element);
+  if (written <= kSmall && fetched <= 4 * kSmall && work <= 256 * kSmall) {
+    return Compute(kernel, constants);
+  }
+
+  // A constant that is much larger than what it is made from is better made at run time.
+  if (!folds_all_ && written > std::max(1024 * kSmall, 4 * read)) return {};
+  if (kernel.outputs.size() == 1 && !WouldBeCostly(kernel, constants)) {
+    return {MakeRecipe(node, std::move(kernel), std::move(constants))};
+  }
+  const double charge = work + 8 * written;  // Results stay in memory.
+  if (!folds_all_ && charge > folding_budget_) return {};
+  folding_budget_ -= charge;
+  return Compute(kernel, constants);
+}
+
+Tensors Emitter::AddNode(std::string_view op, const Tensors& inputs, Attributes attributes,
+                         const std::vector<TensorType>& outputs) {
+  Node node = {std::string(op), source_, {}, {}, std::move(attributes)};
+  for (const Tensor input : inputs) node.inputs.push_back(input.id());
+  Tensors results;
+  for (const TensorType& type : outputs) {
+    results.push_back(AddValue({source_, type, nullptr}));
+    node.outputs.push_back(results.back().id());
+  }
+  graph_.nodes.push_back(std::move(node));
+  return results;
+}
+
+Tensor Emitter::WithTwin(Tensor x, Tensor floats) {
+  if (floats.element() == Type::kFloat32) facts_[x.id()].twin = floats.id();
+  return x;
+}
+
+Tensor Emitter::Widen(Tensor x) {
+  if (!x || !IsHalf(x.element())) return x;
+  if (!TwinOf(x)) WithTwin(x, AddKernel(QUERN_OP_CAST, {x}, {{"to", QUERN_FLOAT32}})[0]);
+  return TwinOf(x);
+}
+
+Tensor Emitter::Narrow(Tensor x, Type type) {
+  if (!IsHalf(type) || x.element() != Type::kFloat32) return x;
+  return WithTwin(AddKernel(QUERN_OP_CAST, {x}, {{"to", static_cast<int64_t>(type)}})[0], x);
+}
+
+uint64_t Emitter::NewSeed() {
+  const std::string description = absl::StrCat(source_, " ", seeds_++);
+  return HashedConstantId(std::as_bytes(std::span(description)));
+}
+
+}  // namespace quern::ops

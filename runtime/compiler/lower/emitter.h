@@ -1,0 +1,101 @@
+// The graph that a Builder is making, as lowerings see it: it takes kernels, and folds them.
+
+#ifndef QUERN_RUNTIME_COMPILER_LOWER_EMITTER_H_
+#define QUERN_RUNTIME_COMPILER_LOWER_EMITTER_H_
+
+#include <cstdint>
+#include <deque>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/ir/graph.h"
+#include "runtime/reference/kernels/kernel.h"
+
+namespace quern::ops {
+
+class Emitter;
+
+// A light handle on a value, or on none. Asking anything else of the latter is refused.
+class Tensor {
+ public:
+  Tensor() = default;
+  Tensor(Emitter* emitter, ValueId id) : emitter_(emitter), id_(id) {}
+
+  explicit operator bool() const { return id_ != kNoValue; }
+  ValueId id() const { return id_; }
+  Emitter& emitter() const;
+
+  const TensorType& type() const;
+  Type element() const { return type().element; }
+  const Shape& shape() const { return type().shape; }
+  int rank() const { return type().rank(); }
+  int64_t count() const { return type().count(); }
+  int64_t dim(int64_t axis) const;  // Negative axes count from the end.
+  ConstantPtr constant() const;
+
+ private:
+  Emitter* emitter_ = nullptr;
+  ValueId id_ = kNoValue;
+};
+
+using Tensors = std::vector<Tensor>;
+
+class Emitter {
+ public:
+  // Unless `folds_all`, a fold that takes much time or memory is left to be done at run time.
+  Emitter(size_t memory_limit, bool folds_all)
+      : memory_limit_(memory_limit), folds_all_(folds_all) {}
+
+  // Refuses a tensor that is malformed or past the limits.
+  void Check(const TensorType& type) const;
+
+  Tensor AddValue(Value value);
+
+  // The attributes "shape" and "to" go into the node's Signature, and not into the graph.
+  Tensors AddKernel(std::string_view op, const Tensors& inputs, Attributes attributes);
+
+  // A node that nothing here can check or fold.
+  Tensors AddNode(std::string_view op, const Tensors& inputs, Attributes attributes,
+                  const std::vector<TensorType>& outputs);
+
+  // A value's twin holds its numbers in float32. Reading that, where a cast would bring the numbers
+  // back, keeps 16-bit and quantised networks in float32 from layer to layer.
+  Tensor TwinOf(Tensor x) { return {this, facts_[x.id()].twin}; }
+  Tensor WithTwin(Tensor x, Tensor floats);
+
+  // 16-bit floats are computed in float32.
+  Tensor Widen(Tensor x);
+  Tensor Narrow(Tensor x, Type type);
+
+  // Names the nodes that follow.
+  void BeginSource(std::string_view name) { source_ = name; }
+
+  // Differs from call to call, and between the model's nodes.
+  uint64_t NewSeed();
+
+  Graph& graph() { return graph_; }
+
+ private:
+  friend class Tensor;
+
+  struct Facts {
+    TensorType type;  // Unlike the graph's copy, this stays where it is.
+    ValueId twin = kNoValue;
+  };
+
+  // Empty if the kernel is left to run time.
+  std::vector<ConstantPtr> Fold(const Signature& node, Kernel& kernel, const Tensors& inputs);
+
+  size_t memory_limit_;
+  bool folds_all_;
+  Graph graph_;
+  std::deque<Facts> facts_;
+  std::string source_;
+  uint64_t seeds_ = 0;
+  double folding_budget_ = 1 << 30;  // In multiplications, for the large folds done at once.
+};
+
+}  // namespace quern::ops
+
+#endif  // QUERN_RUNTIME_COMPILER_LOWER_EMITTER_H_

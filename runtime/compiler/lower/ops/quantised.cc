@@ -1,0 +1,165 @@
+// Quantised operators, by way of float32, and those of the QONNX family.
+
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/compiler/lower/ops/formula.h"
+
+namespace quern::ops {
+namespace {
+
+Tensor Floats(Tensor x) { return Cast(x, Type::kFloat32); }
+
+// A scale or zero point, as floats that broadcast against x: one for all of it, one for each place
+// on an axis, or one for each block of places.
+Tensor Spread(Tensor parameter, Tensor x, int64_t axis, int64_t block = 0) {
+  if (!parameter) return parameter;
+  parameter = Floats(parameter.emitter().Widen(parameter));
+  if (parameter.count() == 1) return Reshape(parameter, {});
+  if (block == 0 && parameter.rank() > 1) return parameter;
+  Require(block > 0
+              ? parameter.dim(axis) == DivideUp(x.dim(axis), CheckedCount("block_size", block))
+              : parameter.count() == x.dim(axis),
+          "a scale or zero point is ", parameter.type(), ", which does not fit axis ", axis, " of ",
+          x.type());
+  if (block <= 0) return AlongAxis(parameter, axis, x.rank());
+  axis = CheckedAxis(axis, parameter.rank());
+  Shape blocks = parameter.shape(), merged = blocks;
+  blocks.insert(blocks.begin() + axis + 1, block);
+  merged[axis] *= block;
+  return Slice(Reshape(Expand(Unsqueeze(parameter, axis + 1), blocks), merged), axis, 0,
+               x.dim(axis));
+}
+
+// The integers' distances from their zero point, as floats.
+Tensor Centered(Tensor integers, Tensor zero) {
+  return zero && KnownScalar(zero) != 0 ? Floats(integers) - zero : Floats(integers);
+}
+
+Tensor Quantise(Tensor scaled, Tensor zero, Type type) {
+  if (IsFloat(type) || ElementSize(type) == 0) {
+    Unsupported("quantising to the type numbered ", static_cast<int>(type));
+  }
+  return SaturatingCast(Biased(Round(scaled), zero), type);
+}
+
+Type OutputType(const Call& c, Type otherwise) {
+  const int64_t number = CheckedCount("output_dtype", c.Int("output_dtype"), 0);
+  return number != 0 ? static_cast<Type>(number) : otherwise;
+}
+
+Tensor SpreadInput(const Call& c, size_t index) {
+  return Spread(c[index], c[0], c.Int("axis", 1), c.Int("block_size"));
+}
+
+Results QuantizeLinear(const Call& c) {
+  const Type type = c[2] ? c[2].element() : OutputType(c, Type::kUint8);
+  return Quantise(Floats(c[0]) / SpreadInput(c, 1), SpreadInput(c, 2), type);
+}
+
+Results DequantizeLinear(const Call& c) {
+  const Tensor y = Centered(c[0], SpreadInput(c, 2)) * SpreadInput(c, 1);
+  return c.emitter.Narrow(y, OutputType(c, c[1].element()));
+}
+
+Results DynamicQuantizeLinear(const Call& c) {
+  const Tensor all = Flat(c[0]);
+  const Tensor low = Reshape(Min(Over(QUERN_OP_REDUCE_MIN, all, {0}), 0), {});
+  const Tensor range = Reshape(Relu(MaxOver(all, {0})), {}) - low;
+  const Tensor scale = Where(Equal(range, 0), 1, range / 255);
+  const Tensor zero = Round(Clamp(-low / scale, 0, 255));
+  return {Quantise(c[0] / scale, zero, Type::kUint8), scale, WholeCast(zero, Type::kUint8)};
+}
+
+// Keeps plugins from algorithms such as Winograd's, whose sums of whole numbers are not whole.
+Attributes ExactWindow(const Call& c) { return Attributes(c.attributes).Set("exact", 1); }
+
+// The int32 sums are exact, by way of float64. Models nearly always go on to convert them to
+// float32, and then get the product of a fast kernel instead.
+Tensor IntegerProduct(std::string_view op, Tensor a, Tensor b, const Attributes& attributes) {
+  const Tensor exact = Op(op, {Cast(a, Type::kFloat64), Cast(b, Type::kFloat64)}, attributes);
+  return a.emitter().WithTwin(Cast(exact, Type::kInt32), Op(op, {a, b}, attributes));
+}
+
+Results MatMulInteger(const Call& c) {
+  return IntegerProduct("MatMul", Centered(c[0], Spread(c[2], c[0], -2)),
+                        Centered(c[1], Spread(c[3], c[1], -1)), {});
+}
+
+Results ConvInteger(const Call& c) {
+  return IntegerProduct("Conv", Centered(c[0], Spread(c[2], c[0], 1)),
+                        Centered(c[1], Spread(c[3], c[1], 0)), ExactWindow(c));
+}
+
+Results QLinearMatMul(const Call& c) {
+  const Tensor a = c[0], b = c[3];
+  const Tensor sums = MatMul(Centered(a, Spread(c[2], a, -2)), Centered(b, Spread(c[5], b, -1)));
+  const Tensor scale = Spread(c[1], a, -2) * Spread(c[4], b, -1) / Spread(c[6], sums, -2);
+  return Quantise(sums * scale, Spread(c[7], sums, -2), c[7].element());
+}
+
+Results QLinearConv(const Call& c) {
+  const Tensor x = Centered(c[0], Spread(c[2], c[0], 1)), w = Centered(c[3], Spread(c[5], c[3], 0));
+  const Tensor sums = Op("Conv", {x, w, c[8] ? Floats(c[8]) : Tensor()}, ExactWindow(c));
+  const Tensor scale = Spread(c[1], x, 1) * Spread(c[4], sums, 1) / Spread(c[6], sums, 1);
+  return Quantise(sums * scale, Spread(c[7], sums, 1), c[7].element());
+}
+
+// `high` where x >= threshold, else `low`. One-bit layers are recognised in this form.
+Tensor Step(Tensor x, Term threshold, double high, double low) {
+  return Where(x >= threshold, Scalar(x.emitter(), x.element(), high, x.rank()), low);
+}
+
+Results MultiThreshold(const Call& c) {
+  const Tensor x = c[0], thresholds = Cast(c[1], x.element());
+  Require(thresholds.rank() == 2, "the thresholds are ", thresholds.type(), ", not a matrix");
+  const std::string_view layout = c.attributes.Text("data_layout");
+  const int64_t channel_axis = layout.empty() ? std::min(1, x.rank() - 1) : layout.find('C');
+  const double scale = c.Float("out_scale", 1), bias = c.Float("out_bias");
+  if (thresholds.dim(1) == 1) {
+    return Step(x, AlongAxis(thresholds, channel_axis, x.rank()), bias + scale, bias);
+  }
+  Shape shape(x.rank(), 1);
+  shape[CheckedAxis(channel_axis, x.rank())] = thresholds.dim(0);
+  shape.push_back(thresholds.dim(1));
+  const Tensor passed = Step(Unsqueeze(x, -1), Reshape(thresholds, shape), 1, 0);
+  return Scaled(At(SumOver(passed, {-1}), -1, 0), scale) + bias;
+}
+
+Tensor RoundBy(std::string_view mode, Tensor x) {
+  if (mode == "FLOOR") return Floor(x);
+  return mode == "CEIL" ? Unary(QUERN_OP_CEIL, x) : Round(x);
+}
+
+// (x, scale, zero point, bit width)
+Results Quant(const Call& c) {
+  const Tensor zero = KnownScalar(c[2]) != 0 ? c[2] : Tensor();
+  const bool is_signed = c.Flag("signed", true), narrow = c.Flag("narrow");
+  const double levels = std::exp2(RealOf(c[3]));
+  const double low = is_signed ? narrow - levels / 2 : 0;
+  const double high = is_signed ? levels / 2 - 1 : levels - 1 - narrow;
+  const std::string_view mode = c.Choice("rounding_mode", {"ROUND", "HALF_EVEN", "FLOOR", "CEIL"});
+  const Tensor scaled = Biased(c[0] / c[1], zero);
+  const Tensor level =
+      is_signed && levels == 2 ? Step(scaled, 0, 1, -1) : RoundBy(mode, Clamp(scaled, low, high));
+  return (zero ? level - zero : level) * c[1];
+}
+
+constexpr Lowering kLowerings[] = {
+    {"QuantizeLinear", QuantizeLinear},
+    {"DequantizeLinear", DequantizeLinear, 0, kTakesHalves},
+    {"DynamicQuantizeLinear", DynamicQuantizeLinear},
+    {"MatMulInteger", MatMulInteger},
+    {"ConvInteger", ConvInteger},
+    {"QLinearMatMul", QLinearMatMul},
+    {"QLinearConv", QLinearConv},
+    {"qonnx::BipolarQuant", [](const Call& c) -> Results { return Step(c[0], 0, 1, -1) * c[1]; }},
+    {"qonnx::MultiThreshold", MultiThreshold},
+    {"qonnx::Quant", Quant, Deciding(3)},
+};
+
+}  // namespace
+
+std::span<const Lowering> QuantisedLowerings() { return kLowerings; }
+
+}  // namespace quern::ops

@@ -1,0 +1,308 @@
+// Convolutions and poolings, which all become channels-last ones in two or three dimensions.
+
+#include "runtime/compiler/lower/ops/window.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "runtime/compiler/lower/ops/formula.h"
+
+namespace quern::ops {
+namespace {
+
+int64_t Reach(const WindowAxis& axis) { return (axis.kernel - 1) * axis.dilation + 1; }
+
+int64_t DivideDown(int64_t n, int64_t unit) { return n / unit - (n % unit < 0); }
+
+Shape ListOr(const Call& c, std::string_view name, size_t count, int64_t otherwise) {
+  const Shape& list = c.Ints(name);
+  Require(list.empty() || list.size() == count, name, " is ", list, ", but must have ", count,
+          " numbers");
+  return list.empty() ? Shape(count, otherwise) : list;
+}
+
+std::string_view AutoPad(const Call& c) {
+  return c.Choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
+}
+
+// All but the outputs' extents and automatic padding.
+WindowAxes ReadAttributes(const Call& c, const Shape& image, const Shape& kernel) {
+  const size_t count = image.size();
+  Require(count > 0 && kernel.size() == count, "the kernel ", kernel, " does not fit the image ",
+          image);
+  const Shape strides = ListOr(c, "strides", count, 1),
+              dilations = ListOr(c, "dilations", count, 1);
+  const Shape pads = AutoPad(c) == "NOTSET" ? ListOr(c, "pads", 2 * count, 0) : Shape(2 * count, 0);
+  WindowAxes axes;
+  for (size_t i = 0; i < count; ++i) {
+    axes.push_back({.input = CheckedCount("the image's extent", image[i], 0),
+                    .kernel = CheckedCount("the kernel's extent", kernel[i]),
+                    .stride = CheckedCount("a stride", strides[i]),
+                    .dilation = CheckedCount("a dilation", dilations[i]),
+                    .pad_begin = CheckedCount("a pad", pads[i], 0),
+                    .pad_end = CheckedCount("a pad", pads[count + i], 0)});
+  }
+  return axes;
+}
+
+// The image of a channels-last tensor.
+Shape ImageOf(Tensor x) { return Part(x.shape(), 1, std::max(x.rank() - 1, 0)); }
+
+// A kernel on channels-last inputs. One dimension is lifted to two.
+Tensor Slide(std::string_view op, Tensors inputs, WindowAxes axes, int64_t channels,
+             Attributes attributes) {
+  if (axes.size() > 3) Unsupported("a window of ", axes.size(), " dimensions");
+  const bool is_pool = inputs.size() == 1, is_line = axes.size() == 1;
+  if (is_line) {
+    axes.insert(axes.begin(), WindowAxis());
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (inputs[i]) inputs[i] = Unsqueeze(inputs[i], i == 1 && op == QUERN_OP_CONV ? 2 : 1);
+    }
+  }
+  const auto each = [&](int64_t WindowAxis::* field) {
+    Shape list;
+    for (const WindowAxis& axis : axes) list.push_back(axis.*field);
+    return list;
+  };
+  attributes.Set("strides", each(&WindowAxis::stride))
+      .Set("dilations", each(&WindowAxis::dilation))
+      .Set("pads", Joined(each(&WindowAxis::pad_begin), each(&WindowAxis::pad_end)))
+      .Set("shape", Joined(Joined({inputs[0].dim(0)}, each(&WindowAxis::output)), {channels}));
+  if (is_pool) attributes.Set("kernel_shape", each(&WindowAxis::kernel));
+  const Tensor y = Primitive(op, inputs, std::move(attributes));
+  return is_line ? At(y, 1, 0) : y;
+}
+
+Tensor ConvolveChannelsLast(const Call& c, Tensor x, Tensor w) {
+  Attributes attributes = {{"group", c.Int("group", 1)}};
+  if (c.Flag("exact")) attributes.Set("exact", 1);
+  return Slide(QUERN_OP_CONV, {x, w}, ReadWindow(c, ImageOf(x), Part(w.shape(), 2)), w.dim(0),
+               attributes);
+}
+
+Tensor WithChannelBias(Tensor y, Tensor bias) {
+  if (!bias) return y;
+  Require(bias.count() == y.dim(-1), "the bias ", bias.type(), " does not fit ", y.dim(-1),
+          " channels");
+  return y + AlongAxis(bias, -1, y.rank());
+}
+
+Results Conv(const Call& c) {
+  return ChannelsFirst(WithChannelBias(ConvolveChannelsLast(c, ChannelsLast(c[0]), c[1]), c[2]));
+}
+
+WindowAxes ReadTransposedWindow(const Call& c) {
+  WindowAxes axes = ReadAttributes(c, Part(c[0].shape(), 2), Part(c[1].shape(), 2));
+  const Shape extra = ListOr(c, "output_padding", axes.size(), 0);
+  const Shape& asked = c.Ints("output_shape");
+  Require(asked.empty() || asked.size() >= axes.size(), "output_shape ", asked, " is too short");
+  for (size_t i = 0; i < axes.size(); ++i) {
+    WindowAxis& axis = axes[i];
+    const int64_t full =
+        (axis.input - 1) * axis.stride + Reach(axis) + CheckedCount("output_padding", extra[i], 0);
+    axis.output = !asked.empty()                   ? asked[asked.size() - axes.size() + i]
+                  : AutoPad(c).starts_with("SAME") ? axis.input * axis.stride
+                                                   : full - axis.pad_begin - axis.pad_end;
+    CheckedCount("the output's extent", axis.output, 0);
+    if (asked.empty() && !AutoPad(c).starts_with("SAME")) continue;
+    const int64_t total = std::max<int64_t>(full - axis.output, 0);
+    axis.pad_begin = AutoPad(c) == "SAME_UPPER" ? total / 2 : total - total / 2;
+  }
+  return axes;
+}
+
+// The outputs whose positions are equal modulo the stride come from an ordinary convolution with
+// some of the taps. All of those phases are computed as channels, and then interleaved.
+Results ConvTranspose(const Call& c) {
+  const Tensor x = ChannelsLast(c[0]);
+  const WindowAxes axes = ReadTransposedWindow(c);
+  const int count = static_cast<int>(axes.size());
+  const int64_t groups = CheckedCount("group", c.Int("group", 1)), width = c[1].dim(1);
+  Require(c[1].dim(0) == x.dim(-1) && x.dim(-1) % groups == 0, "the weights ", c[1].type(),
+          " do not fit ", x.dim(-1), " channels in ", groups, " groups");
+
+  // Each axis of taps becomes one of phases and one of the taps that a phase has.
+  Tensor w = Reshape(c[1], Joined({groups, x.dim(-1) / groups}, Part(c[1].shape(), 1)));
+  WindowAxes phased;
+  Shape strides, taps, crops;
+  for (const WindowAxis& axis : axes) {
+    const int64_t reach = (Reach(axis) - 1) / axis.stride + 1;
+    c.emitter.Check({Type::kInt64, {axis.stride, reach}});
+    Shape table;
+    for (int64_t phase = 0; phase < axis.stride; ++phase) {
+      for (int64_t tap = 0; tap < reach; ++tap) {
+        const int64_t offset = (reach - 1 - tap) * axis.stride + phase;
+        const bool is_tap = offset % axis.dilation == 0 && offset < Reach(axis);
+        table.push_back(is_tap ? offset / axis.dilation : axis.kernel);
+      }
+    }
+    const int64_t at = 3 + 2 * std::ssize(phased);
+    if (std::ranges::count(table, axis.kernel) > 0) w = PadAxis(w, at, 0, 1);
+    w = Gather(w, Reshape(Integers(c.emitter, table), {axis.stride, reach}), at);
+
+    const int64_t first = std::min(axis.pad_begin / axis.stride, reach - 1);
+    const int64_t end = std::max(DivideUp(axis.pad_begin + axis.output, axis.stride), axis.input);
+    phased.push_back({.input = axis.input,
+                      .output = end - first,
+                      .kernel = reach,
+                      .pad_begin = reach - 1 - first,
+                      .pad_end = end - axis.input});
+    strides.push_back(axis.stride);
+    taps.push_back(reach);
+    crops.push_back(axis.pad_begin - first * axis.stride);
+  }
+
+  // The weights go to [group, phases..., output, input, taps...], and the results from
+  // [N, positions..., group, phases..., output] to [N, (position, phase)..., group, output].
+  Shape phase_axes, tap_axes, interleaving = {0};
+  for (int i = 0; i < count; ++i) {
+    phase_axes.push_back(3 + 2 * i);
+    tap_axes.push_back(4 + 2 * i);
+    interleaving = Joined(interleaving, {1 + i, count + 2 + i});
+  }
+  const Shape channels = Joined(Joined({groups}, strides), {width});
+  w = Transpose(w, Joined(Joined(Joined({0}, phase_axes), {2, 1}), tap_axes));
+  w = Reshape(w, Joined({Product(channels), x.dim(-1) / groups}, taps));
+  Tensor y = Slide(QUERN_OP_CONV, {x, w}, phased, w.dim(0), {{"group", groups}});
+  if (c[2]) {
+    const Shape one_phase = Joined(Joined({groups}, Shape(count, 1)), {width});
+    y = WithChannelBias(y, Expand(Reshape(c[2], one_phase), channels));
+  }
+
+  Shape shape = y.shape();
+  y = Reshape(y, Joined(Part(shape, 0, count + 1), channels));
+  y = Transpose(y, Joined(interleaving, {count + 1, 2 * count + 2}));
+  for (int i = 0; i < count; ++i) shape[1 + i] *= strides[i];
+  shape.back() = groups * width;
+  y = Reshape(y, shape);
+  for (int i = 0; i < count; ++i) y = Slice(y, 1 + i, crops[i], axes[i].output);
+  return ChannelsFirst(y);
+}
+
+Tensor PoolChannelsLast(const Call& c, std::string_view op, Tensor x, Attributes attributes = {}) {
+  return Slide(op, {x}, ReadWindow(c, ImageOf(x), c.Ints("kernel_shape")), x.dim(-1),
+               std::move(attributes));
+}
+
+// Where each maximum lies in the whole input.
+Tensor PlacesOfMaxima(const Call& c, Tensor x) {
+  const Shape image = ImageOf(x);
+  const int64_t pixels = Product(image), planes = x.dim(0) * x.dim(-1);
+  Tensor places = ChannelsFirst(PoolChannelsLast(c, "PlaceOfMaxPool", x));
+  if (c.Flag("storage_order")) {
+    const Tensor by_column = Reshape(Iota(c.emitter, pixels), {image.rbegin(), image.rend()});
+    places = Gather(Flat(Op("Transpose", {by_column})), places, 0);
+  }
+  const Shape plane_shape = Joined({x.dim(0), x.dim(-1)}, Shape(image.size(), 1));
+  return places + Reshape(Iota(c.emitter, planes) * pixels, plane_shape);
+}
+
+Results MaxPool(const Call& c) {
+  const Type type = c[0].element();
+  if (type == Type::kBits) return PoolChannelsLast(c, QUERN_OP_MAX_POOL, c[0]);
+  const Type exact = IsFloat(type) ? type : ElementSize(type) < 4 ? Type::kFloat32 : Type::kFloat64;
+  const Tensor x = ChannelsLast(Cast(c[0], exact));
+  Results results = WholeCast(ChannelsFirst(PoolChannelsLast(c, QUERN_OP_MAX_POOL, x)), type);
+  if (c.output_count > 1) results.push_back(PlacesOfMaxima(c, x));
+  return results;
+}
+
+Tensor AverageChannelsLast(const Call& c, Tensor x) {
+  return PoolChannelsLast(c, QUERN_OP_AVERAGE_POOL, x,
+                          {{"count_include_pad", c.Flag("count_include_pad")}});
+}
+
+// Padded as far as the windows reach, so that each mean is over the whole kernel.
+Results LpPool(const Call& c) {
+  const double p = CheckedCount("p", c.Int("p", 2));
+  const Tensor x = ChannelsLast(c[0]);
+  WindowAxes axes = ReadWindow(c, ImageOf(x), c.Ints("kernel_shape"));
+  for (WindowAxis& axis : axes) {
+    axis.pad_end = std::max(axis.pad_end, axis.Span() - axis.pad_begin - axis.input);
+  }
+  const Tensor mean =
+      Slide(QUERN_OP_AVERAGE_POOL, {Power(Abs(x), p)}, axes, x.dim(-1), {{"count_include_pad", 1}});
+  return ChannelsFirst(Power(mean * Product(c.Ints("kernel_shape")), 1 / p));
+}
+
+Results BinaryConv(const Call& c) {
+  const WindowAxes axes = ReadWindow(c, ImageOf(c[0]), ImageOf(c[1]));
+  return Slide(c.op, c.inputs, axes, c[1].dim(0), {{"pad_value", c.Int("pad_value")}});
+}
+
+// Sums the columns' elements into a padded image, and crops that.
+Results Col2Im(const Call& c) {
+  const WindowAxes axes = ReadWindow(c, IntegersOf(c[1]), IntegersOf(c[2]));
+  const int count = static_cast<int>(axes.size());
+  Shape padded;
+  Tensor places = Scalar(c.emitter, Type::kInt64, 0);
+  for (int i = 0; i < count; ++i) {
+    const WindowAxis& axis = axes[i];
+    padded.push_back(axis.pad_begin + axis.input + axis.pad_end);
+    places = places * padded.back() +
+             AlongAxis(Iota(c.emitter, axis.kernel) * axis.dilation, i, 2 * count) +
+             AlongAxis(Iota(c.emitter, axis.output) * axis.stride, count + i, 2 * count);
+  }
+  const int64_t taps = Product(Part(places.shape(), 0, count));
+  const Shape planes = {c[0].dim(0), c[0].dim(1) / taps};
+  const Tensor updates = Transpose(Reshape(c[0], {Product(planes), places.count()}), {1, 0});
+  const Tensor zeros = Filled(c.emitter, {c[0].element(), {Product(padded), Product(planes)}}, 0);
+  Tensor y = Primitive("ScatterRows", {zeros, Flat(places), updates}, {{"reduction", "add"}});
+  y = Reshape(Transpose(y, {1, 0}), Joined(planes, padded));
+  for (int i = 0; i < count; ++i) y = Slice(y, 2 + i, axes[i].pad_begin, axes[i].input);
+  return y;
+}
+
+using C = const Call&;
+
+// The canonical ones are here for their defaults.
+constexpr Lowering kLowerings[] = {
+    {"Conv", Conv},
+    {"ConvTranspose", ConvTranspose},
+    {"MaxPool", MaxPool},
+    {"AveragePool",
+     [](C c) -> Results { return ChannelsFirst(AverageChannelsLast(c, ChannelsLast(c[0]))); }},
+    {"LpPool", LpPool},
+    {"Col2Im", Col2Im, Deciding(1, 2)},
+    {QUERN_OP_CONV,
+     [](C c) -> Results { return WithChannelBias(ConvolveChannelsLast(c, c[0], c[1]), c[2]); }},
+    {QUERN_OP_MAX_POOL, [](C c) -> Results { return PoolChannelsLast(c, c.op, c[0]); }},
+    {QUERN_OP_AVERAGE_POOL, [](C c) -> Results { return AverageChannelsLast(c, c[0]); }},
+    {QUERN_OP_BINARY_CONV, BinaryConv},
+    {QUERN_OP_BINARIZE,
+     [](C c) -> Results {
+       return Primitive(c.op, c.inputs, {{"inclusive", c.Flag("inclusive")}});
+     }},
+};
+
+}  // namespace
+
+WindowAxes ReadWindow(const Call& c, const Shape& image, const Shape& kernel) {
+  WindowAxes axes = ReadAttributes(c, image, kernel);
+  const Shape& given = c.Ints("shape");  // Channels-last.
+  for (size_t i = 0; i < axes.size(); ++i) {
+    WindowAxis& axis = axes[i];
+    if (AutoPad(c).starts_with("SAME")) {
+      axis.output = DivideUp(axis.input, axis.stride);
+      const int64_t total = std::max<int64_t>(axis.Span() - axis.input, 0);
+      axis.pad_begin = AutoPad(c) == "SAME_UPPER" ? total / 2 : total - total / 2;
+      axis.pad_end = total - axis.pad_begin;
+      continue;
+    }
+    const int64_t room = axis.pad_begin + axis.input + axis.pad_end - Reach(axis);
+    axis.output = DivideDown(room, axis.stride) + 1;
+    // A last window may hang over the end, but must begin before the padding there.
+    if (c.Flag("ceil_mode")) {
+      axis.output = std::min(-DivideDown(-room, axis.stride) + 1,
+                             DivideUp(axis.pad_begin + axis.input, axis.stride));
+    }
+    if (given.size() == axes.size() + 2) axis.output = CheckedCount("an extent", given[1 + i], 0);
+    Require(axis.output > 0 || (axis.output == 0 && axis.input == 0), "a window of ", Reach(axis),
+            " does not fit into the image ", image);
+  }
+  return axes;
+}
+
+std::span<const Lowering> WindowLowerings() { return kLowerings; }
+
+}  // namespace quern::ops

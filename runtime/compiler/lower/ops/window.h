@@ -1,0 +1,20 @@
+// The attributes that ONNX's convolutions and poolings share.
+
+#ifndef QUERN_RUNTIME_COMPILER_LOWER_OPS_WINDOW_H_
+#define QUERN_RUNTIME_COMPILER_LOWER_OPS_WINDOW_H_
+
+#include <vector>
+
+#include "base/ir/window.h"
+#include "runtime/compiler/lower/ops/lowering.h"
+
+namespace quern::ops {
+
+using WindowAxes = std::vector<WindowAxis>;
+
+// Checks them, fills in defaults, resolves `auto_pad`, and counts the windows.
+WindowAxes ReadWindow(const Call& call, const Shape& image, const Shape& kernel);
+
+}  // namespace quern::ops
+
+#endif  // QUERN_RUNTIME_COMPILER_LOWER_OPS_WINDOW_H_

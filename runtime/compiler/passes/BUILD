@@ -1,0 +1,72 @@
+load("//tools/dev:cc.bzl", "cc_library", "cc_test")
+
+cc_library(
+    name = "strided_map",
+    srcs = ["strided_map.cc"],
+    hdrs = ["strided_map.h"],
+    deps = ["//base/ir:tensor"],
+)
+
+cc_library(
+    name = "editor",
+    srcs = [
+        "editor.cc",
+        "families.cc",
+        "views.cc",
+    ],
+    hdrs = [
+        "editor.h",
+        "families.h",
+        "views.h",
+    ],
+    deps = [
+        ":strided_map",
+        "//api:plugin",
+        "//base:error",
+        "//base/ir:graph",
+        "//runtime/compiler/lower",
+    ],
+)
+
+cc_library(
+    name = "passes",
+    srcs = [
+        "arithmetic.cc",
+        "one_bit.cc",
+        "padding.cc",
+        "padding.h",
+        "passes.cc",
+        "products.cc",
+        "rewrites.h",
+        "share_common_work.cc",
+        "sign_chain.cc",
+        "sign_chain.h",
+        "sink_movements.cc",
+    ],
+    hdrs = ["passes.h"],
+    visibility = ["//runtime:__subpackages__"],
+    deps = [
+        ":editor",
+        "//api:plugin",
+        "//base:error",
+        "//base/ir:graph",
+    ],
+)
+
+cc_test(
+    name = "passes_test",
+    size = "small",
+    srcs = [
+        "one_bit_test.cc",
+        "passes_test.cc",
+        "test_network.cc",
+        "test_network.h",
+    ],
+    deps = [
+        ":passes",
+        "//api:plugin",
+        "//runtime/compiler/lower",
+        "//third_party:gtest_main",
+        "@com_google_absl//absl/strings",
+    ],
+)

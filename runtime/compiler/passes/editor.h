@@ -1,0 +1,89 @@
+// How a pass changes a graph. The graph stands still while the pass looks for patterns in it; the
+// pass adds nodes beside it and says which values they replace. Committing then orders the nodes
+// and drops what is no longer needed, so no pass deletes or moves anything itself.
+
+#ifndef QUERN_RUNTIME_COMPILER_PASSES_EDITOR_H_
+#define QUERN_RUNTIME_COMPILER_PASSES_EDITOR_H_
+
+#include <deque>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "base/ir/graph.h"
+
+namespace quern::passes {
+
+class Editor {
+ public:
+  explicit Editor(Graph graph);
+
+  // ---- The graph as of the last commit. A node that is not there, or is not `op`, is null.
+
+  const Graph& graph() const { return graph_; }
+  const Uses& uses() const { return uses_; }
+  const Node* Producer(ValueId value, std::string_view op = "") const;
+  const Node* OnlyReader(ValueId value, std::string_view op = "") const;
+
+  // ---- Its values, and those added since. References last until the next commit.
+
+  const Value& value(ValueId id) const;
+  const TensorType& type(ValueId id) const { return value(id).type; }
+  const Shape& shape(ValueId id) const { return value(id).type.shape; }
+  bool IsConstant(ValueId id) const { return value(id).constant != nullptr; }
+
+  // The elements of a float32 constant that is small enough to read in passing.
+  std::optional<std::vector<float>> Floats(ValueId id) const;
+
+  // The element of a float32 constant that has only one.
+  std::optional<float> Scalar(ValueId id) const;
+
+  // ---- Changes
+
+  // Nodes that are added from now on take this one's name, and run about when it did.
+  void StandIn(const Node& node) { origin_ = &node; }
+
+  ValueId Add(std::string_view op, std::vector<ValueId> inputs, Attributes attributes,
+              TensorType type);
+  ValueId AddConstant(TensorType type, const void* elements);
+
+  // An operator on constants, as a constant. If that fails, so does the commit.
+  ValueId Fold(std::string_view op, const std::vector<ValueId>& inputs,
+               const Attributes& attributes, TensorType type);
+
+  // Adds no node for a constant, or if the value has that shape.
+  ValueId Reshape(ValueId id, const Shape& shape);
+
+  // All that read `old` will read `replacement`, which must not depend on it.
+  void Replace(ValueId old, ValueId replacement);
+  bool IsReplaced(ValueId old) const { return replacements_[old] != kNoValue; }
+
+  // Renumbers the values.
+  Status Commit();
+
+  Graph Release() && { return std::move(graph_); }
+
+ private:
+  struct AddedNode {
+    Node node;
+    size_t position;  // Of the node that it stands in for.
+  };
+
+  ValueId AddValue(Value value);
+  ValueId Resolve(ValueId id);
+  std::vector<Node> TakeNodes();
+
+  Graph graph_;
+  Uses uses_;
+  std::deque<Value> added_values_;
+  std::vector<AddedNode> added_nodes_;
+  std::vector<ValueId> replacements_;
+  const Node* origin_ = nullptr;
+  bool changed_ = true;  // At first, to drop what is unused.
+  Status status_;
+};
+
+}  // namespace quern::passes
+
+#endif  // QUERN_RUNTIME_COMPILER_PASSES_EDITOR_H_

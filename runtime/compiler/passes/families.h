@@ -1,0 +1,44 @@
+// What the passes need to know about the canonical operators.
+
+#ifndef QUERN_RUNTIME_COMPILER_PASSES_FAMILIES_H_
+#define QUERN_RUNTIME_COMPILER_PASSES_FAMILIES_H_
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "runtime/compiler/passes/editor.h"
+
+namespace quern::passes {
+
+enum class Family {
+  kOther,  // Rare, random or the application's own: nothing is assumed of it.
+  kElementwise,
+  kMovement,   // Reshapes, and all that becomes a View.
+  kAlongAxis,  // Concat, Gather and Resample.
+  kAlongAxes,  // Reductions, softmax and normalisation.
+  kPad,
+  kPool,
+  kProduct,
+  kBinarize,
+};
+
+Family FamilyOf(std::string_view op);
+
+// A node of two inputs, one of which is a constant.
+struct WithConstant {
+  ValueId variable, constant;
+  bool constant_first;
+};
+std::optional<WithConstant> SplitOffConstant(const Editor& editor, const Node& node);
+
+// Whether it is a convolution, or a MatMul by one matrix, with constant float32 weights.
+bool HasConstantWeights(const Editor& editor, const Node& node);
+
+// For each value, whether it goes on to be rounded or compared, with no product on the way. There,
+// a change in its last bit can change the result by a whole step.
+std::vector<bool> FindBrittleValues(const Graph& graph);
+
+}  // namespace quern::passes
+
+#endif  // QUERN_RUNTIME_COMPILER_PASSES_FAMILIES_H_

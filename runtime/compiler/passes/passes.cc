@@ -1,0 +1,62 @@
+#include "runtime/compiler/passes/passes.h"
+
+#include <initializer_list>
+#include <utility>
+
+#include "quern/ops.h"
+#include "runtime/compiler/passes/families.h"
+#include "runtime/compiler/passes/rewrites.h"
+#include "runtime/compiler/passes/views.h"
+
+namespace quern {
+namespace {
+
+using passes::Editor;
+
+StatusOr<Graph> Run(const Graph& graph, std::initializer_list<void (*)(Editor&)> passes) {
+  Editor editor(graph);
+  for (const auto pass : passes) {
+    pass(editor);
+    QUERN_TRY(editor.Commit());
+  }
+  return std::move(editor).Release();
+}
+
+// Each on its own, unlike SinkMovements.
+void SpellMovementsAsViews(Editor& editor) {
+  for (const Node& node : editor.graph().nodes) {
+    if (passes::FamilyOf(node.op) != passes::Family::kMovement) continue;
+    if (node.op == QUERN_OP_VIEW || node.op == QUERN_OP_RESHAPE) continue;
+    editor.StandIn(node);
+    const ValueId output = node.outputs[0];
+    editor.Replace(output, Materialise(editor, {node.inputs[0], *MovementOf(editor, node),
+                                                editor.shape(output)}));
+  }
+}
+
+}  // namespace
+
+StatusOr<Graph> Legalise(const Graph& graph) { return Run(graph, {SpellMovementsAsViews}); }
+
+StatusOr<Graph> Optimise(const Graph& graph) {
+  return Run(graph, {
+                        // On the graph as its author arranged it.
+                        passes::ShareCommonWork,
+                        passes::SimplifyArithmetic,
+                        passes::RaiseNormalisations,
+                        passes::GatherAttentionScales,
+                        // From here on, a layer's arithmetic follows it directly.
+                        passes::SinkMovements,
+                        passes::ShareCommonWork,
+                        passes::FoldPadding,
+                        passes::RecogniseOneBitLayers,
+                        passes::DropIdleTaps,
+                        passes::FoldIntoWeights,
+                        passes::MergeProjections,
+                        // For the views that those have added.
+                        passes::SinkMovements,
+                        passes::ShareCommonWork,
+                    });
+}
+
+}  // namespace quern

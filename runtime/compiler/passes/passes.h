@@ -1,0 +1,25 @@
+// Rewrites of the static, canonical graphs that a Builder makes. Each takes time in proportion to
+// the graph's size, and reads no large constant: new weights are recipes. The exception is a
+// product after a sign, whose weights are read to see whether they are of one bit.
+//
+// The result has the same inputs and outputs, in the same order and of the same types, under new
+// numbers. An output may be an input, a constant, or another output. No value or node is unused,
+// but for inputs.
+
+#ifndef QUERN_RUNTIME_COMPILER_PASSES_PASSES_H_
+#define QUERN_RUNTIME_COMPILER_PASSES_PASSES_H_
+
+#include "base/error.h"
+#include "base/ir/graph.h"
+
+namespace quern {
+
+// Does only what quern/ops.h promises to plugins.
+StatusOr<Graph> Legalise(const Graph& graph);
+
+// Makes the graph cheaper to run on any backend, and legalises it.
+StatusOr<Graph> Optimise(const Graph& graph);
+
+}  // namespace quern
+
+#endif  // QUERN_RUNTIME_COMPILER_PASSES_PASSES_H_

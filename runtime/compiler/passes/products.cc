@@ -1,0 +1,269 @@
+// The passes that move work into the weights of convolutions and MatMuls.
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+
+#include "quern/ops.h"
+#include "runtime/compiler/passes/families.h"
+#include "runtime/compiler/passes/rewrites.h"
+#include "runtime/compiler/passes/views.h"
+
+namespace quern::passes {
+namespace {
+
+// More would make the rows of the result so long that reading a part of them wastes the cache.
+constexpr size_t kMaxMerged = 3;
+
+// A factor outside of this range might take the weights out of float32's.
+constexpr double kMaxScale = 0x1p40;
+
+bool IsTameScale(double scale) {
+  return scale == 0 || (std::abs(scale) < kMaxScale && std::abs(scale) > 1 / kMaxScale);
+}
+
+// A shape of `rank` axes with `extent` on one of them, and 1 on the others.
+Shape AlongAxis(int rank, int axis, int64_t extent) {
+  Shape shape(rank, 1);
+  shape[axis] = extent;
+  return shape;
+}
+
+ValueId AddFloats(Editor& editor, const Shape& shape, const std::vector<double>& numbers) {
+  const std::vector<float> rounded(numbers.begin(), numbers.end());
+  return editor.AddConstant({Type::kFloat32, shape}, rounded.data());
+}
+
+// A product's result, times a scale and plus a bias for each channel.
+struct Affine {
+  std::vector<double> scale, bias;
+  ValueId result;
+  int nodes = 0;
+};
+
+// The constant that a node applies to each channel of its other input, the last axis being those.
+std::optional<std::vector<float>> ChannelConstant(const Editor& editor, const Node& node) {
+  const std::optional<WithConstant> operands = SplitOffConstant(editor, node);
+  if (!operands) return std::nullopt;
+  const TensorType& type = editor.type(operands->constant);
+  const Shape& shape = editor.shape(operands->variable);
+  if (shape != editor.shape(node.outputs[0]) || type.count() != type.shape.back()) {
+    return std::nullopt;
+  }
+  std::optional<std::vector<float>> numbers = editor.Floats(operands->constant);
+  if (numbers) numbers->resize(shape.back(), numbers->front());
+  return numbers;
+}
+
+// Takes in the result's only reader, if that is arithmetic with a constant for each channel.
+bool Extend(const Editor& editor, bool may_scale, Affine& affine) {
+  const Node* node = editor.OnlyReader(affine.result);
+  const auto numbers = node != nullptr ? ChannelConstant(editor, *node) : std::nullopt;
+  if (!numbers) return false;
+  const bool constant_first = node->inputs[1] == affine.result;
+  const bool adds = node->op == QUERN_OP_ADD, subtracts = node->op == QUERN_OP_SUB;
+  const bool multiplies = node->op == QUERN_OP_MUL;
+  const bool divides = node->op == QUERN_OP_DIV && !constant_first;
+  if (!adds && !subtracts && !multiplies && !divides) return false;
+
+  Affine next = {affine.scale, affine.bias, node->outputs[0], affine.nodes + 1};
+  for (size_t channel = 0; channel < numbers->size(); ++channel) {
+    const double number = (*numbers)[channel];
+    double factor = 1, term = 0;
+    if (multiplies) factor = number;
+    if (divides) factor = 1 / number;
+    if (adds) term = number;
+    if (subtracts)
+      std::tie(factor, term) = constant_first ? std::pair(-1.0, number) : std::pair(1.0, -number);
+    next.scale[channel] *= factor;
+    next.bias[channel] = next.bias[channel] * factor + term;
+    if ((factor != 1 && !may_scale) || !IsTameScale(next.scale[channel]) ||
+        !(std::abs(next.bias[channel]) < kMaxScale)) {
+      return false;
+    }
+  }
+  affine = std::move(next);
+  return true;
+}
+
+void FoldAffine(Editor& editor, const Node& node, const std::vector<bool>& brittle) {
+  const TensorType& type = editor.type(node.outputs[0]);
+  const int64_t channels = type.shape.back();
+  ValueId weights = node.inputs[1];
+  const Node* reader = editor.OnlyReader(node.outputs[0]);
+  if (brittle[node.outputs[0]] || reader == nullptr || !ChannelConstant(editor, *reader)) return;
+
+  // Weights that others read too are not worth a second copy.
+  const bool may_scale = editor.OnlyReader(weights) == &node;
+  Affine affine = {std::vector<double>(channels, 1), std::vector<double>(channels),
+                   node.outputs[0]};
+  while (Extend(editor, may_scale, affine)) continue;
+  const bool scales = std::ranges::count(affine.scale, 1) != channels;
+  if (affine.nodes <= 1 && !scales) return;
+
+  editor.StandIn(node);
+  const int last = type.rank() - 1;
+  if (scales) {
+    const Shape shape = AlongAxis(type.rank(), node.op == QUERN_OP_CONV ? 0 : last, channels);
+    weights = editor.Fold(QUERN_OP_MUL, {weights, AddFloats(editor, shape, affine.scale)}, {},
+                          editor.type(weights));
+  }
+  ValueId result = editor.Add(node.op, {node.inputs[0], weights}, node.attributes, type);
+  if (std::ranges::count(affine.bias, 0) != channels) {
+    const ValueId bias = AddFloats(editor, AlongAxis(type.rank(), last, channels), affine.bias);
+    result = editor.Add(QUERN_OP_ADD, {result, bias}, {}, type);
+  }
+  editor.Replace(affine.result, result);
+}
+
+// ---- Attention's scales
+
+// The node's factor, if it multiplies by a scalar.
+std::optional<float> ScalarFactor(const Editor& editor, const Node* node) {
+  if (node == nullptr || node->op != QUERN_OP_MUL) return std::nullopt;
+  const std::optional<WithConstant> operands = SplitOffConstant(editor, *node);
+  const std::optional<float> factor = operands ? editor.Scalar(operands->constant) : std::nullopt;
+  return factor && *factor != 0 && IsTameScale(*factor) ? factor : std::nullopt;
+}
+
+// Whether a value is all of a product with weights, perhaps biased and moved, and read only once.
+bool IsOwnProjection(const Editor& editor, ValueId value) {
+  for (const Node* node = nullptr;
+       editor.OnlyReader(value) != nullptr && (node = editor.Producer(value)) != nullptr;) {
+    if (HasConstantWeights(editor, *node)) return true;
+    if (const auto operands = SplitOffConstant(editor, *node)) {
+      if (node->op != QUERN_OP_ADD && node->op != QUERN_OP_MUL) return false;
+      value = operands->variable;
+    } else {
+      const std::optional<StridedMap> movement = MovementOf(editor, *node);
+      if (!movement || !movement->Inverse(editor.type(node->inputs[0]).count())) return false;
+      value = node->inputs[0];
+    }
+  }
+  return false;
+}
+
+void GatherScales(Editor& editor, const Node& node) {
+  double scale = 1;
+  std::vector<ValueId> inputs = node.inputs;
+  for (ValueId& input : inputs) {
+    const Node* producer = editor.OnlyReader(input) != nullptr ? editor.Producer(input) : nullptr;
+    const std::optional<float> factor = ScalarFactor(editor, producer);
+    if (!factor || editor.IsReplaced(input)) continue;
+    scale *= *factor;
+    input = SplitOffConstant(editor, *producer)->variable;
+  }
+  const auto projection =
+      std::ranges::find_if(inputs, [&](ValueId input) { return IsOwnProjection(editor, input); });
+  ValueId output = node.outputs[0];
+  const Node* reader = editor.OnlyReader(output);
+  if (const auto factor = ScalarFactor(editor, reader)) {
+    scale *= *factor;
+    output = reader->outputs[0];
+  }
+  if (inputs == node.inputs && (output == node.outputs[0] || projection == inputs.end())) return;
+
+  editor.StandIn(node);
+  const auto scaled = [&](ValueId value) {
+    const TensorType& type = editor.type(value);
+    const ValueId factor = AddFloats(editor, Shape(type.rank(), 1), {scale});
+    return editor.Add(QUERN_OP_MUL, {value, factor}, {}, type);
+  };
+  if (projection != inputs.end()) *projection = scaled(*projection);
+  const ValueId product = editor.Add(node.op, inputs, {}, editor.type(output));
+  editor.Replace(output, projection != inputs.end() ? product : scaled(product));
+}
+
+// ---- Projections of one input
+
+struct Projection {
+  const Node* product;
+  ValueId bias;  // Or kNoValue.
+  ValueId result;
+};
+
+// A MatMul with its bias, unless more follows that a plugin could have fused into it.
+std::optional<Projection> AsProjection(const Editor& editor, const Node& node) {
+  if (node.op != QUERN_OP_MAT_MUL || !HasConstantWeights(editor, node) ||
+      editor.OnlyReader(node.inputs[1]) == nullptr) {
+    return std::nullopt;
+  }
+  Projection projection = {&node, kNoValue, node.outputs[0]};
+  const Node* add = editor.OnlyReader(projection.result, QUERN_OP_ADD);
+  if (add != nullptr && ChannelConstant(editor, *add)) {
+    projection = {&node, SplitOffConstant(editor, *add)->constant, add->outputs[0]};
+  }
+  if (editor.uses().is_output[projection.result]) return std::nullopt;
+  for (const int reader : editor.uses().readers[projection.result]) {
+    const std::string& op = editor.graph().nodes[reader].op;
+    if (op != QUERN_OP_VIEW && op != QUERN_OP_MAT_MUL) return std::nullopt;
+  }
+  return projection;
+}
+
+void Merge(Editor& editor, std::span<const Projection> parts) {
+  const Node& first = *parts[0].product;
+  editor.StandIn(first);
+  std::vector<ValueId> weights;
+  std::vector<double> biases;
+  for (const Projection& part : parts) {
+    weights.push_back(part.product->inputs[1]);
+    const std::vector<float> bias =
+        part.bias != kNoValue ? *editor.Floats(part.bias) : std::vector<float>{0};
+    for (int64_t channel = 0; channel < editor.shape(part.result).back(); ++channel) {
+      biases.push_back(bias[channel % bias.size()]);
+    }
+  }
+  TensorType type = editor.type(first.outputs[0]), weight_type = editor.type(weights[0]);
+  const int64_t last = type.rank() - 1, width = std::ssize(biases);
+  type.shape[last] = weight_type.shape[last] = width;
+  const ValueId merged = editor.Fold(QUERN_OP_CONCAT, weights, {{"axis", last}}, weight_type);
+  ValueId result = editor.Add(QUERN_OP_MAT_MUL, {first.inputs[0], merged}, {}, type);
+  if (std::ranges::count(biases, 0) != width) {
+    const ValueId bias = AddFloats(editor, AlongAxis(type.rank(), last, width), biases);
+    result = editor.Add(QUERN_OP_ADD, {result, bias}, {}, type);
+  }
+  int64_t offset = 0;
+  for (const Projection& part : parts) {
+    const Shape& shape = editor.shape(part.result);
+    editor.StandIn(*part.product);
+    editor.Replace(part.result,
+                   Materialise(editor, {result, {shape, DenseStrides(type.shape), offset}, shape}));
+    offset += shape[last];
+  }
+}
+
+}  // namespace
+
+void FoldIntoWeights(Editor& editor) {
+  const std::vector<bool> brittle = FindBrittleValues(editor.graph());
+  for (const Node& node : editor.graph().nodes) {
+    if (HasConstantWeights(editor, node)) FoldAffine(editor, node, brittle);
+  }
+}
+
+void GatherAttentionScales(Editor& editor) {
+  const std::vector<bool> brittle = FindBrittleValues(editor.graph());
+  for (const Node& node : editor.graph().nodes) {
+    if (node.op == QUERN_OP_MAT_MUL && !brittle[node.outputs[0]] &&
+        !editor.IsConstant(node.inputs[0]) && !editor.IsConstant(node.inputs[1])) {
+      GatherScales(editor, node);
+    }
+  }
+}
+
+void MergeProjections(Editor& editor) {
+  for (const std::vector<int>& readers : editor.uses().readers) {
+    if (readers.size() < 2) continue;
+    std::vector<Projection> parts;
+    for (const int reader : readers) {
+      if (const auto part = AsProjection(editor, editor.graph().nodes[reader]))
+        parts.push_back(*part);
+    }
+    for (size_t first = 0; first + 1 < parts.size(); first += kMaxMerged) {
+      Merge(editor, std::span(parts).subspan(first, std::min(kMaxMerged, parts.size() - first)));
+    }
+  }
+}
+
+}  // namespace quern::passes

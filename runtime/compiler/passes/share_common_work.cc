@@ -1,0 +1,80 @@
+#include <numeric>
+#include <string>
+#include <type_traits>
+#include <unordered_map>
+#include <utility>
+
+#include "runtime/compiler/lower/operators.h"
+#include "runtime/compiler/passes/families.h"
+#include "runtime/compiler/passes/rewrites.h"
+
+namespace quern::passes {
+namespace {
+
+// Bytes that are equal only for things that are.
+class Key {
+ public:
+  template <typename T>
+  void Add(const T& item) {
+    if constexpr (std::is_scalar_v<T>) {
+      bytes_.append(reinterpret_cast<const char*>(&item), sizeof(item));
+    } else {
+      Add(item.size());
+      bytes_.append(reinterpret_cast<const char*>(item.data()), item.size() * sizeof(item[0]));
+    }
+  }
+
+  void Add(const TensorType& type) {
+    Add(type.element);
+    Add(type.shape);
+  }
+
+  // Kernels have no other kinds.
+  void Add(const Attribute& attribute) {
+    Add(attribute.name);
+    if (const auto* integer = std::get_if<int64_t>(&attribute.value)) Add(*integer);
+    if (const auto* real = std::get_if<float>(&attribute.value)) Add(*real);
+    if (const auto* text = std::get_if<std::string>(&attribute.value)) Add(*text);
+    if (const auto* list = std::get_if<std::vector<int64_t>>(&attribute.value)) Add(*list);
+  }
+
+  std::string Take() { return std::move(bytes_); }
+
+ private:
+  std::string bytes_;
+};
+
+}  // namespace
+
+void ShareCommonWork(Editor& editor) {
+  const Graph& graph = editor.graph();
+  std::vector<ValueId> first_equal(graph.values.size());
+  std::iota(first_equal.begin(), first_equal.end(), 0);
+  std::unordered_map<std::string, ValueId> constants, results;
+  const auto share = [&](auto& known, Key key, ValueId value) {
+    key.Add(graph.type(value));
+    first_equal[value] = known.try_emplace(key.Take(), value).first->second;
+    editor.Replace(value, first_equal[value]);
+  };
+
+  for (ValueId value = 0; value < std::ssize(graph.values); ++value) {
+    if (!editor.IsConstant(value)) continue;
+    Key key;
+    key.Add(graph.constant(value)->id());
+    share(constants, std::move(key), value);
+  }
+  for (const Node& node : graph.nodes) {
+    if (FamilyOf(node.op) == Family::kOther && !IsPureKernel(node.op)) continue;
+    Key key;
+    key.Add(node.op);
+    key.Add(node.inputs.size());
+    for (const ValueId input : node.inputs) key.Add(input == kNoValue ? input : first_equal[input]);
+    for (const Attribute& attribute : node.attributes) key.Add(attribute);
+    for (size_t index = 0; index < node.outputs.size(); ++index) {
+      key.Add(index);
+      share(results, key, node.outputs[index]);
+    }
+  }
+}
+
+}  // namespace quern::passes

@@ -1,0 +1,38 @@
+// A graph whose shapes are not known yet: a model, the body of a loop, or what is left of either
+// once the values that decide its shapes have been computed.
+
+#ifndef QUERN_RUNTIME_COMPILER_ROUTINE_H_
+#define QUERN_RUNTIME_COMPILER_ROUTINE_H_
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "base/ir/graph.h"
+
+namespace quern {
+
+struct Routine {
+  Graph graph;
+
+  // For each input, whether the routine is specialised for its elements as well as for its type.
+  std::vector<bool> deciding;
+
+  int64_t serial = 0;  // No other routine has it.
+};
+
+// `deciding` may be shorter than the inputs.
+std::shared_ptr<const Routine> MakeRoutine(Graph graph, std::vector<bool> deciding = {});
+
+// Drops the nodes and the constants that the outputs do not need. Returns which values they need.
+std::vector<bool> Prune(Graph& graph);
+
+// Applies SeparateCounts to a graph and to all of its subgraphs.
+void SeparateAllCounts(Graph& graph);
+
+bool IsControlFlow(std::string_view op);
+
+}  // namespace quern
+
+#endif  // QUERN_RUNTIME_COMPILER_ROUTINE_H_

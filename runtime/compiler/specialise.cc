@@ -1,0 +1,175 @@
+#include "runtime/compiler/specialise.h"
+
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
+#include "quern/ops.h"
+#include "runtime/compiler/walker.h"
+#include "runtime/onnx/model.h"
+
+namespace quern {
+namespace {
+
+class Specialiser {
+ public:
+  Specialiser(const Routine& routine, const BuilderOptions& options)
+      : routine_(routine), builder_(options), walker_(builder_), later_(walker_.deferred()) {}
+
+  StatusOr<Specialised> Run(std::span<const Operand* const> inputs) && {
+    Terms terms;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      QUERN_ASSIGN(terms.emplace_back().id, AddInput(i, *inputs[i]));
+    }
+    QUERN_ASSIGN(const Terms outputs, walker_.Walk(routine_.graph, terms));
+
+    Call rest;
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      const Register output = inputs.size() + i;
+      if (outputs[i].deferred) {
+        later_.graph.outputs.push_back(outputs[i].id);
+        rest.outputs.push_back(output);
+      } else {
+        AddResult(outputs[i].id, output);
+      }
+    }
+    if (!rest.outputs.empty()) QUERN_TRY(AddCalls(std::move(rest)));
+    return Specialised{std::move(builder_).Finish(results_), std::move(wiring_)};
+  }
+
+ private:
+  StatusOr<ValueId> AddInput(Register index, const Operand& input) {
+    const std::string& name = routine_.graph.values[routine_.graph.inputs[index]].name;
+    if (routine_.deciding[index] || input.type.count() == 0) {
+      return builder_.AddConstant(
+          {name, input.type, MakeConstant(input.host_address(), input.type.bytes())});
+    }
+    wiring_.inputs.push_back(index);
+    if (input.strides.empty()) {
+      QUERN_ASSIGN(const ValueId value, builder_.AddInput(name, input.type));
+      registers_.emplace(value, index);
+      return value;
+    }
+    QUERN_ASSIGN(const ValueId span, builder_.AddInput(name, {input.type.element, {input.Span()}}));
+    const Attributes view = {
+        {"shape", input.type.shape}, {"strides", input.strides}, {"offset", input.Origin()}};
+    QUERN_ASSIGN(const auto viewed, builder_.Emit(QUERN_OP_VIEW, {span}, view, 1, name));
+    return viewed[0];
+  }
+
+  void AddResult(ValueId value, Register destination) {
+    results_.push_back(value);
+    wiring_.outputs.push_back(destination);
+    registers_.emplace(value, destination);
+  }
+
+  Register NewLocal() {
+    return routine_.graph.inputs.size() + routine_.graph.outputs.size() + wiring_.local_count++;
+  }
+
+  // Where calls find a value that the static graph or an earlier loop gives.
+  Register RegisterOf(ValueId deferred) {
+    if (deferred == kNoValue) return kNoRegister;
+    const ValueId built = later_.source[deferred];
+    if (built == kNoValue) return loop_registers_.at(deferred);
+    if (!registers_.contains(built)) AddResult(built, NewLocal());
+    return registers_.at(built);
+  }
+
+  bool IsReady(ValueId deferred) const {
+    return deferred == kNoValue || later_.source[deferred] != kNoValue;
+  }
+
+  Status AddCalls(Call rest) {
+    Graph& graph = later_.graph;
+    Prune(graph);
+    const auto is_ready_loop = [&](const Node& node) {
+      return node.op == "Loop" &&
+             std::ranges::all_of(node.inputs, [&](ValueId input) { return IsReady(input); });
+    };
+    for (const Node& node : graph.nodes) {
+      if (is_ready_loop(node)) QUERN_TRY(AddLoop(node, rest));
+    }
+    std::erase_if(graph.nodes, is_ready_loop);
+    if (rest.outputs.empty()) return OkStatus();
+
+    const std::vector<bool> needed = Prune(graph);
+    std::vector<bool> deciding;
+    for (ValueId value = 0; std::cmp_less(value, needed.size()); ++value) {
+      if (!needed[value] || graph.constant(value) != nullptr) continue;
+      if (!IsReady(value) && !loop_registers_.contains(value)) continue;
+      graph.inputs.push_back(value);
+      deciding.push_back(later_.deciding[value]);
+      rest.inputs.push_back(RegisterOf(value));
+    }
+    rest.routine = MakeRoutine(std::move(graph), std::move(deciding));
+    wiring_.calls.push_back(std::move(rest));
+    return OkStatus();
+  }
+
+  Status AddLoop(const Node& node, Call& rest) {
+    const size_t listed = node.inputs.size() - node.attributes.Int(kCaptures);
+    if (listed < 2 || listed > node.inputs.size() ||
+        std::count(node.inputs.begin() + 2, node.inputs.end(), kNoValue) != 0) {
+      return Error(QUERN_INVALID_ARGUMENT, "node \"", node.name, "\" (Loop): it lacks an input");
+    }
+    Call loop;
+    loop.is_loop = true;
+    loop.name = node.name;
+    loop.carried_count = listed - 2;
+    QUERN_ASSIGN(const Graph* given,
+                 Subgraph(node, "body", node.inputs.size(),
+                          1 + std::max(loop.carried_count, node.outputs.size())));
+
+    // Captured constants become the body's own, so that plugins can pack them.
+    Graph body = *given;
+    body.inputs.clear();
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      if (i >= listed && later_.graph.constant(node.inputs[i]) != nullptr) {
+        body.values[given->inputs[i]] = later_.graph.values[node.inputs[i]];
+      } else {
+        body.inputs.push_back(given->inputs[i]);
+        loop.inputs.push_back(RegisterOf(node.inputs[i]));
+      }
+    }
+    Prune(body);
+    loop.routine = MakeRoutine(std::move(body));
+    for (const ValueId output : node.outputs) {
+      loop.outputs.push_back(TakeOutput(output, rest));
+      loop_registers_.emplace(output, loop.outputs.back());
+    }
+    wiring_.calls.push_back(std::move(loop));
+    return OkStatus();
+  }
+
+  // A loop writes an output of the routine itself, and spares the rest a copy.
+  Register TakeOutput(ValueId value, Call& rest) {
+    std::vector<ValueId>& outputs = later_.graph.outputs;
+    const auto output = std::ranges::find(outputs, value);
+    if (output == outputs.end()) return NewLocal();
+    const auto destination = rest.outputs.begin() + (output - outputs.begin());
+    const Register taken = *destination;
+    rest.outputs.erase(destination);
+    outputs.erase(output);
+    return taken;
+  }
+
+  const Routine& routine_;
+  Builder builder_;
+  Walker walker_;
+  Deferred& later_;
+
+  Wiring wiring_;
+  std::vector<ValueId> results_;                          // The static graph's outputs.
+  std::unordered_map<ValueId, Register> registers_;       // By the Builder's values.
+  std::unordered_map<ValueId, Register> loop_registers_;  // By deferred values.
+};
+
+}  // namespace
+
+StatusOr<Specialised> Specialise(const Routine& routine, std::span<const Operand* const> inputs,
+                                 const BuilderOptions& options) {
+  return Specialiser(routine, options).Run(inputs);
+}
+
+}  // namespace quern

@@ -1,0 +1,253 @@
+#include "runtime/executor/frame.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/scratchpad.h"
+
+namespace quern {
+namespace {
+
+// What any OpenCL device can allocate at once. Only a larger value gets a larger block.
+constexpr size_t kSafeDeviceBlock = size_t{128} << 20;
+
+// Up to so many values get a whole buffer each on a device. Values at offsets need sub-buffers that
+// overlap, on which drivers are slow or crash.
+constexpr size_t kMostWholeBuffers = 16;
+
+double MicrosecondsSince(std::chrono::steady_clock::time_point start) {
+  return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start)
+      .count();
+}
+
+}  // namespace
+
+// Walks the stretches in order, and gives each value a home on each side that needs it.
+class Frame::Planner {
+ public:
+  explicit Planner(Frame& frame)
+      : frame_(frame),
+        stage_(*frame.stage_),
+        homes_(stage_.value_bytes.size()),
+        destinations_(stage_.value_bytes.size(), kNoRegister),
+        first_local_(frame.sides_.size()) {}
+
+  Status Plan(bool pool) {
+    const Wiring& wiring = stage_.wiring;
+    frame_.sides_.resize(first_local_ + wiring.local_count, kHostSide);
+    for (size_t i = 0; i < stage_.inputs.size(); ++i) {
+      homes_[stage_.inputs[i]][frame_.sides_[wiring.inputs[i]]] = InRegister(wiring.inputs[i]);
+    }
+    for (size_t i = 0; i < stage_.outputs.size(); ++i) {
+      destinations_[stage_.outputs[i].value] = wiring.outputs[i];
+    }
+    for (const Stretch& stretch : stage_.stretches) PlanLaunch(stretch);
+    for (size_t i = 0; i < stage_.outputs.size(); ++i) {
+      const Stage::Output& output = stage_.outputs[i];
+      const Place destination = InRegister(wiring.outputs[i]);
+      if (output.is_constant) {
+        frame_.deliveries_.push_back(
+            {destination, {Place::kConstant, kHostSide, i}, output.constant.size()});
+      } else {
+        Bring(output.value, destination.side, frame_.deliveries_);
+      }
+    }
+    QUERN_TRY(LayOut(kHostSide, pool));
+    return LayOut(kDeviceSide, pool && device_values_ > kMostWholeBuffers);
+  }
+
+ private:
+  // Until they are laid out, places in the scratchpad name pieces of the registry, or with this
+  // offset a plan's own blocks.
+  static constexpr size_t kPlansBlock = 1;
+
+  Place InRegister(Register index) const {
+    return {Place::kRegister, frame_.sides_[index], static_cast<size_t>(index)};
+  }
+
+  void PlanLaunch(const Stretch& stretch) {
+    const Side side = SideOf(*stretch.device);
+    Launch launch;
+    for (const ValueId input : stretch.inputs) {
+      launch.places.push_back(Bring(input, side, launch.transfers));
+    }
+    for (const ValueId output : stretch.outputs) {
+      // A local stays where it is computed.
+      if (destinations_[output] >= first_local_) frame_.sides_[destinations_[output]] = side;
+      launch.places.push_back(Home(output, side));
+    }
+    std::vector<size_t>& blocks = frame_.scratch_blocks_[side];
+    blocks.resize(std::max(blocks.size(), stretch.scratchpad.size()));
+    for (size_t block = 0; block < stretch.scratchpad.size(); ++block) {
+      blocks[block] = std::max(blocks[block], stretch.scratchpad[block]);
+      launch.places.push_back({Place::kScratch, side, block, kPlansBlock});
+    }
+    launch.regions.resize(launch.places.size());
+    frame_.launches_.push_back(std::move(launch));
+  }
+
+  Place Home(ValueId value, Side side) {
+    const int step = frame_.launches_.size();
+    std::optional<Place>& home = homes_[value][side];
+    if (!home) {
+      const Register destination = destinations_[value];
+      if (destination != kNoRegister && frame_.sides_[destination] == side) {
+        home = InRegister(destination);
+      } else {
+        const size_t piece = registries_[side].Book("", stage_.value_bytes[value], step);
+        home = Place{Place::kScratch, side, piece};
+        if (side == kDeviceSide) ++device_values_;
+        largest_ = std::max(largest_, stage_.value_bytes[value]);
+      }
+    }
+    if (home->kind == Place::kScratch) registries_[side].Use(home->index, step);
+    return *home;
+  }
+
+  Place Bring(ValueId value, Side side, std::vector<Transfer>& transfers) {
+    if (!homes_[value][side]) {
+      const Place from = Home(value, side == kHostSide ? kDeviceSide : kHostSide);
+      transfers.push_back({Home(value, side), from, stage_.value_bytes[value]});
+    }
+    return Home(value, side);
+  }
+
+  // The plans' blocks come first. On the host the values join the first of those, so that a
+  // scratchpad is one allocation, as large as its largest user needs.
+  Status LayOut(Side side, bool pool) {
+    ScratchpadRules rules = {.alignment = ScratchAlignment(side), .pool = pool};
+    if (side == kDeviceSide) {
+      rules.max_block_size = std::max<size_t>(kSafeDeviceBlock, RoundUp(largest_, rules.alignment));
+    }
+    QUERN_ASSIGN(const ScratchpadLayout layout, registries_[side].Arrange(rules));
+
+    std::vector<size_t>& blocks = frame_.scratch_blocks_[side];
+    std::vector<Place> starts;
+    for (const size_t size : layout.blocks) {
+      const size_t end = blocks.empty() ? 0 : RoundUp(blocks[0], rules.alignment);
+      if (pool && side == kHostSide && end != 0) {
+        starts.push_back({Place::kScratch, side, 0, end});
+        blocks[0] = end + size;
+      } else {
+        starts.push_back({Place::kScratch, side, blocks.size(), 0});
+        blocks.push_back(size);
+      }
+    }
+    ForEachPlace([&](Place& place) {
+      if (place.kind != Place::kScratch || place.side != side) return;
+      if (std::exchange(place.offset, 0) == kPlansBlock) return;
+      const ScratchpadLayout::Place& piece = layout.places[place.index];
+      place = starts[piece.block];
+      place.offset += piece.offset;
+    });
+    return OkStatus();
+  }
+
+  void ForEachPlace(absl::FunctionRef<void(Place&)> visit) {
+    const auto visit_ends = [&](std::vector<Transfer>& transfers) {
+      for (Transfer& transfer : transfers) {
+        visit(transfer.to);
+        visit(transfer.from);
+      }
+    };
+    for (Launch& launch : frame_.launches_) {
+      visit_ends(launch.transfers);
+      std::ranges::for_each(launch.places, visit);
+    }
+    visit_ends(frame_.deliveries_);
+  }
+
+  Frame& frame_;
+  const Stage& stage_;
+  std::vector<std::array<std::optional<Place>, kSideCount>> homes_;  // By value.
+  std::vector<Register> destinations_;                               // By value.
+  const Register first_local_;
+  std::array<ScratchpadRegistry, kSideCount> registries_;
+  size_t largest_ = 0, device_values_ = 0;
+};
+
+StatusOr<std::shared_ptr<Frame>> Frame::Create(std::shared_ptr<const Stage> stage,
+                                               std::vector<Side> sides, const Queue& queue) {
+  auto frame = std::make_shared<Frame>();
+  frame->stage_ = std::move(stage);
+  frame->sides_ = std::move(sides);
+  QUERN_TRY(Planner(*frame).Plan(queue.device()->host().BoolOption("memory_pool")));
+  for (size_t i = 0; i < frame->launches_.size(); ++i) {
+    const Stretch& stretch = frame->stage_->stretches[i];
+    const Plugin& plugin = stretch.device->plugin();
+    void* stream = plugin.on_host() ? nullptr : queue.stream();
+    void* execution = nullptr;
+    QUERN_TRY(FromError(plugin.create_execution(stretch.plan.get(), stream, &execution)));
+    frame->launches_[i].execution = PluginObject(execution, plugin.release_execution);
+  }
+  return frame;
+}
+
+bool Frame::Reads(Register index) const {
+  const std::vector<Register>& inputs = stage_->wiring.inputs;
+  const auto input = std::ranges::find(inputs, index);
+  return input != inputs.end() &&
+         std::ranges::any_of(stage_->stretches, [&](const Stretch& stretch) {
+           return std::ranges::count(stretch.inputs, stage_->inputs[input - inputs.begin()]) != 0;
+         });
+}
+
+Status Frame::Run(std::span<const Operand* const> registers, const ScratchRegions& scratch,
+                  Queue& queue, const RunControl& control) {
+  const auto locate = [&](const Place& place) -> quern_region {
+    if (place.kind == Place::kRegister) return registers[place.index]->region;
+    if (place.kind == Place::kConstant) {
+      return {const_cast<std::byte*>(stage_->outputs[place.index].constant.data()), 0};
+    }
+    const quern_region block = scratch[place.side][place.index];
+    return {block.memory, block.offset + place.offset};
+  };
+  const auto transfer = [&](const std::vector<Transfer>& transfers) {
+    for (const auto& [to, from, size] : transfers) {
+      QUERN_TRY(queue.Copy(to.side, locate(to), from.side, locate(from), size));
+    }
+    return OkStatus();
+  };
+
+  for (size_t i = 0; i < launches_.size(); ++i) {
+    Launch& launch = launches_[i];
+    const Stretch& stretch = stage_->stretches[i];
+    std::ranges::transform(launch.places, launch.regions.begin(), locate);
+    const quern_region* outputs = launch.regions.data() + stretch.inputs.size();
+    const quern_run_args args = {.struct_size = sizeof(quern_run_args),
+                                 .inputs = launch.regions.data(),
+                                 .outputs = outputs,
+                                 .scratchpad = outputs + stretch.outputs.size(),
+                                 .flags = queue.real_time() ? uint32_t{QUERN_RUN_INLINE} : 0,
+                                 .cancelled = control.cancelled};
+    if (IsCancelled(args)) return Error(QUERN_CANCELLED, "the run was cancelled");
+
+    QUERN_TRY(transfer(launch.transfers));
+    if (stretch.device->on_host()) {
+      QUERN_TRY(queue.Drain());
+    } else {
+      queue.MarkBusy();
+    }
+    if (control.profile_start) launch.time.start_us = MicrosecondsSince(*control.profile_start);
+    QUERN_TRY(FromError(stretch.device->plugin().run(launch.execution.get(), &args)));
+    if (control.profile_start) {
+      launch.time.duration_us = MicrosecondsSince(*control.profile_start) - launch.time.start_us;
+    }
+  }
+  return transfer(deliveries_);
+}
+
+StepTime Frame::TimeOf(size_t stretch, size_t step) const {
+  const Launch& launch = launches_[stretch];
+  const Plugin& plugin = stage_->stretches[stretch].device->plugin();
+  StepTime time;
+  if (plugin.step_time != nullptr) {
+    plugin.step_time(launch.execution.get(), step, &time.start_us, &time.duration_us);
+  } else if (step == 0) {
+    time.duration_us = launch.time.duration_us;
+  }
+  time.start_us += launch.time.start_us;
+  return time;
+}
+
+}  // namespace quern

@@ -1,0 +1,85 @@
+// A stage as one instance runs it: the plugins' executions, the copies between the host and the
+// device, and the place of each value that passes from one stretch to another.
+
+#ifndef QUERN_RUNTIME_EXECUTOR_FRAME_H_
+#define QUERN_RUNTIME_EXECUTOR_FRAME_H_
+
+#include <array>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "base/backend.h"
+#include "base/error.h"
+#include "runtime/compiler/stage.h"
+#include "runtime/executor/operand.h"
+#include "runtime/executor/queue.h"
+
+namespace quern {
+
+// Where the blocks of a scratchpad lie for one run.
+using ScratchRegions = std::array<std::vector<quern_region>, kSideCount>;
+
+// Between the blocks and the values of a scratchpad. OpenCL's sub-buffers need the larger one.
+constexpr size_t ScratchAlignment(Side side) { return side == kHostSide ? 64 : 4096; }
+
+struct RunControl {
+  const int32_t* cancelled = nullptr;
+  std::optional<std::chrono::steady_clock::time_point> profile_start;
+};
+
+class Frame {
+ public:
+  // `sides` has those of the routine's inputs and outputs.
+  static StatusOr<std::shared_ptr<Frame>> Create(std::shared_ptr<const Stage> stage,
+                                                 std::vector<Side> sides, const Queue& queue);
+
+  const Stage& stage() const { return *stage_; }
+  Side side_of(Register index) const { return sides_[index]; }
+  const std::vector<size_t>& scratch_blocks(Side side) const { return scratch_blocks_[side]; }
+
+  // Whether a stretch reads that input.
+  bool Reads(Register index) const;
+
+  Status Run(std::span<const Operand* const> registers, const ScratchRegions& scratch, Queue& queue,
+             const RunControl& control);
+
+  StepTime TimeOf(size_t stretch, size_t step) const;
+
+ private:
+  class Planner;
+
+  struct Place {
+    enum Kind { kRegister, kScratch, kConstant } kind = kRegister;
+    Side side = kHostSide;
+    size_t index = 0;  // Of the register, the block, or the stage's output.
+    size_t offset = 0;
+  };
+
+  struct Transfer {
+    Place to, from;
+    size_t size;
+  };
+
+  struct Launch {
+    std::vector<Transfer> transfers;  // What it needs from the other side.
+    PluginObject execution = {nullptr, nullptr};
+    std::vector<Place> places;  // Inputs, outputs and scratchpad.
+    std::vector<quern_region> regions;
+    StepTime time;
+  };
+
+  std::shared_ptr<const Stage> stage_;
+  std::vector<Side> sides_;  // By register.
+  std::array<std::vector<size_t>, kSideCount> scratch_blocks_;
+  std::vector<Launch> launches_;
+  std::vector<Transfer> deliveries_;  // Outputs that are not where they were computed.
+};
+
+}  // namespace quern
+
+#endif  // QUERN_RUNTIME_EXECUTOR_FRAME_H_

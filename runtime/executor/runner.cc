@@ -1,0 +1,198 @@
+#include "runtime/executor/runner.h"
+
+#include <algorithm>
+#include <mutex>
+#include <utility>
+
+#include "absl/cleanup/cleanup.h"
+
+namespace quern {
+namespace {
+
+// Of loops within loops, and of shapes that depend on data computed with such shapes.
+constexpr size_t kMostDepth = 256;
+
+// Frames past these are left out of a run's account.
+constexpr size_t kMostTraced = 256;
+
+Status DependsOnData() {
+  return Error(QUERN_FAILED_PRECONDITION,
+               "the program's shapes or loops depend on data, so the size of its scratchpad is not "
+               "known beforehand");
+}
+
+}  // namespace
+
+Runner::Runner(Program& program, Queue& queue)
+    : program_(program),
+      queue_(queue),
+      prepared_(program.engine().options().Int("plan_limit")),
+      others_(program.engine().options().Int("plan_limit")) {
+  trace_.reserve(kMostTraced);
+}
+
+Status Runner::Run(std::span<const Operand* const> inputs, std::span<Result* const> outputs,
+                   const RunRequest& request) {
+  request_ = &request;
+  trace_.clear();
+  lacks_elements_ = false;
+  return Enter(program_.main(), inputs, outputs, 0, request.purpose == Purpose::kRun);
+}
+
+Status Runner::NeedElements(const Operand& input) {
+  if (input.region.memory != nullptr || input.type.count() == 0) return OkStatus();
+  lacks_elements_ = true;
+  return Error(QUERN_FAILED_PRECONDITION, "shapes depend on an input that has no elements");
+}
+
+StatusOr<size_t> Runner::ScratchpadSize(std::span<const Operand* const> inputs,
+                                        std::span<Result* const> outputs) {
+  QUERN_ASSIGN(const auto frame, FrameFor(program_.main(), inputs, outputs, false));
+  if (!frame->stage().wiring.calls.empty()) return DependsOnData();
+  const Side side = SideOf(*queue_.device());
+  return JoinedSize(side, frame->scratch_blocks(side));
+}
+
+Status Runner::Enter(const Routine& routine, std::span<const Operand* const> inputs,
+                     std::span<Result* const> outputs, size_t depth, bool compute) {
+  if (depth == kMostDepth) {
+    return Error(QUERN_OUT_OF_MEMORY,
+                 "loops, and shapes that depend on data, are nested more than ", kMostDepth,
+                 " deep");
+  }
+  Level& level = depth < levels_.size() ? levels_[depth] : levels_.emplace_back();
+  level.registers.assign(inputs.begin(), inputs.end());
+  QUERN_TRY(FetchDeciding(routine, level));
+  QUERN_ASSIGN(const std::shared_ptr<Frame> frame,
+               FrameFor(routine, level.registers, outputs, request_->purpose == Purpose::kPrepare));
+  Record(frame);
+  const Stage& stage = frame->stage();
+  const Wiring& wiring = stage.wiring;
+  if (request_->callers_scratchpad != nullptr && !wiring.calls.empty()) return DependsOnData();
+
+  level.results.assign(inputs.size(), nullptr);
+  level.results.insert(level.results.end(), outputs.begin(), outputs.end());
+  for (int i = 0; i < wiring.local_count; ++i) {
+    Result& local =
+        std::cmp_less(i, level.locals.size()) ? level.locals[i] : level.locals.emplace_back();
+    local.side = frame->side_of(level.results.size());
+    level.results.push_back(&local);
+  }
+  level.registers.insert(level.registers.end(), level.results.begin() + inputs.size(),
+                         level.results.end());
+  for (size_t i = 0; i < stage.outputs.size(); ++i) {
+    QUERN_TRY(queue_.Fit(*level.results[wiring.outputs[i]], stage.outputs[i].type));
+  }
+  if (!compute && wiring.calls.empty()) return RunInTurn(*frame, level, false);
+
+  for (size_t i = 0; request_->purpose == Purpose::kPrepare && i < inputs.size(); ++i) {
+    if (frame->Reads(i)) QUERN_TRY(NeedElements(*inputs[i]));
+  }
+  QUERN_TRY(RunInTurn(*frame, level, true));
+  for (const Call& call : wiring.calls) QUERN_TRY(MakeCall(call, level, depth + 1, compute));
+  return OkStatus();
+}
+
+// A scratchpad keeps nothing from frame to frame, so nobody waits for one while another compiles.
+Status Runner::RunInTurn(Frame& frame, const Level& level, bool compute) {
+  const auto run = [&] {
+    QUERN_TRY(GrantScratch(frame));
+    return compute ? frame.Run(level.registers, scratch_, queue_, request_->control) : OkStatus();
+  };
+  if (!request_->scratchpad_is_shared) return run();
+
+  std::unique_lock turn(request_->scratchpad->turn(), std::try_to_lock);
+  if (!turn && queue_.real_time()) {
+    return Error(QUERN_UNAVAILABLE, "a real-time run cannot wait for its shared scratchpad");
+  }
+  if (!turn) turn.lock();
+  const absl::Cleanup abandon = [&] { queue_.Abandon(); };
+  QUERN_TRY(run());
+  return queue_.Drain();
+}
+
+Status Runner::MakeCall(const Call& call, Level& level, size_t depth, bool compute) {
+  QUERN_TRY(queue_.Drain());
+  level.call_inputs.clear();
+  level.call_outputs.clear();
+  for (const Register input : call.inputs) {
+    level.call_inputs.push_back(input != kNoRegister ? level.registers[input] : nullptr);
+  }
+  for (const Register output : call.outputs) level.call_outputs.push_back(level.results[output]);
+  if (!call.is_loop) {
+    return Enter(*call.routine, level.call_inputs, level.call_outputs, depth, compute);
+  }
+
+  for (const Operand* input : level.call_inputs) {
+    if (input != nullptr) QUERN_TRY(NeedElements(*input));
+  }
+  const auto body = [&](std::span<const Operand* const> inputs, std::span<Result* const> outputs,
+                        bool wanted) {
+    if (__atomic_load_n(request_->control.cancelled, __ATOMIC_RELAXED) != 0) {
+      return Error(QUERN_CANCELLED, "the run was cancelled");
+    }
+    QUERN_TRY(Enter(*call.routine, inputs, outputs, depth, wanted));
+    return queue_.Drain();
+  };
+  return level.loop.Run(call, level.call_inputs, level.call_outputs, queue_, body);
+}
+
+// Has the registers of deciding inputs point to the host.
+Status Runner::FetchDeciding(const Routine& routine, Level& level) {
+  size_t fetched = 0;
+  for (size_t i = 0; i < level.registers.size(); ++i) {
+    if (!routine.deciding[i]) continue;
+    QUERN_TRY(NeedElements(*level.registers[i]));
+    if (level.registers[i]->side == kHostSide) continue;
+    if (fetched == level.fetched.size()) level.fetched.emplace_back();
+    QUERN_TRY(queue_.Assign(level.fetched[fetched], *level.registers[i]));
+    level.registers[i] = &level.fetched[fetched++];
+  }
+  return OkStatus();
+}
+
+StatusOr<std::shared_ptr<Frame>> Runner::FrameFor(const Routine& routine,
+                                                  std::span<const Operand* const> inputs,
+                                                  std::span<Result* const> outputs, bool keep) {
+  key_.clear();
+  AppendSignature(routine, inputs, key_);
+  for (const Operand* input : inputs) key_.push_back(input->side);
+  for (const Result* output : outputs) key_.push_back(output->side);
+  if (std::shared_ptr<Frame> frame = prepared_.Find(key_)) return frame;
+  std::shared_ptr<Frame> frame = others_.Find(key_);
+  if (frame != nullptr && !keep) return frame;
+
+  if (frame == nullptr) {
+    QUERN_TRY(queue_.MayAllocate());
+    QUERN_ASSIGN(auto stage, program_.StageFor(queue_.device(), routine, inputs));
+    std::vector<Side> sides;
+    for (const int64_t side : std::span(key_).last(inputs.size() + outputs.size())) {
+      sides.push_back(static_cast<Side>(side));
+    }
+    QUERN_ASSIGN(frame, Frame::Create(std::move(stage), std::move(sides), queue_));
+  }
+  RecentlyUsed<Frame>& frames = keep ? prepared_ : others_;
+  frames.Insert(key_, frame);
+  if (const std::shared_ptr<Frame> evicted = frames.Evict()) QUERN_TRY(queue_.Drain());
+  return frame;
+}
+
+Status Runner::GrantScratch(const Frame& frame) {
+  const Operand* callers = request_->callers_scratchpad;
+  for (const Side side : {kHostSide, kDeviceSide}) {
+    const std::vector<size_t>& sizes = frame.scratch_blocks(side);
+    if (sizes.empty()) continue;
+    QUERN_TRY(callers != nullptr && callers->side == side
+                  ? GrantFrom(*callers, sizes, scratch_[side])
+                  : request_->scratchpad->Grant(side, sizes, queue_, scratch_[side]));
+  }
+  return OkStatus();
+}
+
+void Runner::Record(std::shared_ptr<Frame> frame) {
+  if (trace_.size() < kMostTraced && std::ranges::count(trace_, frame) == 0) {
+    trace_.push_back(std::move(frame));
+  }
+}
+
+}  // namespace quern

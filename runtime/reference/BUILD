@@ -1,0 +1,58 @@
+# The reference evaluator: constant folder, last resort and the tests' oracle.
+
+load("//tools/dev:cc.bzl", "cc_library")
+
+package(default_visibility = [
+    "//runtime:__subpackages__",
+    "//testing:__subpackages__",
+])
+
+# Weights go through these, and their loops are written to be vectorised.
+cc_library(
+    name = "kernels",
+    srcs = glob(["kernels/*.cc"]),
+    hdrs = glob(["kernels/*.h"]) + ["views.h"],
+    copts = ["-O3"],
+    deps = [
+        ":refusal",
+        "//api:plugin",
+        "//base/ir:float16",
+        "//base/ir:graph",
+        "//base/ir:tensor",
+        "//base/ir:window",
+        "@com_google_absl//absl/functional:function_ref",
+    ],
+)
+
+cc_library(
+    name = "refusal",
+    srcs = ["refusal.cc"],
+    hdrs = ["refusal.h"],
+    deps = [
+        "//base:error",
+        "//base/ir:tensor",
+        "@com_google_absl//absl/functional:function_ref",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "evaluator",
+    srcs = [
+        "custom.cc",
+        "evaluator.cc",
+    ],
+    hdrs = [
+        "custom.h",
+        "evaluator.h",
+    ],
+    copts = ["-O1"],
+    deps = [
+        ":kernels",
+        "//api:plugin",
+        "//base:backend",
+        "//base:scratchpad",
+        "//base/ir:graph",
+        "//base/ir:graph_abi",
+    ],
+)

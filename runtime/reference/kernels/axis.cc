@@ -1,0 +1,231 @@
+// Operators that turn each line along some axes into another line, or into one number.
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "quern/ops.h"
+#include "runtime/reference/kernels/elements.h"
+#include "runtime/reference/kernels/kernel.h"
+
+namespace quern::ops {
+namespace {
+
+// The lines along the attribute "axes".
+struct Lines {
+  explicit Lines(const Signature& node) : x(node.input(0)), reduced(x.shape) {
+    if (x.element == Type::kBits) Unsupported(x.element);
+    const Shape& axes = node.attributes.Ints("axes");
+    int64_t begin = 0, end = 0;
+    for (const int64_t axis : axes) {
+      Require(axis >= end && axis < x.rank(), "the axes ", axes, " must ascend within ", x);
+      if (end == 0) begin = axis;
+      end = axis + 1;
+      reduced[axis] = 1;
+    }
+    split = SplitAt(x.shape, begin, end);
+    Require(SplitAt(reduced, begin, end).extent == 1, "the axes ", axes, " are not adjacent");
+  }
+
+  int64_t count() const { return split.outer * split.inner; }
+
+  // In a tensor whose lines are `length` long.
+  Line At(int64_t line, int64_t length) const {
+    return {line / split.inner * length * split.inner + line % split.inner, split.inner};
+  }
+
+  // Into the start of the workspace.
+  template <typename T>
+  std::span<T> Read(const Buffers& io, int64_t line) const {
+    const std::span<T> values(io.work<T>(), split.extent);
+    Load<T>(x.element, io.in(0), At(line, split.extent), values);
+    return values;
+  }
+  size_t bytes() const { return split.extent * sizeof(double); }
+
+  TensorType x;
+  Shape reduced;
+  AxisSplit split;
+};
+
+// `transform` changes a line in place.
+template <typename T, typename Transform>
+Kernel MapLines(const Lines& lines, Transform transform) {
+  return {{lines.x},
+          [lines, transform](const Buffers& io) {
+            for (int64_t line = 0; line < lines.count(); ++line) {
+              const std::span<T> values = lines.Read<T>(io, line);
+              transform(values);
+              Store<T>(values, lines.x.element, io.out(), lines.At(line, lines.split.extent));
+            }
+          },
+          lines.bytes()};
+}
+
+template <typename T, typename Result>
+Kernel ReduceLines(const Lines& lines, Type type, std::function<Result(std::span<T>)> reduce) {
+  return {{{type, lines.reduced}},
+          [lines, type, reduce = std::move(reduce)](const Buffers& io) {
+            for (int64_t line = 0; line < lines.count(); ++line) {
+              StoreOne(reduce(lines.Read<T>(io, line)), type, io.out(), line);
+            }
+          },
+          lines.bytes()};
+}
+
+template <typename T>
+T Plus(T a, T b) {
+  return Wrapping(a) + Wrapping(b);
+}
+
+template <typename T>
+T Times(T a, T b) {
+  return Wrapping(a) * Wrapping(b);
+}
+
+template <typename T>
+T Highest(Type type) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return std::numeric_limits<T>::infinity();
+  } else {
+    return type == Type::kBool ? 1 : std::numeric_limits<T>::max() >> (64 - 8 * ElementSize(type));
+  }
+}
+
+template <typename T>
+T Lowest(Type type) {
+  return std::is_signed_v<T> ? -Highest<T>(type) - 1 : 0;
+}
+
+Kernel Reduce(const Signature& node) {
+  const Lines lines(node);
+  const Type type = lines.x.element;
+  return WithWideType(type, [&]<typename T>(T) {
+    std::pair<T, T (*)(T, T)> fold = {0, Plus<T>};
+    if (node.op == QUERN_OP_REDUCE_MAX) fold = {Lowest<T>(type), Larger<T>};
+    if (node.op == QUERN_OP_REDUCE_MIN) fold = {Highest<T>(type), Smaller<T>};
+    if (node.op == "ProductOver") fold = {1, Times<T>};
+    const bool divides =
+        node.op == QUERN_OP_REDUCE_MEAN && (IsFloat(type) || lines.split.extent > 0);
+    const T divisor = divides ? lines.split.extent : 1;
+    return ReduceLines<T, T>(lines, type, [fold, divisor](std::span<T> x) {
+      return std::accumulate(x.begin(), x.end(), fold.first, fold.second) / divisor;
+    });
+  });
+}
+
+// NaN ranks above everything.
+template <typename T>
+bool RanksBelow(T a, T b) {
+  return a < b || (IsNan(b) && !IsNan(a));
+}
+
+// With `largest` and `last`, which breaks ties. As in NumPy, NaN wins either way.
+Kernel PlaceOfExtreme(const Signature& node) {
+  const Lines lines(node);
+  Require(lines.split.extent > 0, "an empty axis of ", lines.x, " has no extreme element");
+  const bool largest = node.attributes.Int("largest") != 0;
+  const bool last = node.attributes.Int("last") != 0;
+  return WithWideType(lines.x.element, [&]<typename T>(T) {
+    return ReduceLines<T, int64_t>(lines, Type::kInt64, [largest, last](std::span<T> x) {
+      const auto beats = [&](T a, T b) {
+        return !IsNan(b) && (IsNan(a) || (largest ? a > b : a < b));
+      };
+      int64_t best = 0;
+      for (int64_t i = 1; i < std::ssize(x); ++i) {
+        if (last ? !beats(x[best], x[i]) : beats(x[i], x[best])) best = i;
+      }
+      return best;
+    });
+  });
+}
+
+Lines FloatLines(const Signature& node) {
+  if (!IsFloat(node.input(0).element)) Unsupported(node.input(0).element);
+  return Lines(node);
+}
+
+Kernel Softmax(const Signature& node) {
+  return MapLines<double>(FloatLines(node), [](std::span<double> line) {
+    const double largest = std::ranges::max(line);
+    double sum = 0;
+    for (double& x : line) sum += x = std::exp(x - largest);
+    for (double& x : line) x /= sum;
+  });
+}
+
+Kernel Normalize(const Signature& node) {
+  const double epsilon = node.attributes.Float("epsilon");
+  const bool centered = node.attributes.Int("centered", 1) != 0;
+  return MapLines<double>(FloatLines(node), [epsilon, centered](std::span<double> line) {
+    const auto count = static_cast<double>(line.size());
+    const double mean = centered ? std::accumulate(line.begin(), line.end(), 0.0) / count : 0;
+    double squares = 0;
+    for (const double x : line) squares += (x - mean) * (x - mean);
+    const double deviation = std::sqrt(squares / count + epsilon);
+    for (double& x : line) x = (x - mean) / deviation;
+  });
+}
+
+// Running sums, or with `product` products; `exclusive` and `reverse` are as in CumSum.
+Kernel Accumulate(const Signature& node) {
+  const Lines lines(node);
+  const bool product = node.attributes.Int("product") != 0;
+  const bool exclusive = node.attributes.Int("exclusive") != 0;
+  const bool reverse = node.attributes.Int("reverse") != 0;
+  return WithWideType(lines.x.element, [&]<typename T>(T) {
+    return MapLines<T>(lines, [product, exclusive, reverse](std::span<T> line) {
+      T total = product ? 1 : 0;
+      for (size_t i = 0; i < line.size(); ++i) {
+        T& x = line[reverse ? line.size() - 1 - i : i];
+        const T before = total;
+        total = product ? Times(total, x) : Plus(total, x);
+        x = exclusive ? before : total;
+      }
+    });
+  });
+}
+
+// The `k` first of each line in order, and their places. With `largest`; ties keep their order.
+Kernel Rank(const Signature& node) {
+  const Lines lines(node);
+  const int64_t k = node.attributes.Int("k");
+  const bool largest = node.attributes.Int("largest") != 0;
+  Require(k >= 0 && k <= lines.split.extent, "k is ", k, ", but the axis has ", lines.split.extent);
+  Shape shape = lines.reduced;
+  shape[node.PerAxis("axes", 1)[0]] = k;
+  return WithWideType(lines.x.element, [&]<typename T>(T) -> Kernel {
+    const auto run = [lines, k, largest](const Buffers& io) {
+      const std::span order(io.work<int64_t>() + lines.split.extent, lines.split.extent);
+      for (int64_t line = 0; line < lines.count(); ++line) {
+        const std::span<T> x = lines.Read<T>(io, line);
+        std::iota(order.begin(), order.end(), 0);
+        std::partial_sort(order.begin(), order.begin() + k, order.end(), [&](int64_t a, int64_t b) {
+          if (RanksBelow(x[a], x[b])) return !largest;
+          return RanksBelow(x[b], x[a]) ? largest : a < b;
+        });
+        const Line to = lines.At(line, k);
+        for (int64_t i = 0; i < k; ++i) {
+          StoreOne(x[order[i]], lines.x.element, io.out(0), to.start + i * to.step);
+          io.out<int64_t>(1)[to.start + i * to.step] = order[i];
+        }
+      }
+    };
+    return {{{lines.x.element, shape}, {Type::kInt64, shape}}, run, 2 * lines.bytes()};
+  });
+}
+
+constexpr KernelEntry kKernels[] = {
+    {QUERN_OP_REDUCE_MAX, Reduce},   {QUERN_OP_REDUCE_MEAN, Reduce},
+    {QUERN_OP_REDUCE_MIN, Reduce},   {QUERN_OP_REDUCE_SUM, Reduce},
+    {"ProductOver", Reduce},         {QUERN_OP_SOFTMAX, Softmax},
+    {QUERN_OP_NORMALIZE, Normalize}, {"PlaceOfExtremeOver", PlaceOfExtreme},
+    {"AccumulateOver", Accumulate},  {"RankOver", Rank},
+};
+
+}  // namespace
+
+std::span<const KernelEntry> AxisKernels() { return kKernels; }
+
+}  // namespace quern::ops

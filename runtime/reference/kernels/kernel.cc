@@ -1,0 +1,66 @@
+#include "runtime/reference/kernels/kernel.h"
+
+namespace quern::ops {
+namespace {
+
+constexpr std::span<const KernelEntry> (*kFamilies[])() = {MovementKernels, ProductKernels,
+                                                           AxisKernels, RareKernels};
+
+}  // namespace
+
+const TensorType& Signature::input(size_t index) const {
+  Require(has_input(index), "input ", index, " is missing");
+  return *inputs[index];
+}
+
+const Shape& Signature::output_shape() const {
+  Require(shape != nullptr, "the attribute \"shape\" is missing");
+  return *shape;
+}
+
+const Shape& Signature::PerAxis(std::string_view name, size_t count) const {
+  const Shape& numbers = attributes.Ints(name);
+  Require(numbers.size() == count, name, " is ", numbers, ", but must have ", count, " numbers");
+  return numbers;
+}
+
+int Signature::Axis() const {
+  return CheckedAxis(CheckedCount("axis", attributes.Int("axis", -1), 0), input(0).rank());
+}
+
+const KernelEntry* FindKernel(std::string_view op) {
+  for (const auto family : kFamilies) {
+    for (const KernelEntry& entry : family()) {
+      if (entry.op == op) return &entry;
+    }
+  }
+  return FindElementwiseKernel(op);
+}
+
+std::vector<std::string_view> ListKernels() {
+  std::vector<std::string_view> ops = ListElementwiseKernels();
+  for (const auto family : kFamilies) {
+    for (const KernelEntry& entry : family()) ops.push_back(entry.op);
+  }
+  return ops;
+}
+
+bool IsElementwise(std::string_view op) { return FindElementwiseKernel(op) != nullptr; }
+
+Shape BroadcastShapes(const Shape& a, const Shape& b) {
+  if (a.size() < b.size()) return BroadcastShapes(b, a);
+  Shape result = a;
+  for (size_t axis = 0; axis < b.size(); ++axis) {
+    int64_t& extent = result[a.size() - b.size() + axis];
+    Require(extent == b[axis] || extent == 1 || b[axis] == 1, "the shapes ", a, " and ", b,
+            " cannot be broadcast together");
+    if (extent == 1) extent = b[axis];
+  }
+  return result;
+}
+
+void RequireType(const TensorType& tensor, Type element) {
+  Require(tensor.element == element, "an input is ", tensor, ", but must be ", element);
+}
+
+}  // namespace quern::ops

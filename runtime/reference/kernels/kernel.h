@@ -1,0 +1,99 @@
+// A kernel is the reference code for an operator that is not lowered any further.
+//
+// Preparing one checks the node, gives its output types and captures all that running needs. So
+// each attribute is read in one place, and a run allocates nothing.
+
+#ifndef QUERN_RUNTIME_REFERENCE_KERNELS_KERNEL_H_
+#define QUERN_RUNTIME_REFERENCE_KERNELS_KERNEL_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "base/ir/graph.h"
+#include "runtime/reference/refusal.h"
+
+namespace quern::ops {
+
+// A node, as far as it is known before it runs.
+struct Signature {
+  const TensorType& input(size_t index) const;
+  bool has_input(size_t index) const { return index < inputs.size() && inputs[index] != nullptr; }
+  const Shape& output_shape() const;
+
+  // An attribute with one number for each of `count` axes.
+  const Shape& PerAxis(std::string_view name, size_t count) const;
+
+  // The attribute "axis", which is not negative.
+  int Axis() const;
+
+  std::string_view op;
+  std::vector<const TensorType*> inputs;  // Null for one that is left out.
+  const Attributes& attributes;
+
+  // The first output's, for the operators that cannot tell them from the above.
+  const Shape* shape = nullptr;
+  Type to = Type::kUnknown;
+};
+
+struct Buffers {
+  template <typename T = std::byte>
+  const T* in(size_t index) const {
+    return static_cast<const T*>(inputs[index]);
+  }
+  template <typename T = std::byte>
+  T* out(size_t index = 0) const {
+    return static_cast<T*>(outputs[index]);
+  }
+  template <typename T>
+  T* work() const {
+    return static_cast<T*>(workspace);
+  }
+
+  const void* const* inputs;
+  void* const* outputs;
+  void* workspace;
+};
+
+struct Kernel {
+  std::vector<TensorType> outputs;
+  std::function<void(const Buffers&)> run;  // Only called if some output has elements.
+  size_t workspace_bytes = 0;
+  int64_t work_per_element = 1;  // Roughly, in multiplications.
+};
+
+// The one kernel that has state.
+inline constexpr std::string_view kRunCounterOp = "RunCounter";
+
+struct KernelEntry {
+  std::string_view op;
+  Kernel (*prepare)(const Signature& node);
+};
+
+// Null if there is none.
+const KernelEntry* FindKernel(std::string_view op);
+
+std::vector<std::string_view> ListKernels();
+
+// These broadcast their inputs, and their output may take the place of one of its own size.
+bool IsElementwise(std::string_view op);
+
+// The families, each in the file of its name.
+const KernelEntry* FindElementwiseKernel(std::string_view op);
+std::vector<std::string_view> ListElementwiseKernels();
+std::span<const KernelEntry> AxisKernels();
+std::span<const KernelEntry> MovementKernels();
+std::span<const KernelEntry> ProductKernels();
+std::span<const KernelEntry> RareKernels();
+
+// NumPy's rule, for shapes of any ranks.
+Shape BroadcastShapes(const Shape& a, const Shape& b);
+
+void RequireType(const TensorType& tensor, Type element);
+
+}  // namespace quern::ops
+
+#endif  // QUERN_RUNTIME_REFERENCE_KERNELS_KERNEL_H_

@@ -1,0 +1,285 @@
+// Operators that move elements without looking at them.
+
+#include <algorithm>
+#include <cstring>
+
+#include "quern/ops.h"
+#include "runtime/reference/kernels/elements.h"
+#include "runtime/reference/kernels/kernel.h"
+#include "runtime/reference/kernels/walk.h"
+#include "runtime/reference/views.h"
+
+namespace quern::ops {
+namespace {
+
+size_t MovedSize(const TensorType& x) {
+  if (x.element == Type::kBits) Unsupported(x.element);
+  return ElementSize(x.element);
+}
+
+// Copies between two strided tensors.
+class Copier {
+ public:
+  Copier(const TensorType& type, const Shape& from_strides, const Shape& to_strides)
+      : size_(MovedSize(type)),
+        walk_(type.shape, {{from_strides, to_strides}}),
+        column_(walk_.TakeDenseAxis(0)) {}
+
+  void operator()(const std::byte* from, std::byte* to) const {
+    if (size_ == 1) Copy<1>(from, to);
+    if (size_ == 2) Copy<2>(from, to);
+    if (size_ == 4) Copy<4>(from, to);
+    if (size_ == 8) Copy<8>(from, to);
+  }
+
+ private:
+  // A transposition goes in strips, so that each cache line that it reads is used up.
+  template <int64_t size>
+  void Copy(const std::byte* from, std::byte* to) const {
+    constexpr int64_t kStrip = 16;
+    const Walk::Axis row = walk_.row();
+    const Walk::Axis column = column_;
+    walk_.ForEachRow([=](const Walk::Offsets& at) {
+      if (row.strides[0] == 1 && row.strides[1] == 1) {
+        std::memcpy(to + at[1] * size, from + at[0] * size, row.extent * size);
+        return;
+      }
+      for (int64_t begin = 0; begin < row.extent; begin += kStrip) {
+        const int64_t end = std::min(begin + kStrip, row.extent);
+        for (int64_t j = 0; j < column.extent; ++j) {
+          for (int64_t i = begin; i < end; ++i) {
+            std::memcpy(to + (at[1] + j * column.strides[1] + i * row.strides[1]) * size,
+                        from + (at[0] + j + i * row.strides[0]) * size, size);
+          }
+        }
+      }
+    });
+  }
+
+  size_t size_;
+  Walk walk_;
+  Walk::Axis column_;
+};
+
+Kernel ViewOf(const TensorType& x, const Shape& shape, int64_t offset, const Shape& strides) {
+  const TensorType output = {x.element, shape};
+  if (output.count() > 0) {
+    __int128_t lowest = offset, highest = offset;
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      Require(shape[axis] > 0 && shape[axis] <= kMaxElements, shape, " is no shape");
+      (strides[axis] < 0 ? lowest : highest) += __int128_t{strides[axis]} * (shape[axis] - 1);
+    }
+    Require(lowest >= 0 && highest < x.count(), "a view of shape ", shape, " with offset ", offset,
+            " and strides ", strides, " reaches outside of ", x);
+  }
+  return {{output},
+          [copy = Copier(output, strides, DenseStrides(shape)), offset,
+           size = MovedSize(x)](const Buffers& io) { copy(io.in(0) + offset * size, io.out()); }};
+}
+
+const Shape& ShapeOfSameRank(const Signature& node) {
+  Require(node.output_shape().size() == node.input(0).shape.size(), "the shape ",
+          node.output_shape(), " has another rank than ", node.input(0));
+  return node.output_shape();
+}
+
+Kernel View(const Signature& node) {
+  const Shape& shape = node.output_shape();
+  return ViewOf(node.input(0), shape, node.attributes.Int("offset"),
+                node.PerAxis("strides", shape.size()));
+}
+
+Kernel Transpose(const Signature& node) {
+  const TensorType& x = node.input(0);
+  const Shape& perm = node.PerAxis("perm", x.rank());
+  const Shape dense = DenseStrides(x.shape);
+  Shape shape, strides;
+  for (const int64_t axis : perm) {
+    Require(axis >= 0 && axis < x.rank() && std::ranges::count(perm, axis) == 1, "perm is ", perm,
+            ", but must name each axis once");
+    shape.push_back(x.shape[axis]);
+    strides.push_back(dense[axis]);
+  }
+  return ViewOf(x, shape, 0, strides);
+}
+
+Kernel Slice(const Signature& node) {
+  const TensorType& x = node.input(0);
+  const Shape& starts = node.PerAxis("starts", x.rank());
+  const Shape& steps = node.PerAxis("steps", x.rank());
+  Shape strides = DenseStrides(x.shape);
+  int64_t offset = 0;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    Require(starts[axis] >= 0 && starts[axis] <= x.shape[axis], starts, " lies outside of ", x);
+    offset += starts[axis] * strides[axis];
+    strides[axis] = Product({{strides[axis], steps[axis]}});
+  }
+  return ViewOf(x, ShapeOfSameRank(node), offset, strides);
+}
+
+Kernel Expand(const Signature& node) {
+  const TensorType& x = node.input(0);
+  const Shape& shape = ShapeOfSameRank(node);
+  Require(BroadcastShapes(x.shape, shape) == shape, x, " cannot be broadcast to ", shape);
+  return ViewOf(x, shape, 0, BroadcastStrides(x.shape));
+}
+
+Kernel CopyAs(const TensorType& x, const TensorType& output) {
+  Require(output.count() == x.count() && output.bytes() == x.bytes(), x, " cannot be read as ",
+          output);
+  return {{output},
+          [size = x.bytes()](const Buffers& io) { std::memcpy(io.out(), io.in(0), size); }};
+}
+
+Kernel Reshape(const Signature& node) {
+  const TensorType& x = node.input(0);
+  const Shape& shape = node.output_shape();
+  Require(x.element != Type::kBits || (!shape.empty() && shape.back() == x.shape.back()),
+          "packed bits must keep their last axis, but ", x, " is reshaped to ", shape);
+  return CopyAs(x, {x.element, shape});
+}
+
+Kernel BitCast(const Signature& node) {
+  return CopyAs(node.input(0), {node.to, node.input(0).shape});
+}
+
+Kernel Concat(const Signature& node) {
+  const int axis = node.Axis();
+  TensorType output = node.input(0);
+  const AxisSplit split = SplitAt(output.shape, axis, axis + 1);
+  int64_t total = 0;
+  std::vector<size_t> row_sizes;
+  for (size_t index = 0; index < node.inputs.size(); ++index) {
+    const TensorType& x = node.input(index);
+    if (x.rank() == output.rank()) output.shape[axis] = x.shape[axis];
+    Require(x == output, node.input(0), " and ", x, " cannot be joined along axis ", axis);
+    total = std::min(total + x.shape[axis], kMaxElements + 1);
+    row_sizes.push_back(x.shape[axis] * split.inner * MovedSize(x));
+  }
+  output.shape[axis] = total;
+  return {{output}, [rows = split.outer, row_sizes](const Buffers& io) {
+            std::byte* y = io.out();
+            for (int64_t row = 0; row < rows; ++row) {
+              for (size_t index = 0; index < row_sizes.size(); ++index) {
+                y = std::copy_n(io.in(index) + row * row_sizes[index], row_sizes[index], y);
+              }
+            }
+          }};
+}
+
+Kernel Pad(const Signature& node) {
+  const TensorType& x = node.input(0);
+  const Shape& pads = node.PerAxis("pads", 2 * x.shape.size());
+  RequireType(node.input(1), x.element);
+  Require(node.input(1).count() == 1, "the padding value is ", node.input(1), ", not one element");
+  TensorType output = x;
+  for (size_t i = 0; i < pads.size(); ++i) {
+    output.shape[i % x.rank()] += CheckedCount("a pad", pads[i], 0);
+  }
+  const Shape strides = DenseStrides(output.shape);
+  return {{output},
+          [fill = Copier(output, Shape(x.rank()), strides),
+           copy = Copier(x, DenseStrides(x.shape), strides), pads, strides, x](const Buffers& io) {
+            fill(io.in(1), io.out());
+            int64_t offset = 0;
+            for (int axis = 0; axis < x.rank(); ++axis) offset += pads[axis] * strides[axis];
+            if (x.count() > 0) copy(io.in(0), io.out() + offset * ElementSize(x.element));
+          }};
+}
+
+void RequireIndices(const TensorType& indices) {
+  Require(indices.element == Type::kInt64 || indices.element == Type::kInt32, "the indices are ",
+          indices, ", but must be int32 or int64");
+}
+
+int64_t IndexAt(Type type, const void* indices, int64_t i) {
+  if (type == Type::kInt32) return static_cast<const int32_t*>(indices)[i];
+  return static_cast<const int64_t*>(indices)[i];
+}
+
+Kernel Gather(const Signature& node) {
+  const TensorType& x = node.input(0);
+  const TensorType& indices = node.input(1);
+  RequireIndices(indices);
+  const int axis = node.Axis();
+  Shape shape = x.shape;
+  shape.insert(shape.erase(shape.begin() + axis), indices.shape.begin(), indices.shape.end());
+  return {{{x.element, shape}},
+          [split = SplitAt(x.shape, axis, axis + 1), type = indices.element,
+           count = indices.count(), element_size = MovedSize(x)](const Buffers& io) {
+            const size_t size = split.inner * element_size;
+            std::byte* y = io.out();
+            for (int64_t outer = 0; outer < split.outer; ++outer) {
+              for (int64_t i = 0; i < count; ++i) {
+                const int64_t index = CheckedIndex(IndexAt(type, io.in(1), i), split.extent);
+                y = std::copy_n(io.in(0) + (outer * split.extent + index) * size, size, y);
+              }
+            }
+          }};
+}
+
+// (indices [..., K]) -> int64 [...]: where each tuple lies in a row-major tensor of K `extents`.
+Kernel FlatIndex(const Signature& node) {
+  const TensorType& indices = node.input(0);
+  RequireIndices(indices);
+  const Shape& extents = node.PerAxis("extents", indices.shape[CheckedAxis(-1, indices.rank())]);
+  const Shape shape(indices.shape.begin(), indices.shape.end() - 1);
+  return {{{Type::kInt64, shape}},
+          [extents, type = indices.element, count = Product(shape)](const Buffers& io) {
+            for (int64_t i = 0, read = 0; i < count; ++i) {
+              uint64_t flat = 0;
+              for (const int64_t extent : extents) {
+                const int64_t index = IndexAt(type, io.in(0), read++);
+                flat = flat * extent + CheckedIndex(index, std::max<int64_t>(extent, 0));
+              }
+              io.out<uint64_t>()[i] = flat;
+            }
+          }};
+}
+
+// (x [ROWS, W], int64 rows [N], updates [N, W]) -> x with those rows updated, by `reduction`.
+Kernel ScatterRows(const Signature& node) {
+  const TensorType& x = node.input(0);
+  const int64_t count = node.input(1).count();
+  RequireType(node.input(1), Type::kInt64);
+  Require(x.rank() == 2 && node.input(2) == TensorType{x.element, {count, x.shape[1]}},
+          "the updates ", node.input(2), " do not fit ", count, " rows of ", x);
+  const std::string_view reduction = node.attributes.Text("reduction", "none");
+  return WithWideType(x.element, [&]<typename T>(T) -> Kernel {
+    T (*combine)(T, T) = nullptr;
+    if (reduction == "add") combine = [](T a, T b) -> T { return Wrapping(a) + Wrapping(b); };
+    if (reduction == "mul") combine = [](T a, T b) -> T { return Wrapping(a) * Wrapping(b); };
+    if (reduction == "max") combine = Larger<T>;
+    if (reduction == "min") combine = Smaller<T>;
+    if (combine == nullptr && reduction != "none") Unsupported("the reduction ", reduction);
+    return {{x}, [x, count, combine, size = MovedSize(x)](const Buffers& io) {
+              const int64_t width = x.shape[1];
+              std::memcpy(io.out(), io.in(0), x.bytes());
+              for (int64_t i = 0; i < count; ++i) {
+                const int64_t start = CheckedIndex(io.in<int64_t>(1)[i], x.shape[0]) * width;
+                if (combine == nullptr) {
+                  std::memcpy(io.out() + start * size, io.in(2) + i * width * size, width * size);
+                  continue;
+                }
+                for (int64_t j = 0; j < width; ++j) {
+                  const T result = combine(LoadOne<T>(x.element, io.out(), start + j),
+                                           LoadOne<T>(x.element, io.in(2), i * width + j));
+                  StoreOne(result, x.element, io.out(), start + j);
+                }
+              }
+            }};
+  });
+}
+
+constexpr KernelEntry kKernels[] = {
+    {QUERN_OP_RESHAPE, Reshape}, {QUERN_OP_VIEW, View},        {kTransposeOp, Transpose},
+    {kSliceOp, Slice},           {kExpandOp, Expand},          {QUERN_OP_CONCAT, Concat},
+    {QUERN_OP_PAD, Pad},         {QUERN_OP_GATHER, Gather},    {"FlatIndex", FlatIndex},
+    {"BitCast", BitCast},        {"ScatterRows", ScatterRows},
+};
+
+}  // namespace
+
+std::span<const KernelEntry> MovementKernels() { return kKernels; }
+
+}  // namespace quern::ops

@@ -1,0 +1,354 @@
+// Sums of products, and the poolings that share their windows. Each innermost loop runs along the
+// output's last axis, so that the compiler can vectorise it without reordering a sum.
+
+#include <algorithm>
+#include <limits>
+
+#include "base/ir/window.h"
+#include "quern/ops.h"
+#include "runtime/reference/kernels/elements.h"
+#include "runtime/reference/kernels/kernel.h"
+#include "runtime/reference/kernels/walk.h"
+
+namespace quern::ops {
+namespace {
+
+// y[n] += sum over k of x[k] * w[k][n].
+template <typename T>
+[[gnu::noinline]] void AddProduct(const T* x, const T* w, int64_t depth, int64_t width,
+                                  T* __restrict y) {
+  for (int64_t k = 0; k < depth; ++k) {
+    for (int64_t n = 0; n < width; ++n) y[n] += x[k] * w[k * width + n];
+  }
+}
+
+template <typename Body>
+Kernel WithFloatType(const TensorType& x, Body body) {
+  if (x.element == Type::kFloat32) return body(float{});
+  if (x.element == Type::kFloat64) return body(double{});
+  Unsupported(x.element);
+}
+
+Kernel MatMul(const Signature& node) {
+  const TensorType& a = node.input(0);
+  const TensorType& b = node.input(1);
+  RequireType(b, a.element);
+  Require(a.rank() >= 2 && a.rank() == b.rank() && a.shape.back() == b.shape.end()[-2], a, " and ",
+          b, " cannot be multiplied");
+  const int64_t depth = a.shape.back(), width = b.shape.back();
+
+  // The walk is over the output's rows, which share a matrix of b.
+  Shape a_rows = a.shape, b_rows = b.shape;
+  a_rows.back() = b_rows.back() = b_rows.end()[-2] = 1;
+  Shape shape = BroadcastShapes(a_rows, b_rows);
+  const Walk walk(shape, {{BroadcastStrides(a_rows), BroadcastStrides(b_rows)}});
+  shape.back() = width;
+
+  const auto in = [&]<typename T>(T) -> Kernel {
+    const auto run = [walk, depth, width](const Buffers& io) {
+      T* y = io.out<T>();
+      const Walk::Axis& row = walk.row();
+      walk.ForEachRow([&](const Walk::Offsets& at) {
+        for (int64_t i = 0; i < row.extent; ++i, y += width) {
+          std::fill_n(y, width, 0);
+          AddProduct(io.in<T>(0) + (at[0] + i * row.strides[0]) * depth,
+                     io.in<T>(1) + (at[1] + i * row.strides[1]) * depth * width, depth, width, y);
+        }
+      });
+    };
+    return {{{a.element, shape}}, run, 0, depth};
+  };
+  return a.element == Type::kInt64 ? in(uint64_t{}) : WithFloatType(a, in);
+}
+
+Kernel Resample(const Signature& node) {
+  const TensorType& x = node.input(0);
+  const TensorType& indices = node.input(1);
+  RequireType(indices, Type::kInt32);
+  Require(indices.rank() == 2 && node.input(2) == TensorType{x.element, indices.shape},
+          "the indices ", indices, " and weights ", node.input(2), " are no table for ", x);
+  const int axis = node.Axis();
+  TensorType output = x;
+  output.shape[axis] = indices.shape[0];
+  return WithFloatType(x, [&]<typename T>(T) -> Kernel {
+    const auto run = [split = SplitAt(x.shape, axis, axis + 1), count = indices.shape[0],
+                      taps = indices.shape[1]](const Buffers& io) {
+      for (int64_t row = 0; row < split.outer * count; ++row) {
+        T* y = io.out<T>() + row * split.inner;
+        std::fill_n(y, split.inner, 0);
+        for (int64_t tap = row % count * taps; tap < (row % count + 1) * taps; ++tap) {
+          const int64_t source =
+              row / count * split.extent + CheckedIndex(io.in<int32_t>(1)[tap], split.extent);
+          AddProduct(io.in<T>(2) + tap, io.in<T>(0) + source * split.inner, 1, split.inner, y);
+        }
+      }
+    };
+    return {{output}, run, 0, indices.shape[1]};
+  });
+}
+
+// A checked window, and the shape of its output.
+struct Windows : Window {
+  Windows(const Signature& node, std::span<const int64_t> kernel, int64_t channels) {
+    const TensorType& x = node.input(0);
+    Require((x.rank() == 4 || x.rank() == 5) && std::ssize(kernel) == x.rank() - 2, "the input ", x,
+            " must have 2 or 3 spatial axes, as many as the kernel has");
+    const size_t axes = kernel.size();
+    shape = x.shape;
+    batch = shape[0];
+    input_channels = std::exchange(shape.back(), output_channels = channels);
+    const bool is_given = node.shape != nullptr && node.shape->size() == shape.size();
+    for (size_t i = 0; i < axes; ++i) {
+      WindowAxis& axis = i + 1 == axes ? width : i + 2 == axes ? height : depth;
+      axis = {.input = x.shape[1 + i],
+              .kernel = CheckedCount("the kernel's extent", kernel[i]),
+              .stride = CheckedCount("a stride", node.PerAxis("strides", axes)[i]),
+              .dilation = CheckedCount("a dilation", node.PerAxis("dilations", axes)[i]),
+              .pad_begin = CheckedCount("a pad", node.PerAxis("pads", 2 * axes)[i], 0),
+              .pad_end = CheckedCount("a pad", node.PerAxis("pads", 2 * axes)[axes + i], 0)};
+      const int64_t room = axis.pad_begin + axis.input + axis.pad_end - axis.Span();
+      Require(is_given || room >= 0, "a window of ", axis.Span(), " does not fit into ", x);
+      axis.output = is_given ? (*node.shape)[1 + i] : room / axis.stride + 1;
+      Require(axis.output <= DivideUp(std::max<int64_t>(room, 0), axis.stride) + 1, axis.output,
+              " windows do not fit into ", x);
+      shape[1 + i] = axis.output;
+    }
+    Require(node.shape == nullptr || *node.shape == shape, "the output's shape must be ", shape);
+  }
+
+  int64_t input_pixels() const { return depth.input * height.input * width.input; }
+
+  // Calls `visit` with each tap of an output pixel that lies inside the input, and the pixel there.
+  // Returns how many taps lie inside the input or its padding.
+  double ForEachTap(int64_t pixel, absl::FunctionRef<void(int64_t, int64_t)> visit) const {
+    struct Range {
+      int64_t position, begin, end;
+    };
+    double padded_taps = 1;
+    const auto next = [&](const WindowAxis& axis) -> Range {
+      const int64_t position = pixel % axis.output;
+      pixel /= axis.output;
+      const auto taps_before = [&](int64_t source) {
+        const int64_t distance = std::max<int64_t>(source - axis.Source(position, 0), 0);
+        return std::min(DivideUp(distance, axis.dilation), axis.kernel);
+      };
+      padded_taps *= static_cast<double>(taps_before(axis.input + axis.pad_end));
+      return {position, taps_before(0), taps_before(axis.input)};
+    };
+    const Range w = next(width), h = next(height), d = next(depth);
+    for (int64_t z = d.begin; z < d.end; ++z) {
+      for (int64_t y = h.begin; y < h.end; ++y) {
+        const int64_t plane = pixel * depth.input + depth.Source(d.position, z);
+        const int64_t row = plane * height.input + height.Source(h.position, y);
+        for (int64_t x = w.begin; x < w.end; ++x) {
+          visit(Wrapping(z * height.kernel + y) * width.kernel + x,
+                row * width.input + width.Source(w.position, x));
+        }
+      }
+    }
+    return padded_taps;
+  }
+
+  Shape shape;
+};
+
+// w is [taps, C, O / groups].
+template <typename T>
+void Convolve(const Windows& window, const T* x, const T* w, T* y) {
+  const int64_t channels = window.input_channels;
+  const int64_t depth = channels / window.groups, width = window.output_channels / window.groups;
+  for (int64_t pixel = 0; pixel < window.output_pixels(); ++pixel, y += window.output_channels) {
+    std::fill_n(y, window.output_channels, 0);
+    if (channels == 0) continue;
+    window.ForEachTap(pixel, [&](int64_t tap, int64_t source) {
+      for (int64_t group = 0; group < window.groups; ++group) {
+        AddProduct(x + source * channels + group * depth,
+                   w + (tap * channels + group * depth) * width, depth, width, y + group * width);
+      }
+    });
+  }
+}
+
+Kernel Conv(const Signature& node) {
+  const TensorType& x = node.input(0);
+  const TensorType& w = node.input(1);
+  RequireType(w, x.element);
+  Require(w.rank() == x.rank() && w.rank() > 2, "the weights ", w, " do not fit ", x);
+  Windows window(node, std::span(w.shape).subspan(2), w.shape[0]);
+  window.groups = CheckedCount("group", node.attributes.Int("group", 1));
+  const int64_t depth = w.shape[1], width = w.shape[0] / window.groups;
+  Require(Product({{depth, window.groups}}) == window.input_channels &&
+              width * window.groups == w.shape[0],
+          "the weights ", w, " do not fit ", window.input_channels, " channels in ", window.groups,
+          " groups");
+  return WithFloatType(x, [&]<typename T>(T) -> Kernel {
+    const auto run = [window, depth, width](const Buffers& io) {
+      const int64_t taps = window.taps(), channels = window.input_channels;
+      for (int64_t c = 0; c < channels; ++c) {
+        for (int64_t o = 0; o < width; ++o) {
+          const T* w = io.in<T>(1) + ((c / depth * width + o) * depth + c % depth) * taps;
+          for (int64_t t = 0; t < taps; ++t) io.work<T>()[(t * channels + c) * width + o] = w[t];
+        }
+      }
+      Convolve(window, io.in<T>(0), io.work<T>(), io.out<T>());
+    };
+    return {{{x.element, window.shape}}, run, w.bytes(), depth * window.taps()};
+  });
+}
+
+Windows PoolWindows(const Signature& node) {
+  const TensorType& x = node.input(0);
+  return {node, node.attributes.Ints("kernel_shape"), x.shape[CheckedAxis(-1, x.rank())]};
+}
+
+// `pool` gets the windows, and the number of an output pixel.
+template <typename Pool>
+Kernel PoolPixels(const Signature& node, Type type, Pool pool) {
+  const Windows window = PoolWindows(node);
+  const auto run = [window, pool](const Buffers& io) {
+    for (int64_t pixel = 0; pixel < window.output_pixels(); ++pixel) pool(window, pixel, io);
+  };
+  return {{{type, window.shape}}, run, 0, Product(node.attributes.Ints("kernel_shape"))};
+}
+
+// Combines the rows of `width` numbers that a window covers. Returns how many there are, without
+// and with the padding.
+template <typename T, typename Combine>
+std::pair<double, double> FoldWindow(const Windows& window, int64_t pixel, const Buffers& io,
+                                     int64_t width, T initial, Combine combine) {
+  T* y = io.out<T>() + pixel * width;
+  std::fill_n(y, width, initial);
+  double taps = 0;
+  const double padded_taps = window.ForEachTap(pixel, [&](int64_t, int64_t source) {
+    std::transform(y, y + width, io.in<T>(0) + source * width, y, combine);
+    ++taps;
+  });
+  return {taps, padded_taps};
+}
+
+Kernel MaxPool(const Signature& node) {
+  const TensorType& x = node.input(0);
+  if (x.element == Type::kBits) {
+    return PoolPixels(node, x.element, [](const Windows& window, int64_t pixel, const Buffers& io) {
+      FoldWindow(window, pixel, io, DivideUp(window.input_channels, 8), uint8_t{0}, std::bit_or());
+    });
+  }
+  return WithFloatType(x, [&]<typename T>(T) {
+    return PoolPixels(node, x.element, [](const Windows& window, int64_t pixel, const Buffers& io) {
+      FoldWindow(window, pixel, io, window.input_channels, -std::numeric_limits<T>::infinity(),
+                 [](T a, T b) { return Larger(a, b); });
+    });
+  });
+}
+
+Kernel AveragePool(const Signature& node) {
+  const bool counts_padding = node.attributes.Int("count_include_pad") != 0;
+  return WithFloatType(node.input(0), [&]<typename T>(T) {
+    const auto pool = [counts_padding](const Windows& window, int64_t pixel, const Buffers& io) {
+      const int64_t width = window.input_channels;
+      const auto [taps, padded_taps] = FoldWindow(window, pixel, io, width, T{0}, std::plus());
+      const auto divisor = static_cast<T>(std::max(counts_padding ? padded_taps : taps, 1.0));
+      for (T& y : std::span(io.out<T>() + pixel * width, width)) y /= divisor;
+    };
+    return PoolPixels(node, node.input(0).element, pool);
+  });
+}
+
+// Which pixel of its image each result of a max pooling comes from.
+Kernel PlaceOfMaxPool(const Signature& node) {
+  return WithFloatType(node.input(0), [&]<typename T>(T) {
+    const auto pool = [](const Windows& window, int64_t pixel, const Buffers& io) {
+      const int64_t width = window.input_channels;
+      for (int64_t c = 0; c < width; ++c) {
+        const T* x = io.in<T>(0) + c;
+        int64_t best = -1;
+        window.ForEachTap(pixel, [&](int64_t, int64_t source) {
+          if (best < 0 || x[source * width] > x[best * width]) best = source;
+        });
+        io.out<int64_t>()[pixel * width + c] = best < 0 ? 0 : best % window.input_pixels();
+      }
+    };
+    return PoolPixels(node, Type::kInt64, pool);
+  });
+}
+
+Kernel Binarize(const Signature& node) {
+  const TensorType& x = node.input(0);
+  RequireType(x, Type::kFloat32);
+  const int64_t channels = x.shape[CheckedAxis(-1, x.rank())];
+  Require(node.input(1) == TensorType{Type::kFloat32, {channels}} &&
+              node.input(2) == TensorType{Type::kBool, {channels}},
+          "the threshold ", node.input(1), " and mask ", node.input(2),
+          " must be float32 and bool, with one element for each of ", channels, " channels");
+  const bool inclusive = node.attributes.Int("inclusive") != 0;
+  return {{{Type::kBits, x.shape}}, [count = x.count(), channels, inclusive](const Buffers& io) {
+            const int64_t bytes = DivideUp(channels, 8);
+            for (int64_t pixel = 0; pixel < count / channels; ++pixel) {
+              uint8_t* y = io.out<uint8_t>() + pixel * bytes;
+              std::fill_n(y, bytes, 0);
+              for (int64_t c = 0; c < channels; ++c) {
+                const float x = io.in<float>(0)[pixel * channels + c];
+                const float threshold = io.in<float>(1)[c];
+                const bool above = inclusive ? x >= threshold : x > threshold;
+                y[c / 8] |= (above == (io.in<uint8_t>(2)[c] != 0)) << (c % 8);
+              }
+            }
+          }};
+}
+
+// Unpacks, and convolves in float, which is exact. Padding with p is padding x - p with 0, and
+// adding p times the sum of the weights.
+Kernel BinaryConv(const Signature& node) {
+  const TensorType& x = node.input(0);
+  const TensorType& w = node.input(1);
+  RequireType(x, Type::kBits);
+  RequireType(w, Type::kBits);
+  Require(w.rank() == x.rank() && w.rank() > 2 && w.shape.back() == x.shape.back(), "the weights ",
+          w, " do not fit ", x);
+  const size_t second = node.has_input(2) ? 2 : 0;
+  Require(node.input(second) == x, "the second bits ", node.input(second), " do not match ", x);
+  const int64_t pad = node.attributes.Int("pad_value");
+  Require(pad >= -1 && pad <= 1, "pad_value is ", pad, ", but must be 0, 1 or -1");
+  const Windows window(node, std::span(w.shape).subspan(1, w.rank() - 2), w.shape[0]);
+
+  const auto run = [window, second, pad, x_count = x.count()](const Buffers& io) {
+    const int64_t channels = window.input_channels, width = window.output_channels;
+    const int64_t depth = window.taps() * channels;
+    const auto value = [&](size_t input, int64_t i) {
+      const int64_t bit = i / channels * RoundUp(channels, 8) + i % channels;
+      return (io.in<uint8_t>(input)[bit / 8] >> (bit % 8) & 1) * 2 - 1;
+    };
+    auto* const x = io.work<float>();
+    float* const w = x + x_count;
+    float* const padding = w + depth * width;
+    for (int64_t i = 0; i < x_count; ++i) x[i] = (value(0, i) + value(second, i)) * 0.5F - pad;
+    for (int64_t o = 0; o < width; ++o) {
+      padding[o] = 0;
+      for (int64_t k = 0; k < depth; ++k) {
+        w[k * width + o] = value(1, o * depth + k);
+        padding[o] += pad * w[k * width + o];
+      }
+    }
+    Convolve(window, x, w, io.out<float>());
+    for (int64_t i = 0; i < window.output_pixels() * width; ++i) {
+      io.out<float>()[i] += padding[i % width];
+    }
+  };
+  return {{{Type::kFloat32, window.shape}},
+          run,
+          (x.count() + w.count() + w.shape[0]) * sizeof(float),
+          window.taps() * window.input_channels};
+}
+
+constexpr KernelEntry kKernels[] = {
+    {QUERN_OP_MAT_MUL, MatMul},         {QUERN_OP_CONV, Conv},
+    {QUERN_OP_MAX_POOL, MaxPool},       {QUERN_OP_AVERAGE_POOL, AveragePool},
+    {"PlaceOfMaxPool", PlaceOfMaxPool}, {QUERN_OP_RESAMPLE, Resample},
+    {QUERN_OP_BINARY_CONV, BinaryConv}, {QUERN_OP_BINARIZE, Binarize},
+};
+
+}  // namespace
+
+std::span<const KernelEntry> ProductKernels() { return kKernels; }
+
+}  // namespace quern::ops
