@@ -38,7 +38,7 @@ quern_error* Review(void* backend, const quern_plugin_graph* exported,
   return Guard([&] {
     const Graph graph = ImportGraph(*exported);
     for (size_t index = 0; index < graph.nodes.size(); ++index) {
-      const std::string reason = AsBackend(backend).Objection(graph, graph.nodes[index]);
+      const std::string reason = AsBackend(backend).DeclineReason(graph, graph.nodes[index]);
       if (!reason.empty()) decline(context, index, reason.c_str());
     }
     return OkStatus();

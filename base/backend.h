@@ -67,7 +67,7 @@ class Backend {
   virtual ~Backend() = default;
 
   // Why it declines a node; empty if it takes it.
-  virtual std::string Objection(const Graph& graph, const Node& node) = 0;
+  virtual std::string DeclineReason(const Graph& graph, const Node& node) = 0;
 
   // The graph's constants can be read only during the call.
   virtual StatusOr<std::unique_ptr<Plan>> Compile(const Graph& graph) = 0;

@@ -2,7 +2,7 @@
 // quern_plugin_get, and needs nothing from libquern.so.
 //
 // The runtime opens one of the plugin's devices as a `backend`, asks which nodes it takes, and has
-// it compile each stretch of those into a `plan`. Graphs arrive with static shapes and in the
+// it compile each partition of those into a `plan`. Graphs arrive with static shapes and in the
 // operators of quern/ops.h. Each instance has a `stream`, in which its work is ordered, and an
 // `execution` for each plan that it runs. Objects are released before those they were made from.
 //

@@ -122,7 +122,7 @@ typedef struct quern_option_info {
   const char* name;
   int32_t type;
   const char* default_value;
-  const char* choices;  // Parted by '|'; empty unless the type is QUERN_OPTION_CHOICE.
+  const char* choices;  // Separated by '|'; empty unless the type is QUERN_OPTION_CHOICE.
   const char* help;
 } quern_option_info;
 

@@ -1,4 +1,4 @@
-// The bytes of a constant tensor, wherever they lie: in memory, in a file, or behind a recipe.
+// The bytes of a constant tensor, wherever they lie: in memory, in a file, or computed when read.
 //
 // They are read by copy, so that a model's weights need be in memory only once, in the form that a
 // plugin packed them into.

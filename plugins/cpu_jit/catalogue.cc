@@ -205,7 +205,7 @@ class Rules : public FusionRules {
 
 }  // namespace
 
-std::string Objection(const Graph& graph, const Node& node) {
+std::string DeclineReason(const Graph& graph, const Node& node) {
   return std::string(Find(graph, node).status().message());
 }
 

@@ -14,7 +14,7 @@
 namespace quern::cpu_jit {
 
 // Why a node is declined; empty if it is taken.
-std::string Objection(const Graph& graph, const Node& node);
+std::string DeclineReason(const Graph& graph, const Node& node);
 
 StatusOr<std::vector<Group>> FormGroups(const Graph& graph);
 

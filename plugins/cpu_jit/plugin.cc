@@ -20,8 +20,8 @@ class CpuBackend : public Backend {
       : workshop_{host, machine, host.BoolOption("winograd"),
                   std::string(host.Option("dump_sources"))} {}
 
-  std::string Objection(const Graph& graph, const Node& node) override {
-    return cpu_jit::Objection(graph, node);
+  std::string DeclineReason(const Graph& graph, const Node& node) override {
+    return cpu_jit::DeclineReason(graph, node);
   }
 
   StatusOr<std::unique_ptr<Plan>> Compile(const Graph& graph) override {

@@ -6,9 +6,9 @@
 #include "plugins/opencl/driver/stream.h"
 #include "plugins/opencl/library/extension.h"
 #include "plugins/opencl/library/kernel_library.h"
+#include "plugins/opencl/plan/compiled_graph.h"
 #include "plugins/opencl/plan/constants.h"
 #include "plugins/opencl/plan/execution.h"
-#include "plugins/opencl/plan/recipe.h"
 #include "plugins/opencl/steps/lower.h"
 #include "plugins/opencl/tuning/tuner.h"
 
@@ -17,21 +17,21 @@ namespace {
 
 class KernelPlan final : public Plan {
  public:
-  KernelPlan(const Context& context, Executions& executions, Recipe recipe)
-      : context_(context), executions_(executions), recipe_(std::move(recipe)) {
-    scratchpad_blocks = recipe_.blocks;
-    step_infos = recipe_.steps;
+  KernelPlan(const Context& context, Executions& executions, CompiledGraph compiled)
+      : context_(context), executions_(executions), compiled_(std::move(compiled)) {
+    scratchpad_blocks = compiled_.blocks;
+    step_infos = compiled_.steps;
   }
 
   StatusOr<std::unique_ptr<Execution>> CreateExecution(Stream* stream) const override {
-    return KernelExecution::Create(context_, recipe_, static_cast<QueueStream&>(*stream),
+    return KernelExecution::Create(context_, compiled_, static_cast<QueueStream&>(*stream),
                                    executions_);
   }
 
  private:
   const Context& context_;
   Executions& executions_;
-  const Recipe recipe_;
+  const CompiledGraph compiled_;
 };
 
 class OpenClBackend final : public DeviceBackend {
@@ -50,8 +50,8 @@ class OpenClBackend final : public DeviceBackend {
     return tuner_.Load();
   }
 
-  std::string Objection(const Graph& graph, const Node& node) override {
-    return opencl::Objection(graph, node, ProbedTarget());
+  std::string DeclineReason(const Graph& graph, const Node& node) override {
+    return opencl::DeclineReason(graph, node, ProbedTarget());
   }
 
   StatusOr<std::unique_ptr<Plan>> Compile(const Graph& graph) override {
@@ -61,9 +61,9 @@ class OpenClBackend final : public DeviceBackend {
     };
     QUERN_ASSIGN(const std::vector<Step> steps, Lower(graph, target));
     QUERN_ASSIGN(const Winners winners, tuner_.WinnersFor(steps));
-    QUERN_ASSIGN(Recipe recipe,
-                 MakeRecipe(*context_, programs_, constants_, graph, steps, winners));
-    return std::make_unique<KernelPlan>(*context_, executions_, std::move(recipe));
+    QUERN_ASSIGN(CompiledGraph compiled,
+                 MakeCompiledGraph(*context_, programs_, constants_, graph, steps, winners));
+    return std::make_unique<KernelPlan>(*context_, executions_, std::move(compiled));
   }
 
   const void* Extension(std::string_view name) override {

@@ -16,7 +16,7 @@ cc_library(
     ],
     deps = [
         "//runtime/compiler/lower",
-        "//runtime/executor:operand",
+        "//runtime/executor:tensor_ref",
         "//runtime/onnx:model",
     ],
 )

@@ -12,36 +12,36 @@
 namespace quern {
 namespace {
 
-using Objections = std::vector<std::string>;  // For each node; empty if the backend takes it.
+using DeclineReasons = std::vector<std::string>;  // For each node; empty if the backend takes it.
 
-StatusOr<Objections> Review(const Device& device, const ExportedGraph& graph) {
+StatusOr<DeclineReasons> Review(const Device& device, const ExportedGraph& graph) {
   struct Verdict {
-    Objections objections;
+    DeclineReasons decline_reasons;
     bool out_of_memory = false;
-  } verdict = {Objections(graph.get()->node_count)};
+  } verdict = {DeclineReasons(graph.get()->node_count)};
   const auto decline = [](void* context, size_t node, const char* reason) {
-    auto& [objections, out_of_memory] = *static_cast<Verdict*>(context);
+    auto& [decline_reasons, out_of_memory] = *static_cast<Verdict*>(context);
     try {
-      if (node >= objections.size()) return;
-      objections[node] = reason != nullptr && *reason != '\0' ? reason : "it gave no reason";
+      if (node >= decline_reasons.size()) return;
+      decline_reasons[node] = reason != nullptr && *reason != '\0' ? reason : "it gave no reason";
     } catch (const std::bad_alloc&) {
       out_of_memory = true;
     }
   };
   QUERN_TRY(FromError(device.plugin().review(device.backend(), graph.get(), decline, &verdict)));
   if (verdict.out_of_memory) throw std::bad_alloc();
-  return std::move(verdict.objections);
+  return std::move(verdict.decline_reasons);
 }
 
 // Such as: 2 nodes: "a" (Det): unknown operator; "b" ...
-std::string ListDeclined(const Graph& graph, const Objections& objections,
+std::string ListDeclined(const Graph& graph, const DeclineReasons& decline_reasons,
                          const std::vector<int>& declined) {
   constexpr size_t kMostListed = 8;
   std::string text = absl::StrCat(declined.size(), declined.size() == 1 ? " node" : " nodes");
   for (size_t i = 0; i < std::min(declined.size(), kMostListed); ++i) {
     const Node& node = graph.nodes[declined[i]];
     absl::StrAppend(&text, i == 0 ? ": \"" : "; \"", node.name, "\" (", node.op,
-                    "): ", objections[declined[i]]);
+                    "): ", decline_reasons[declined[i]]);
   }
   return declined.size() > kMostListed ? text + "; and more" : text;
 }
@@ -52,18 +52,18 @@ class Partitioner {
       : graph_(graph), uses_(graph), owners_(graph.nodes.size()), part_of_(graph.nodes.size()) {}
 
   Status Assign(const std::shared_ptr<const Device>& target, const Fallbacks& fallbacks);
-  std::vector<Part> Cut();
+  std::vector<Partition> Cut();
 
  private:
   void KeepReshapesWithProducers();
   std::vector<std::vector<int>> Schedule();
-  Part Extract(const std::vector<int>& nodes) const;
+  Partition Extract(const std::vector<int>& nodes) const;
 
   const Graph& graph_;
   const Uses uses_;
   std::vector<std::shared_ptr<const Device>> devices_;
-  std::vector<Objections> objections_;    // By device, as far as they were asked.
-  std::vector<size_t> owners_, part_of_;  // By node.
+  std::vector<DeclineReasons> decline_reasons_;  // By device, as far as they were asked.
+  std::vector<size_t> owners_, part_of_;         // By node.
 };
 
 Status Partitioner::Assign(const std::shared_ptr<const Device>& target,
@@ -71,10 +71,10 @@ Status Partitioner::Assign(const std::shared_ptr<const Device>& target,
   const ExportedGraph exported(graph_);
   devices_ = {target};
   for (size_t rank = 0;; ++rank) {
-    QUERN_ASSIGN(objections_.emplace_back(), Review(*devices_[rank], exported));
+    QUERN_ASSIGN(decline_reasons_.emplace_back(), Review(*devices_[rank], exported));
     std::vector<int> declined;
     for (size_t node = 0; node < owners_.size(); ++node) {
-      if (owners_[node] != rank || objections_[rank][node].empty()) continue;
+      if (owners_[node] != rank || decline_reasons_[rank][node].empty()) continue;
       ++owners_[node];
       declined.push_back(node);
     }
@@ -83,7 +83,7 @@ Status Partitioner::Assign(const std::shared_ptr<const Device>& target,
     if (rank == 0) std::ranges::copy(fallbacks(), std::back_inserter(devices_));
     const std::string refusal =
         absl::StrCat("target \"", devices_[rank]->info().target, "\" declines ",
-                     ListDeclined(graph_, objections_[rank], declined));
+                     ListDeclined(graph_, decline_reasons_[rank], declined));
     if (rank + 1 == devices_.size()) {
       return Error(QUERN_UNSUPPORTED, rank == 0 ? "there is no fallback, and " : "", refusal);
     }
@@ -100,9 +100,9 @@ void Partitioner::KeepReshapesWithProducers() {
     if (graph_.nodes[node].op != QUERN_OP_RESHAPE) continue;
     const int producer = uses_.producer[graph_.nodes[node].inputs[0]];
     if (producer < 0 || owners_[producer] <= owners_[node]) continue;
-    if (!objections_[owners_[producer]][node].empty()) continue;
+    if (!decline_reasons_[owners_[producer]][node].empty()) continue;
     owners_[node] = owners_[producer];
-    objections_[0][node] = objections_[0][producer];
+    decline_reasons_[0][node] = decline_reasons_[0][producer];
   }
 }
 
@@ -142,8 +142,8 @@ std::vector<std::vector<int>> Partitioner::Schedule() {
   return parts;
 }
 
-Part Partitioner::Extract(const std::vector<int>& nodes) const {
-  Part part;
+Partition Partitioner::Extract(const std::vector<int>& nodes) const {
+  Partition part;
   part.device = devices_[owners_[nodes[0]]];
   const auto is_outside = [&](int node) { return part_of_[node] != part_of_[nodes[0]]; };
   std::unordered_map<ValueId, ValueId> renumbered = {{kNoValue, kNoValue}};
@@ -168,23 +168,23 @@ Part Partitioner::Extract(const std::vector<int>& nodes) const {
       output = own;
     }
     part.graph.nodes.push_back(std::move(node));
-    part.objections.push_back(objections_[0][index]);
+    part.decline_reasons.push_back(decline_reasons_[0][index]);
   }
   return part;
 }
 
-std::vector<Part> Partitioner::Cut() {
-  std::vector<Part> parts;
+std::vector<Partition> Partitioner::Cut() {
+  std::vector<Partition> parts;
   for (const std::vector<int>& nodes : Schedule()) parts.push_back(Extract(nodes));
   return parts;
 }
 
 }  // namespace
 
-StatusOr<std::vector<Part>> Partition(const Graph& graph,
-                                      const std::shared_ptr<const Device>& target,
-                                      const Fallbacks& fallbacks) {
-  if (graph.nodes.empty()) return std::vector<Part>();
+StatusOr<std::vector<Partition>> PartitionGraph(const Graph& graph,
+                                                const std::shared_ptr<const Device>& target,
+                                                const Fallbacks& fallbacks) {
+  if (graph.nodes.empty()) return std::vector<Partition>();
   Partitioner partitioner(graph);
   QUERN_TRY(partitioner.Assign(target, fallbacks));
   return partitioner.Cut();

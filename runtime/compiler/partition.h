@@ -1,4 +1,4 @@
-// Shares a static graph out among backends, in few stretches.
+// Shares a static graph out among backends, in few partitions.
 
 #ifndef QUERN_RUNTIME_COMPILER_PARTITION_H_
 #define QUERN_RUNTIME_COMPILER_PARTITION_H_
@@ -15,20 +15,20 @@
 namespace quern {
 
 // Nodes that one backend runs without a break, as a graph of their own.
-struct Part {
+struct Partition {
   std::shared_ptr<const Device> device;
   Graph graph;
-  std::vector<ValueId> inputs, outputs;  // Its graph's, by their numbers in the whole.
-  std::vector<std::string> objections;   // The target's, to each node; empty where it had none.
+  std::vector<ValueId> inputs, outputs;      // Its graph's, by their numbers in the whole.
+  std::vector<std::string> decline_reasons;  // The target's, to each node; empty where it had none.
 };
 
 // The backends that take what the target declines, in order. Asked for only when it does.
 using Fallbacks = std::function<std::vector<std::shared_ptr<const Device>>()>;
 
 // The parts are in an order in which they can run.
-StatusOr<std::vector<Part>> Partition(const Graph& graph,
-                                      const std::shared_ptr<const Device>& target,
-                                      const Fallbacks& fallbacks);
+StatusOr<std::vector<Partition>> PartitionGraph(const Graph& graph,
+                                                const std::shared_ptr<const Device>& target,
+                                                const Fallbacks& fallbacks);
 
 }  // namespace quern
 

@@ -16,12 +16,12 @@ class Specialiser {
   Specialiser(const Routine& routine, const BuilderOptions& options)
       : routine_(routine), builder_(options), walker_(builder_), later_(walker_.deferred()) {}
 
-  StatusOr<Specialised> Run(std::span<const Operand* const> inputs) && {
-    Terms terms;
+  StatusOr<Specialised> Run(std::span<const TensorRef* const> inputs) && {
+    ValueRefs terms;
     for (size_t i = 0; i < inputs.size(); ++i) {
       QUERN_ASSIGN(terms.emplace_back().id, AddInput(i, *inputs[i]));
     }
-    QUERN_ASSIGN(const Terms outputs, walker_.Walk(routine_.graph, terms));
+    QUERN_ASSIGN(const ValueRefs outputs, walker_.Walk(routine_.graph, terms));
 
     Call rest;
     for (size_t i = 0; i < outputs.size(); ++i) {
@@ -38,7 +38,7 @@ class Specialiser {
   }
 
  private:
-  StatusOr<ValueId> AddInput(Register index, const Operand& input) {
+  StatusOr<ValueId> AddInput(Register index, const TensorRef& input) {
     const std::string& name = routine_.graph.values[routine_.graph.inputs[index]].name;
     if (routine_.deciding[index] || input.type.count() == 0) {
       return builder_.AddConstant(
@@ -167,7 +167,7 @@ class Specialiser {
 
 }  // namespace
 
-StatusOr<Specialised> Specialise(const Routine& routine, std::span<const Operand* const> inputs,
+StatusOr<Specialised> Specialise(const Routine& routine, std::span<const TensorRef* const> inputs,
                                  const BuilderOptions& options) {
   return Specialiser(routine, options).Run(inputs);
 }

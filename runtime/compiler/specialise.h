@@ -19,7 +19,7 @@
 #include "base/ir/graph.h"
 #include "runtime/compiler/lower/builder.h"
 #include "runtime/compiler/routine.h"
-#include "runtime/executor/operand.h"
+#include "runtime/executor/tensor_ref.h"
 
 namespace quern {
 
@@ -49,7 +49,7 @@ struct Specialised {
 };
 
 // Reads the elements of the routine's deciding inputs, which are dense and on the host.
-StatusOr<Specialised> Specialise(const Routine& routine, std::span<const Operand* const> inputs,
+StatusOr<Specialised> Specialise(const Routine& routine, std::span<const TensorRef* const> inputs,
                                  const BuilderOptions& options);
 
 }  // namespace quern

@@ -25,7 +25,7 @@ void ComputeEachOutput(Graph& graph) {
   }
 }
 
-StatusOr<Stretch> Compile(const Part& part) {
+StatusOr<CompiledPartition> Compile(const Partition& part) {
   const Plugin& plugin = part.device->plugin();
   void* plan = nullptr;
   const Status status =
@@ -35,12 +35,12 @@ StatusOr<Stretch> Compile(const Part& part) {
 
   size_t block_count = 0;
   const size_t* blocks = plugin.scratchpad(plan, &block_count);
-  return Stretch{.device = part.device,
-                 .plan = std::move(owner),
-                 .inputs = part.inputs,
-                 .outputs = part.outputs,
-                 .scratchpad = {blocks, blocks + block_count},
-                 .steps = ReportSteps(part, plan)};
+  return CompiledPartition{.device = part.device,
+                           .plan = std::move(owner),
+                           .inputs = part.inputs,
+                           .outputs = part.outputs,
+                           .scratchpad = {blocks, blocks + block_count},
+                           .steps = ReportSteps(part, plan)};
 }
 
 }  // namespace
@@ -62,11 +62,11 @@ StatusOr<std::shared_ptr<const Stage>> CompileStage(Specialised specialised,
     QUERN_ASSIGN(stage->outputs.back().constant, constant->ReadAs<std::byte>());
   }
 
-  QUERN_ASSIGN(const std::vector<Part> parts, Partition(graph, target, fallbacks));
-  for (const Part& part : parts) {
-    QUERN_TRY(target->host().Progress("compiling", stage->stretches.size(), parts.size()));
-    QUERN_ASSIGN(Stretch stretch, Compile(part));
-    stage->stretches.push_back(std::move(stretch));
+  QUERN_ASSIGN(const std::vector<Partition> parts, PartitionGraph(graph, target, fallbacks));
+  for (const Partition& part : parts) {
+    QUERN_TRY(target->host().Progress("compiling", stage->partitions.size(), parts.size()));
+    QUERN_ASSIGN(CompiledPartition partition, Compile(part));
+    stage->partitions.push_back(std::move(partition));
   }
   if (!parts.empty()) QUERN_TRY(target->host().Progress("compiling", parts.size(), parts.size()));
   return std::shared_ptr<const Stage>(std::move(stage));

@@ -15,7 +15,7 @@
 
 namespace quern {
 
-struct Stretch {
+struct CompiledPartition {
   std::shared_ptr<const Device> device;
   PluginObject plan;
   std::vector<ValueId> inputs, outputs;
@@ -35,7 +35,7 @@ struct Stage {
   std::vector<size_t> value_bytes;
   std::vector<ValueId> inputs;
   std::vector<Output> outputs;  // Each is a constant, or else computed and listed once.
-  std::vector<Stretch> stretches;
+  std::vector<CompiledPartition> partitions;
   Wiring wiring;
 };
 

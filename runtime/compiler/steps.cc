@@ -52,7 +52,7 @@ double BytesOf(const Graph& graph, const Uses& uses, const std::set<int>& nodes)
   return bytes;
 }
 
-StepReport Report(const Part& part, const Uses& uses, const quern_plugin_step& step) {
+StepReport Report(const Partition& part, const Uses& uses, const quern_plugin_step& step) {
   StepReport report;
   if (step.implementation != nullptr) report.implementation = step.implementation;
   std::set<int> nodes;
@@ -64,7 +64,7 @@ StepReport Report(const Part& part, const Uses& uses, const quern_plugin_step& s
       absl::StrAppend(&report.ops, nodes.empty() ? "" : "+",
                       absl::StripPrefix(node.op, "ChannelsLast"));
     }
-    if (report.fallback.empty()) report.fallback = part.objections[index];
+    if (report.fallback.empty()) report.fallback = part.decline_reasons[index];
     if (names.insert(node.name).second) report.node_names.push_back(node.name);
     report.operations += OperationsOf(part.graph, node);
     nodes.insert(index);
@@ -75,7 +75,7 @@ StepReport Report(const Part& part, const Uses& uses, const quern_plugin_step& s
 
 }  // namespace
 
-std::vector<StepReport> ReportSteps(const Part& part, void* plan) {
+std::vector<StepReport> ReportSteps(const Partition& part, void* plan) {
   const Uses uses(part.graph);
   std::vector<StepReport> reports;
   while (const quern_plugin_step* step = part.device->plugin().step(plan, reports.size())) {

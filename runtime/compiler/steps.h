@@ -17,7 +17,7 @@ struct StepReport {
   double operations = 0, bytes = 0;
 };
 
-std::vector<StepReport> ReportSteps(const Part& part, void* plan);
+std::vector<StepReport> ReportSteps(const Partition& part, void* plan);
 
 }  // namespace quern
 

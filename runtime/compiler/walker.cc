@@ -42,7 +42,7 @@ StatusOr<const Graph*> Subgraph(const Node& node, std::string_view attribute, si
   return graph->get();
 }
 
-ValueId Deferred::Refer(Term term, const Graph& built) {
+ValueId Deferred::Refer(ValueRef term, const Graph& built) {
   if (term.deferred || !term.present()) return term.id;
   const auto [stand_in, is_new] = stand_ins.try_emplace(term.id, graph.values.size());
   if (is_new) {
@@ -53,31 +53,31 @@ ValueId Deferred::Refer(Term term, const Graph& built) {
   return stand_in->second;
 }
 
-StatusOr<Terms> Walker::Walk(const Graph& graph, const Terms& inputs) {
+StatusOr<ValueRefs> Walker::Walk(const Graph& graph, const ValueRefs& inputs) {
   nodes_walked_ += static_cast<int64_t>(graph.nodes.size()) + 1;
   if (nodes_walked_ > kMostNodes) return TooManyNodes();
-  Terms terms(graph.values.size());
+  ValueRefs terms(graph.values.size());
   for (size_t i = 0; i < inputs.size(); ++i) terms[graph.inputs[i]] = inputs[i];
 
   // Constants are added as they are first read.
-  const auto look_up = [&](const std::vector<ValueId>& values) -> StatusOr<Terms> {
-    Terms found;
+  const auto look_up = [&](const std::vector<ValueId>& values) -> StatusOr<ValueRefs> {
+    ValueRefs found;
     for (const ValueId value : values) {
       if (value != kNoValue && !terms[value].present() && graph.constant(value) != nullptr) {
         QUERN_ASSIGN(terms[value].id, builder_.AddConstant(graph.values[value]));
       }
-      found.push_back(value != kNoValue ? terms[value] : Term());
+      found.push_back(value != kNoValue ? terms[value] : ValueRef());
     }
     return found;
   };
   for (const Node& node : graph.nodes) {
-    QUERN_ASSIGN(const Terms operands, look_up(node.inputs));
-    QUERN_ASSIGN(const Terms results, Apply(node, operands, &graph));
+    QUERN_ASSIGN(const ValueRefs operands, look_up(node.inputs));
+    QUERN_ASSIGN(const ValueRefs results, Apply(node, operands, &graph));
     for (size_t i = 0; i < node.outputs.size(); ++i) {
       if (node.outputs[i] != kNoValue) terms[node.outputs[i]] = results[i];
     }
   }
-  QUERN_ASSIGN(Terms outputs, look_up(graph.outputs));
+  QUERN_ASSIGN(ValueRefs outputs, look_up(graph.outputs));
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (!outputs[i].present())
       return Error(QUERN_BAD_FILE, "nothing computes a graph's output ", i);
@@ -85,12 +85,12 @@ StatusOr<Terms> Walker::Walk(const Graph& graph, const Terms& inputs) {
   return outputs;
 }
 
-bool Walker::Decides(const Node& node, size_t index, Term input) const {
+bool Walker::Decides(const Node& node, size_t index, ValueRef input) const {
   return input.present() && !input.deferred && builder_.graph().constant(input.id) == nullptr &&
          (node.op == "If" ? index == 0 : IsDecidingInput(node.op, index));
 }
 
-StatusOr<Terms> Walker::Apply(const Node& node, const Terms& inputs, const Graph* names) {
+StatusOr<ValueRefs> Walker::Apply(const Node& node, const ValueRefs& inputs, const Graph* names) {
   bool waits = node.op == "Loop";
   for (size_t i = 0; i < inputs.size(); ++i) {
     // A branch may be chosen before what it captures is ready.
@@ -102,28 +102,28 @@ StatusOr<Terms> Walker::Apply(const Node& node, const Terms& inputs, const Graph
 
   std::vector<ValueId> operands;
   operands.reserve(inputs.size());
-  for (const Term input : inputs) operands.push_back(input.id);
+  for (const ValueRef input : inputs) operands.push_back(input.id);
   QUERN_ASSIGN(const std::vector<ValueId> results,
                builder_.Emit(node.op, operands, node.attributes, node.outputs.size(), node.name));
-  Terms outputs;
+  ValueRefs outputs;
   for (const ValueId result : results) outputs.push_back({result});
   return outputs;
 }
 
-StatusOr<Term> Walker::Apply(std::string_view op, const Node& origin, const Terms& inputs,
-                             Attributes attributes) {
+StatusOr<ValueRef> Walker::Apply(std::string_view op, const Node& origin, const ValueRefs& inputs,
+                                 Attributes attributes) {
   const Node node = {std::string(op), origin.name, {}, {kNoValue}, std::move(attributes)};
-  QUERN_ASSIGN(const Terms outputs, Apply(node, inputs));
+  QUERN_ASSIGN(const ValueRefs outputs, Apply(node, inputs));
   return outputs[0];
 }
 
-Terms Walker::Defer(const Node& node, const Terms& inputs, const Graph* names) {
+ValueRefs Walker::Defer(const Node& node, const ValueRefs& inputs, const Graph* names) {
   Node later = {node.op, node.name, {}, {}, node.attributes};
   for (size_t i = 0; i < inputs.size(); ++i) {
     later.inputs.push_back(deferred_.Refer(inputs[i], builder_.graph()));
     if (Decides(node, i, inputs[i])) deferred_.deciding[later.inputs.back()] = true;
   }
-  Terms outputs;
+  ValueRefs outputs;
   for (const ValueId output : node.outputs) {
     const std::string& name = output != kNoValue ? names->values[output].name : node.name;
     later.outputs.push_back(deferred_.graph.AddValue({name, {}, nullptr}));
@@ -135,7 +135,7 @@ Terms Walker::Defer(const Node& node, const Terms& inputs, const Graph* names) {
   return outputs;
 }
 
-StatusOr<Terms> Walker::InlineIf(const Node& node, const Terms& inputs) {
+StatusOr<ValueRefs> Walker::InlineIf(const Node& node, const ValueRefs& inputs) {
   if (inputs.empty() || !inputs[0].present()) return Refuse(node, "it has no condition");
   const Value& condition = builder_.graph().values[inputs[0].id];
   if (condition.type.element != Type::kBool || condition.type.count() != 1) {
@@ -148,10 +148,10 @@ StatusOr<Terms> Walker::InlineIf(const Node& node, const Terms& inputs) {
   return Walk(*branch, {inputs.begin() + 1, inputs.end()});
 }
 
-StatusOr<Terms> Walker::UnrollScan(const Node& node, const Terms& inputs) {
+StatusOr<ValueRefs> Walker::UnrollScan(const Node& node, const ValueRefs& inputs) {
   const int64_t scanned = node.attributes.Int("num_scan_inputs");
   const int64_t listed = static_cast<int64_t>(inputs.size()) - node.attributes.Int(kCaptures);
-  if (scanned < 1 || scanned > listed || !std::ranges::all_of(inputs, &Term::present)) {
+  if (scanned < 1 || scanned > listed || !std::ranges::all_of(inputs, &ValueRef::present)) {
     return Refuse(node, "it scans ", scanned, " of ", listed, " inputs, and may leave none out");
   }
   const size_t states = listed - scanned;
@@ -159,7 +159,7 @@ StatusOr<Terms> Walker::UnrollScan(const Node& node, const Terms& inputs) {
                Subgraph(node, "body", inputs.size(), std::max(states, node.outputs.size())));
 
   // An empty input gets one slice of padding, from which the outputs learn their shapes.
-  Terms sequences(inputs.begin() + states, inputs.begin() + listed);
+  ValueRefs sequences(inputs.begin() + states, inputs.begin() + listed);
   int64_t length = 0;
   for (int64_t i = 0; i < scanned; ++i) {
     const TensorType type = builder_.graph().type(sequences[i].id);
@@ -173,23 +173,23 @@ StatusOr<Terms> Walker::UnrollScan(const Node& node, const Terms& inputs) {
     if (length != 0) continue;
     Shape pads(2 * type.rank());
     pads[axis] = 1;
-    QUERN_ASSIGN(const Term padding, Integers({2 * type.rank()}, pads));
+    QUERN_ASSIGN(const ValueRef padding, Integers({2 * type.rank()}, pads));
     QUERN_ASSIGN(sequences[i], Apply("Pad", node, {sequences[i], padding}));
   }
 
-  Terms arguments = inputs;
-  std::vector<Terms> slices(body->outputs.size() - states);
+  ValueRefs arguments = inputs;
+  std::vector<ValueRefs> slices(body->outputs.size() - states);
   const int64_t steps = std::max<int64_t>(length, 1);
   if (steps > kMostNodes / (std::ssize(body->nodes) + 1)) return TooManyNodes();
   for (int64_t step = 0; step < steps; ++step) {
     for (int64_t i = 0; i < scanned; ++i) {
       const int64_t place =
           ListItem(node, "scan_input_directions", i) != 0 ? steps - 1 - step : step;
-      QUERN_ASSIGN(const Term index, Integers({}, {&place, 1}));
+      QUERN_ASSIGN(const ValueRef index, Integers({}, {&place, 1}));
       QUERN_ASSIGN(arguments[states + i], Apply("Gather", node, {sequences[i], index},
                                                 {{"axis", ListItem(node, "scan_input_axes", i)}}));
     }
-    QUERN_ASSIGN(const Terms results, Walk(*body, arguments));
+    QUERN_ASSIGN(const ValueRefs results, Walk(*body, arguments));
     if (length != 0) std::copy_n(results.begin(), states, arguments.begin());
     for (size_t i = 0; i < slices.size(); ++i) slices[i].push_back(results[states + i]);
   }
@@ -201,26 +201,26 @@ StatusOr<Terms> Walker::UnrollScan(const Node& node, const Terms& inputs) {
   return arguments;
 }
 
-StatusOr<Term> Walker::Stack(const Node& scan, Terms slices, size_t output, bool empty) {
+StatusOr<ValueRef> Walker::Stack(const Node& scan, ValueRefs slices, size_t output, bool empty) {
   const int64_t axis = ListItem(scan, "scan_output_axes", output);
-  QUERN_ASSIGN(const Term axes, Integers({1}, {&axis, 1}));
-  for (Term& slice : slices) {
+  QUERN_ASSIGN(const ValueRef axes, Integers({1}, {&axis, 1}));
+  for (ValueRef& slice : slices) {
     QUERN_ASSIGN(slice, Apply("Unsqueeze", scan, {slice, axes}));
   }
   if (empty) {
-    QUERN_ASSIGN(const Term zero, Integers({1}, Shape{0}));
+    QUERN_ASSIGN(const ValueRef zero, Integers({1}, Shape{0}));
     return Apply("Slice", scan, {slices[0], zero, zero, axes});
   }
   if (ListItem(scan, "scan_output_directions", output) != 0) std::ranges::reverse(slices);
   return Apply("Concat", scan, slices, {{"axis", axis}});
 }
 
-StatusOr<Term> Walker::Integers(Shape shape, std::span<const int64_t> values) {
+StatusOr<ValueRef> Walker::Integers(Shape shape, std::span<const int64_t> values) {
   QUERN_ASSIGN(const ValueId id,
                builder_.AddConstant({"",
                                      {Type::kInt64, std::move(shape)},
                                      MakeConstant(values.data(), values.size_bytes())}));
-  return Term{id};
+  return ValueRef{id};
 }
 
 }  // namespace quern

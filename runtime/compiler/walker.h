@@ -16,18 +16,18 @@
 namespace quern {
 
 // A value of the Builder's graph, or one that is deferred.
-struct Term {
+struct ValueRef {
   bool present() const { return id != kNoValue; }
 
   ValueId id = kNoValue;
   bool deferred = false;
 };
-using Terms = std::vector<Term>;
+using ValueRefs = std::vector<ValueRef>;
 
 // The nodes that wait for a value's elements, for a loop, or for one another.
 struct Deferred {
   // The stand-in for one of the Builder's values, which is added at its first use.
-  ValueId Refer(Term term, const Graph& built);
+  ValueId Refer(ValueRef term, const Graph& built);
 
   Graph graph;                  // Without inputs and outputs.
   std::vector<ValueId> source;  // For each value, the Builder's that it stands for, or kNoValue.
@@ -40,22 +40,23 @@ class Walker {
   explicit Walker(Builder& builder) : builder_(builder) {}
 
   // Returns the graph's outputs.
-  StatusOr<Terms> Walk(const Graph& graph, const Terms& inputs);
+  StatusOr<ValueRefs> Walk(const Graph& graph, const ValueRefs& inputs);
 
   Deferred& deferred() { return deferred_; }
 
  private:
   // Only the count of the node's outputs matters, and none of its inputs.
-  StatusOr<Terms> Apply(const Node& node, const Terms& inputs, const Graph* names = nullptr);
-  StatusOr<Term> Apply(std::string_view op, const Node& origin, const Terms& inputs,
-                       Attributes attributes = {});
-  Terms Defer(const Node& node, const Terms& inputs, const Graph* names);
-  bool Decides(const Node& node, size_t index, Term input) const;
+  StatusOr<ValueRefs> Apply(const Node& node, const ValueRefs& inputs,
+                            const Graph* names = nullptr);
+  StatusOr<ValueRef> Apply(std::string_view op, const Node& origin, const ValueRefs& inputs,
+                           Attributes attributes = {});
+  ValueRefs Defer(const Node& node, const ValueRefs& inputs, const Graph* names);
+  bool Decides(const Node& node, size_t index, ValueRef input) const;
 
-  StatusOr<Terms> InlineIf(const Node& node, const Terms& inputs);
-  StatusOr<Terms> UnrollScan(const Node& node, const Terms& inputs);
-  StatusOr<Term> Stack(const Node& scan, Terms slices, size_t output, bool empty);
-  StatusOr<Term> Integers(Shape shape, std::span<const int64_t> values);
+  StatusOr<ValueRefs> InlineIf(const Node& node, const ValueRefs& inputs);
+  StatusOr<ValueRefs> UnrollScan(const Node& node, const ValueRefs& inputs);
+  StatusOr<ValueRef> Stack(const Node& scan, ValueRefs slices, size_t output, bool empty);
+  StatusOr<ValueRef> Integers(Shape shape, std::span<const int64_t> values);
 
   Builder& builder_;
   Deferred deferred_;

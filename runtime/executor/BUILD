@@ -3,14 +3,14 @@ load("//tools/dev:cc.bzl", "cc_library")
 package(default_visibility = ["//runtime:__subpackages__"])
 
 cc_library(
-    name = "operand",
+    name = "tensor_ref",
     srcs = [
         "binding.cc",
-        "operand.cc",
+        "tensor_ref.cc",
     ],
     hdrs = [
         "binding.h",
-        "operand.h",
+        "tensor_ref.h",
     ],
     deps = [
         "//base/ir:graph",

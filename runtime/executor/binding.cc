@@ -25,7 +25,7 @@ bool IsDense(const TensorType& type, const int64_t* strides) {
   return true;
 }
 
-Status SetLayout(const quern_tensor& tensor, Operand& operand) {
+Status SetLayout(const quern_tensor& tensor, TensorRef& operand) {
   TensorType& type = operand.type;
   type.element = static_cast<Type>(tensor.type);
   if (ElementSize(type.element) == 0)
@@ -92,7 +92,7 @@ StatusOr<Value> CopyToConstant(const CallersTensor& given) {
   return Value{"", binding.type, MakeConstant(std::move(bytes))};
 }
 
-quern_tensor Describe(const Operand& operand) {
+quern_tensor Describe(const TensorRef& operand) {
   return {.struct_size = sizeof(quern_tensor),
           .type = static_cast<int32_t>(operand.type.element),
           .rank = operand.type.rank(),

@@ -9,7 +9,7 @@
 #include "base/ir/graph.h"
 #include "quern/quern.h"
 #include "runtime/engine/memory.h"
-#include "runtime/executor/operand.h"
+#include "runtime/executor/tensor_ref.h"
 
 namespace quern {
 
@@ -20,7 +20,7 @@ struct CallersTensor {
 };
 
 // Without elements, its region's memory is null.
-struct Binding : Operand {
+struct Binding : TensorRef {
   // Allocates nothing when the rank has been seen before. After a failure it is of no use.
   Status Set(const CallersTensor& given);
 
@@ -33,7 +33,7 @@ struct Binding : Operand {
 StatusOr<Value> CopyToConstant(const CallersTensor& given);
 
 // Describes a dense operand on the host, which outlives the description.
-quern_tensor Describe(const Operand& operand);
+quern_tensor Describe(const TensorRef& operand);
 
 }  // namespace quern
 

@@ -17,7 +17,7 @@ struct Extent {
     const uintptr_t begin = reinterpret_cast<uintptr_t>(region.memory) + region.offset;
     return {nullptr, begin, region.memory != nullptr ? begin + size : begin};
   }
-  static Extent Of(const Operand& operand) {
+  static Extent Of(const TensorRef& operand) {
     return Of(operand.side, operand.region, operand.SpanBytes());
   }
   static Extent Written(const Result& result) {
@@ -35,7 +35,7 @@ struct Extent {
 };
 
 // Never true of a sound layout. It misses elements that meet only by way of three axes or more.
-bool HasElementsInOnePlace(const Operand& operand) {
+bool HasElementsInOnePlace(const TensorRef& operand) {
   const Shape &shape = operand.type.shape, &strides = operand.strides;
   for (size_t i = 0; i < strides.size(); ++i) {
     if (shape[i] == 1) continue;
@@ -118,7 +118,7 @@ Status Bindings::SetOutput(const char* name, const CallersTensor* tensor) {
   result.bound = output.bound && output.binding.strides.empty();
   result.side = kHostSide;
   result.region = {};
-  if (result.bound) static_cast<Operand&>(result) = output.binding;
+  if (result.bound) static_cast<TensorRef&>(result) = output.binding;
   if (output.bound) {
     output.description.shape = output.binding.type.shape.data();
     output.description.strides = result.bound ? nullptr : output.binding.strides.data();
@@ -220,7 +220,7 @@ Status Bindings::CheckOutputsApart() const {
 }
 
 // An input that an output would overwrite, as when the last run's is fed back, is copied first.
-StatusOr<const Operand*> Bindings::OperandOf(size_t index, bool for_run, Queue& queue) {
+StatusOr<const TensorRef*> Bindings::OperandOf(size_t index, bool for_run, Queue& queue) {
   Input& input = inputs_[index];
   if (input.state != nullptr) return &input.state->current();
   const Binding& binding = input.binding;

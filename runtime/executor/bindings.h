@@ -30,7 +30,7 @@ class Bindings {
 
   // Fills operands() and results(). Only a run needs every input's elements.
   Status Collect(bool for_run, Queue& queue);
-  std::span<const Operand* const> operands() const { return operands_; }
+  std::span<const TensorRef* const> operands() const { return operands_; }
   std::span<Result* const> results() const { return results_; }
 
   // After a run has given the results their types; and, if `computed`, their elements, which go on
@@ -45,7 +45,7 @@ class Bindings {
     Binding binding;
     bool bound = false;
     Block stash;  // A copy, while the binding overlaps an output.
-    Operand stashed;
+    TensorRef stashed;
     std::unique_ptr<State> state;
   };
 
@@ -62,7 +62,7 @@ class Bindings {
 
   void Adopt(Binding& binding);
   StatusOr<size_t> FindTied(const char* input) const;
-  StatusOr<const Operand*> OperandOf(size_t index, bool for_run, Queue& queue);
+  StatusOr<const TensorRef*> OperandOf(size_t index, bool for_run, Queue& queue);
   Status CheckOutputsApart() const;
   Status WriteStrided(Output& output, Queue& queue);
 
@@ -71,7 +71,7 @@ class Bindings {
   std::vector<Output> outputs_;
   Binding candidate_;  // So that a refused tensor leaves the old binding whole.
   bool outputs_checked_ = true;
-  std::vector<const Operand*> operands_;
+  std::vector<const TensorRef*> operands_;
   std::vector<Result*> results_;
 };
 

@@ -22,7 +22,7 @@ double MicrosecondsSince(std::chrono::steady_clock::time_point start) {
 
 }  // namespace
 
-// Walks the stretches in order, and gives each value a home on each side that needs it.
+// Walks the partitions in order, and gives each value a home on each side that needs it.
 class Frame::Planner {
  public:
   explicit Planner(Frame& frame)
@@ -41,7 +41,7 @@ class Frame::Planner {
     for (size_t i = 0; i < stage_.outputs.size(); ++i) {
       destinations_[stage_.outputs[i].value] = wiring.outputs[i];
     }
-    for (const Stretch& stretch : stage_.stretches) PlanLaunch(stretch);
+    for (const CompiledPartition& partition : stage_.partitions) PlanLaunch(partition);
     for (size_t i = 0; i < stage_.outputs.size(); ++i) {
       const Stage::Output& output = stage_.outputs[i];
       const Place destination = InRegister(wiring.outputs[i]);
@@ -65,21 +65,21 @@ class Frame::Planner {
     return {Place::kRegister, frame_.sides_[index], static_cast<size_t>(index)};
   }
 
-  void PlanLaunch(const Stretch& stretch) {
-    const Side side = SideOf(*stretch.device);
+  void PlanLaunch(const CompiledPartition& partition) {
+    const Side side = SideOf(*partition.device);
     Launch launch;
-    for (const ValueId input : stretch.inputs) {
+    for (const ValueId input : partition.inputs) {
       launch.places.push_back(Bring(input, side, launch.transfers));
     }
-    for (const ValueId output : stretch.outputs) {
+    for (const ValueId output : partition.outputs) {
       // A local stays where it is computed.
       if (destinations_[output] >= first_local_) frame_.sides_[destinations_[output]] = side;
       launch.places.push_back(Home(output, side));
     }
     std::vector<size_t>& blocks = frame_.scratch_blocks_[side];
-    blocks.resize(std::max(blocks.size(), stretch.scratchpad.size()));
-    for (size_t block = 0; block < stretch.scratchpad.size(); ++block) {
-      blocks[block] = std::max(blocks[block], stretch.scratchpad[block]);
+    blocks.resize(std::max(blocks.size(), partition.scratchpad.size()));
+    for (size_t block = 0; block < partition.scratchpad.size(); ++block) {
+      blocks[block] = std::max(blocks[block], partition.scratchpad[block]);
       launch.places.push_back({Place::kScratch, side, block, kPlansBlock});
     }
     launch.regions.resize(launch.places.size());
@@ -173,11 +173,11 @@ StatusOr<std::shared_ptr<Frame>> Frame::Create(std::shared_ptr<const Stage> stag
   frame->sides_ = std::move(sides);
   QUERN_TRY(Planner(*frame).Plan(queue.device()->host().BoolOption("memory_pool")));
   for (size_t i = 0; i < frame->launches_.size(); ++i) {
-    const Stretch& stretch = frame->stage_->stretches[i];
-    const Plugin& plugin = stretch.device->plugin();
+    const CompiledPartition& partition = frame->stage_->partitions[i];
+    const Plugin& plugin = partition.device->plugin();
     void* stream = plugin.on_host() ? nullptr : queue.stream();
     void* execution = nullptr;
-    QUERN_TRY(FromError(plugin.create_execution(stretch.plan.get(), stream, &execution)));
+    QUERN_TRY(FromError(plugin.create_execution(partition.plan.get(), stream, &execution)));
     frame->launches_[i].execution = PluginObject(execution, plugin.release_execution);
   }
   return frame;
@@ -187,12 +187,12 @@ bool Frame::Reads(Register index) const {
   const std::vector<Register>& inputs = stage_->wiring.inputs;
   const auto input = std::ranges::find(inputs, index);
   return input != inputs.end() &&
-         std::ranges::any_of(stage_->stretches, [&](const Stretch& stretch) {
-           return std::ranges::count(stretch.inputs, stage_->inputs[input - inputs.begin()]) != 0;
+         std::ranges::any_of(stage_->partitions, [&](const CompiledPartition& partition) {
+           return std::ranges::count(partition.inputs, stage_->inputs[input - inputs.begin()]) != 0;
          });
 }
 
-Status Frame::Run(std::span<const Operand* const> registers, const ScratchRegions& scratch,
+Status Frame::Run(std::span<const TensorRef* const> registers, const ScratchRegions& scratch,
                   Queue& queue, const RunControl& control) {
   const auto locate = [&](const Place& place) -> quern_region {
     if (place.kind == Place::kRegister) return registers[place.index]->region;
@@ -211,25 +211,25 @@ Status Frame::Run(std::span<const Operand* const> registers, const ScratchRegion
 
   for (size_t i = 0; i < launches_.size(); ++i) {
     Launch& launch = launches_[i];
-    const Stretch& stretch = stage_->stretches[i];
+    const CompiledPartition& partition = stage_->partitions[i];
     std::ranges::transform(launch.places, launch.regions.begin(), locate);
-    const quern_region* outputs = launch.regions.data() + stretch.inputs.size();
+    const quern_region* outputs = launch.regions.data() + partition.inputs.size();
     const quern_run_args args = {.struct_size = sizeof(quern_run_args),
                                  .inputs = launch.regions.data(),
                                  .outputs = outputs,
-                                 .scratchpad = outputs + stretch.outputs.size(),
+                                 .scratchpad = outputs + partition.outputs.size(),
                                  .flags = queue.real_time() ? uint32_t{QUERN_RUN_INLINE} : 0,
                                  .cancelled = control.cancelled};
     if (IsCancelled(args)) return Error(QUERN_CANCELLED, "the run was cancelled");
 
     QUERN_TRY(transfer(launch.transfers));
-    if (stretch.device->on_host()) {
+    if (partition.device->on_host()) {
       QUERN_TRY(queue.Drain());
     } else {
       queue.MarkBusy();
     }
     if (control.profile_start) launch.time.start_us = MicrosecondsSince(*control.profile_start);
-    QUERN_TRY(FromError(stretch.device->plugin().run(launch.execution.get(), &args)));
+    QUERN_TRY(FromError(partition.device->plugin().run(launch.execution.get(), &args)));
     if (control.profile_start) {
       launch.time.duration_us = MicrosecondsSince(*control.profile_start) - launch.time.start_us;
     }
@@ -237,9 +237,9 @@ Status Frame::Run(std::span<const Operand* const> registers, const ScratchRegion
   return transfer(deliveries_);
 }
 
-StepTime Frame::TimeOf(size_t stretch, size_t step) const {
-  const Launch& launch = launches_[stretch];
-  const Plugin& plugin = stage_->stretches[stretch].device->plugin();
+StepTime Frame::TimeOf(size_t partition, size_t step) const {
+  const Launch& launch = launches_[partition];
+  const Plugin& plugin = stage_->partitions[partition].device->plugin();
   StepTime time;
   if (plugin.step_time != nullptr) {
     plugin.step_time(launch.execution.get(), step, &time.start_us, &time.duration_us);

@@ -1,5 +1,5 @@
 // A stage as one instance runs it: the plugins' executions, the copies between the host and the
-// device, and the place of each value that passes from one stretch to another.
+// device, and the place of each value that passes from one partition to another.
 
 #ifndef QUERN_RUNTIME_EXECUTOR_FRAME_H_
 #define QUERN_RUNTIME_EXECUTOR_FRAME_H_
@@ -16,8 +16,8 @@
 #include "base/backend.h"
 #include "base/error.h"
 #include "runtime/compiler/stage.h"
-#include "runtime/executor/operand.h"
 #include "runtime/executor/queue.h"
+#include "runtime/executor/tensor_ref.h"
 
 namespace quern {
 
@@ -42,13 +42,13 @@ class Frame {
   Side side_of(Register index) const { return sides_[index]; }
   const std::vector<size_t>& scratch_blocks(Side side) const { return scratch_blocks_[side]; }
 
-  // Whether a stretch reads that input.
+  // Whether a partition reads that input.
   bool Reads(Register index) const;
 
-  Status Run(std::span<const Operand* const> registers, const ScratchRegions& scratch, Queue& queue,
-             const RunControl& control);
+  Status Run(std::span<const TensorRef* const> registers, const ScratchRegions& scratch,
+             Queue& queue, const RunControl& control);
 
-  StepTime TimeOf(size_t stretch, size_t step) const;
+  StepTime TimeOf(size_t partition, size_t step) const;
 
  private:
   class Planner;

@@ -16,14 +16,15 @@ Status OfAnotherDevice(const char* what) {
 
 }  // namespace
 
-Instance::Seat::Seat(Program& program, std::shared_ptr<const Device> device, PluginObject stream)
+Instance::DeviceState::DeviceState(Program& program, std::shared_ptr<const Device> device,
+                                   PluginObject stream)
     : queue(std::move(device), std::move(stream)),
       own_scratchpad(queue.device()),
       runner(program, queue) {}
 
 StatusOr<std::unique_ptr<Instance>> Instance::Create(std::shared_ptr<Program> program) {
   auto instance = std::make_unique<Instance>(std::move(program));
-  QUERN_TRY(instance->TakeSeat());
+  QUERN_TRY(instance->AttachToDevice());
   return instance;
 }
 
@@ -34,22 +35,23 @@ Instance::Instance(std::shared_ptr<Program> program)
       bindings_(*program_) {}
 
 Instance::~Instance() {
-  if (seat_ != nullptr) seat_->queue.Abandon();
+  if (on_device_ != nullptr) on_device_->queue.Abandon();
   LeaveSharedScratchpad();
 }
 
-Status Instance::TakeSeat() {
+Status Instance::AttachToDevice() {
   std::shared_ptr<const Device> device = program_->device();
   QUERN_ASSIGN(PluginObject stream, device->CreateStream());
-  seat_ = std::make_unique<Seat>(*program_, std::move(device), std::move(stream));
+  on_device_ = std::make_unique<DeviceState>(*program_, std::move(device), std::move(stream));
   steps_are_listed_ = false;
   return OkStatus();
 }
 
 Status Instance::Admit(const CallersTensor* tensor) {
   if (tensor == nullptr || tensor->buffer == nullptr) return OkStatus();
-  if (&tensor->buffer->device() != seat_->queue.device().get()) return OfAnotherDevice("buffer");
-  seat_is_fixed_ = true;
+  if (&tensor->buffer->device() != on_device_->queue.device().get())
+    return OfAnotherDevice("buffer");
+  device_is_fixed_ = true;
   return OkStatus();
 }
 
@@ -77,31 +79,32 @@ StatusOr<const quern_tensor*> Instance::GetOutput(const char* name) {
     return Error(QUERN_FAILED_PRECONDITION, "the outputs are not valid: only \"", single_kernel_,
                  "\" ran, as the option single_kernel asks");
   }
-  return bindings_.GetOutput(name, outcome_ == Outcome::kComputed, seat_->queue);
+  return bindings_.GetOutput(name, outcome_ == Outcome::kComputed, on_device_->queue);
 }
 
 Status Instance::Tie(const char* output, const char* input, const CallersTensor* initial) {
   QUERN_TRY(Wait());
-  seat_is_fixed_ = true;
+  device_is_fixed_ = true;
   outcome_ = Outcome::kNothing;
-  return bindings_.Tie(output, input, initial, seat_->queue);
+  return bindings_.Tie(output, input, initial, on_device_->queue);
 }
 
 Status Instance::SetState(const char* input, const CallersTensor* tensor) {
   QUERN_TRY(Wait());
-  return bindings_.SetState(input, tensor, seat_->queue);
+  return bindings_.SetState(input, tensor, on_device_->queue);
 }
 
 StatusOr<const quern_tensor*> Instance::GetState(const char* input) {
   QUERN_TRY(Wait());
-  return bindings_.GetState(input, seat_->queue);
+  return bindings_.GetState(input, on_device_->queue);
 }
 
 StatusOr<size_t> Instance::ScratchpadSize() {
   size_t size = 0;
   QUERN_TRY(WithMoves([&] {
-    QUERN_TRY(bindings_.Collect(false, seat_->queue));
-    QUERN_ASSIGN(size, seat_->runner.ScratchpadSize(bindings_.operands(), bindings_.results()));
+    QUERN_TRY(bindings_.Collect(false, on_device_->queue));
+    QUERN_ASSIGN(size,
+                 on_device_->runner.ScratchpadSize(bindings_.operands(), bindings_.results()));
     return OkStatus();
   }));
   return size;
@@ -116,7 +119,7 @@ Status Instance::SetScratchpad(const CallersTensor* tensor) {
   Binding& memory = callers_scratchpad_ ? *callers_scratchpad_ : callers_scratchpad_.emplace();
   Status status = Admit(tensor);
   if (status.ok()) status = memory.Set(*tensor);
-  const Side side = SideOf(*seat_->queue.device());
+  const Side side = SideOf(*on_device_->queue.device());
   if (status.ok()) status = CheckScratchpad(memory, side);
   memory.side = side;
   if (!status.ok()) {
@@ -124,20 +127,21 @@ Status Instance::SetScratchpad(const CallersTensor* tensor) {
     memory.type = {Type::kUint8, {0}};
     return InContext(status, "the scratchpad");
   }
-  seat_is_fixed_ = true;
-  seat_->own_scratchpad.Free(memory.side);
+  device_is_fixed_ = true;
+  on_device_->own_scratchpad.Free(memory.side);
   return OkStatus();
 }
 
 Status Instance::ShareScratchpad(std::shared_ptr<Scratchpad> scratchpad) {
-  if (&scratchpad->device() != seat_->queue.device().get()) return OfAnotherDevice("scratchpad");
+  if (&scratchpad->device() != on_device_->queue.device().get())
+    return OfAnotherDevice("scratchpad");
   QUERN_TRY(Wait());
   scratchpad->Join();
   LeaveSharedScratchpad();
   shared_scratchpad_ = std::move(scratchpad);
   callers_scratchpad_.reset();
-  seat_is_fixed_ = true;
-  for (const Side side : {kHostSide, kDeviceSide}) seat_->own_scratchpad.Free(side);
+  device_is_fixed_ = true;
+  for (const Side side : {kHostSide, kDeviceSide}) on_device_->own_scratchpad.Free(side);
   return OkStatus();
 }
 
@@ -150,7 +154,7 @@ Status Instance::Prepare() { return Launch(Purpose::kPrepare); }
 Status Instance::Start() { return Launch(Purpose::kRun); }
 
 Status Instance::RunInRealTime() {
-  Queue& queue = seat_->queue;
+  Queue& queue = on_device_->queue;
   if (!queue.device()->on_host()) {
     return Error(QUERN_UNSUPPORTED, "a real-time run stays on its thread, which target \"",
                  queue.device()->info().target, "\" cannot");
@@ -162,7 +166,7 @@ Status Instance::RunInRealTime() {
 
 Status Instance::Wait() {
   Status status = std::exchange(unreported_, OkStatus());
-  status.Update(seat_->queue.Drain());
+  status.Update(on_device_->queue.Drain());
   if (!status.ok() && std::exchange(outcome_, Outcome::kNothing) == Outcome::kComputed) {
     bindings_.SwapStates();
   }
@@ -172,9 +176,9 @@ Status Instance::Wait() {
 Status Instance::WithMoves(absl::FunctionRef<Status()> attempt) {
   while (true) {
     Status status = attempt();
-    if (status.ok() || seat_is_fixed_) return status;
-    QUERN_TRY(program_->MoveOn(*seat_->queue.device(), status));
-    QUERN_TRY(TakeSeat());
+    if (status.ok() || device_is_fixed_) return status;
+    QUERN_TRY(program_->MoveOn(*on_device_->queue.device(), status));
+    QUERN_TRY(AttachToDevice());
   }
 }
 
@@ -182,7 +186,7 @@ Status Instance::Launch(Purpose purpose) {
   outcome_ = Outcome::kNothing;
   steps_are_listed_ = false;
   QUERN_TRY(WithMoves([&] { return Attempt(purpose); }));
-  if (seat_->runner.lacks_elements()) {
+  if (on_device_->runner.lacks_elements()) {
     outcome_ = Outcome::kPartlyPrepared;
     return OkStatus();
   }
@@ -192,10 +196,10 @@ Status Instance::Launch(Purpose purpose) {
 }
 
 Status Instance::Attempt(Purpose purpose) {
-  Queue& queue = seat_->queue;
+  Queue& queue = on_device_->queue;
   RunRequest request = {
       .purpose = purpose,
-      .scratchpad = shared_scratchpad_ ? shared_scratchpad_.get() : &seat_->own_scratchpad,
+      .scratchpad = shared_scratchpad_ ? shared_scratchpad_.get() : &on_device_->own_scratchpad,
       .scratchpad_is_shared = shared_scratchpad_ != nullptr,
       .callers_scratchpad = callers_scratchpad_ ? &*callers_scratchpad_ : nullptr,
       .control = {.cancelled = &cancelled_, .profile_start = {}}};
@@ -204,8 +208,8 @@ Status Instance::Attempt(Purpose purpose) {
   // After a failure, the device must be done with the caller's memory.
   absl::Cleanup abandon = [&] { queue.Abandon(); };
   QUERN_TRY(bindings_.Collect(purpose == Purpose::kRun, queue));
-  const Status status = seat_->runner.Run(bindings_.operands(), bindings_.results(), request);
-  if (seat_->runner.lacks_elements()) return OkStatus();
+  const Status status = on_device_->runner.Run(bindings_.operands(), bindings_.results(), request);
+  if (on_device_->runner.lacks_elements()) return OkStatus();
   QUERN_TRY(status);
   QUERN_TRY(bindings_.Deliver(purpose == Purpose::kRun, queue));
   std::move(abandon).Cancel();
@@ -213,21 +217,21 @@ Status Instance::Attempt(Purpose purpose) {
 }
 
 Status Instance::CheckSingleKernel() {
-  for (const std::shared_ptr<Frame>& frame : seat_->runner.trace()) {
-    for (const Stretch& stretch : frame->stage().stretches) {
-      for (const StepReport& step : stretch.steps) {
+  for (const std::shared_ptr<Frame>& frame : on_device_->runner.trace()) {
+    for (const CompiledPartition& partition : frame->stage().partitions) {
+      for (const StepReport& step : partition.steps) {
         if (std::ranges::count(step.node_names, single_kernel_) != 0) return OkStatus();
       }
     }
   }
-  seat_->queue.Abandon();
+  on_device_->queue.Abandon();
   return Error(QUERN_NOT_FOUND, "the option single_kernel is \"", single_kernel_,
                "\", but no step has a node of that name");
 }
 
 void* Instance::Stream() {
-  seat_is_fixed_ = true;
-  return seat_->queue.stream();
+  device_is_fixed_ = true;
+  return on_device_->queue.stream();
 }
 
 const quern_step* Instance::Step(size_t index) {
@@ -240,18 +244,18 @@ void Instance::ListSteps() {
   step_node_names_.clear();
   if (profile_) unreported_ = Wait();
   const bool timed = profile_ && outcome_ == Outcome::kComputed;
-  for (const std::shared_ptr<Frame>& frame : seat_->runner.trace()) {
-    const std::vector<Stretch>& stretches = frame->stage().stretches;
-    for (size_t stretch = 0; stretch < stretches.size(); ++stretch) {
-      for (size_t index = 0; index < stretches[stretch].steps.size(); ++index) {
-        const StepReport& step = stretches[stretch].steps[index];
+  for (const std::shared_ptr<Frame>& frame : on_device_->runner.trace()) {
+    const std::vector<CompiledPartition>& partitions = frame->stage().partitions;
+    for (size_t partition = 0; partition < partitions.size(); ++partition) {
+      for (size_t index = 0; index < partitions[partition].steps.size(); ++index) {
+        const StepReport& step = partitions[partition].steps[index];
         std::vector<const char*>& names = step_node_names_.emplace_back();
         for (const std::string& name : step.node_names) names.push_back(name.c_str());
-        const StepTime time = timed ? frame->TimeOf(stretch, index) : StepTime();
+        const StepTime time = timed ? frame->TimeOf(partition, index) : StepTime();
         steps_.push_back({.struct_size = sizeof(quern_step),
                           .name = names.empty() ? "" : names[0],
                           .ops = step.ops.c_str(),
-                          .target = stretches[stretch].device->info().target,
+                          .target = partitions[partition].device->info().target,
                           .implementation = step.implementation.c_str(),
                           .fallback = step.fallback.c_str(),
                           .node_count = names.size(),

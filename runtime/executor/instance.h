@@ -51,8 +51,8 @@ class Instance {
 
  private:
   // All that belongs to one device, which a program may leave under the target "auto".
-  struct Seat {
-    Seat(Program& program, std::shared_ptr<const Device> device, PluginObject stream);
+  struct DeviceState {
+    DeviceState(Program& program, std::shared_ptr<const Device> device, PluginObject stream);
 
     Queue queue;
     Scratchpad own_scratchpad;
@@ -61,7 +61,7 @@ class Instance {
 
   enum class Outcome { kNothing, kPartlyPrepared, kPrepared, kComputed };
 
-  Status TakeSeat();
+  Status AttachToDevice();
   Status Admit(const CallersTensor* tensor);
   Status Launch(Purpose purpose);
   Status Attempt(Purpose purpose);
@@ -73,8 +73,8 @@ class Instance {
   const std::shared_ptr<Program> program_;
   const bool profile_;
   const std::string_view single_kernel_;
-  std::unique_ptr<Seat> seat_;
-  bool seat_is_fixed_ = false;  // The caller holds something of the device's.
+  std::unique_ptr<DeviceState> on_device_;
+  bool device_is_fixed_ = false;  // The caller holds something of the device's.
   Bindings bindings_;
   std::shared_ptr<Scratchpad> shared_scratchpad_;
   std::optional<Binding> callers_scratchpad_;

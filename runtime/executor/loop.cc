@@ -14,7 +14,7 @@ Status Refuse(const Call& call, const Pieces&... pieces) {
 }
 
 template <typename T>
-StatusOr<T> ScalarOf(const Call& call, const Operand& operand, Type type, const char* what) {
+StatusOr<T> ScalarOf(const Call& call, const TensorRef& operand, Type type, const char* what) {
   if (operand.type.element != type || operand.type.count() != 1) {
     return Refuse(call, "its ", what, " is ", operand.type.Text(), ", but must be one ",
                   TypeName(type));
@@ -31,7 +31,7 @@ Status SetScalar(Result& result, Type type, T value, Queue& queue) {
 
 }  // namespace
 
-Status Loop::Run(const Call& call, std::span<const Operand* const> inputs,
+Status Loop::Run(const Call& call, std::span<const TensorRef* const> inputs,
                  std::span<Result* const> outputs, Queue& queue, Body body) {
   QUERN_ASSIGN(const int64_t most_trips, Begin(call, inputs, queue));
   int64_t trips = 0;
@@ -57,7 +57,7 @@ Status Loop::Run(const Call& call, std::span<const Operand* const> inputs,
   return OkStatus();
 }
 
-StatusOr<int64_t> Loop::Begin(const Call& call, std::span<const Operand* const> inputs,
+StatusOr<int64_t> Loop::Begin(const Call& call, std::span<const TensorRef* const> inputs,
                               Queue& queue) {
   const size_t output_count = call.routine->graph.outputs.size();
   for (std::vector<Result>* results : {&turns_[0], &turns_[1], &stacks_}) {

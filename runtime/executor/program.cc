@@ -57,7 +57,7 @@ StatusOr<std::vector<Port>> ChooseOutputs(const Model& model, const std::vector<
 
 }  // namespace
 
-void AppendSignature(const Routine& routine, std::span<const Operand* const> inputs,
+void AppendSignature(const Routine& routine, std::span<const TensorRef* const> inputs,
                      std::vector<int64_t>& key) {
   key.push_back(routine.serial);
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -114,8 +114,8 @@ Status Program::Tailor(const Model& model, const ProgramOptions& options) {
 }
 
 Status Program::CompileAhead() {
-  std::vector<Operand> operands(needed_inputs_.size());
-  std::vector<const Operand*> inputs;
+  std::vector<TensorRef> operands(needed_inputs_.size());
+  std::vector<const TensorRef*> inputs;
   for (size_t i = 0; i < operands.size(); ++i) {
     const std::optional<TensorType> type = StaticType(inputs_[needed_inputs_[i]]);
     if (!type) return OkStatus();
@@ -145,7 +145,7 @@ Status Program::MoveOn(const Device& failed, const Status& failure) {
 
 StatusOr<std::shared_ptr<const Stage>> Program::StageFor(
     const std::shared_ptr<const Device>& device, const Routine& routine,
-    std::span<const Operand* const> inputs) {
+    std::span<const TensorRef* const> inputs) {
   std::vector<int64_t> key = {reinterpret_cast<intptr_t>(device.get())};
   AppendSignature(routine, inputs, key);
 
@@ -166,7 +166,7 @@ StatusOr<std::shared_ptr<const Stage>> Program::StageFor(
 
 StatusOr<std::shared_ptr<const Stage>> Program::Compile(const std::shared_ptr<const Device>& device,
                                                         const Routine& routine,
-                                                        std::span<const Operand* const> inputs) {
+                                                        std::span<const TensorRef* const> inputs) {
   const Options& options = engine_->options();
   const BuilderOptions limits = {static_cast<size_t>(options.Int("memory_limit")), &custom_};
   QUERN_ASSIGN(Specialised specialised, Specialise(routine, inputs, limits));

@@ -15,9 +15,9 @@
 #include "runtime/compiler/routine.h"
 #include "runtime/compiler/stage.h"
 #include "runtime/engine/engine.h"
-#include "runtime/executor/operand.h"
 #include "runtime/executor/ports.h"
 #include "runtime/executor/recently_used.h"
+#include "runtime/executor/tensor_ref.h"
 #include "runtime/onnx/model.h"
 
 namespace quern {
@@ -53,7 +53,7 @@ class Program {
   // From the cache, or else compiled, which holds up only those who want the same stage.
   StatusOr<std::shared_ptr<const Stage>> StageFor(const std::shared_ptr<const Device>& device,
                                                   const Routine& routine,
-                                                  std::span<const Operand* const> inputs);
+                                                  std::span<const TensorRef* const> inputs);
 
  private:
   struct Slot {
@@ -65,7 +65,7 @@ class Program {
   Status CompileAhead();
   StatusOr<std::shared_ptr<const Stage>> Compile(const std::shared_ptr<const Device>& device,
                                                  const Routine& routine,
-                                                 std::span<const Operand* const> inputs);
+                                                 std::span<const TensorRef* const> inputs);
 
   const std::shared_ptr<Engine> engine_;
   const CustomOperators custom_;
@@ -80,7 +80,7 @@ class Program {
 };
 
 // Appends all that a routine's stage depends on. Deciding inputs are on the host.
-void AppendSignature(const Routine& routine, std::span<const Operand* const> inputs,
+void AppendSignature(const Routine& routine, std::span<const TensorRef* const> inputs,
                      std::vector<int64_t>& key);
 
 }  // namespace quern

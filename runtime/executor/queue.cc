@@ -62,7 +62,7 @@ Status Queue::Fit(Result& result, const TensorType& type) {
   return OkStatus();
 }
 
-Status Queue::Assign(Result& result, const Operand& source) {
+Status Queue::Assign(Result& result, const TensorRef& source) {
   QUERN_TRY(Fit(result, source.type));
   QUERN_TRY(Drain());
   Status status = Copy(result.side, result.region, source.side, source.region, source.type.bytes());

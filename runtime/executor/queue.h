@@ -11,7 +11,7 @@
 #include "base/error.h"
 #include "runtime/engine/device.h"
 #include "runtime/engine/memory.h"
-#include "runtime/executor/operand.h"
+#include "runtime/executor/tensor_ref.h"
 
 namespace quern {
 
@@ -41,7 +41,7 @@ class Queue {
   Status Fit(Result& result, const TensorType& type);
 
   // Makes a result a copy of a dense operand, and returns when it is.
-  Status Assign(Result& result, const Operand& source);
+  Status Assign(Result& result, const TensorRef& source);
 
   // In real time, what would allocate or compile fails instead.
   void set_real_time(bool real_time) { real_time_ = real_time; }

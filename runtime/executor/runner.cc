@@ -31,7 +31,7 @@ Runner::Runner(Program& program, Queue& queue)
   trace_.reserve(kMostTraced);
 }
 
-Status Runner::Run(std::span<const Operand* const> inputs, std::span<Result* const> outputs,
+Status Runner::Run(std::span<const TensorRef* const> inputs, std::span<Result* const> outputs,
                    const RunRequest& request) {
   request_ = &request;
   trace_.clear();
@@ -39,13 +39,13 @@ Status Runner::Run(std::span<const Operand* const> inputs, std::span<Result* con
   return Enter(program_.main(), inputs, outputs, 0, request.purpose == Purpose::kRun);
 }
 
-Status Runner::NeedElements(const Operand& input) {
+Status Runner::NeedElements(const TensorRef& input) {
   if (input.region.memory != nullptr || input.type.count() == 0) return OkStatus();
   lacks_elements_ = true;
   return Error(QUERN_FAILED_PRECONDITION, "shapes depend on an input that has no elements");
 }
 
-StatusOr<size_t> Runner::ScratchpadSize(std::span<const Operand* const> inputs,
+StatusOr<size_t> Runner::ScratchpadSize(std::span<const TensorRef* const> inputs,
                                         std::span<Result* const> outputs) {
   QUERN_ASSIGN(const auto frame, FrameFor(program_.main(), inputs, outputs, false));
   if (!frame->stage().wiring.calls.empty()) return DependsOnData();
@@ -53,7 +53,7 @@ StatusOr<size_t> Runner::ScratchpadSize(std::span<const Operand* const> inputs,
   return JoinedSize(side, frame->scratch_blocks(side));
 }
 
-Status Runner::Enter(const Routine& routine, std::span<const Operand* const> inputs,
+Status Runner::Enter(const Routine& routine, std::span<const TensorRef* const> inputs,
                      std::span<Result* const> outputs, size_t depth, bool compute) {
   if (depth == kMostDepth) {
     return Error(QUERN_OUT_OF_MEMORY,
@@ -123,10 +123,10 @@ Status Runner::MakeCall(const Call& call, Level& level, size_t depth, bool compu
     return Enter(*call.routine, level.call_inputs, level.call_outputs, depth, compute);
   }
 
-  for (const Operand* input : level.call_inputs) {
+  for (const TensorRef* input : level.call_inputs) {
     if (input != nullptr) QUERN_TRY(NeedElements(*input));
   }
-  const auto body = [&](std::span<const Operand* const> inputs, std::span<Result* const> outputs,
+  const auto body = [&](std::span<const TensorRef* const> inputs, std::span<Result* const> outputs,
                         bool wanted) {
     if (__atomic_load_n(request_->control.cancelled, __ATOMIC_RELAXED) != 0) {
       return Error(QUERN_CANCELLED, "the run was cancelled");
@@ -152,11 +152,11 @@ Status Runner::FetchDeciding(const Routine& routine, Level& level) {
 }
 
 StatusOr<std::shared_ptr<Frame>> Runner::FrameFor(const Routine& routine,
-                                                  std::span<const Operand* const> inputs,
+                                                  std::span<const TensorRef* const> inputs,
                                                   std::span<Result* const> outputs, bool keep) {
   key_.clear();
   AppendSignature(routine, inputs, key_);
-  for (const Operand* input : inputs) key_.push_back(input->side);
+  for (const TensorRef* input : inputs) key_.push_back(input->side);
   for (const Result* output : outputs) key_.push_back(output->side);
   if (std::shared_ptr<Frame> frame = prepared_.Find(key_)) return frame;
   std::shared_ptr<Frame> frame = others_.Find(key_);
@@ -178,7 +178,7 @@ StatusOr<std::shared_ptr<Frame>> Runner::FrameFor(const Routine& routine,
 }
 
 Status Runner::GrantScratch(const Frame& frame) {
-  const Operand* callers = request_->callers_scratchpad;
+  const TensorRef* callers = request_->callers_scratchpad;
   for (const Side side : {kHostSide, kDeviceSide}) {
     const std::vector<size_t>& sizes = frame.scratch_blocks(side);
     if (sizes.empty()) continue;

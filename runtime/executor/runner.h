@@ -15,11 +15,11 @@
 #include "base/error.h"
 #include "runtime/executor/frame.h"
 #include "runtime/executor/loop.h"
-#include "runtime/executor/operand.h"
 #include "runtime/executor/program.h"
 #include "runtime/executor/queue.h"
 #include "runtime/executor/recently_used.h"
 #include "runtime/executor/scratchpad.h"
+#include "runtime/executor/tensor_ref.h"
 
 namespace quern {
 
@@ -32,7 +32,7 @@ struct RunRequest {
   Purpose purpose = Purpose::kRun;
   Scratchpad* scratchpad = nullptr;
   bool scratchpad_is_shared = false;
-  const Operand* callers_scratchpad = nullptr;  // Stands in for it on the device's side.
+  const TensorRef* callers_scratchpad = nullptr;  // Stands in for it on the device's side.
   RunControl control;
 };
 
@@ -41,11 +41,11 @@ class Runner {
   Runner(Program& program, Queue& queue);
 
   // Work may still be in the queue when it returns.
-  Status Run(std::span<const Operand* const> inputs, std::span<Result* const> outputs,
+  Status Run(std::span<const TensorRef* const> inputs, std::span<Result* const> outputs,
              const RunRequest& request);
 
   // The bytes of the caller's scratchpad that a run would need.
-  StatusOr<size_t> ScratchpadSize(std::span<const Operand* const> inputs,
+  StatusOr<size_t> ScratchpadSize(std::span<const TensorRef* const> inputs,
                                   std::span<Result* const> outputs);
 
   // Whether the last preparation failed only for want of elements that decide a shape.
@@ -58,21 +58,21 @@ class Runner {
   // What a call at one depth needs. The frames that come to that depth share it, so that its memory
   // is that of the largest and not the sum.
   struct Level {
-    std::vector<const Operand*> registers;
+    std::vector<const TensorRef*> registers;
     std::vector<Result*> results;  // By register; null for inputs.
     std::deque<Result> locals, fetched;
-    std::vector<const Operand*> call_inputs;
+    std::vector<const TensorRef*> call_inputs;
     std::vector<Result*> call_outputs;
     Loop loop;
   };
 
-  Status Enter(const Routine& routine, std::span<const Operand* const> inputs,
+  Status Enter(const Routine& routine, std::span<const TensorRef* const> inputs,
                std::span<Result* const> outputs, size_t depth, bool compute);
   Status MakeCall(const Call& call, Level& level, size_t depth, bool compute);
-  Status NeedElements(const Operand& input);
+  Status NeedElements(const TensorRef& input);
   Status FetchDeciding(const Routine& routine, Level& level);
   StatusOr<std::shared_ptr<Frame>> FrameFor(const Routine& routine,
-                                            std::span<const Operand* const> inputs,
+                                            std::span<const TensorRef* const> inputs,
                                             std::span<Result* const> outputs, bool keep);
   Status RunInTurn(Frame& frame, const Level& level, bool compute);
   Status GrantScratch(const Frame& frame);

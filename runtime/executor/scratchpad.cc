@@ -36,7 +36,7 @@ Status Scratchpad::Grant(Side side, std::span<const size_t> sizes, Queue& queue,
   return OkStatus();
 }
 
-Status CheckScratchpad(const Operand& memory, Side side) {
+Status CheckScratchpad(const TensorRef& memory, Side side) {
   if (memory.type.count() == 0) return OkStatus();
   if (memory.region.memory == nullptr || memory.side != side || !memory.strides.empty()) {
     return Error(QUERN_INVALID_ARGUMENT, "it must be dense, and lie on the engine's device");
@@ -54,7 +54,7 @@ size_t JoinedSize(Side side, std::span<const size_t> sizes) {
   return end;
 }
 
-Status GrantFrom(const Operand& memory, std::span<const size_t> sizes,
+Status GrantFrom(const TensorRef& memory, std::span<const size_t> sizes,
                  std::vector<quern_region>& regions) {
   if (const size_t needed = JoinedSize(memory.side, sizes); memory.type.bytes() < needed) {
     return Error(QUERN_INVALID_ARGUMENT, "the scratchpad has ", memory.type.bytes(),

@@ -48,12 +48,12 @@ class Scratchpad {
 };
 
 // Whether the caller's memory can serve as a scratchpad on that side.
-Status CheckScratchpad(const Operand& memory, Side side);
+Status CheckScratchpad(const TensorRef& memory, Side side);
 
 // The bytes of the caller's memory that such blocks need, one after another.
 size_t JoinedSize(Side side, std::span<const size_t> sizes);
 
-Status GrantFrom(const Operand& memory, std::span<const size_t> sizes,
+Status GrantFrom(const TensorRef& memory, std::span<const size_t> sizes,
                  std::vector<quern_region>& regions);
 
 }  // namespace quern

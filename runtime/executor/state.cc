@@ -30,7 +30,7 @@ Status State::Set(const Binding& value, Queue& queue) {
   return Become(host_copy_, queue);
 }
 
-Status State::Become(const Operand& value, Queue& queue) {
+Status State::Become(const TensorRef& value, Queue& queue) {
   QUERN_TRY(queue.Assign(next(), value));
   Swap();
   return OkStatus();

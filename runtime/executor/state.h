@@ -28,7 +28,7 @@ class State {
   void Swap() { turn_ = 1 - turn_; }
 
  private:
-  Status Become(const Operand& value, Queue& queue);
+  Status Become(const TensorRef& value, Queue& queue);
 
   std::array<Result, 2> turns_;
   int turn_ = 0;

@@ -169,7 +169,7 @@ class ReferenceBackend : public Backend {
  public:
   ReferenceBackend(Host host, CustomOperators custom) : host_(host), custom_(std::move(custom)) {}
 
-  std::string Objection(const Graph& graph, const Node& node) override {
+  std::string DeclineReason(const Graph& graph, const Node& node) override {
     return std::string(Prepare(graph, node, custom_).status().message());
   }
 

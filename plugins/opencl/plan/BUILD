@@ -18,16 +18,16 @@ cc_library(
     srcs = ["execution.cc"],
     hdrs = ["execution.h"],
     deps = [
-        ":recipe",
+        ":compiled_graph",
         "//base:backend",
         "//plugins/opencl/driver:stream",
     ],
 )
 
 cc_library(
-    name = "recipe",
-    srcs = ["recipe.cc"],
-    hdrs = ["recipe.h"],
+    name = "compiled_graph",
+    srcs = ["compiled_graph.cc"],
+    hdrs = ["compiled_graph.h"],
     deps = [
         ":constants",
         ":schedule",

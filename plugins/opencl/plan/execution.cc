@@ -21,37 +21,37 @@ void Executions::Unbind(cl_mem memory) {
   for (KernelExecution* execution : all_) execution->Unbind(memory);
 }
 
-KernelExecution::KernelExecution(const Context& context, const Recipe& recipe, QueueStream& stream,
-                                 Executions& executions)
+KernelExecution::KernelExecution(const Context& context, const CompiledGraph& compiled,
+                                 QueueStream& stream, Executions& executions)
     : context_(context),
-      recipe_(recipe),
+      compiled_(compiled),
       stream_(stream),
       executions_(executions),
-      bindings_(recipe.slots.size()),
-      times_(recipe.steps.size()) {
+      bindings_(compiled.slots.size()),
+      times_(compiled.steps.size()) {
   executions_.Add(this);
 }
 
 KernelExecution::~KernelExecution() { executions_.Remove(this); }
 
 StatusOr<std::unique_ptr<Execution>> KernelExecution::Create(const Context& context,
-                                                             const Recipe& recipe,
+                                                             const CompiledGraph& compiled,
                                                              QueueStream& stream,
                                                              Executions& executions) {
-  auto execution = std::make_unique<KernelExecution>(context, recipe, stream, executions);
+  auto execution = std::make_unique<KernelExecution>(context, compiled, stream, executions);
   QUERN_TRY(execution->SetUp());
   return execution;
 }
 
 // Whether the slot lies in memory that each run names.
-bool KernelExecution::IsGiven(const Recipe::Slot& slot) const {
+bool KernelExecution::IsGiven(const CompiledGraph::Slot& slot) const {
   return slot.bytes > 0 && (slot.kind == Kind::kInput || slot.kind == Kind::kOutput ||
                             (slot.kind == Kind::kTemporary && context_.settings().memory_pool));
 }
 
 Status KernelExecution::SetUp() {
   const Driver& cl = context_.cl();
-  for (const Recipe::Command& command : recipe_.commands) {
+  for (const CompiledGraph::Command& command : compiled_.commands) {
     QUERN_ASSIGN(kernels_.emplace_back(), command.dispatch.kernel.NewObject(cl));
     for (size_t i = 0; i < command.arguments.size(); ++i) {
       if (std::holds_alternative<Reads>(command.arguments[i])) continue;
@@ -59,8 +59,8 @@ Status KernelExecution::SetUp() {
                           command.dispatch.kernel.entry));
     }
   }
-  for (size_t i = 0; i < recipe_.slots.size(); ++i) {
-    const Recipe::Slot& slot = recipe_.slots[i];
+  for (size_t i = 0; i < compiled_.slots.size(); ++i) {
+    const CompiledGraph::Slot& slot = compiled_.slots[i];
     if (IsGiven(slot)) continue;
     Buffer& buffer = bindings_[i].buffer;
     if (slot.kind == Kind::kConstant) {
@@ -78,32 +78,34 @@ Status KernelExecution::SetUp() {
   return OkStatus();
 }
 
-Status KernelExecution::SetArguments(const Recipe::Slot& slot, cl_mem buffer) {
+Status KernelExecution::SetArguments(const CompiledGraph::Slot& slot, cl_mem buffer) {
   for (const auto [command, argument] : slot.uses) {
     QUERN_TRY(
         InContext(SetArgument(context_.cl(), kernels_[command].get(), argument, Reads(), buffer),
-                  recipe_.commands[command].dispatch.kernel.entry));
+                  compiled_.commands[command].dispatch.kernel.entry));
   }
   return OkStatus();
 }
 
-quern_region KernelExecution::RegionOf(const Recipe::Slot& slot, const quern_run_args& args) const {
+quern_region KernelExecution::RegionOf(const CompiledGraph::Slot& slot,
+                                       const quern_run_args& args) const {
   if (slot.kind == Kind::kInput) return args.inputs[slot.index];
   if (slot.kind == Kind::kOutput) return args.outputs[slot.index];
   return args.scratchpad[slot.index];
 }
 
 // A buffer may not be written beside its own sub-buffers, so those who share one all get such.
-bool KernelExecution::SharesBuffer(const Recipe::Slot& slot, const quern_run_args& args) const {
+bool KernelExecution::SharesBuffer(const CompiledGraph::Slot& slot,
+                                   const quern_run_args& args) const {
   const void* const memory = RegionOf(slot, args).memory;
-  return std::ranges::any_of(recipe_.slots, [&](const Recipe::Slot& other) {
+  return std::ranges::any_of(compiled_.slots, [&](const CompiledGraph::Slot& other) {
     if (!IsGiven(other)) return false;
     const quern_region region = RegionOf(other, args);
     return region.memory == memory && region.offset != 0;
   });
 }
 
-Status KernelExecution::Bind(const Recipe::Slot& slot, quern_region region, bool shared,
+Status KernelExecution::Bind(const CompiledGraph::Slot& slot, quern_region region, bool shared,
                              Binding& binding) {
   const Driver& cl = context_.cl();
   auto* memory = static_cast<cl_mem>(region.memory);
@@ -140,15 +142,15 @@ Status KernelExecution::Bind(const Recipe::Slot& slot, quern_region region, bool
 // One that moves can make another, which stays, share its buffer.
 Status KernelExecution::BindAll(const quern_run_args& args) {
   const auto stays = [&](size_t i) {
-    if (!IsGiven(recipe_.slots[i])) return true;
-    const quern_region region = RegionOf(recipe_.slots[i], args), bound = bindings_[i].region;
+    if (!IsGiven(compiled_.slots[i])) return true;
+    const quern_region region = RegionOf(compiled_.slots[i], args), bound = bindings_[i].region;
     return region.memory == bound.memory && region.offset == bound.offset;
   };
   bool moved = false;
   for (size_t i = 0; i < bindings_.size(); ++i) moved |= !stays(i);
 
   for (size_t i = 0; moved && i < bindings_.size(); ++i) {
-    const Recipe::Slot& slot = recipe_.slots[i];
+    const CompiledGraph::Slot& slot = compiled_.slots[i];
     if (!IsGiven(slot)) continue;
     const bool shared = SharesBuffer(slot, args);
     if (stays(i) && shared == bindings_[i].shared) continue;
@@ -166,10 +168,10 @@ void KernelExecution::Unbind(cl_mem memory) {
 
 Status KernelExecution::CopyStaged(Kind kind) {
   for (size_t i = 0; i < bindings_.size(); ++i) {
-    if (!bindings_[i].staged || recipe_.slots[i].kind != kind) continue;
+    if (!bindings_[i].staged || compiled_.slots[i].kind != kind) continue;
     quern_region from = bindings_[i].region, to = {bindings_[i].buffer.get(), 0};
     if (kind == Kind::kOutput) std::swap(from, to);
-    QUERN_TRY(stream_.Copy(to, from, recipe_.slots[i].bytes));
+    QUERN_TRY(stream_.Copy(to, from, compiled_.slots[i].bytes));
   }
   return OkStatus();
 }
@@ -182,7 +184,7 @@ Status KernelExecution::LaunchAll(const quern_run_args& args) {
   int wave = -1;
   for (size_t i = 0; i < kernels_.size(); ++i) {
     if (IsCancelled(args)) return Error(QUERN_CANCELLED, "the run was cancelled");
-    const Recipe::Command& command = recipe_.commands[i];
+    const CompiledGraph::Command& command = compiled_.commands[i];
     if (std::exchange(wave, command.wave) != command.wave) QUERN_TRY(stream_.Fence());
     cl_event event = nullptr;
     QUERN_TRY(command.dispatch.Enqueue(context_.cl(), stream_.get(), kernels_[i].get(),
@@ -223,7 +225,7 @@ void KernelExecution::ReadTimes() {
   }
   std::ranges::fill(times_, StepTime());
   for (size_t i = intervals.size(); i-- > 0;) {
-    StepTime& time = times_[recipe_.commands[i].step];
+    StepTime& time = times_[compiled_.commands[i].step];
     time.start_us = 1e-3 * (intervals[i].start_ns - origin);
     time.duration_us += 1e-3 * (intervals[i].end_ns - intervals[i].start_ns);
   }

@@ -8,7 +8,7 @@
 
 #include "base/backend.h"
 #include "plugins/opencl/driver/stream.h"
-#include "plugins/opencl/plan/recipe.h"
+#include "plugins/opencl/plan/compiled_graph.h"
 
 namespace quern::opencl {
 
@@ -27,13 +27,14 @@ class Executions {
   std::set<KernelExecution*> all_;
 };
 
-// One instance's kernel objects for a recipe. Arguments are set once, and again only for a binding
-// that has moved, so a repeated run does nothing but enqueue.
+// One instance's kernel objects for a compiled graph. Arguments are set once, and again only for a
+// binding that has moved, so a repeated run does nothing but enqueue.
 class KernelExecution final : public Execution {
  public:
-  static StatusOr<std::unique_ptr<Execution>> Create(const Context& context, const Recipe& recipe,
+  static StatusOr<std::unique_ptr<Execution>> Create(const Context& context,
+                                                     const CompiledGraph& compiled,
                                                      QueueStream& stream, Executions& executions);
-  KernelExecution(const Context& context, const Recipe& recipe, QueueStream& stream,
+  KernelExecution(const Context& context, const CompiledGraph& compiled, QueueStream& stream,
                   Executions& executions);
   ~KernelExecution() override;
 
@@ -52,11 +53,11 @@ class KernelExecution final : public Execution {
   };
 
   Status SetUp();
-  Status SetArguments(const Recipe::Slot& slot, cl_mem buffer);
-  bool IsGiven(const Recipe::Slot& slot) const;
-  quern_region RegionOf(const Recipe::Slot& slot, const quern_run_args& args) const;
-  bool SharesBuffer(const Recipe::Slot& slot, const quern_run_args& args) const;
-  Status Bind(const Recipe::Slot& slot, quern_region region, bool shared, Binding& binding);
+  Status SetArguments(const CompiledGraph::Slot& slot, cl_mem buffer);
+  bool IsGiven(const CompiledGraph::Slot& slot) const;
+  quern_region RegionOf(const CompiledGraph::Slot& slot, const quern_run_args& args) const;
+  bool SharesBuffer(const CompiledGraph::Slot& slot, const quern_run_args& args) const;
+  Status Bind(const CompiledGraph::Slot& slot, quern_region region, bool shared, Binding& binding);
   Status BindAll(const quern_run_args& args);
   Status CopyStaged(Storage::Kind kind);
   Status Enqueue(const quern_run_args& args);
@@ -64,7 +65,7 @@ class KernelExecution final : public Execution {
   void ReadTimes();
 
   const Context& context_;
-  const Recipe& recipe_;
+  const CompiledGraph& compiled_;
   QueueStream& stream_;
   Executions& executions_;
 

@@ -190,8 +190,8 @@ class Lowerer {
 
 StatusOr<std::vector<Step>> Lower(const Graph& graph, const Target& target) {
   for (const Node& node : graph.nodes) {
-    const std::string objection = Objection(graph, node, target);
-    if (!objection.empty()) return Error(QUERN_INTERNAL, "node \"", node.name, "\": ", objection);
+    const std::string reason = DeclineReason(graph, node, target);
+    if (!reason.empty()) return Error(QUERN_INTERNAL, "node \"", node.name, "\": ", reason);
   }
   const Rules rules(graph);
   QUERN_ASSIGN(std::vector<Group> groups, Fuse(graph, rules));

@@ -14,7 +14,7 @@
 namespace quern::opencl {
 
 // Why there is no kernel for a node; empty if there is one.
-std::string Objection(const Graph& graph, const Node& node, const Target& target);
+std::string DeclineReason(const Graph& graph, const Node& node, const Target& target);
 
 // The steps in an order in which they can run. They refer to the graph and to the target.
 StatusOr<std::vector<Step>> Lower(const Graph& graph, const Target& target);

@@ -52,7 +52,7 @@ bool Casts(Type from, Type to) {
   return known(from) && known(to) && to != Type::kBool && to != Type::kBits;
 }
 
-std::string TensorObjection(const TensorType& type, const Capabilities& device) {
+std::string TensorDeclineReason(const TensorType& type, const Capabilities& device) {
   if (type.count() > kMostElements || type.bytes() > device.max_buffer_bytes) {
     return absl::StrCat("a tensor of ", type.Text(), " is too large for the device's kernels");
   }
@@ -67,7 +67,7 @@ const Operator* FindOperator(std::string_view name) {
   return found == std::end(kOperators) ? nullptr : found;
 }
 
-std::string Objection(const Graph& graph, const Node& node, const Target& target) {
+std::string DeclineReason(const Graph& graph, const Node& node, const Target& target) {
   if (target.is_custom(node)) return "";
   const Operator* op = FindOperator(node.op);
   const bool expressible = IsExpressible(graph, node);
@@ -77,8 +77,8 @@ std::string Objection(const Graph& graph, const Node& node, const Target& target
   for (const auto* values : {&node.inputs, &node.outputs}) {
     for (const ValueId value : *values) {
       if (value == kNoValue) continue;
-      std::string objection = TensorObjection(graph.type(value), target.capabilities);
-      if (!objection.empty()) return objection;
+      std::string reason = TensorDeclineReason(graph.type(value), target.capabilities);
+      if (!reason.empty()) return reason;
     }
   }
   if (expressible) return "";

@@ -52,8 +52,8 @@ cc_library(
     name = "emitter",
     srcs = [
         "emitter.cc",
-        "recipe.cc",
-        "recipe.h",
+        "lazy_constant.cc",
+        "lazy_constant.h",
     ],
     hdrs = ["emitter.h"],
     deps = [

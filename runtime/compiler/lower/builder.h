@@ -2,7 +2,7 @@
 //
 // Emitting an operator checks its inputs and attributes, lowers it to canonical ones, and folds
 // those whose inputs are constants. Small results are computed at once; a large one becomes a
-// recipe that is followed whenever it is read, so that weights do not stay in memory twice.
+// lazy constant, computed whenever it is read, so that weights do not stay in memory twice.
 
 #ifndef QUERN_RUNTIME_COMPILER_LOWER_BUILDER_H_
 #define QUERN_RUNTIME_COMPILER_LOWER_BUILDER_H_

@@ -6,7 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "quern/ops.h"
-#include "runtime/compiler/lower/recipe.h"
+#include "runtime/compiler/lower/lazy_constant.h"
 
 namespace quern::ops {
 namespace {
@@ -102,7 +102,7 @@ Constants Emitter::Fold(const Signature& node, Kernel& kernel, const Tensors& in
   // A constant that is much larger than what it is made from is better made at run time.
   if (!folds_all_ && written > std::max(1024 * kSmall, 4 * read)) return {};
   if (kernel.outputs.size() == 1 && !WouldBeCostly(kernel, constants)) {
-    return {MakeRecipe(node, std::move(kernel), std::move(constants))};
+    return {MakeLazyConstant(node, std::move(kernel), std::move(constants))};
   }
   const double charge = work + 8 * written;  // Results stay in memory.
   if (!folds_all_ && charge > folding_budget_) return {};

@@ -1,5 +1,5 @@
 // Rewrites of the static, canonical graphs that a Builder makes. Each takes time in proportion to
-// the graph's size, and reads no large constant: new weights are recipes. The exception is a
+// the graph's size, and reads no large constant: new weights are lazy constants. The exception is a
 // product after a sign, whose weights are read to see whether they are of one bit.
 //
 // The result has the same inputs and outputs, in the same order and of the same types, under new

@@ -1,7 +1,7 @@
 // Constants that are computed from others each time they are read.
 
-#ifndef QUERN_RUNTIME_COMPILER_LOWER_RECIPE_H_
-#define QUERN_RUNTIME_COMPILER_LOWER_RECIPE_H_
+#ifndef QUERN_RUNTIME_COMPILER_LOWER_LAZY_CONSTANT_H_
+#define QUERN_RUNTIME_COMPILER_LOWER_LAZY_CONSTANT_H_
 
 #include <cstddef>
 #include <vector>
@@ -15,9 +15,10 @@ namespace quern::ops {
 using Constants = std::vector<ConstantPtr>;
 
 // The kernel's only output. Its id depends on nothing but the node and the ids of its inputs.
-ConstantPtr MakeRecipe(const Signature& node, Kernel kernel, Constants inputs);
+ConstantPtr MakeLazyConstant(const Signature& node, Kernel kernel, Constants inputs);
 
-// Whether a recipe on these inputs would nest deeply, or do work over and over, when it is read.
+// Whether a lazy constant on these inputs would nest deeply, or do work over and over, when it is
+// read.
 bool WouldBeCostly(const Kernel& kernel, const Constants& inputs);
 
 // All of the kernel's outputs, resident.
@@ -25,4 +26,4 @@ Constants Compute(const Kernel& kernel, const Constants& inputs);
 
 }  // namespace quern::ops
 
-#endif  // QUERN_RUNTIME_COMPILER_LOWER_RECIPE_H_
+#endif  // QUERN_RUNTIME_COMPILER_LOWER_LAZY_CONSTANT_H_

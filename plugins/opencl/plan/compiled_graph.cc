@@ -1,4 +1,4 @@
-#include "plugins/opencl/plan/recipe.h"
+#include "plugins/opencl/plan/compiled_graph.h"
 
 #include <algorithm>
 #include <map>
@@ -67,42 +67,42 @@ bool IsSelected(const Graph& graph, const Step& step, const std::string& single_
 }
 
 void ListCommands(const Settings& settings, const Graph& graph, const std::vector<Step>& steps,
-                  const std::vector<Choice>& choices, Recipe& recipe) {
+                  const std::vector<Choice>& choices, CompiledGraph& compiled) {
   std::vector<const Launch*> launches;
   for (size_t i = 0; i < steps.size(); ++i) {
     const std::string& variant = steps[i].variants[choices[i].variant];
-    recipe.steps.push_back(
+    compiled.steps.push_back(
         {absl::StrCat("cl:", steps[i].implementation, variant.empty() ? "" : ":", variant),
          steps[i].nodes});
     if (!IsSelected(graph, steps[i], settings.single_kernel)) continue;
     const Candidate& candidate = choices[i].candidate;
     for (size_t j = 0; j < candidate.launches.size(); ++j) {
-      recipe.commands.push_back({(*candidate.dispatches)[j], candidate.launches[j].arguments, i,
-                                 static_cast<int>(launches.size())});
+      compiled.commands.push_back({(*candidate.dispatches)[j], candidate.launches[j].arguments, i,
+                                   static_cast<int>(launches.size())});
       launches.push_back(&candidate.launches[j]);
     }
   }
   if (!settings.parallel_branches) return;
   const std::vector<int> waves = AssignWaves(launches);
-  for (size_t i = 0; i < waves.size(); ++i) recipe.commands[i].wave = waves[i];
-  std::ranges::stable_sort(recipe.commands, {}, &Recipe::Command::wave);
+  for (size_t i = 0; i < waves.size(); ++i) compiled.commands[i].wave = waves[i];
+  std::ranges::stable_sort(compiled.commands, {}, &CompiledGraph::Command::wave);
 }
 
 // Returns the storage behind each slot.
-std::vector<const Storage*> ListSlots(Recipe& recipe) {
+std::vector<const Storage*> ListSlots(CompiledGraph& compiled) {
   std::vector<const Storage*> storages;
   std::unordered_map<const Storage*, size_t> slot_of;
-  for (size_t command = 0; command < recipe.commands.size(); ++command) {
-    std::vector<Argument>& arguments = recipe.commands[command].arguments;
+  for (size_t command = 0; command < compiled.commands.size(); ++command) {
+    std::vector<Argument>& arguments = compiled.commands[command].arguments;
     for (size_t argument = 0; argument < arguments.size(); ++argument) {
       const Storage* storage = StorageOf(arguments[argument]);
       if (storage == nullptr) continue;
       if (slot_of.try_emplace(storage, storages.size()).second) {
         storages.push_back(storage);
-        recipe.slots.push_back({storage->kind, storage->bytes, storage->index});
-        if (storage->kind == Storage::Kind::kFault) recipe.slots.back().message = storage->key;
+        compiled.slots.push_back({storage->kind, storage->bytes, storage->index});
+        if (storage->kind == Storage::Kind::kFault) compiled.slots.back().message = storage->key;
       }
-      recipe.slots[slot_of[storage]].uses.push_back({command, argument});
+      compiled.slots[slot_of[storage]].uses.push_back({command, argument});
       arguments[argument] = Reads();  // Its `fill` would keep the unpacked weights alive.
     }
   }
@@ -112,17 +112,17 @@ std::vector<const Storage*> ListSlots(Recipe& recipe) {
 // Temporaries whose lives do not overlap take turns in one slot, which is a whole block. Packing
 // them at offsets would need sub-buffers that overlap: NVIDIA's driver is slow to launch kernels on
 // those, and may crash when they are released.
-void PoolTemporaries(const Capabilities& capabilities, Recipe& recipe) {
+void PoolTemporaries(const Capabilities& capabilities, CompiledGraph& compiled) {
   constexpr size_t kMostWaste = 4;     // A tensor leaves a much larger slot to others.
   std::multimap<int, size_t> busy;     // Slots by their last wave.
   std::multimap<size_t, size_t> idle;  // By their size.
-  std::vector<Recipe::Slot> slots;
-  for (Recipe::Slot& slot : recipe.slots) {  // In the order of their first uses.
+  std::vector<CompiledGraph::Slot> slots;
+  for (CompiledGraph::Slot& slot : compiled.slots) {  // In the order of their first uses.
     if (slot.kind != Storage::Kind::kTemporary || slot.bytes == 0) {
       slots.push_back(std::move(slot));
       continue;
     }
-    const int first = recipe.commands[slot.uses.front().command].wave;
+    const int first = compiled.commands[slot.uses.front().command].wave;
     for (; !busy.empty() && busy.begin()->first < first; busy.erase(busy.begin())) {
       idle.emplace(slots[busy.begin()->second].bytes, busy.begin()->second);
     }
@@ -134,37 +134,37 @@ void PoolTemporaries(const Capabilities& capabilities, Recipe& recipe) {
     if (place == slots.size()) slots.push_back({Storage::Kind::kTemporary, 0});
     slots[place].bytes = std::max(slots[place].bytes, slot.bytes);
     slots[place].uses.insert(slots[place].uses.end(), slot.uses.begin(), slot.uses.end());
-    busy.emplace(recipe.commands[slot.uses.back().command].wave, place);
+    busy.emplace(compiled.commands[slot.uses.back().command].wave, place);
   }
 
   // A block may be handed over less aligned than a sub-buffer must be, so it has room to move up.
   // One that is as large as a buffer can be starts its buffer, and needs none.
-  for (Recipe::Slot& slot : slots) {
+  for (CompiledGraph::Slot& slot : slots) {
     if (slot.kind != Storage::Kind::kTemporary || slot.bytes == 0) continue;
-    slot.index = static_cast<int>(recipe.blocks.size());
+    slot.index = static_cast<int>(compiled.blocks.size());
     const size_t most = std::max(slot.bytes, capabilities.max_buffer_bytes);
-    recipe.blocks.push_back(std::min(slot.bytes + capabilities.buffer_alignment, most));
+    compiled.blocks.push_back(std::min(slot.bytes + capabilities.buffer_alignment, most));
   }
-  recipe.slots = std::move(slots);
+  compiled.slots = std::move(slots);
 }
 
 }  // namespace
 
-StatusOr<Recipe> MakeRecipe(const Context& context, ProgramCache& programs, Constants& constants,
-                            const Graph& graph, const std::vector<Step>& steps,
-                            const Winners& winners) {
+StatusOr<CompiledGraph> MakeCompiledGraph(const Context& context, ProgramCache& programs,
+                                          Constants& constants, const Graph& graph,
+                                          const std::vector<Step>& steps, const Winners& winners) {
   QUERN_ASSIGN(const std::vector<Choice> choices,
                ChooseVariants(context, programs, graph, steps, winners));
-  Recipe recipe;
-  ListCommands(context.settings(), graph, steps, choices, recipe);
-  const std::vector<const Storage*> storages = ListSlots(recipe);
+  CompiledGraph compiled;
+  ListCommands(context.settings(), graph, steps, choices, compiled);
+  const std::vector<const Storage*> storages = ListSlots(compiled);
   QUERN_TRY(context.ForEach(storages.size(), [&](size_t i) {
     if (storages[i]->kind != Storage::Kind::kConstant) return OkStatus();
-    QUERN_ASSIGN(recipe.slots[i].constant, constants.Get(*storages[i]));
+    QUERN_ASSIGN(compiled.slots[i].constant, constants.Get(*storages[i]));
     return OkStatus();
   }));
-  if (context.settings().memory_pool) PoolTemporaries(context.capabilities(), recipe);
-  return recipe;
+  if (context.settings().memory_pool) PoolTemporaries(context.capabilities(), compiled);
+  return compiled;
 }
 
 }  // namespace quern::opencl

@@ -1,4 +1,4 @@
-#include "runtime/executor/operand.h"
+#include "runtime/executor/tensor_ref.h"
 
 #include <algorithm>
 #include <cstring>
@@ -13,7 +13,7 @@ namespace {
 constexpr int64_t kFar = std::numeric_limits<int64_t>::max() / 256;
 
 // How far the axes whose strides have that sign reach from the first element.
-int64_t Reach(const Operand& operand, int sign) {
+int64_t Reach(const TensorRef& operand, int sign) {
   int64_t reach = 0;
   for (size_t axis = 0; axis < operand.strides.size(); ++axis) {
     const int64_t stride = std::clamp(operand.strides[axis], -kFar, kFar) * sign;
@@ -24,7 +24,8 @@ int64_t Reach(const Operand& operand, int sign) {
 }
 
 // Calls `copy` with the offset and the size, in bytes, of each contiguous run in row-major order.
-void ForEachRun(const Operand& layout, absl::FunctionRef<void(int64_t offset, size_t size)> copy) {
+void ForEachRun(const TensorRef& layout,
+                absl::FunctionRef<void(int64_t offset, size_t size)> copy) {
   if (layout.strides.empty()) {
     if (layout.type.count() != 0) copy(0, layout.type.bytes());
     return;
@@ -50,11 +51,11 @@ void ForEachRun(const Operand& layout, absl::FunctionRef<void(int64_t offset, si
 
 }  // namespace
 
-int64_t Operand::Origin() const { return Reach(*this, -1); }
+int64_t TensorRef::Origin() const { return Reach(*this, -1); }
 
-int64_t Operand::Span() const { return Origin() + Reach(*this, 1) + 1; }
+int64_t TensorRef::Span() const { return Origin() + Reach(*this, 1) + 1; }
 
-size_t Operand::SpanBytes() const {
+size_t TensorRef::SpanBytes() const {
   return strides.empty() ? type.bytes() : Span() * ElementSize(type.element);
 }
 
@@ -64,14 +65,14 @@ Status CheckBound(std::string_view output, const TensorType& type, const TensorT
                ", but is bound to ", bound.Text());
 }
 
-void Scatter(const Operand& layout, const std::byte* dense, std::byte* strided) {
+void Scatter(const TensorRef& layout, const std::byte* dense, std::byte* strided) {
   ForEachRun(layout, [&](int64_t offset, size_t size) {
     std::memcpy(strided + offset, dense, size);
     dense += size;
   });
 }
 
-void Gather(const Operand& layout, const std::byte* strided, std::byte* dense) {
+void Gather(const TensorRef& layout, const std::byte* strided, std::byte* dense) {
   ForEachRun(layout, [&](int64_t offset, size_t size) {
     std::memmove(dense, strided + offset, size);
     dense += size;

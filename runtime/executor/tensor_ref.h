@@ -1,7 +1,7 @@
 // Tensors while a program runs: where their elements lie, and who provides the memory.
 
-#ifndef QUERN_RUNTIME_EXECUTOR_OPERAND_H_
-#define QUERN_RUNTIME_EXECUTOR_OPERAND_H_
+#ifndef QUERN_RUNTIME_EXECUTOR_TENSOR_REF_H_
+#define QUERN_RUNTIME_EXECUTOR_TENSOR_REF_H_
 
 #include <array>
 #include <cstddef>
@@ -14,7 +14,7 @@
 
 namespace quern {
 
-struct Operand {
+struct TensorRef {
   // Counted in elements from the lowest that the strides reach: the first, and one past the
   // highest. Both saturate.
   int64_t Origin() const;
@@ -30,7 +30,7 @@ struct Operand {
 };
 
 // Where a routine puts an output, which is dense.
-struct Result : Operand {
+struct Result : TensorRef {
   bool bound = false;     // The type and the region are the caller's, and must fit.
   std::string_view name;  // For errors.
   std::array<Block, kSideCount> storage;
@@ -40,9 +40,9 @@ struct Result : Operand {
 Status CheckBound(std::string_view output, const TensorType& type, const TensorType& bound);
 
 // Copy between a strided operand, whose lowest element lies at `strided`, and its dense form.
-void Scatter(const Operand& layout, const std::byte* dense, std::byte* strided);
-void Gather(const Operand& layout, const std::byte* strided, std::byte* dense);
+void Scatter(const TensorRef& layout, const std::byte* dense, std::byte* strided);
+void Gather(const TensorRef& layout, const std::byte* strided, std::byte* dense);
 
 }  // namespace quern
 
-#endif  // QUERN_RUNTIME_EXECUTOR_OPERAND_H_
+#endif  // QUERN_RUNTIME_EXECUTOR_TENSOR_REF_H_

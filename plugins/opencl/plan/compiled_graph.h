@@ -1,7 +1,7 @@
 // A compiled graph: built kernels in the order of their launches, and where their arguments lie.
 
-#ifndef QUERN_PLUGINS_OPENCL_PLAN_RECIPE_H_
-#define QUERN_PLUGINS_OPENCL_PLAN_RECIPE_H_
+#ifndef QUERN_PLUGINS_OPENCL_PLAN_COMPILED_GRAPH_H_
+#define QUERN_PLUGINS_OPENCL_PLAN_COMPILED_GRAPH_H_
 
 #include <memory>
 #include <string>
@@ -14,7 +14,7 @@
 
 namespace quern::opencl {
 
-struct Recipe {
+struct CompiledGraph {
   // What is left of a Storage once it has been placed.
   struct Slot {
     struct Use {
@@ -44,10 +44,10 @@ struct Recipe {
 
 // Takes for each step its tuned variant, or else the first that fits the device; builds the
 // kernels, uploads the constants and places the temporaries.
-StatusOr<Recipe> MakeRecipe(const Context& context, ProgramCache& programs, Constants& constants,
-                            const Graph& graph, const std::vector<Step>& steps,
-                            const Winners& winners);
+StatusOr<CompiledGraph> MakeCompiledGraph(const Context& context, ProgramCache& programs,
+                                          Constants& constants, const Graph& graph,
+                                          const std::vector<Step>& steps, const Winners& winners);
 
 }  // namespace quern::opencl
 
-#endif  // QUERN_PLUGINS_OPENCL_PLAN_RECIPE_H_
+#endif  // QUERN_PLUGINS_OPENCL_PLAN_COMPILED_GRAPH_H_

@@ -1,4 +1,4 @@
-#include "runtime/compiler/lower/recipe.h"
+#include "runtime/compiler/lower/lazy_constant.h"
 
 #include <algorithm>
 #include <memory>
@@ -35,9 +35,9 @@ void Run(const Kernel& kernel, const Constants& inputs, void* const* outputs, in
   kernel.run({pointers.data(), outputs, allocate(kernel.workspace_bytes)});
 }
 
-class Recipe : public Constant {
+class LazyConstant : public Constant {
  public:
-  Recipe(uint64_t id, Kernel kernel, Constants inputs, int in_place)
+  LazyConstant(uint64_t id, Kernel kernel, Constants inputs, int in_place)
       : Constant(id, kernel.outputs[0].bytes()),
         effort_(EffortOf(kernel, inputs)),
         kernel_(std::move(kernel)),
@@ -63,8 +63,8 @@ Effort EffortOf(const Kernel& kernel, const Constants& inputs) {
   for (const ConstantPtr& input : inputs) {
     if (input == nullptr) continue;
     const auto size = static_cast<double>(input->size());
-    const auto* recipe = dynamic_cast<const Recipe*>(input.get());
-    const Effort effort = recipe != nullptr ? recipe->effort() : Effort{0, size, size};
+    const auto* lazy = dynamic_cast<const LazyConstant*>(input.get());
+    const Effort effort = lazy != nullptr ? lazy->effort() : Effort{0, size, size};
     total = {std::max(total.depth, effort.depth + 1), total.work + effort.work,
              std::max(total.size, effort.size)};
   }
@@ -96,7 +96,7 @@ class Description {
 
 }  // namespace
 
-ConstantPtr MakeRecipe(const Signature& node, Kernel kernel, Constants inputs) {
+ConstantPtr MakeLazyConstant(const Signature& node, Kernel kernel, Constants inputs) {
   const TensorType& output = kernel.outputs[0];
   Description description;
   description.Add(node.op);
@@ -113,7 +113,8 @@ ConstantPtr MakeRecipe(const Signature& node, Kernel kernel, Constants inputs) {
     description.Add(attribute.value.index());
     std::visit([&](const auto& value) { description.Add(value); }, attribute.value);
   }
-  return std::make_shared<Recipe>(description.Id(), std::move(kernel), std::move(inputs), in_place);
+  return std::make_shared<LazyConstant>(description.Id(), std::move(kernel), std::move(inputs),
+                                        in_place);
 }
 
 bool WouldBeCostly(const Kernel& kernel, const Constants& inputs) {
