@@ -24,6 +24,12 @@ cc_library(
 )
 
 cc_library(
+    name = "composites",
+    hdrs = ["quern/composites.h"],
+    includes = ["."],
+)
+
+cc_library(
     name = "opencl",
     hdrs = [
         "quern/opencl.h",

@@ -3,8 +3,9 @@
 //
 // The runtime opens one of the plugin's devices as a `backend`, asks which nodes it takes, and has
 // it compile each partition of those into a `plan`. Graphs arrive with static shapes and in the
-// operators of quern/ops.h. Each instance has a `stream`, in which its work is ordered, and an
-// `execution` for each plan that it runs. Objects are released before those they were made from.
+// operators of quern/ops.h and quern/composites.h. Each instance has a `stream`, in which its work
+// is ordered, and an `execution` for each plan that it runs. Objects are released before those they
+// were made from.
 //
 // Backends and plans are used from several threads at once; a stream and its executions from one
 // at a time. The rules at the top of quern/quern.h hold here too.

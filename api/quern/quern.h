@@ -31,7 +31,7 @@ extern "C" {
 
 #define QUERN_VERSION "0.1.0"
 #define QUERN_ABI_MAJOR 1
-#define QUERN_ABI_MINOR 0
+#define QUERN_ABI_MINOR 1
 
 // The library's version, such as "0.1.0".
 QUERN_API const char* quern_version(void);
@@ -299,7 +299,8 @@ typedef struct quern_load_args {
 typedef struct quern_graph quern_graph;
 
 // Reads an ONNX model. `args` may be NULL. Weights are read from the file when a program needs
-// them, so it may be renamed or deleted meanwhile, but not rewritten in place.
+// them. It may be touched, renamed or deleted meanwhile; once it is rewritten in place, whatever
+// needs weights that have changed fails.
 QUERN_API quern_error* quern_graph_load(const char* path, const quern_load_args* args,
                                         quern_graph** out_graph);
 QUERN_API quern_error* quern_graph_load_memory(const void* data, size_t size,
@@ -326,6 +327,10 @@ QUERN_API const quern_port* quern_graph_output(const quern_graph* graph, size_t 
 QUERN_API const quern_node* quern_graph_node(const quern_graph* graph, size_t index);
 QUERN_API const char* quern_graph_value_name(const quern_graph* graph, int32_t value);
 QUERN_API const char* quern_graph_metadata_key(const quern_graph* graph, size_t index);
+
+// The inputs that have a default, which quern_graph_input leaves out; NULL past the last.
+// Since 1.1.
+QUERN_API const quern_port* quern_graph_optional_input(const quern_graph* graph, size_t index);
 
 // The model's own properties, and "onnx.producer_name", "onnx.graph_name", "onnx.domain",
 // "onnx.doc_string", "onnx.model_version" and "onnx.opset". NULL if there is no such key.
@@ -399,6 +404,10 @@ typedef struct quern_compile_args {
   size_t fixed_count;
   const char* const* fixed_names;
   const quern_tensor* const* fixed_values;
+
+  // Optional inputs that are bound like any other, in place of their defaults. Since 1.1.
+  size_t overridden_count;
+  const char* const* overridden_names;
 } quern_compile_args;
 
 typedef struct quern_program quern_program;
@@ -438,8 +447,7 @@ QUERN_API quern_error* quern_instance_set_output(quern_instance* instance, const
 // Compiles and allocates for the bound inputs' shapes, so that a run with them does neither. The
 // inputs need no elements yet, and no binding if the graph gives their whole shape; but where
 // shapes depend on elements that are missing, it goes only so far. If they are there, it computes
-// as much as decides the shapes, and may write outputs on the way. Other instances run on
-// meanwhile.
+// as much as decides the shapes. It writes to no bound output. Other instances run on meanwhile.
 QUERN_API quern_error* quern_instance_prepare(quern_instance* instance);
 
 // Starts a run, and waits for it.
