@@ -22,8 +22,9 @@
 //   s = s + bias
 //   s = `fill`, where the mask is false
 //   s = -infinity, unless `lower` <= j - i - shift[b] <= `upper`
-// Its result is the sum of the values, weighted by the softmax of its scores. If all of those are
-// -infinity, the result is 0 when `zero_empty_rows` is 1, and otherwise NaN.
+// Its result is the sum of the values, weighted by the softmax of its scores. If the bias, the fill
+// and the band make all of those -infinity, the result is 0 when `zero_empty_rows` is 1, and
+// otherwise NaN.
 //
 // `lower` and `upper` are the band's first and last diagonals, within -2^30 and 2^30; causal
 // attention has `upper` = 0. Keys and values outside of the band need not be read.

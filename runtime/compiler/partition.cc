@@ -181,6 +181,11 @@ std::vector<Partition> Partitioner::Cut() {
 
 }  // namespace
 
+StatusOr<bool> TakesAll(const Device& device, const Graph& graph) {
+  QUERN_ASSIGN(const DeclineReasons reasons, Review(device, ExportedGraph(graph)));
+  return std::ranges::all_of(reasons, &std::string::empty);
+}
+
 StatusOr<std::vector<Partition>> PartitionGraph(const Graph& graph,
                                                 const std::shared_ptr<const Device>& target,
                                                 const Fallbacks& fallbacks) {

@@ -25,6 +25,9 @@ struct Partition {
 // The backends that take what the target declines, in order. Asked for only when it does.
 using Fallbacks = std::function<std::vector<std::shared_ptr<const Device>>()>;
 
+// Whether the device declines none of the graph's nodes.
+StatusOr<bool> TakesAll(const Device& device, const Graph& graph);
+
 // The parts are in an order in which they can run.
 StatusOr<std::vector<Partition>> PartitionGraph(const Graph& graph,
                                                 const std::shared_ptr<const Device>& target,

@@ -168,7 +168,10 @@ StatusOr<std::shared_ptr<const Stage>> Program::Compile(const std::shared_ptr<co
                                                         const Routine& routine,
                                                         std::span<const TensorRef* const> inputs) {
   const Options& options = engine_->options();
-  const BuilderOptions limits = {static_cast<size_t>(options.Int("memory_limit")), &custom_};
+  const BuilderOptions limits = {
+      .memory_limit = static_cast<size_t>(options.Int("memory_limit")),
+      .custom = &custom_,
+      .takes_composite = [&](const Graph& composite) { return TakesAll(*device, composite); }};
   QUERN_ASSIGN(Specialised specialised, Specialise(routine, inputs, limits));
 
   // As the oracle, the reference evaluator gets the graph as the model has it.

@@ -30,11 +30,12 @@ constexpr Kind kKinds[] = {
      "storage_order time_axis to training_mode transA transB upper value_int "
      "centered inclusive offset pad_value new_axis bits channels_last unidirectional "
      "dilation v_num_heads exact K N do_rotary opset transBatchA transBatchB "
-     "left_window_size right_window_size weight_prepacked across_channels normalize_variance"},
+     "left_window_size right_window_size weight_prepacked across_channels normalize_variance "
+     "lower zero_empty_rows"},
     {"a float",
      "alpha beta bias clip cubic_coeff_a epsilon extrapolation_value gamma high lambd low max mean "
      "min momentum out_bias out_scale ratio scale softcap spatial_scale value_float "
-     "mask_filter_value"},
+     "mask_filter_value fill"},
     {"a string",
      "activation approximate auto_pad coordinate_transformation_mode data_layout direction "
      "equation keep_aspect_ratio_policy mode nearest_mode padding_mode reduction round_mode "
@@ -257,6 +258,8 @@ Status Upgrade(int64_t opset, Node& node, Graph& graph) {
     RenameMode(node, "bicubic", "cubic");
   } else if (is("RoiAlign", 16)) {
     SetDefault(node, "coordinate_transformation_mode", "output_half_pixel");
+  } else if (is("Attention", 24)) {
+    node.attributes.Set("quern.mask_broadcasts", int64_t{1});
   } else if (is("Scan", 9)) {
     return UpgradeBatchedScan(node);
   }

@@ -22,6 +22,7 @@ cc_library(
         "//api:plugin",
         "//base:error",
         "//base/ir:graph",
+        "//runtime/compiler/composites",
         "//runtime/reference:evaluator",
         "//runtime/reference:kernels",
         "//runtime/reference:refusal",
@@ -34,18 +35,38 @@ cc_library(
     name = "lowerings",
     srcs = glob(
         ["ops/*"],
-        exclude = ["ops/lowering.h"],
+        exclude = [
+            "ops/lowering.h",
+            "ops/formula.*",
+        ],
     ),
     hdrs = ["ops/lowering.h"],
     copts = ["-O1"],
     deps = [
-        ":emitter",
+        ":formula",
+        "//api:composites",
         "//api:plugin",
         "//base/ir:graph",
         "//base/ir:window",
+        "//runtime/compiler/composites",
         "//runtime/reference:kernels",
         "@com_google_absl//absl/strings",
     ],
+)
+
+cc_library(
+    name = "formula",
+    srcs = [
+        "call.cc",
+        "ops/formula.cc",
+    ],
+    hdrs = [
+        "call.h",
+        "ops/formula.h",
+    ],
+    copts = ["-O1"],
+    visibility = ["//runtime/compiler/composites:__pkg__"],
+    deps = [":emitter"],
 )
 
 cc_library(

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "runtime/compiler/composites/composite.h"
 #include "runtime/compiler/lower/emitter.h"
+#include "runtime/compiler/lower/ops/formula.h"
 #include "runtime/compiler/lower/ops/lowering.h"
 #include "runtime/reference/custom.h"
 
@@ -23,6 +25,18 @@ Tensors EmitCustom(const CustomOperator& custom, const ops::Call& call, std::str
   }
   return call.emitter.AddNode(call.op, call.inputs, call.attributes,
                               ops::PrepareCustom(custom, node, types).outputs);
+}
+
+ops::Dispatch DispatchFor(TakesComposite takes) {
+  return [takes = std::move(takes)](const ops::Call& call) -> Tensors {
+    if (const ops::Lowering* lowering = ops::FindLowering(call.op)) return lowering->lower(call);
+    if (const ops::Composite* composite = ops::FindComposite(call.op)) {
+      return ops::Negotiate(*composite, call, takes);
+    }
+    if (ops::FindKernel(call.op) == nullptr) ops::Unsupported("the operator");
+    if (ops::IsElementwise(call.op)) return {ops::Elementwise(call.op, call.inputs)};
+    return call.emitter.AddKernel(call.op, call.inputs, call.attributes);
+  };
 }
 
 // Results have the type of the first input that holds floats.
@@ -74,7 +88,8 @@ StatusOr<ValueId> AddValue(ops::Emitter& emitter, Value value) {
 
 Builder::Builder(BuilderOptions options)
     : custom_(options.custom),
-      emitter_(std::make_unique<ops::Emitter>(options.memory_limit, options.folds_all)) {}
+      emitter_(std::make_unique<ops::Emitter>(options.memory_limit, options.folds_all,
+                                              DispatchFor(std::move(options.takes_composite)))) {}
 
 Builder::~Builder() = default;
 

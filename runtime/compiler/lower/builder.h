@@ -15,6 +15,7 @@
 
 #include "base/error.h"
 #include "base/ir/graph.h"
+#include "runtime/compiler/composites/negotiation.h"
 #include "runtime/compiler/lower/operators.h"
 
 namespace quern {
@@ -27,6 +28,7 @@ struct BuilderOptions {
   size_t memory_limit = size_t{1} << 40;    // In bytes, for any one tensor.
   const CustomOperators* custom = nullptr;  // Borrowed.
   bool folds_all = false;                   // Even where that takes much time or memory.
+  TakesComposite takes_composite = {};      // Without it, every composite is decomposed.
 };
 
 class Builder {

@@ -5,8 +5,10 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/ir/graph.h"
@@ -15,6 +17,7 @@
 namespace quern::ops {
 
 class Emitter;
+struct Call;
 
 // A light handle on a value, or on none. Asking anything else of the latter is refused.
 class Tensor {
@@ -41,11 +44,17 @@ class Tensor {
 
 using Tensors = std::vector<Tensor>;
 
+// Finds out what an operator is, and emits it. Lowerings and decompositions call one another
+// through this, so that neither needs to know the other's table.
+using Dispatch = std::function<Tensors(const Call& call)>;
+
 class Emitter {
  public:
   // Unless `folds_all`, a fold that takes much time or memory is left to be done at run time.
-  Emitter(size_t memory_limit, bool folds_all)
-      : memory_limit_(memory_limit), folds_all_(folds_all) {}
+  Emitter(size_t memory_limit, bool folds_all, Dispatch dispatch)
+      : memory_limit_(memory_limit), folds_all_(folds_all), dispatch_(std::move(dispatch)) {}
+
+  const Dispatch& dispatch() const { return dispatch_; }
 
   // Refuses a tensor that is malformed or past the limits.
   void Check(const TensorType& type) const;
@@ -89,6 +98,7 @@ class Emitter {
 
   size_t memory_limit_;
   bool folds_all_;
+  Dispatch dispatch_;
   Graph graph_;
   std::deque<Facts> facts_;
   std::string source_;

@@ -3,6 +3,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "runtime/compiler/composites/composite.h"
 #include "runtime/compiler/lower/listing.h"
 #include "runtime/compiler/lower/ops/lowering.h"
 #include "runtime/reference/kernels/kernel.h"
@@ -23,8 +24,10 @@ void ShareMaskSearches(Graph& graph) {
 
 }  // namespace
 
+bool IsComposite(std::string_view op) { return ops::FindComposite(op) != nullptr; }
+
 bool IsOperator(std::string_view op) {
-  return ops::FindLowering(op) != nullptr || ops::FindKernel(op) != nullptr;
+  return ops::FindLowering(op) != nullptr || IsComposite(op) || ops::FindKernel(op) != nullptr;
 }
 
 std::vector<std::string_view> ListOperators() {
@@ -34,7 +37,7 @@ std::vector<std::string_view> ListOperators() {
 }
 
 bool IsPureKernel(std::string_view op) {
-  return op != ops::kRunCounterOp && ops::FindKernel(op) != nullptr;
+  return op != ops::kRunCounterOp && (ops::FindKernel(op) != nullptr || IsComposite(op));
 }
 
 bool IsDecidingInput(std::string_view op, size_t index) {

@@ -20,6 +20,9 @@ namespace quern {
 // Outside of ONNX's default domain, `op` is "DOMAIN::NAME".
 bool IsOperator(std::string_view op);
 
+// Whether it is one of quern/composites.h's.
+bool IsComposite(std::string_view op);
+
 // Whether it is run as it is, and its inputs and attributes alone decide its results.
 bool IsPureKernel(std::string_view op);
 

@@ -29,13 +29,14 @@ class Key {
     Add(type.shape);
   }
 
-  // Kernels have no other kinds.
+  // Kernels and composites have no other kinds.
   void Add(const Attribute& attribute) {
     Add(attribute.name);
     if (const auto* integer = std::get_if<int64_t>(&attribute.value)) Add(*integer);
     if (const auto* real = std::get_if<float>(&attribute.value)) Add(*real);
     if (const auto* text = std::get_if<std::string>(&attribute.value)) Add(*text);
     if (const auto* list = std::get_if<std::vector<int64_t>>(&attribute.value)) Add(*list);
+    if (const auto* reals = std::get_if<std::vector<float>>(&attribute.value)) Add(*reals);
   }
 
   std::string Take() { return std::move(bytes_); }

@@ -1,9 +1,13 @@
 // The blocks of sequence models that ONNX has operators for.
 
+#include "runtime/compiler/composites/attention.h"
+
 #include <algorithm>
 #include <cmath>
 
+#include "quern/composites.h"
 #include "runtime/compiler/lower/ops/formula.h"
+#include "runtime/compiler/lower/ops/lowering.h"
 
 namespace quern::ops {
 namespace {
@@ -19,75 +23,64 @@ Tensor MergeHeads(Tensor x) {
   return Reshape(Transpose(x, {0, 2, 1, 3}), {x.dim(0), x.dim(2), x.dim(1) * x.dim(3)});
 }
 
-// Per head, where several of a's heads may share one of b's.
-Tensor GroupedMatMul(Tensor a, Tensor b) {
-  const int64_t groups = CheckedCount("the number of heads", b.dim(1));
-  Require(a.dim(1) % groups == 0, a.dim(1), " heads do not make ", groups, " groups");
-  const Tensor stacked = Reshape(a, {a.dim(0), groups, a.dim(1) / groups * a.dim(2), a.dim(3)});
-  return Reshape(MatMul(stacked, b), {a.dim(0), a.dim(1), a.dim(2), b.dim(3)});
-}
-
 double QueryScale(const Call& c, Tensor q) {
   return c.Float("scale") != 0 ? c.Float("scale") : 1 / std::sqrt(static_cast<double>(q.dim(3)));
 }
 
-// Where each query stands among the keys: after the past ones, or at the end of those that are no
-// padding.
-Tensor QueryPositions(const Call& c, int64_t queries) {
-  const Tensor index = Unsqueeze(Iota(c.emitter, queries), 1);
-  if (c[4]) return index + c[4].dim(2);
-  return c[6] ? index + (AlongAxis(c[6], 0, 4) - queries) : index;
-}
-
-// What is added to the scores; no tensor if nothing is.
-Tensor AttentionBias(const Call& c, int64_t queries, int64_t keys) {
+// What is added to the scores for the mask and for keys that are padding; no tensor if nothing is.
+Tensor AttentionBias(const Call& c, int64_t keys) {
   const auto unless = [&](Tensor allowed) {
     return Where(allowed, Scalar(c.emitter, c[0].element(), 0), -kInfinity);
   };
   Tensor bias;
   if (c[3]) {
     bias = c[3].element() == Type::kBool ? unless(c[3]) : Cast(c[3], c[0].element());
-    bias = PadAxis(bias, -1, 0, std::max<int64_t>(keys - bias.dim(-1), 0), -kInfinity);
+    // A short mask hides the keys that it does not reach; in opset 23, an extent of 1 broadcasts.
+    if (bias.rank() > 0 && !(bias.dim(-1) == 1 && c.Flag("quern.mask_broadcasts"))) {
+      bias = PadAxis(bias, -1, 0, std::max<int64_t>(keys - bias.dim(-1), 0), -kInfinity);
+    }
   }
-  // How far a query sees in each direction; negative where there is no bound.
+  if (c[6]) bias = Biased(unless(Iota(c.emitter, keys) < AlongAxis(c[6], 0, 4)), bias);
+  return bias ? WithRank(bias, 4) : bias;
+}
+
+// The band of keys that a query sees, about the place where it stands among them.
+Attributes AttentionBand(const Call& c, int64_t first_query) {
   const int64_t back = std::min(c.Int("left_window_size", -1), kMaxElements);
   const int64_t ahead =
       c.Flag("is_causal") ? 0 : std::min(c.Int("right_window_size", -1), kMaxElements);
-  if (back >= 0 || ahead >= 0) {
-    const Tensor key = Iota(c.emitter, keys), query = QueryPositions(c, queries);
-    if (back >= 0) bias = Biased(unless(key >= query - back), bias);
-    if (ahead >= 0) bias = Biased(unless(key <= query + ahead), bias);
-  }
-  if (c[6]) bias = Biased(unless(Iota(c.emitter, keys) < AlongAxis(c[6], 0, 4)), bias);
-  return bias;
+  Attributes band;
+  if (back >= 0) band.Set("lower", first_query - back);
+  if (ahead >= 0) band.Set("upper", first_query + ahead);
+  return band;
 }
 
+// (query, key, value, mask, past key, past value, each item's count of keys that are no padding)
 Results Attention(const Call& c) {
   const Tensor q = SplitHeads(c[0], c.Int("q_num_heads"));
   Tensor k = SplitHeads(c[1], c.Int("kv_num_heads")), v = SplitHeads(c[2], c.Int("kv_num_heads"));
   if (c[4]) k = Concat({c[4], k}, 2);
   if (c[5]) v = Concat({c[5], v}, 2);
 
-  const Tensor scores = GroupedMatMul(q * QueryScale(c, q), Transpose(k, {0, 1, 3, 2}));
-  const double cap = c.Float("softcap");
-  const Tensor capped = cap > 0 ? Tanh(scores / cap) * cap : scores;
-  const Tensor bias = AttentionBias(c, q.dim(2), k.dim(2));
-  const Tensor masked = Biased(capped, bias);
-  Tensor weights = Over(QUERN_OP_SOFTMAX, masked, {3});
-  Tensor y = GroupedMatMul(Cast(weights, v.element()), v);
+  // The queries stand after the past keys, or else at the end of those that are no padding.
+  const bool ends_at_count = c[6] && !c[4];
+  const int64_t first_query = c[4] ? c[4].dim(2) : ends_at_count ? -q.dim(2) : 0;
+  Attributes attributes = AttentionBand(
+      c, CheckedCount("an offset", c.Int("quern.causal_offset", first_query), -kFarthestDiagonal));
+  const bool has_band = attributes.begin() != attributes.end();
+  const Tensor shift = ends_at_count && has_band ? Cast(Flat(c[6]), Type::kInt32) : Tensor();
 
-  // A query that sees no key gives zeros, where softmax gives NaN. They are put in afterwards, so
-  // that nothing comes between the two products but the softmax.
-  const bool may_mask_all = c[3] || c[6] || c.Int("left_window_size", -1) >= 0;
-  if (may_mask_all && !c.Flag("quern.finite_mask")) {
-    const Tensor sees_nothing = Equal(MaxOver(bias, {-1}), -kInfinity);
-    weights = Where(sees_nothing, 0, weights);
-    y = Where(sees_nothing, 0, y);
-  }
+  attributes.Set("scale", static_cast<float>(QueryScale(c, q)))
+      .Set("softcap", std::max(c.Float("softcap"), 0.0F))
+      .Set("zero_empty_rows", int64_t{!c.Flag("quern.finite_mask")});
+  const Tensors inputs = {q, k, Cast(v, q.element()), AttentionBias(c, k.dim(2)), {}, shift};
+  const Call attention = {c.emitter, QUERN_OP_ATTENTION, inputs, attributes};
+  const auto as_given = [&](Tensor y) { return c[0].rank() == 3 ? MergeHeads(y) : y; };
+  if (c.output_count < 4) return {as_given(Apply(attention)[0]), k, v};
 
-  const Tensor stages[] = {scores, capped, masked, weights};
-  return {c[0].rank() == 3 ? MergeHeads(y) : y, k, v,
-          stages[CheckedIndex(c.Int("qk_matmul_output_mode"), 4)]};
+  const auto [scaled, capped, masked, weights, y] = DecomposeAttention(attention);
+  const Tensor stages[] = {scaled, capped, masked, weights};
+  return {as_given(y), k, v, stages[CheckedIndex(c.Int("qk_matmul_output_mode"), 4)]};
 }
 
 // Its state may be wider than its other inputs.

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "quern/ops.h"
-#include "runtime/compiler/lower/ops/lowering.h"
+#include "runtime/compiler/lower/call.h"
 
 namespace quern::ops {
 

@@ -1,6 +1,7 @@
 // Operators that read or write where indices say. All come down to rows of a matrix.
 
 #include "runtime/compiler/lower/ops/formula.h"
+#include "runtime/compiler/lower/ops/lowering.h"
 
 namespace quern::ops {
 namespace {

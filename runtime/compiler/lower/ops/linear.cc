@@ -8,6 +8,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "runtime/compiler/lower/ops/formula.h"
+#include "runtime/compiler/lower/ops/lowering.h"
 
 namespace quern::ops {
 namespace {

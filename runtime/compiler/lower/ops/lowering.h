@@ -5,44 +5,14 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <initializer_list>
 #include <span>
 #include <string_view>
 #include <unordered_map>
 
 #include "base/ir/graph.h"
-#include "runtime/compiler/lower/emitter.h"
+#include "runtime/compiler/lower/call.h"
 
 namespace quern::ops {
-
-struct Call {
-  // No tensor if it is left out.
-  Tensor operator[](size_t index) const { return index < inputs.size() ? inputs[index] : Tensor(); }
-
-  int64_t Int(std::string_view name, int64_t otherwise = 0) const;
-  bool Flag(std::string_view name, bool otherwise = false) const;
-  float Float(std::string_view name, float otherwise = 0) const;
-  const Shape& Ints(std::string_view name) const { return attributes.Ints(name); }
-
-  // One of `choices`, by default the first.
-  std::string_view Choice(std::string_view name, std::initializer_list<const char*> choices) const;
-
-  // The attribute "axis" of the first input, not negative.
-  int Axis(int64_t otherwise) const;
-
-  Emitter& emitter;
-  std::string_view op;
-  Tensors inputs;
-  const Attributes& attributes;
-  size_t output_count = 1;
-};
-
-// Lets a lowering return one tensor or several.
-struct Results : Tensors {
-  using Tensors::Tensors;
-  Results(Tensor only) : Tensors{only} {}
-  Results(Tensors all) : Tensors(std::move(all)) {}
-};
 
 enum LoweringFlag : uint8_t {
   kTakesHalves = 1,    // It sees 16-bit floats as they are, rather than as float32.
@@ -65,9 +35,6 @@ const std::unordered_map<std::string_view, const Lowering*>& AllLowerings();
 
 // Null if there is none.
 const Lowering* FindLowering(std::string_view op);
-
-// By the operator's lowering, or else as a kernel.
-Tensors Apply(const Call& call);
 
 // An operator whose data decides how many results it has is "Padded" and its name, which gives the
 // count and then results of the largest size, and a "Truncate" of each, with these attributes.

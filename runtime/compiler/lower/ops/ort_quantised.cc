@@ -4,6 +4,7 @@
 #include <string>
 
 #include "runtime/compiler/lower/ops/formula.h"
+#include "runtime/compiler/lower/ops/lowering.h"
 
 namespace quern::ops {
 namespace {

@@ -5,6 +5,7 @@
 
 #include "absl/strings/match.h"
 #include "runtime/compiler/lower/ops/formula.h"
+#include "runtime/compiler/lower/ops/lowering.h"
 
 namespace quern::ops {
 namespace {

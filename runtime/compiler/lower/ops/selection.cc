@@ -1,6 +1,7 @@
 // Operators whose data decides how many results they have. See TruncationOf.
 
 #include "runtime/compiler/lower/ops/formula.h"
+#include "runtime/compiler/lower/ops/lowering.h"
 
 namespace quern::ops {
 namespace {

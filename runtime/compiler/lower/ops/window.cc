@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "runtime/compiler/lower/ops/formula.h"
+#include "runtime/compiler/lower/ops/lowering.h"
 
 namespace quern::ops {
 namespace {
