@@ -2,9 +2,9 @@ load("//tools/dev:cc.bzl", "cc_library")
 load("//tools/dev:shared_object.bzl", "quern_shared_object")
 
 cc_library(
-    name = "catalogue",
-    srcs = ["catalogue.cc"],
-    hdrs = ["catalogue.h"],
+    name = "dispatch",
+    srcs = ["dispatch.cc"],
+    hdrs = ["dispatch.h"],
     deps = [
         "//api:plugin",
         "//base/ir:window",
@@ -20,7 +20,7 @@ cc_library(
     srcs = ["chains.cc"],
     hdrs = ["chains.h"],
     deps = [
-        ":catalogue",
+        ":dispatch",
         "//api:plugin",
         "//base/ir:window",
         "//plugins/cpu_jit/steps",
@@ -33,8 +33,8 @@ cc_library(
     srcs = ["plan.cc"],
     hdrs = ["plan.h"],
     deps = [
-        ":catalogue",
         ":chains",
+        ":dispatch",
         "//base:backend",
         "//base:scratchpad",
         "//plugins/cpu_jit/steps:planner",
@@ -47,7 +47,7 @@ quern_shared_object(
     visibility = ["//visibility:public"],
     exports = ["quern_plugin_get"],
     deps = [
-        ":catalogue",
+        ":dispatch",
         ":plan",
         "//base:backend",
         "//plugins/cpu_jit/jit:machine",

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "base/ir/window.h"
-#include "plugins/cpu_jit/catalogue.h"
+#include "plugins/cpu_jit/dispatch.h"
 #include "plugins/cpu_jit/steps/epilogue.h"
 #include "quern/ops.h"
 

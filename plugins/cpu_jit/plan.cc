@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "base/scratchpad.h"
-#include "plugins/cpu_jit/catalogue.h"
 #include "plugins/cpu_jit/chains.h"
+#include "plugins/cpu_jit/dispatch.h"
 
 namespace quern::cpu_jit {
 namespace {

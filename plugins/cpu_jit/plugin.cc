@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/backend.h"
-#include "plugins/cpu_jit/catalogue.h"
+#include "plugins/cpu_jit/dispatch.h"
 #include "plugins/cpu_jit/jit/machine.h"
 #include "plugins/cpu_jit/plan.h"
 

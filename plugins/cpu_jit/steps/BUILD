@@ -28,10 +28,10 @@ cc_library(
         "//base:weight_store",
         "//base/ir:graph",
         "//plugins/common:expression",
-        "//plugins/cpu_jit/jit:assembler",
         "//plugins/cpu_jit/jit:code",
         "//plugins/cpu_jit/jit:machine",
-        "//plugins/cpu_jit/kernels",
+        "//plugins/cpu_jit/jit/x86:assembler",
+        "//plugins/cpu_jit/microkernels",
         "@com_google_absl//absl/functional:function_ref",
     ],
 )
@@ -41,12 +41,12 @@ cc_library(
     srcs = ["epilogue.cc"],
     hdrs = [
         "epilogue.h",
-        "lookahead.h",
+        "prefetcher.h",
     ],
     deps = [
         ":planner",
         "//plugins/common:fusion",
-        "//plugins/cpu_jit/kernels",
+        "//plugins/cpu_jit/microkernels",
     ],
 )
 
@@ -68,7 +68,7 @@ cc_library(
     deps = [
         ":copy",
         ":planner",
-        "//plugins/cpu_jit/kernels",
+        "//plugins/cpu_jit/microkernels",
     ],
 )
 

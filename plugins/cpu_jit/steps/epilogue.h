@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "plugins/common/fusion.h"
-#include "plugins/cpu_jit/kernels/kernels.h"
-#include "plugins/cpu_jit/steps/lookahead.h"
+#include "plugins/cpu_jit/microkernels/microkernels.h"
 #include "plugins/cpu_jit/steps/planner.h"
+#include "plugins/cpu_jit/steps/prefetcher.h"
 
 namespace quern::cpu_jit {
 

@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "plugins/cpu_jit/kernels/kernels.h"
+#include "plugins/cpu_jit/microkernels/microkernels.h"
 #include "plugins/cpu_jit/steps/copy.h"
 #include "plugins/cpu_jit/steps/planner.h"
 

@@ -7,7 +7,7 @@
 #include <functional>
 #include <utility>
 
-#include "plugins/cpu_jit/jit/assembler.h"
+#include "plugins/cpu_jit/jit/x86/assembler.h"
 
 namespace quern::cpu_jit {
 namespace {

@@ -19,7 +19,7 @@
 #include "plugins/common/expression.h"
 #include "plugins/cpu_jit/jit/code.h"
 #include "plugins/cpu_jit/jit/machine.h"
-#include "plugins/cpu_jit/kernels/kernels.h"
+#include "plugins/cpu_jit/microkernels/microkernels.h"
 #include "plugins/cpu_jit/steps/step.h"
 
 namespace quern::cpu_jit {

@@ -1,4 +1,4 @@
-// Makes the step for each kind of group. plugins/cpu_jit/catalogue.cc says which is for what, and
+// Makes the step for each kind of group. plugins/cpu_jit/dispatch.cc says which is for what, and
 // what each can take.
 
 #ifndef QUERN_PLUGINS_CPU_JIT_STEPS_STEPS_H_

@@ -4,8 +4,8 @@
 // Results form a matrix whose rows are pixels and whose columns are channels. They leave through a
 // sink, which applies the fused elementwise expression while they are still in registers.
 
-#ifndef QUERN_PLUGINS_CPU_JIT_KERNELS_KERNELS_H_
-#define QUERN_PLUGINS_CPU_JIT_KERNELS_KERNELS_H_
+#ifndef QUERN_PLUGINS_CPU_JIT_MICROKERNELS_MICROKERNELS_H_
+#define QUERN_PLUGINS_CPU_JIT_MICROKERNELS_MICROKERNELS_H_
 
 #include <array>
 #include <cstdint>
@@ -189,4 +189,4 @@ void Generate(Assembler& a, const WinogradOutputSpec& spec, const SinkSpec& sink
 
 }  // namespace quern::cpu_jit
 
-#endif  // QUERN_PLUGINS_CPU_JIT_KERNELS_KERNELS_H_
+#endif  // QUERN_PLUGINS_CPU_JIT_MICROKERNELS_MICROKERNELS_H_

@@ -1,7 +1,7 @@
 // Which operators cpu_jit takes, which step runs each, and what layouts that step can work with.
 
-#ifndef QUERN_PLUGINS_CPU_JIT_CATALOGUE_H_
-#define QUERN_PLUGINS_CPU_JIT_CATALOGUE_H_
+#ifndef QUERN_PLUGINS_CPU_JIT_DISPATCH_H_
+#define QUERN_PLUGINS_CPU_JIT_DISPATCH_H_
 
 #include <string>
 #include <vector>
@@ -25,4 +25,4 @@ StepPtr MakeStep(Planner& planner, const Group& group);
 
 }  // namespace quern::cpu_jit
 
-#endif  // QUERN_PLUGINS_CPU_JIT_CATALOGUE_H_
+#endif  // QUERN_PLUGINS_CPU_JIT_DISPATCH_H_

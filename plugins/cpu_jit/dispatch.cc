@@ -1,4 +1,4 @@
-#include "plugins/cpu_jit/catalogue.h"
+#include "plugins/cpu_jit/dispatch.h"
 
 #include <algorithm>
 #include <span>

@@ -1,4 +1,4 @@
-#include "plugins/cpu_jit/jit/functions.h"
+#include "plugins/cpu_jit/jit/ir/functions.h"
 
 #include <cmath>
 #include <initializer_list>

@@ -5,23 +5,23 @@ load("//tools/dev:cc.bzl", "cc_library")
 package(default_visibility = ["//plugins/cpu_jit:__subpackages__"])
 
 cc_library(
-    name = "kernels",
+    name = "microkernels",
     srcs = [
         "binarize.cc",
         "elementwise.cc",
+        "epilogue_emitter.cc",
+        "epilogue_emitter.h",
         "gemm.cc",
         "reduce.cc",
-        "sink_emitter.cc",
-        "sink_emitter.h",
         "window.cc",
         "winograd.cc",
     ],
-    hdrs = ["kernels.h"],
+    hdrs = ["microkernels.h"],
     deps = [
         "//base/ir:window",
         "//plugins/common:expression",
-        "//plugins/cpu_jit/jit:assembler",
-        "//plugins/cpu_jit/jit:block",
-        "//plugins/cpu_jit/jit:functions",
+        "//plugins/cpu_jit/jit/ir:block",
+        "//plugins/cpu_jit/jit/ir:functions",
+        "//plugins/cpu_jit/jit/x86:assembler",
     ],
 )

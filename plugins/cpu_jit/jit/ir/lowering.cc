@@ -1,4 +1,4 @@
-#include "plugins/cpu_jit/jit/lowering.h"
+#include "plugins/cpu_jit/jit/ir/lowering.h"
 
 #include <algorithm>
 #include <bit>

@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <vector>
 
-#include "plugins/cpu_jit/kernels/kernels.h"
-#include "plugins/cpu_jit/kernels/sink_emitter.h"
+#include "plugins/cpu_jit/microkernels/epilogue_emitter.h"
+#include "plugins/cpu_jit/microkernels/microkernels.h"
 
 namespace quern::cpu_jit {
 

@@ -1,7 +1,7 @@
 // Xbyak, with what lets a generator be written once for every vector width.
 
-#ifndef QUERN_PLUGINS_CPU_JIT_JIT_ASSEMBLER_H_
-#define QUERN_PLUGINS_CPU_JIT_JIT_ASSEMBLER_H_
+#ifndef QUERN_PLUGINS_CPU_JIT_JIT_X86_ASSEMBLER_H_
+#define QUERN_PLUGINS_CPU_JIT_JIT_X86_ASSEMBLER_H_
 
 #include <xbyak/xbyak.h>
 
@@ -87,4 +87,4 @@ class Assembler : public Xbyak::CodeGenerator {
 
 }  // namespace quern::cpu_jit
 
-#endif  // QUERN_PLUGINS_CPU_JIT_JIT_ASSEMBLER_H_
+#endif  // QUERN_PLUGINS_CPU_JIT_JIT_X86_ASSEMBLER_H_

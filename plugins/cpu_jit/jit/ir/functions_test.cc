@@ -1,6 +1,6 @@
 // Generates small functions and runs them, on each instruction set that this processor has.
 
-#include "plugins/cpu_jit/jit/functions.h"
+#include "plugins/cpu_jit/jit/ir/functions.h"
 
 #include <gtest/gtest.h>
 

@@ -1,16 +1,16 @@
 // Emits the end of every kernel: the fused expression, and the stores.
 
-#ifndef QUERN_PLUGINS_CPU_JIT_KERNELS_SINK_EMITTER_H_
-#define QUERN_PLUGINS_CPU_JIT_KERNELS_SINK_EMITTER_H_
+#ifndef QUERN_PLUGINS_CPU_JIT_MICROKERNELS_EPILOGUE_EMITTER_H_
+#define QUERN_PLUGINS_CPU_JIT_MICROKERNELS_EPILOGUE_EMITTER_H_
 
 #include <cstdint>
 #include <map>
 #include <span>
 #include <tuple>
 
-#include "plugins/cpu_jit/jit/assembler.h"
-#include "plugins/cpu_jit/jit/block.h"
-#include "plugins/cpu_jit/kernels/kernels.h"
+#include "plugins/cpu_jit/jit/ir/block.h"
+#include "plugins/cpu_jit/jit/x86/assembler.h"
+#include "plugins/cpu_jit/microkernels/microkernels.h"
 
 namespace quern::cpu_jit {
 
@@ -47,4 +47,4 @@ class SinkEmitter {
 
 }  // namespace quern::cpu_jit
 
-#endif  // QUERN_PLUGINS_CPU_JIT_KERNELS_SINK_EMITTER_H_
+#endif  // QUERN_PLUGINS_CPU_JIT_MICROKERNELS_EPILOGUE_EMITTER_H_

@@ -1,9 +1,9 @@
-#include "plugins/cpu_jit/kernels/sink_emitter.h"
+#include "plugins/cpu_jit/microkernels/epilogue_emitter.h"
 
 #include <algorithm>
 #include <cstddef>
 
-#include "plugins/cpu_jit/jit/functions.h"
+#include "plugins/cpu_jit/jit/ir/functions.h"
 
 namespace quern::cpu_jit {
 namespace {

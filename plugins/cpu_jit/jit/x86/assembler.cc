@@ -1,4 +1,4 @@
-#include "plugins/cpu_jit/jit/assembler.h"
+#include "plugins/cpu_jit/jit/x86/assembler.h"
 
 #include <utility>
 

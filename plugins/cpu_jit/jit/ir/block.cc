@@ -1,10 +1,10 @@
-#include "plugins/cpu_jit/jit/block.h"
+#include "plugins/cpu_jit/jit/ir/block.h"
 
 #include <algorithm>
 #include <bit>
 #include <utility>
 
-#include "plugins/cpu_jit/jit/lowering.h"
+#include "plugins/cpu_jit/jit/ir/lowering.h"
 
 namespace quern::cpu_jit {
 

@@ -5,8 +5,8 @@
 #include <bit>
 #include <cstddef>
 
-#include "plugins/cpu_jit/jit/block.h"
-#include "plugins/cpu_jit/kernels/kernels.h"
+#include "plugins/cpu_jit/jit/ir/block.h"
+#include "plugins/cpu_jit/microkernels/microkernels.h"
 
 namespace quern::cpu_jit {
 namespace {

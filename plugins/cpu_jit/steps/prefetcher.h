@@ -1,7 +1,7 @@
 // Prefetches parts of images in small doses, between calls of a kernel that leaves memory idle.
 
-#ifndef QUERN_PLUGINS_CPU_JIT_STEPS_LOOKAHEAD_H_
-#define QUERN_PLUGINS_CPU_JIT_STEPS_LOOKAHEAD_H_
+#ifndef QUERN_PLUGINS_CPU_JIT_STEPS_PREFETCHER_H_
+#define QUERN_PLUGINS_CPU_JIT_STEPS_PREFETCHER_H_
 
 #include <xmmintrin.h>
 
@@ -55,4 +55,4 @@ class Lookahead {
 
 }  // namespace quern::cpu_jit
 
-#endif  // QUERN_PLUGINS_CPU_JIT_STEPS_LOOKAHEAD_H_
+#endif  // QUERN_PLUGINS_CPU_JIT_STEPS_PREFETCHER_H_

@@ -2,12 +2,12 @@
 // value, relatively; the sigmoid is within 1e-6, but for one rounding of its argument; sine and
 // cosine are within 1e-6 absolutely. Results below 1e-36 may be 0.
 
-#ifndef QUERN_PLUGINS_CPU_JIT_JIT_FUNCTIONS_H_
-#define QUERN_PLUGINS_CPU_JIT_JIT_FUNCTIONS_H_
+#ifndef QUERN_PLUGINS_CPU_JIT_JIT_IR_FUNCTIONS_H_
+#define QUERN_PLUGINS_CPU_JIT_JIT_IR_FUNCTIONS_H_
 
 #include "absl/functional/function_ref.h"
 #include "plugins/common/expression.h"
-#include "plugins/cpu_jit/jit/block.h"
+#include "plugins/cpu_jit/jit/ir/block.h"
 
 namespace quern::cpu_jit {
 
@@ -26,4 +26,4 @@ Vec Evaluate(Block& block, const Expression& expression, const Vec& result,
 
 }  // namespace quern::cpu_jit
 
-#endif  // QUERN_PLUGINS_CPU_JIT_JIT_FUNCTIONS_H_
+#endif  // QUERN_PLUGINS_CPU_JIT_JIT_IR_FUNCTIONS_H_

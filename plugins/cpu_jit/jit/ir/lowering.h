@@ -1,12 +1,12 @@
 // Turns a block's instructions into machine code.
 
-#ifndef QUERN_PLUGINS_CPU_JIT_JIT_LOWERING_H_
-#define QUERN_PLUGINS_CPU_JIT_JIT_LOWERING_H_
+#ifndef QUERN_PLUGINS_CPU_JIT_JIT_IR_LOWERING_H_
+#define QUERN_PLUGINS_CPU_JIT_JIT_IR_LOWERING_H_
 
 #include <vector>
 
-#include "plugins/cpu_jit/jit/assembler.h"
-#include "plugins/cpu_jit/jit/block.h"
+#include "plugins/cpu_jit/jit/ir/block.h"
+#include "plugins/cpu_jit/jit/x86/assembler.h"
 
 namespace quern::cpu_jit {
 
@@ -15,4 +15,4 @@ void Lower(Assembler& assembler, std::vector<Block::Value> values,
 
 }  // namespace quern::cpu_jit
 
-#endif  // QUERN_PLUGINS_CPU_JIT_JIT_LOWERING_H_
+#endif  // QUERN_PLUGINS_CPU_JIT_JIT_IR_LOWERING_H_

@@ -6,8 +6,8 @@
 //
 // The block picks registers, spills, and spells each operation for the instruction set.
 
-#ifndef QUERN_PLUGINS_CPU_JIT_JIT_BLOCK_H_
-#define QUERN_PLUGINS_CPU_JIT_JIT_BLOCK_H_
+#ifndef QUERN_PLUGINS_CPU_JIT_JIT_IR_BLOCK_H_
+#define QUERN_PLUGINS_CPU_JIT_JIT_IR_BLOCK_H_
 
 #include <array>
 #include <cstdint>
@@ -15,7 +15,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "plugins/cpu_jit/jit/assembler.h"
+#include "plugins/cpu_jit/jit/x86/assembler.h"
 
 namespace quern::cpu_jit {
 
@@ -153,4 +153,4 @@ inline Vec Fma(const Vec& a, float b, const Vec& c) { return Fma(a, a.block->Con
 
 }  // namespace quern::cpu_jit
 
-#endif  // QUERN_PLUGINS_CPU_JIT_JIT_BLOCK_H_
+#endif  // QUERN_PLUGINS_CPU_JIT_JIT_IR_BLOCK_H_

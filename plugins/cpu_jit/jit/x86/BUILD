@@ -1,0 +1,17 @@
+# The encoding of vector code for SSE4.2, AVX2 and AVX-512.
+
+load("//tools/dev:cc.bzl", "cc_library")
+
+package(default_visibility = ["//plugins/cpu_jit:__subpackages__"])
+
+cc_library(
+    name = "assembler",
+    srcs = ["assembler.cc"],
+    hdrs = ["assembler.h"],
+    deps = [
+        "//base:error",
+        "//plugins/cpu_jit/jit:machine",
+        "//third_party:xbyak",
+        "@com_google_absl//absl/functional:function_ref",
+    ],
+)
