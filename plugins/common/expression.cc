@@ -69,18 +69,18 @@ std::optional<Shape> Operand::StridesAs(const Shape& other) const {
   // From the inside out, each new axis is cut from a run of elements that lie evenly apart.
   int axis = static_cast<int>(shape.size()) - 1;
   int64_t run = 1;
-  int64_t step = 0;
+  int64_t stride = 0;
   for (size_t i = other.size(); i-- > 0;) {
     if (other[i] == 1) continue;
     for (; run % other[i] != 0; --axis) {
       if (shape[axis] == 1) continue;
-      if (run == 1) step = strides[axis];
-      if (strides[axis] != run * step) return std::nullopt;
+      if (run == 1) stride = strides[axis];
+      if (strides[axis] != run * stride) return std::nullopt;
       run *= shape[axis];
     }
-    result[i] = step;
+    result[i] = stride;
     run /= other[i];
-    step *= other[i];
+    stride *= other[i];
   }
   return result;
 }

@@ -111,7 +111,7 @@ class Fuser {
       }
     };
     consider_producers(root);
-    while (!candidates.empty() && members.elementwise.size() < rules_.most_nodes) {
+    while (!candidates.empty() && members.elementwise.size() < rules_.max_nodes) {
       const int index = candidates.extract(candidates.begin()).value();
       if (index < 0 || !FeedsOnly(index, members, Product(group.shape))) continue;
 
@@ -129,7 +129,7 @@ class Fuser {
       }
 
       std::optional<Expression> expression = Express(larger, shape);
-      if (!expression || expression->operands.size() > rules_.most_operands) continue;
+      if (!expression || expression->operands.size() > rules_.max_operands) continue;
       if (larger.anchor >= 0 && !TakesEpilogue(larger.anchor, *expression, group)) continue;
       members = std::move(larger);
       group.expression = *std::move(expression);

@@ -50,8 +50,8 @@ class FusionRules {
   virtual bool TakesBinarize(const Node& /*anchor*/) const { return false; }
 
   // Limits on one expression.
-  size_t most_nodes = 24;
-  size_t most_operands = 6;
+  size_t max_nodes = 24;
+  size_t max_operands = 6;
 };
 
 // The groups, in an order in which they can run. They point into the graph.

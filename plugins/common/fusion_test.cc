@@ -74,7 +74,7 @@ TEST_F(Fusion, AValueThatOthersNeedEndsItsGroup) {
 }
 
 TEST_F(Fusion, AnExpressionStopsAtItsLimitOfOperands) {
-  most_operands = 3;
+  max_operands = 3;
   ValueId sum = Input();
   for (int i = 0; i < 4; ++i) sum = Op(QUERN_OP_ADD, {sum, Input()});
   EXPECT_EQ(Steps({sum}), (Texts{"Add+Add", "Add+Add"}));

@@ -13,8 +13,8 @@
 namespace quern {
 namespace {
 
-// A dense value's new home: its rows of `width` elements lie `pitch` apart.
-struct Move {
+// A dense value's new place: its rows of `width` elements lie `pitch` apart.
+struct Relocation {
   ValueId from, to;
   int64_t width, pitch, offset;
 
@@ -93,33 +93,33 @@ class Placer {
   }
 
   void PlaceInputs(size_t concat) {
-    constexpr size_t kMostInputs = 64;  // Each move copies the group.
+    constexpr size_t kMaxInputs = 64;  // Each move copies the group.
     JoinNeighbours(groups_[concat]);
     const int64_t axis = groups_[concat].anchor->attributes.Int("axis");
     const std::vector<Operand> slots = SlotsOf(groups_[concat]);
-    for (size_t i = 0; i < slots.size() && slots.size() <= kMostInputs; ++i) {
+    for (size_t i = 0; i < slots.size() && slots.size() <= kMaxInputs; ++i) {
       const Operand& input = groups_[concat].inputs[i];
       const auto [rows, extent, inner] = SplitAt(input.shape, axis, axis + 1);
       const int64_t width = extent * inner;
       const std::optional<Shape> strides = slots[i].StridesAs({rows, width});
       if (!IsMovable(input) || !strides || ((*strides)[1] != 1 && width > 1)) continue;
-      TryMove(
+      TryRelocate(
           {input.value, slots[i].value, width, rows > 1 ? (*strides)[0] : width, slots[i].offset});
     }
   }
 
-  void TryMove(const Move& move) {
-    const size_t writer = writer_.at(move.from);
+  void TryRelocate(const Relocation& relocation) {
+    const size_t writer = writer_.at(relocation.from);
     std::map<size_t, Group> changed = {{writer, groups_[writer]}};
-    for (const size_t reader : readers_[move.from]) changed[reader] = groups_[reader];
+    for (const size_t reader : readers_[relocation.from]) changed[reader] = groups_[reader];
     for (auto& [index, group] : changed) {
-      if (!move.Apply(group) || !can_run_(group)) return;
+      if (!relocation.Apply(group) || !can_run_(group)) return;
     }
-    changed[writer].outputs = {move.to};
+    changed[writer].outputs = {relocation.to};
     for (auto& [index, group] : changed) groups_[index] = std::move(group);
-    readers_[move.to].merge(readers_[move.from]);
-    writer_.erase(move.from);
-    writer_.erase(move.to);  // It has several writers now.
+    readers_[relocation.to].merge(readers_[relocation.from]);
+    writer_.erase(relocation.from);
+    writer_.erase(relocation.to);  // It has several writers now.
   }
 
   void AbsorbTransposition(size_t index) {

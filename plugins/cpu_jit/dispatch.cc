@@ -42,7 +42,7 @@ using View = Shape (*)(const Graph& graph, const Node& node);
 Shape OutputView(const Graph& graph, const Node& node) { return graph.shape(node.outputs[0]); }
 Shape PixelView(const Graph& graph, const Node& node) { return AsMatrix(OutputView(graph, node)); }
 
-struct Entry {
+struct Implementation {
   StepPtr (*make)(Planner& planner, const Group& group);
   Access first_input = Access::kDense, other_inputs = Access::kDense, output = Access::kDense;
   View view = nullptr;  // Null if it takes no expression.
@@ -81,45 +81,51 @@ StepPtr MakeProduct(Planner& planner, const Group& group) {
 
 Type FirstType(const Graph& graph, const Node& node) { return graph.type(node.inputs[0]).element; }
 
-StatusOr<Entry> Declined(std::string_view reason) { return Error(QUERN_UNSUPPORTED, reason); }
+StatusOr<Implementation> Declined(std::string_view reason) {
+  return Error(QUERN_UNSUPPORTED, reason);
+}
 
-StatusOr<Entry> FindMovement(const Graph& graph, const Node& node) {
+StatusOr<Implementation> FindMovement(const Graph& graph, const Node& node) {
   const std::string_view op = node.op;
-  if (op == QUERN_OP_RESHAPE) return Entry{MakeView, Access::kDense};
+  if (op == QUERN_OP_RESHAPE) return Implementation{MakeView, Access::kDense};
   if (FirstType(graph, node) == Type::kBits) {
     if (op == QUERN_OP_MAX_POOL && graph.type(node.inputs[0]).rank() == 4)
-      return Entry{MakeBinaryPool};
+      return Implementation{MakeBinaryPool};
     if (op == QUERN_OP_CAST && graph.type(node.outputs[0]).element == Type::kFloat32) {
-      return Entry{MakeUnpack};
+      return Implementation{MakeUnpack};
     }
     return Declined("cpu_jit has no kernel for it on packed bits");
   }
-  if (op == QUERN_OP_VIEW) return Entry{MakeView, Access::kAny, Access::kAny, Access::kAny};
-  if (op == QUERN_OP_CONCAT) return Entry{MakeConcat, Access::kAny, Access::kAny, Access::kAny};
-  if (op == QUERN_OP_PAD) return Entry{MakePad, Access::kAny, Access::kDense, Access::kAny};
-  if (op == QUERN_OP_GATHER) return Entry{MakeGather};
+  if (op == QUERN_OP_VIEW)
+    return Implementation{MakeView, Access::kAny, Access::kAny, Access::kAny};
+  if (op == QUERN_OP_CONCAT)
+    return Implementation{MakeConcat, Access::kAny, Access::kAny, Access::kAny};
+  if (op == QUERN_OP_PAD)
+    return Implementation{MakePad, Access::kAny, Access::kDense, Access::kAny};
+  if (op == QUERN_OP_GATHER) return Implementation{MakeGather};
   return Declined(
       absl::StrCat("cpu_jit has no kernel for it on ", TypeName(FirstType(graph, node))));
 }
 
-StatusOr<Entry> FindBinaryConvolution(const Graph& graph, const Node& node) {
+StatusOr<Implementation> FindBinaryConvolution(const Graph& graph, const Node& node) {
   const Window window = WindowOf(graph, node);
-  const int64_t steps = window.taps() * DivideUp(window.input_channels, 4);
+  const int64_t depth = window.taps() * DivideUp(window.input_channels, 4);
   if (!graph.constant(node.inputs[1])) return Declined("its weights are not constant");
-  if (steps == 0 || steps > kMostBinarySteps) {
-    return Declined(absl::StrCat("its sums must have 1 to ", 4 * kMostBinarySteps, " terms"));
+  if (depth == 0 || depth > kMaxBinaryDepth) {
+    return Declined(absl::StrCat("its sums must have 1 to ", 4 * kMaxBinaryDepth, " terms"));
   }
-  return Entry{MakeBinaryConvolution, Access::kDense, Access::kDense, Access::kPixels, PixelView};
+  return Implementation{MakeBinaryConvolution, Access::kDense, Access::kDense, Access::kPixels,
+                        PixelView};
 }
 
-StatusOr<Entry> Find(const Graph& graph, const Node& node) {
+StatusOr<Implementation> Find(const Graph& graph, const Node& node) {
   const std::string_view op = node.op;
   if (node.inputs.empty() || node.outputs.size() != 1)
     return Declined("cpu_jit has no kernel for it");
   if (IsExpressible(graph, node)) {
     // By way of a logarithm, whole powers would not come out whole.
     if (op == QUERN_OP_POW) return Declined("cpu_jit has no kernel for it");
-    return Entry{MakeElementwise};
+    return Implementation{MakeElementwise};
   }
   if (op == QUERN_OP_BINARY_CONV) return FindBinaryConvolution(graph, node);
   if (FirstType(graph, node) != Type::kFloat32) return FindMovement(graph, node);
@@ -128,27 +134,29 @@ StatusOr<Entry> Find(const Graph& graph, const Node& node) {
     if (WindowOf(graph, node).width.kernel > kWidestWindow) {
       return Declined(absl::StrCat("its window is wider than ", kWidestWindow));
     }
-    return Entry{MakeLoneWindow, Access::kColumns, Access::kDense, Access::kPixels, PixelView};
+    return Implementation{MakeLoneWindow, Access::kColumns, Access::kDense, Access::kPixels,
+                          PixelView};
   }
   if (op == QUERN_OP_CONV) {
     // A few channels in planes, as images come, are interleaved on the way into each band.
     const Access input = graph.shape(node.inputs[0]).back() < 8 ? Access::kAny : Access::kColumns;
-    return Entry{MakeConvolution, input, Access::kDense, Access::kPixels, PixelView};
+    return Implementation{MakeConvolution, input, Access::kDense, Access::kPixels, PixelView};
   }
   if (op == QUERN_OP_MAT_MUL) {
-    return Entry{MakeProduct, Access::kColumns, Access::kAny, Access::kColumns, OutputView};
+    return Implementation{MakeProduct, Access::kColumns, Access::kAny, Access::kColumns,
+                          OutputView};
   }
   if (op == QUERN_OP_REDUCE_SUM || op == QUERN_OP_REDUCE_MEAN || op == QUERN_OP_REDUCE_MAX ||
       op == QUERN_OP_REDUCE_MIN || op == QUERN_OP_SOFTMAX || op == QUERN_OP_NORMALIZE) {
-    return Entry{.make = MakeReduction, .view = ReductionView};
+    return Implementation{.make = MakeReduction, .view = ReductionView};
   }
   if (op == QUERN_OP_CAST) {
     const Type type = graph.type(node.outputs[0]).element;
-    if (type == Type::kFloat16) return Entry{MakeRoundingToFloat16};
+    if (type == Type::kFloat16) return Implementation{MakeRoundingToFloat16};
     return Declined(absl::StrCat("cpu_jit cannot cast to ", TypeName(type)));
   }
-  if (op == QUERN_OP_RESAMPLE) return Entry{MakeResample};
-  if (op == QUERN_OP_BINARIZE) return Entry{MakeBinarize};
+  if (op == QUERN_OP_RESAMPLE) return Implementation{MakeResample};
+  if (op == QUERN_OP_BINARIZE) return Implementation{MakeBinarize};
   return FindMovement(graph, node);
 }
 
@@ -162,7 +170,7 @@ bool RunsInVectors(const Operand& operand) {
 
 class Rules : public FusionRules {
  public:
-  explicit Rules(const Graph& graph) : graph_(graph) { most_operands = kMostOperands; }
+  explicit Rules(const Graph& graph) : graph_(graph) { max_operands = kMaxOperands; }
 
   bool TakesEpilogue(const Node& anchor, const Expression& expression) const override {
     const View view = Find(graph_, anchor)->view;
@@ -174,8 +182,8 @@ class Rules : public FusionRules {
 
   bool ReadsStrided(const Node& node, size_t input, const Operand& operand) const override {
     if (IsExpressible(graph_, node)) return RunsInVectors(operand);
-    const Entry entry = *Find(graph_, node);
-    return Allows(input == 0 ? entry.first_input : entry.other_inputs, operand);
+    const Implementation implementation = *Find(graph_, node);
+    return Allows(input == 0 ? implementation.first_input : implementation.other_inputs, operand);
   }
 
   bool TakesBinarize(const Node& anchor) const override {

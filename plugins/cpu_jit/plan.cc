@@ -38,17 +38,17 @@ class CpuExecution : public Execution {
  public:
   explicit CpuExecution(const CpuPlan& plan)
       : plan_(plan),
-        frame_(plan.host, plan.value_count),
+        context_(plan.host, plan.value_count),
         times_(plan.host.BoolOption("profile") ? plan.steps.size() : 0) {}
 
   Status Run(const quern_run_args& args) override {
     const ScratchpadGrantor grantor(plan_.layout, args.scratchpad);
     for (size_t i = 0; const ValueId value : plan_.inputs)
-      frame_.Bind(value, HostAddress(args.inputs[i++]));
+      context_.Bind(value, HostAddress(args.inputs[i++]));
     for (size_t i = 0; const ValueId value : plan_.outputs)
-      frame_.Bind(value, HostAddress(args.outputs[i++]));
+      context_.Bind(value, HostAddress(args.outputs[i++]));
     for (const auto& [value, piece] : plan_.pieces)
-      frame_.Bind(value, HostAddress(grantor.Get(piece)));
+      context_.Bind(value, HostAddress(grantor.Get(piece)));
 
     const FloatMode mode;
     const double start = times_.empty() ? 0 : Microseconds();
@@ -56,10 +56,10 @@ class CpuExecution : public Execution {
       if (IsCancelled(args)) return Error(QUERN_CANCELLED, "the run was cancelled");
       const PlannedStep& planned = plan_.steps[index];
       if (planned.skipped) continue;
-      frame_.BeginStep(HostAddress(grantor.Get(planned.workspace)), planned.requirements.workspace,
-                       (args.flags & QUERN_RUN_INLINE) != 0);
+      context_.BeginStep(HostAddress(grantor.Get(planned.workspace)),
+                         planned.requirements.workspace, (args.flags & QUERN_RUN_INLINE) != 0);
       if (!times_.empty()) times_[index].start_us = Microseconds() - start;
-      QUERN_TRY(planned.step->Run(frame_));
+      QUERN_TRY(planned.step->Run(context_));
       if (!times_.empty())
         times_[index].duration_us = Microseconds() - start - times_[index].start_us;
     }
@@ -75,7 +75,7 @@ class CpuExecution : public Execution {
   }
 
   const CpuPlan& plan_;
-  Frame frame_;
+  RunContext context_;
   std::vector<StepTime> times_;
 };
 
@@ -84,17 +84,17 @@ StatusOr<std::unique_ptr<Execution>> CpuPlan::CreateExecution(Stream* /*stream*/
 }
 
 // Packing weights takes most of the time, so threads make steps side by side.
-Status MakeSteps(const Graph& graph, const std::vector<Chain>& chains, Workshop& workshop,
+Status MakeSteps(const Graph& graph, const std::vector<Chain>& chains, DeviceContext& device,
                  CpuPlan& plan) {
   plan.steps.resize(chains.size());
   std::atomic<size_t> next = 0;
-  return workshop.host.TryParallelFor(workshop.host.threads(), [&](size_t /*thread*/) {
+  return device.host.TryParallelFor(device.host.threads(), [&](size_t /*thread*/) {
     // The last layers have the most weights. Taking them first evens out the threads' work, and
     // has their temporary copies gone before memory is fullest.
     for (size_t done = 0; (done = next++) < chains.size();) {
       const size_t index = chains.size() - 1 - done;
-      QUERN_TRY(workshop.host.Progress("compiling", done, chains.size()));
-      Planner planner(graph, workshop);
+      QUERN_TRY(device.host.Progress("compiling", done, chains.size()));
+      Planner planner(graph, device);
       plan.steps[index].step = chains[index].make(planner, chains[index].groups);
       QUERN_TRY(InContext(planner.requirements.status,
                           graph.nodes[chains[index].groups[0].nodes[0]].name));
@@ -142,17 +142,17 @@ void Describe(const Graph& graph, const std::vector<Chain>& chains, Isa isa, Cpu
 
 }  // namespace
 
-StatusOr<std::unique_ptr<Plan>> CompilePlan(const Graph& graph, Workshop& workshop) {
+StatusOr<std::unique_ptr<Plan>> CompilePlan(const Graph& graph, DeviceContext& device) {
   QUERN_ASSIGN(const std::vector<Group> groups, FormGroups(graph));
-  const std::vector<Chain> chains = FormChains(graph, groups, workshop.machine);
+  const std::vector<Chain> chains = FormChains(graph, groups, device.machine);
 
-  auto plan = std::make_unique<CpuPlan>(workshop.host);
+  auto plan = std::make_unique<CpuPlan>(device.host);
   plan->value_count = graph.values.size();
   plan->inputs = graph.inputs;
   plan->outputs = graph.outputs;
-  QUERN_TRY(MakeSteps(graph, chains, workshop, *plan));
+  QUERN_TRY(MakeSteps(graph, chains, device, *plan));
   QUERN_TRY(ArrangeMemory(graph, *plan));
-  Describe(graph, chains, workshop.machine.isa, *plan);
+  Describe(graph, chains, device.machine.isa, *plan);
   return plan;
 }
 

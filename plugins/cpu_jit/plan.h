@@ -10,7 +10,7 @@
 
 namespace quern::cpu_jit {
 
-StatusOr<std::unique_ptr<Plan>> CompilePlan(const Graph& graph, Workshop& workshop);
+StatusOr<std::unique_ptr<Plan>> CompilePlan(const Graph& graph, DeviceContext& device);
 
 }  // namespace quern::cpu_jit
 

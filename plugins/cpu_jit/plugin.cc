@@ -17,19 +17,19 @@ namespace {
 class CpuBackend : public Backend {
  public:
   CpuBackend(Host host, const Machine& machine)
-      : workshop_{host, machine, host.BoolOption("winograd"),
-                  std::string(host.Option("dump_sources"))} {}
+      : device_{host, machine, host.BoolOption("winograd"),
+                std::string(host.Option("dump_sources"))} {}
 
   std::string DeclineReason(const Graph& graph, const Node& node) override {
     return cpu_jit::DeclineReason(graph, node);
   }
 
   StatusOr<std::unique_ptr<Plan>> Compile(const Graph& graph) override {
-    return CompilePlan(graph, workshop_);
+    return CompilePlan(graph, device_);
   }
 
  private:
-  Workshop workshop_;
+  DeviceContext device_;
 };
 
 StatusOr<Machine> MachineFor(Host host) {

@@ -76,7 +76,7 @@ void BinarizeRows(Assembler& a, const BinarizeSpec& spec, int rows) {
   a.lea(kPrefetch, a.ptr[kInput + 4 * rows * spec.input_stride + kPrefetchBytes]);
   a.mov(kThresholds, a.Argument(offsetof(Arguments, thresholds)));
   a.mov(kFlips, a.Argument(offsetof(Arguments, flips)));
-  a.InGroups(rcx, spec.channels, kVectors * a.lanes(), [&](int count) {
+  a.InChunks(rcx, spec.channels, kVectors * a.lanes(), [&](int count) {
     for (int v = 0; v < kVectors; ++v) {
       a.Move(a.V(kFirstThreshold + v), a.ptr[kThresholds + v * a.vector_bytes()]);
     }
@@ -106,7 +106,7 @@ void BinarizeRows(Assembler& a, const BinarizeSpec& spec, int rows) {
 
 }  // namespace
 
-void Generate(Assembler& a, const BinarizeSpec& spec, const SinkSpec& /*unused*/) {
+void Generate(Assembler& a, const BinarizeSpec& spec, const EpilogueSpec& /*unused*/) {
   if (a.isa() == Isa::kAvx2) a.Move(a.V(kOrder), a.Constant({0, 4, 1, 5, 2, 6, 3, 7}));
   a.mov(kInput, a.Argument(offsetof(Arguments, input)));
   a.mov(kOutput, a.Argument(offsetof(Arguments, output)));

@@ -9,20 +9,20 @@
 
 namespace quern::cpu_jit {
 
-void Generate(Assembler& a, const ElementwiseSpec& spec, const SinkSpec& sink_spec) {
-  SinkEmitter sink(a, sink_spec);
+void Generate(Assembler& a, const ElementwiseSpec& spec, const EpilogueSpec& epilogue_spec) {
+  EpilogueEmitter epilogue(a, epilogue_spec);
   a.CountDown(a.Argument(offsetof(ElementwiseSpec::Arguments, rows)), [&] {
-    a.InGroups(a.rcx, spec.columns, 8 * a.lanes(), [&](int count) {
+    a.InChunks(a.rcx, spec.columns, 8 * a.lanes(), [&](int count) {
       Block::Emit(a, [&](Block& b) {
-        std::vector<Cell> cells;
+        std::vector<OutputVector> outputs;
         for (int column = 0; column < count; column += a.lanes()) {
-          cells.push_back({b.Constant(0), 0, column, std::min(a.lanes(), count - column)});
+          outputs.push_back({b.Constant(0), 0, column, std::min(a.lanes(), count - column)});
         }
-        sink.Write(b, cells);
+        epilogue.Write(b, outputs);
       });
-      sink.Advance(0, count);
+      epilogue.Advance(0, count);
     });
-    sink.Advance(1, -spec.columns);
+    epilogue.Advance(1, -spec.columns);
   });
 }
 

@@ -14,33 +14,34 @@
 
 namespace quern::cpu_jit {
 
-// A vector of results, and its place relative to the sink.
-struct Cell {
+// A vector of results, and its place relative to the epilogue's pointers.
+struct OutputVector {
   Vec value;
   int64_t row, column;
   int count;
 };
 
-// The sink is the first of the kernel's arguments. All of this may change rax and r8 to r14.
-class SinkEmitter {
+// The EpiloguePointers are the first of the kernel's arguments. All of this may change rax and r8
+// to r14.
+class EpilogueEmitter {
  public:
-  SinkEmitter(Assembler& assembler, const SinkSpec& spec) : a_(assembler), spec_(spec) {}
+  EpilogueEmitter(Assembler& assembler, const EpilogueSpec& spec) : a_(assembler), spec_(spec) {}
 
-  void Write(Block& block, std::span<const Cell> cells);
+  void Write(Block& block, std::span<const OutputVector> outputs);
 
   // Comes between any two blocks that write.
   void Advance(int64_t rows, int64_t columns);
 
-  // Starts the next results' lines, and their operands', on their way to the cache. Changes rax
+  // Prefetches the next results' cache lines, and their operands'. Changes rax
   // alone.
   void Prefetch(int64_t rows, int64_t columns);
 
  private:
   void LoadPointers();
-  Vec LoadOperand(Block& block, int operand, const Cell& cell);
+  Vec LoadOperand(Block& block, int operand, const OutputVector& output);
 
   Assembler& a_;
-  const SinkSpec& spec_;
+  const EpilogueSpec& spec_;
   bool has_pointers_ = false;
   std::map<std::tuple<int, int64_t, int>, Vec> loaded_;  // So that rows share a bias.
 };

@@ -1,5 +1,5 @@
 // The two matrix products, of floats and of bits. Each keeps a tile of sums in registers: for every
-// step of k it loads a row of B once, and combines it with one broadcast value from each row of A.
+// k it loads a row of B once, and combines it with one broadcast value from each row of A.
 
 #include <algorithm>
 #include <array>
@@ -23,9 +23,9 @@ constexpr Reg64 kPrefetch = rbx;
 // spare registers, of which the second exists only if the tile leaves room for it.
 class Tile {
  public:
-  Tile(Assembler& assembler, int64_t rows, int64_t vectors, const SinkSpec& sink_spec)
+  Tile(Assembler& assembler, int64_t rows, int64_t vectors, const EpilogueSpec& epilogue_spec)
       : a(assembler),
-        sink(assembler, sink_spec),
+        epilogue(assembler, epilogue_spec),
         rows(static_cast<int>(rows)),
         vectors(static_cast<int>(vectors)) {}
 
@@ -39,7 +39,7 @@ class Tile {
     a.mov(kPrefetch, a.Argument(offsetof(Arguments, prefetch)));
     a.CountDown(a.Argument(offsetof(Arguments, tiles)), [&] {
       body();
-      sink.Advance(rows, 0);
+      epilogue.Advance(rows, 0);
       a.Advance(a.Argument(offsetof(Arguments, rows)), 8 * rows);
     });
     a.mov(a.Argument(offsetof(Arguments, prefetch)), kPrefetch);
@@ -63,14 +63,14 @@ class Tile {
     });
   }
 
-  // Calls step(k) with B's row loaded; k counts from the start of an unrolled group.
-  void ForEachStep(int64_t depth, int bytes_of_a, absl::FunctionRef<void(int k)> step) {
-    a.InGroups(rcx, depth, kGemmUnroll, [&](int count) {
+  // Calls multiply(k) with B's row loaded; k counts from the start of an unrolled chunk.
+  void ForEachK(int64_t depth, int bytes_of_a, absl::FunctionRef<void(int k)> multiply) {
+    a.InChunks(rcx, depth, kGemmUnroll, [&](int count) {
       for (int k = 0; k < count; ++k) {
         for (int v = 0; v < vectors; ++v) {
           a.Move(B(v), ptr[kB + (k * vectors + v) * a.vector_bytes()]);
         }
-        step(k);
+        multiply(k);
       }
       a.add(kB, count * vectors * a.vector_bytes());
       a.add(kColumnOfA, count * bytes_of_a);
@@ -84,7 +84,7 @@ class Tile {
   }
 
   Assembler& a;
-  SinkEmitter sink;
+  EpilogueEmitter epilogue;
   const int rows, vectors;
 
  private:
@@ -182,62 +182,61 @@ int LanesAt(const Assembler& a, int64_t column, int64_t columns) {
 
 }  // namespace
 
-void Generate(Assembler& a, const GemmSpec& spec, const SinkSpec& sink_spec) {
-  Tile tile(a, spec.rows, DivideUp(spec.columns, a.lanes()), sink_spec);
+void Generate(Assembler& a, const GemmSpec& spec, const EpilogueSpec& epilogue_spec) {
+  Tile tile(a, spec.rows, DivideUp(spec.columns, a.lanes()), epilogue_spec);
 
-  const auto step = [&](int k) {
+  const auto multiply = [&](int k) {
     for (int64_t line = k; line < spec.prefetch_lines; line += kGemmUnroll) {
       a.prefetcht1(ptr[kPrefetch + 64 * line]);
     }
     if (k == kGemmUnroll - 1 && spec.prefetch_lines > 0) {
-      a.add(kPrefetch, a.Argument(offsetof(Arguments, prefetch_step)));
+      a.add(kPrefetch, a.Argument(offsetof(Arguments, prefetch_stride)));
     }
     for (int row = 0; row < tile.rows; ++row) MultiplyAdd(tile, row, Tile::RowOfA(row) + 4 * k);
   };
 
   tile.ForEachTile([&] {
-    if (spec.prefetch_sink != 0) tile.sink.Prefetch(spec.rows, spec.columns);
-    if (spec.accumulate != 0) a.mov(rax, a.Argument(offsetof(Sink, output)));
+    if (spec.prefetch_output != 0) tile.epilogue.Prefetch(spec.rows, spec.columns);
+    if (spec.accumulate != 0) a.mov(rax, a.Argument(offsetof(EpiloguePointers, output)));
     tile.ForEachSum([&](int row, int v) {
       const int column = v * a.lanes();
       if (spec.accumulate == 0) return a.Zero(tile.Sum(row, v));
-      a.Load(tile.Sum(row, v), rax + 4 * (row * sink_spec.output_stride + column),
+      a.Load(tile.Sum(row, v), rax + 4 * (row * epilogue_spec.output_stride + column),
              LanesAt(a, column, spec.columns));
     });
 
-    tile.ForEachTap(spec.taps, [&] { tile.ForEachStep(spec.depth, 4, step); });
+    tile.ForEachTap(spec.taps, [&] { tile.ForEachK(spec.depth, 4, multiply); });
 
     Block::Emit(a, [&](Block& b) {
-      std::vector<Cell> cells;
+      std::vector<OutputVector> outputs;
       tile.ForEachSum([&](int row, int v) {
         const int column = v * a.lanes();
-        cells.push_back(
+        outputs.push_back(
             {b.Take(tile.SumIndex(row, v)), row, column, LanesAt(a, column, spec.columns)});
       });
-      tile.sink.Write(b, cells);
+      tile.epilogue.Write(b, outputs);
     });
   });
 }
 
-void Generate(Assembler& a, const BinaryGemmSpec& spec, const SinkSpec& sink_spec) {
-  Tile tile(a, spec.rows, DivideUp(spec.columns, a.vector_bytes()), sink_spec);
+void Generate(Assembler& a, const BinaryGemmSpec& spec, const EpilogueSpec& epilogue_spec) {
+  Tile tile(a, spec.rows, DivideUp(spec.columns, a.vector_bytes()), epilogue_spec);
   const WideSums sums(tile);
   const RegExp counter = a.Reserve(8);
-  constexpr int kMostStepsInAByte = 0xFF / 8;
-  const auto steps =
-      static_cast<int>(DivideUp(spec.depth, DivideUp(spec.depth, kMostStepsInAByte)));
+  constexpr int kMaxDepthInAByte = 0xFF / 8;
+  const auto chunk = static_cast<int>(DivideUp(spec.depth, DivideUp(spec.depth, kMaxDepthInAByte)));
   const auto excess = static_cast<float>(4 * spec.taps * spec.depth);
 
-  const auto step = [&](int k) {
+  const auto multiply = [&](int k) {
     for (int row = 0; row < tile.rows; ++row) LookUpAndAdd(tile, row, Tile::RowOfA(row) + 2 * k);
   };
 
   tile.ForEachTile([&] {
     sums.Clear();
     tile.ForEachTap(spec.taps, [&] {
-      a.InGroups(qword[counter], spec.depth, steps, [&](int count) {
+      a.InChunks(qword[counter], spec.depth, chunk, [&](int count) {
         tile.ForEachSum([&](int row, int v) { a.Zero(tile.Sum(row, v)); });
-        tile.ForEachStep(count, 2, step);
+        tile.ForEachK(count, 2, multiply);
         sums.AddBytes();
       });
     });
@@ -245,14 +244,14 @@ void Generate(Assembler& a, const BinaryGemmSpec& spec, const SinkSpec& sink_spe
     Block::Emit(a, [&](Block& b) {
       tile.ForEachSum([&](int row, int v) {
         const std::array<Vec, 4> quarters = sums.AsIntegers(b, row, v);
-        std::vector<Cell> cells;
+        std::vector<OutputVector> outputs;
         for (int quarter = 0; quarter < 4; ++quarter) {
           const int column = (4 * v + quarter) * a.lanes();
           if (column >= spec.columns) break;
-          cells.push_back({b.Apply(Opcode::kToFloat, quarters[quarter]) + -excess, row, column,
-                           LanesAt(a, column, spec.columns)});
+          outputs.push_back({b.Apply(Opcode::kToFloat, quarters[quarter]) + -excess, row, column,
+                             LanesAt(a, column, spec.columns)});
         }
-        tile.sink.Write(b, cells);
+        tile.epilogue.Write(b, outputs);
       });
     });
   });

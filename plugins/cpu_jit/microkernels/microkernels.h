@@ -1,8 +1,8 @@
 // What each generated kernel computes, what is fixed when it is generated (its spec), and what it
 // is given when it is called (its arguments, which it may change). Strides count floats.
 //
-// Results form a matrix whose rows are pixels and whose columns are channels. They leave through a
-// sink, which applies the fused elementwise expression while they are still in registers.
+// Results form a matrix whose rows are pixels and whose columns are channels. Every kernel ends in
+// an epilogue, which applies the fused elementwise expression while they are still in registers.
 
 #ifndef QUERN_PLUGINS_CPU_JIT_MICROKERNELS_MICROKERNELS_H_
 #define QUERN_PLUGINS_CPU_JIT_MICROKERNELS_MICROKERNELS_H_
@@ -18,15 +18,15 @@ namespace quern::cpu_jit {
 
 class Assembler;
 
-inline constexpr int kMostOperands = 6;
+inline constexpr int kMaxOperands = 6;
 
 // Points at the first result's place in the output, and in each operand.
-struct Sink {
+struct EpiloguePointers {
   float* output;
-  std::array<const float*, kMostOperands> operands;
+  std::array<const float*, kMaxOperands> operands;
 };
 
-struct SinkSpec {
+struct EpilogueSpec {
   struct Strides {
     int64_t row, column;  // The second is 0 or 1.
   };
@@ -42,7 +42,7 @@ struct ElementwiseSpec {
   int64_t columns;
 
   struct Arguments {
-    Sink sink;
+    EpiloguePointers pointers;
     int64_t rows;
   };
 };
@@ -56,26 +56,26 @@ struct GemmSpec {
   int64_t rows, columns, taps, depth;
   int64_t accumulate = 0;  // Whether the sums start from what the output holds.
 
-  // Each kGemmUnroll steps of k prefetch this many lines, and move on by `prefetch_step` bytes.
+  // Each kGemmUnroll values of k prefetch this many lines, and move on by `prefetch_stride` bytes.
   int64_t prefetch_lines = 0;
-  int64_t prefetch_sink = 0;
+  int64_t prefetch_output = 0;
 
-  // Leaves them ready for the tiles below.
+  // The kernel advances these past its tiles, so that another can go on with the tiles below.
   struct Arguments {
-    Sink sink;
+    EpiloguePointers pointers;
     const void* a;
     const int64_t* rows;  // In bytes, as is the next.
     const int64_t* taps;
     const void* b;
     const void* prefetch;
-    int64_t prefetch_step = 0;
+    int64_t prefetch_stride = 0;
     int64_t tiles = 0;
   };
 };
 inline constexpr int kGemmUnroll = 4;
-inline constexpr int kMostGemmRows = 8;
+inline constexpr int kMaxGemmRows = 8;
 
-// The same for values of +1, -1 and 0, four to a step of k. A holds, as uint16, the offset of a
+// The same for values of +1, -1 and 0, four to each k. A holds, as uint16, the offset of a
 // 16-byte table, which has the four activations' product with each nibble of weights, plus 4. B
 // holds one nibble to a byte, byte 4j + q of a vector being column j of its quarter q.
 // `prefetch` points at the tables.
@@ -85,7 +85,7 @@ struct BinaryGemmSpec {
 
   using Arguments = GemmSpec::Arguments;
 };
-inline constexpr int64_t kMostBinarySteps = 0xFFFF / 8;  // Sums have 16 bits.
+inline constexpr int64_t kMaxBinaryDepth = 0xFFFF / 8;  // Sums have 16 bits.
 
 // Packs threshold < x, or <=, into bits and flips those set in `flips`. Past the last channel,
 // thresholds are NaN and flips are 0 for kBinarizePadding more.
@@ -117,7 +117,7 @@ struct WindowSpec {
     const float* weights;  // [tap][channel], padded to whole vectors.
   };
   struct Arguments {
-    Sink sink;
+    EpiloguePointers pointers;
     const Row* rows;
     int64_t row_count;
     float scale;  // For an average: 1 over the rows that count.
@@ -139,7 +139,7 @@ struct ReduceSpec {
   bool keeps_extent() const { return kind >= kSoftmax; }
 
   struct Arguments {
-    Sink sink;
+    EpiloguePointers pointers;
     const float* input;
     int64_t rows;
     float epsilon;
@@ -173,19 +173,19 @@ struct WinogradOutputSpec {
   int64_t image_width;
 
   struct Arguments {
-    Sink sink;
+    EpiloguePointers pointers;
     const float* positions;
   };
 };
 
-void Generate(Assembler& a, const ElementwiseSpec& spec, const SinkSpec& sink);
-void Generate(Assembler& a, const GemmSpec& spec, const SinkSpec& sink);
-void Generate(Assembler& a, const BinaryGemmSpec& spec, const SinkSpec& sink);
-void Generate(Assembler& a, const BinarizeSpec& spec, const SinkSpec& unused);
-void Generate(Assembler& a, const WindowSpec& spec, const SinkSpec& sink);
-void Generate(Assembler& a, const ReduceSpec& spec, const SinkSpec& sink);
-void Generate(Assembler& a, const WinogradInputSpec& spec, const SinkSpec& unused);
-void Generate(Assembler& a, const WinogradOutputSpec& spec, const SinkSpec& sink);
+void Generate(Assembler& a, const ElementwiseSpec& spec, const EpilogueSpec& epilogue);
+void Generate(Assembler& a, const GemmSpec& spec, const EpilogueSpec& epilogue);
+void Generate(Assembler& a, const BinaryGemmSpec& spec, const EpilogueSpec& epilogue);
+void Generate(Assembler& a, const BinarizeSpec& spec, const EpilogueSpec& unused);
+void Generate(Assembler& a, const WindowSpec& spec, const EpilogueSpec& epilogue);
+void Generate(Assembler& a, const ReduceSpec& spec, const EpilogueSpec& epilogue);
+void Generate(Assembler& a, const WinogradInputSpec& spec, const EpilogueSpec& unused);
+void Generate(Assembler& a, const WinogradOutputSpec& spec, const EpilogueSpec& epilogue);
 
 }  // namespace quern::cpu_jit
 

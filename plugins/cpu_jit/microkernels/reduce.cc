@@ -38,8 +38,8 @@ constexpr Fold kLargestNumber = {-kInfinity, [](const Vec& total, const Vec& x) 
 
 class ReduceGenerator {
  public:
-  ReduceGenerator(Assembler& assembler, const ReduceSpec& spec, const SinkSpec& sink)
-      : a_(assembler), spec_(spec), sink_spec_(sink), sink_(assembler, sink) {}
+  ReduceGenerator(Assembler& assembler, const ReduceSpec& spec, const EpilogueSpec& epilogue)
+      : a_(assembler), spec_(spec), epilogue_spec_(epilogue), epilogue_(assembler, epilogue) {}
 
   void Generate() {
     a_.CountDown(a_.Argument(offsetof(Arguments, rows)), [&] {
@@ -50,7 +50,7 @@ class ReduceGenerator {
       } else {
         Reduce();
       }
-      sink_.Advance(1, spec_.keeps_extent() ? -spec_.extent : 0);
+      epilogue_.Advance(1, spec_.keeps_extent() ? -spec_.extent : 0);
       a_.Advance(a_.Argument(offsetof(Arguments, input)), 4 * spec_.row_stride);
     });
   }
@@ -163,17 +163,17 @@ class ReduceGenerator {
   void WriteAll(const Reg64& source, Map map) {
     Sweep([&](int count) {
       Emit([&](Block& b) { Write(b, map(b, Elements(b, source, count), count), count); });
-      along_lanes() ? sink_.Advance(0, count) : sink_.Advance(1, 0);
+      along_lanes() ? epilogue_.Advance(0, count) : epilogue_.Advance(1, 0);
     });
   }
 
   void Sweep(absl::FunctionRef<void(int count)> body) {
     a_.mov(kInput, a_.Argument(offsetof(Arguments, input)));
-    a_.mov(kOutput, a_.Argument(offsetof(Sink, output)));
-    a_.InGroups(rcx, spec_.extent, along_lanes() ? width() : 1, [&](int steps) {
-      body(along_lanes() ? steps : width());
-      a_.Advance(kInput, 4 * steps * spec_.stride);
-      a_.Advance(kOutput, 4 * (along_lanes() ? steps : sink_spec_.output_stride));
+    a_.mov(kOutput, a_.Argument(offsetof(EpiloguePointers, output)));
+    a_.InChunks(rcx, spec_.extent, along_lanes() ? width() : 1, [&](int elements) {
+      body(along_lanes() ? elements : width());
+      a_.Advance(kInput, 4 * elements * spec_.stride);
+      a_.Advance(kOutput, 4 * (along_lanes() ? elements : epilogue_spec_.output_stride));
     });
   }
 
@@ -192,24 +192,24 @@ class ReduceGenerator {
   }
 
   void Write(Block& b, const Vec& values, int count) {
-    std::vector<Cell> cells(values.size);
+    std::vector<OutputVector> outputs(values.size);
     for (int v = 0; v < values.size; ++v)
-      cells[v] = {values[v], 0, v * a_.lanes(), LanesOf(v, count)};
-    sink_.Write(b, cells);
+      outputs[v] = {values[v], 0, v * a_.lanes(), LanesOf(v, count)};
+    epilogue_.Write(b, outputs);
   }
 
   void Emit(absl::FunctionRef<void(Block&)> body) { Block::Emit(a_, body, kFirstFree); }
 
   Assembler& a_;
   const ReduceSpec& spec_;
-  const SinkSpec& sink_spec_;
-  SinkEmitter sink_;
+  const EpilogueSpec& epilogue_spec_;
+  EpilogueEmitter epilogue_;
 };
 
 }  // namespace
 
-void Generate(Assembler& a, const ReduceSpec& spec, const SinkSpec& sink) {
-  ReduceGenerator(a, spec, sink).Generate();
+void Generate(Assembler& a, const ReduceSpec& spec, const EpilogueSpec& epilogue) {
+  ReduceGenerator(a, spec, epilogue).Generate();
 }
 
 }  // namespace quern::cpu_jit

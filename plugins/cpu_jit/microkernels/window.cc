@@ -25,8 +25,8 @@ constexpr Reg64 kInput = r8, kWeights = r9, kRow = r10, kRowsLeft = r11;
 
 class WindowGenerator {
  public:
-  WindowGenerator(Assembler& assembler, const WindowSpec& spec, const SinkSpec& sink)
-      : a_(assembler), spec_(spec), width_(spec.width), sink_(assembler, sink) {}
+  WindowGenerator(Assembler& assembler, const WindowSpec& spec, const EpilogueSpec& epilogue)
+      : a_(assembler), spec_(spec), width_(spec.width), epilogue_(assembler, epilogue) {}
 
   void Generate() {
     const int64_t most = a_.isa() == Isa::kAvx512 ? 14 : 10;
@@ -49,15 +49,15 @@ class WindowGenerator {
 
   void Run(int64_t first, int pixels) {
     a_.xor_(kWeightOffset, kWeightOffset);
-    a_.InGroups(rbx, spec_.channels, a_.lanes(), [&](int count) {
+    a_.InChunks(rbx, spec_.channels, a_.lanes(), [&](int count) {
       Start(pixels);
       ForEachRow([&] { Block::Emit(a_, [&](Block& b) { AddRow(b, first, pixels, count); }); });
       Block::Emit(a_, [&](Block& b) { Finish(b, first, pixels, count); });
-      sink_.Advance(0, count);
+      epilogue_.Advance(0, count);
       a_.add(kInputOffset, 4 * count);
       a_.add(kWeightOffset, 4 * count);
     });
-    sink_.Advance(pixels, -spec_.channels);
+    epilogue_.Advance(pixels, -spec_.channels);
     a_.Advance(kInputOffset, 4 * (pixels * width_.stride * spec_.pixel_stride - spec_.channels));
   }
 
@@ -118,7 +118,7 @@ class WindowGenerator {
 
   void Finish(Block& b, int64_t first, int pixels, int count) {
     const Vec scale = b.Broadcast(rdi + offsetof(Arguments, scale));
-    std::vector<Cell> cells;
+    std::vector<OutputVector> outputs;
     for (int pixel = 0; pixel < pixels; ++pixel) {
       Vec value = b.Take(pixel);
       if (spec_.kind >= WindowSpec::kAverage) {
@@ -126,15 +126,15 @@ class WindowGenerator {
             TapsInAverage(width_, first + pixel, spec_.kind == WindowSpec::kAverageWithPadding);
         value = value * scale * (1 / static_cast<float>(taps));
       }
-      cells.push_back({value, pixel, 0, count});
+      outputs.push_back({value, pixel, 0, count});
     }
-    sink_.Write(b, cells);
+    epilogue_.Write(b, outputs);
   }
 
   Assembler& a_;
   const WindowSpec& spec_;
   const WindowAxis& width_;
-  SinkEmitter sink_;
+  EpilogueEmitter epilogue_;
 };
 
 }  // namespace
@@ -148,8 +148,8 @@ int64_t TapsInAverage(const WindowAxis& axis, int64_t position, bool with_paddin
   return taps;
 }
 
-void Generate(Assembler& a, const WindowSpec& spec, const SinkSpec& sink) {
-  WindowGenerator(a, spec, sink).Generate();
+void Generate(Assembler& a, const WindowSpec& spec, const EpilogueSpec& epilogue) {
+  WindowGenerator(a, spec, epilogue).Generate();
 }
 
 }  // namespace quern::cpu_jit

@@ -67,7 +67,7 @@ void TransformSquare(int side, Line (*transform)(const Line&),
 
 }  // namespace
 
-void Generate(Assembler& a, const WinogradInputSpec& spec, const SinkSpec& /*unused*/) {
+void Generate(Assembler& a, const WinogradInputSpec& spec, const EpilogueSpec& /*unused*/) {
   using Arguments = WinogradInputSpec::Arguments;
   const int side = static_cast<int>(spec.size) + 2;
   const auto row_start = [](int64_t row) { return Reg64(r8.getIdx() + static_cast<int>(row)); };
@@ -79,7 +79,7 @@ void Generate(Assembler& a, const WinogradInputSpec& spec, const SinkSpec& /*unu
     a.add(rax, a.Argument(offsetof(Arguments, row_bytes)));
   }
 
-  a.InGroups(rcx, spec.channels, a.lanes(), [&](int count) {
+  a.InChunks(rcx, spec.channels, a.lanes(), [&](int count) {
     Block::Emit(a, [&](Block& b) {
       const auto pixel = [&](int row, int column) {
         const bool inside = row >= spec.first_row && row < spec.end_row &&
@@ -98,26 +98,26 @@ void Generate(Assembler& a, const WinogradInputSpec& spec, const SinkSpec& /*unu
   });
 }
 
-void Generate(Assembler& a, const WinogradOutputSpec& spec, const SinkSpec& sink_spec) {
+void Generate(Assembler& a, const WinogradOutputSpec& spec, const EpilogueSpec& epilogue_spec) {
   const int side = static_cast<int>(spec.size) + 2;
-  SinkEmitter sink(a, sink_spec);
+  EpilogueEmitter epilogue(a, epilogue_spec);
 
   a.mov(kPositions, a.Argument(offsetof(WinogradOutputSpec::Arguments, positions)));
-  a.InGroups(rcx, spec.channels, a.lanes(), [&](int count) {
+  a.InChunks(rcx, spec.channels, a.lanes(), [&](int count) {
     Block::Emit(a, [&](Block& b) {
       const auto position = [&](int row, int column) {
         return b.Load(kPositions + 4 * (row * side + column) * spec.position_stride);
       };
       TransformSquare(side, ToPixels, position, [&](int column, const Line& line) {
         if (column >= spec.columns) return;
-        std::vector<Cell> cells(spec.rows);
+        std::vector<OutputVector> outputs(spec.rows);
         for (int row = 0; row < spec.rows; ++row) {
-          cells[row] = {line[row], row * spec.image_width + column, 0, count};
+          outputs[row] = {line[row], row * spec.image_width + column, 0, count};
         }
-        sink.Write(b, cells);
+        epilogue.Write(b, outputs);
       });
     });
-    sink.Advance(0, count);
+    epilogue.Advance(0, count);
     a.add(kPositions, 4 * count);
   });
 }

@@ -12,14 +12,14 @@ bool IsPointwise(const WindowAxis& axis) {
   return axis.kernel == 1 && axis.stride == 1 && axis.input == axis.output && axis.pad_begin == 0;
 }
 
-// Every sum of one multiple of each step, in row-major order.
+// Every sum of one multiple of each stride, in row-major order.
 std::vector<int64_t> Grid(const std::array<int64_t, 4>& counts,
-                          const std::array<int64_t, 4>& steps) {
+                          const std::array<int64_t, 4>& strides) {
   std::vector<int64_t> offsets = {0};
   for (int axis = 3; axis >= 0; --axis) {
     const size_t inner = offsets.size();
     offsets.resize(inner * counts[axis]);
-    for (size_t i = inner; i < offsets.size(); ++i) offsets[i] = offsets[i - inner] + steps[axis];
+    for (size_t i = inner; i < offsets.size(); ++i) offsets[i] = offsets[i - inner] + strides[axis];
   }
   return offsets;
 }
@@ -51,53 +51,55 @@ Bands::Bands(const Window& window, const Layout& layout, int64_t pixels, int64_t
   for (int axis = 0; axis < split_axis_; ++axis) count_ *= axes_[axis].output;
   const int64_t extent = axes_[split_axis_].output;
   const int64_t wanted = std::max<int64_t>((extent * inner_pixels_ + pixels / 2) / pixels, 1);
-  step_ = DivideUp(extent, RoundUp(wanted, unit / std::gcd(unit, count_)));
-  pieces_ = DivideUp(extent, step_);
+  band_extent_ = DivideUp(extent, RoundUp(wanted, unit / std::gcd(unit, count_)));
+  pieces_ = DivideUp(extent, band_extent_);
   count_ *= pieces_;
 
-  std::array<int64_t, 4> outputs, steps;
+  std::array<int64_t, 4> outputs, strides;
   for (int axis = 3; axis >= 0; --axis) {
     const WindowAxis& a = axes_[axis];
-    outputs[axis] = axis < split_axis_ ? 1 : axis == split_axis_ ? step_ : a.output;
+    outputs[axis] = axis < split_axis_ ? 1 : axis == split_axis_ ? band_extent_ : a.output;
     const int64_t reach = (outputs[axis] - 1) * a.stride + 1;
-    tap_steps_[axis] = copies_ ? std::min(a.dilation, reach) : a.dilation;
-    extents_[axis] = reach + (a.kernel - 1) * tap_steps_[axis];
+    tap_distances_[axis] = copies_ ? std::min(a.dilation, reach) : a.dilation;
+    extents_[axis] = reach + (a.kernel - 1) * tap_distances_[axis];
     pitches_[axis] = !copies_    ? strides_[axis]
                      : axis == 3 ? layout.pixel_bytes
                                  : pitches_[axis + 1] * extents_[axis + 1];
-    steps[axis] = a.stride * pitches_[axis];
+    strides[axis] = a.stride * pitches_[axis];
   }
-  rows_ = Grid(outputs, steps);
+  rows_ = Grid(outputs, strides);
   pixels_adjoin_ = pitches_[3] == layout.pixel_bytes;
 }
 
 Bands::Band Bands::operator[](int64_t index) const {
   Band band = {};
   const int64_t extent = axes_[split_axis_].output;
-  const int64_t start = band.origin[split_axis_] = index % pieces_ * step_;
+  const int64_t start = band.origin[split_axis_] = index % pieces_ * band_extent_;
   int64_t outer = index / pieces_;
   band.first_pixel = (outer * extent + start) * inner_pixels_;
-  band.pixels = std::min(step_, extent - start) * inner_pixels_;
+  band.pixels = std::min(band_extent_, extent - start) * inner_pixels_;
   for (int axis = split_axis_ - 1; axis >= 0; outer /= axes_[axis--].output) {
     band.origin[axis] = outer % axes_[axis].output;
   }
   return band;
 }
 
-bool Bands::CanJoinTaps() const { return pixels_adjoin_ && tap_steps_[3] == 1; }
+bool Bands::CanJoinTaps() const { return pixels_adjoin_ && tap_distances_[3] == 1; }
 
 std::vector<int64_t> Bands::Taps(bool joined) const {
-  std::array<int64_t, 4> counts, steps;
+  std::array<int64_t, 4> counts, strides;
   for (int axis = 0; axis < 4; ++axis) {
     counts[axis] = axis == 3 && joined ? 1 : axes_[axis].kernel;
-    steps[axis] = tap_steps_[axis] * pitches_[axis];
+    strides[axis] = tap_distances_[axis] * pitches_[axis];
   }
-  return Grid(counts, steps);
+  return Grid(counts, strides);
 }
 
 int64_t Bands::SourceOf(int axis, int64_t index) const {
-  const int64_t step = tap_steps_[axis];
-  return step == axes_[axis].dilation ? index : index / step * axes_[axis].dilation + index % step;
+  const int64_t distance = tap_distances_[axis];
+  return distance == axes_[axis].dilation
+             ? index
+             : index / distance * axes_[axis].dilation + index % distance;
 }
 
 const std::byte* Bands::Fetch(
@@ -108,7 +110,7 @@ const std::byte* Bands::Fetch(
   for (int axis = 0; axis < 4; ++axis) first[axis] = axes_[axis].Source(band.origin[axis], 0);
   if (!copies_) return input + std::inner_product(first.begin(), first.end(), strides_.begin(), 0L);
 
-  const int64_t run = tap_steps_[3] == axes_[3].dilation ? extents_[3] : tap_steps_[3];
+  const int64_t run = tap_distances_[3] == axes_[3].dilation ? extents_[3] : tap_distances_[3];
   const int64_t lines = extents_[0] * extents_[1] * extents_[2];
   for (int64_t line = 0; line < lines; ++line) {
     bool inside = true;

@@ -65,10 +65,10 @@ class Bands {
   bool copies_;
   bool pixels_adjoin_ = false;
   int split_axis_ = 3;  // Bands have one position on the axes before it, and all on those after.
-  int64_t step_ = 1, pieces_ = 1, inner_pixels_ = 1, count_ = 1;
+  int64_t band_extent_ = 1, pieces_ = 1, inner_pixels_ = 1, count_ = 1;
 
   // What kernels read. A copy leaves out the gaps between widely dilated taps.
-  std::array<int64_t, 4> extents_, pitches_, tap_steps_;
+  std::array<int64_t, 4> extents_, pitches_, tap_distances_;
   std::vector<int64_t> rows_;
 };
 

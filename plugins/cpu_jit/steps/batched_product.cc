@@ -25,8 +25,8 @@ class Matrices {
     }
   }
 
-  const float* At(const Frame& frame, int64_t matrix) const {
-    return frame.At<float>(start_) + OffsetOf(matrix, batch_, strides_);
+  const float* At(const RunContext& context, int64_t matrix) const {
+    return context.At<float>(start_) + OffsetOf(matrix, batch_, strides_);
   }
   MatrixStrides strides() const { return {strides_[batch_.size()], strides_.back()}; }
 
@@ -64,15 +64,15 @@ class PackingProduct {
 
   int64_t packed_size() const { return (panels.back().first + panels.back().width) * depth; }
 
-  void Pack(const Frame& frame, int64_t matrix, const Panel& panel, float* packed) const {
-    PackPanel(panel, b_.At(frame, matrix), b_.strides(), depth, packed);
+  void Pack(const RunContext& context, int64_t matrix, const Panel& panel, float* packed) const {
+    PackPanel(panel, b_.At(context, matrix), b_.strides(), depth, packed);
   }
 
-  // `a` and `sink` are at the block's first row.
+  // `a` and `pointers` are at the block's first row.
   void Run(int64_t block, const Panel& panel, const float* a, const float* packed,
-           const Sink& sink) const {
+           const EpiloguePointers& pointers) const {
     gemms_[blocks_.IsSmall(block)].Run(panel, a, rows_.data(), packed,
-                                       epilogue.Moved(sink, 0, panel.first));
+                                       epilogue.Offset(pointers, 0, panel.first));
   }
 
   const Epilogue epilogue;
@@ -91,7 +91,7 @@ int64_t MatricesOf(const Group& group) {
   return Product(std::span(group.shape).first(group.shape.size() - 2));
 }
 
-// Divides `items`, each of `blocks` blocks, among threads. A task is a stretch of one item's
+// Divides `items`, each of `blocks` blocks, among threads. A task is a range of one item's
 // blocks, unless the work is too little to divide.
 class Division {
  public:
@@ -102,10 +102,11 @@ class Division {
         parts_(items >= 4 * threads ? 1 : std::min(blocks, threads / std::gcd(items, threads))) {}
 
   // Calls work(item, first block, end block, workspace).
-  void Run(Frame& frame, absl::FunctionRef<void(int64_t, int64_t, int64_t, float*)> work) const {
+  void Run(RunContext& context,
+           absl::FunctionRef<void(int64_t, int64_t, int64_t, float*)> work) const {
     const int64_t count = items_ * parts_;
     const int64_t tasks = threads_ == 1 ? 1 : std::min(count, 8 * threads_);
-    frame.Parallel(tasks, [&](int64_t task, std::byte* workspace) {
+    context.Parallel(tasks, [&](int64_t task, std::byte* workspace) {
       for (int64_t i = count * task / tasks; i < count * (task + 1) / tasks; ++i) {
         const int64_t part = i % parts_;
         work(i / parts_, blocks_ * part / parts_, blocks_ * (part + 1) / parts_,
@@ -130,15 +131,15 @@ class BatchedProduct : public Step {
     planner.BookPerThread(4 * product_.depth * product_.panels[0].width);
   }
 
-  Status Run(Frame& frame) const override {
-    division_.Run(frame, [&](int64_t item, int64_t first, int64_t end, float* packed) {
+  Status Run(RunContext& context) const override {
+    division_.Run(context, [&](int64_t item, int64_t first, int64_t end, float* packed) {
       const int64_t matrix = item / std::ssize(product_.panels);
       const Panel& panel = product_.panels[item % product_.panels.size()];
-      product_.Pack(frame, matrix, panel, packed);
+      product_.Pack(context, matrix, panel, packed);
       for (int64_t block = first; block < end; ++block) {
         const int64_t row = blocks_.First(block);
-        product_.Run(block, panel, a_.At(frame, matrix) + row * a_.strides().row, packed,
-                     product_.epilogue.At(frame, matrix, row));
+        product_.Run(block, panel, a_.At(context, matrix) + row * a_.strides().row, packed,
+                     product_.epilogue.At(context, matrix, row));
       }
     });
     return OkStatus();
@@ -156,7 +157,7 @@ class Attention : public Step {
  public:
   Attention(Planner& planner, const Group& scores, const Group& softmax, const Group& mixture)
       : blocks_(RowsOf(scores), 48),
-        stride_(Skewed(scores.shape.back())),
+        stride_(PaddedStride(scores.shape.back())),
         queries_(planner, scores.inputs[0], scores.shape),
         scores_(planner, scores, blocks_, queries_.strides().row, stride_),
         weighting_(planner, softmax, softmax.shape, stride_),
@@ -172,38 +173,38 @@ class Attention : public Step {
     scores_at_ = planner.BookPerThread(4 * blocks_.largest() * stride_) / 4;
   }
 
-  Status Run(Frame& frame) const override {
-    division_.Run(frame, [&](int64_t head, int64_t first, int64_t end, float* workspace) {
-      PackAll(frame, scores_, head, workspace);
-      PackAll(frame, mixture_, head, workspace + values_at_);
+  Status Run(RunContext& context) const override {
+    division_.Run(context, [&](int64_t head, int64_t first, int64_t end, float* workspace) {
+      PackAll(context, scores_, head, workspace);
+      PackAll(context, mixture_, head, workspace + values_at_);
       float* scores = workspace + scores_at_;
       for (int64_t block = first; block < end; ++block) {
         const int64_t row = blocks_.First(block);
         const auto local = [&](const Epilogue& epilogue) {
-          return Sink{scores, epilogue.At(frame, head, row).operands};
+          return EpiloguePointers{scores, epilogue.At(context, head, row).operands};
         };
-        RunAll(scores_, block, queries_.At(frame, head) + row * queries_.strides().row, workspace,
+        RunAll(scores_, block, queries_.At(context, head) + row * queries_.strides().row, workspace,
                local(scores_.epilogue));
         softmax_({local(weighting_), scores, blocks_.First(block + 1) - row, 0});
         RunAll(mixture_, block, scores, workspace + values_at_,
-               mixture_.epilogue.At(frame, head, row));
+               mixture_.epilogue.At(context, head, row));
       }
     });
     return OkStatus();
   }
 
  private:
-  static void PackAll(const Frame& frame, const PackingProduct& product, int64_t head,
+  static void PackAll(const RunContext& context, const PackingProduct& product, int64_t head,
                       float* packed) {
     for (const Panel& panel : product.panels) {
-      product.Pack(frame, head, panel, packed + panel.first * product.depth);
+      product.Pack(context, head, panel, packed + panel.first * product.depth);
     }
   }
 
   static void RunAll(const PackingProduct& product, int64_t block, const float* a,
-                     const float* packed, const Sink& sink) {
+                     const float* packed, const EpiloguePointers& pointers) {
     for (const Panel& panel : product.panels) {
-      product.Run(block, panel, a, packed + panel.first * product.depth, sink);
+      product.Run(block, panel, a, packed + panel.first * product.depth, pointers);
     }
   }
 

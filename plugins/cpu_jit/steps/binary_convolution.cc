@@ -99,14 +99,14 @@ class BinaryConvolution : public Step {
     }
   }
 
-  Status Run(Frame& frame) const override {
-    frame.Parallel(slices_ * bands_.count(), [&](int64_t task, std::byte* workspace) {
+  Status Run(RunContext& context) const override {
+    context.Parallel(slices_ * bands_.count(), [&](int64_t task, std::byte* workspace) {
       const Bands::Band band = bands_[task % bands_.count()];
       const size_t slice = task / bands_.count();
-      Expand(frame, band, workspace);
+      Expand(context, band, workspace);
       for (size_t i = panels_.size() * slice / slices_; i < panels_.size() * (slice + 1) / slices_;
            ++i) {
-        Multiply(frame, band, i, workspace);
+        Multiply(context, band, i, workspace);
       }
     });
     return OkStatus();
@@ -169,13 +169,13 @@ class BinaryConvolution : public Step {
     return schedule;
   }
 
-  void Expand(const Frame& frame, const Bands::Band& band, std::byte* workspace) const {
-    const std::byte* first = frame.At(planes_[0]);
+  void Expand(const RunContext& context, const Bands::Band& band, std::byte* workspace) const {
+    const std::byte* first = context.At(planes_[0]);
     bands_.Fetch(
         band, first, workspace,
         [&](std::byte* to, const std::byte* from, int64_t pixels) {
           expander_.Expand(reinterpret_cast<const uint8_t*>(from),
-                           frame.At<uint8_t>(planes_[1]) + (from - first), pixels,
+                           context.At<uint8_t>(planes_[1]) + (from - first), pixels,
                            reinterpret_cast<uint16_t*>(to));
         },
         [&](std::byte* to, int64_t pixels) {
@@ -184,18 +184,18 @@ class BinaryConvolution : public Step {
         });
   }
 
-  void Multiply(const Frame& frame, const Bands::Band& band, size_t index,
+  void Multiply(const RunContext& context, const Bands::Band& band, size_t index,
                 std::byte* workspace) const {
     const Panel& panel = panels_[index];
     const Schedule& schedule = schedules_[2 * index + (band.pixels != std::ssize(bands_.rows()))];
     auto* floats = reinterpret_cast<float*>(workspace + floats_at_);
-    BinaryGemmSpec::Arguments arguments = {epilogue_.At(frame, 0, band.first_pixel, panel.first),
+    BinaryGemmSpec::Arguments arguments = {epilogue_.At(context, 0, band.first_pixel, panel.first),
                                            workspace,
                                            bands_.rows().data(),
                                            taps_.data(),
                                            weights_ + panel.first * depth_,
                                            kTables.data()};
-    if (schedule.binarizer) arguments.sink.output = floats;
+    if (schedule.binarizer) arguments.pointers.output = floats;
     for (const int i : {0, 1}) {
       arguments.tiles = schedule.tiling.count[i];
       if (arguments.tiles > 0) schedule.kernels[i](arguments);
@@ -203,7 +203,7 @@ class BinaryConvolution : public Step {
     if (schedule.binarizer) {
       schedule.binarizer->Run(
           floats, panel.first, band.pixels,
-          frame.At<uint8_t>(bits_) + band.first_pixel * DivideUp(window_.output_channels, 8));
+          context.At<uint8_t>(bits_) + band.first_pixel * DivideUp(window_.output_channels, 8));
     }
   }
 

@@ -30,10 +30,10 @@ class Binarize : public PixelStep {
   Binarize(Planner& planner, const Group& group)
       : PixelStep(planner, group), binarizer_(planner, *group.anchor, channels, channels) {}
 
-  Status Run(Frame& frame) const override {
-    frame.InStretches(pixels, 4 * channels, [&](int64_t begin, int64_t end) {
-      binarizer_.Run(frame.At<float>(input) + begin * channels, 0, end - begin,
-                     frame.At<uint8_t>(output) + begin * bytes);
+  Status Run(RunContext& context) const override {
+    context.ParallelRanges(pixels, 4 * channels, [&](int64_t begin, int64_t end) {
+      binarizer_.Run(context.At<float>(input) + begin * channels, 0, end - begin,
+                     context.At<uint8_t>(output) + begin * bytes);
     });
     return OkStatus();
   }
@@ -46,11 +46,11 @@ class Unpack : public PixelStep {
  public:
   Unpack(Planner& planner, const Group& group) : PixelStep(planner, group) {}
 
-  Status Run(Frame& frame) const override {
-    frame.InStretches(pixels, 16 * channels, [&](int64_t begin, int64_t end) {
+  Status Run(RunContext& context) const override {
+    context.ParallelRanges(pixels, 16 * channels, [&](int64_t begin, int64_t end) {
       for (int64_t pixel = begin; pixel < end; ++pixel) {
-        const uint8_t* bits = frame.At<uint8_t>(input) + pixel * bytes;
-        float* floats = frame.At<float>(output) + pixel * channels;
+        const uint8_t* bits = context.At<uint8_t>(input) + pixel * bytes;
+        float* floats = context.At<float>(output) + pixel * channels;
         for (int64_t c = 0; c < channels; ++c) {
           floats[c] = static_cast<float>((bits[c >> 3] >> (c & 7) & 1) * 2 - 1);
         }
@@ -65,10 +65,10 @@ class BinaryPool : public PixelStep {
   BinaryPool(Planner& planner, const Group& group)
       : PixelStep(planner, group), window_(WindowOf(planner.graph, *group.anchor)) {}
 
-  Status Run(Frame& frame) const override {
-    frame.InStretches(pixels, window_.taps() * (bytes + 32), [&](int64_t begin, int64_t end) {
+  Status Run(RunContext& context) const override {
+    context.ParallelRanges(pixels, window_.taps() * (bytes + 32), [&](int64_t begin, int64_t end) {
       for (int64_t pixel = begin; pixel < end; ++pixel) {
-        Pool(frame.At<uint8_t>(input), pixel, frame.At<uint8_t>(output) + pixel * bytes);
+        Pool(context.At<uint8_t>(input), pixel, context.At<uint8_t>(output) + pixel * bytes);
       }
     });
     return OkStatus();

@@ -41,9 +41,9 @@ auto ConverterFor(Type from, Type to) {
 Conversion::Conversion(Type from_type, Ref from, Type to_type, Ref to, int64_t count)
     : convert_(ConverterFor(from_type, to_type)), from_(from), to_(to), count_(count) {}
 
-Status Conversion::Run(Frame& frame) const {
-  frame.InStretches(count_, 8, [&](int64_t begin, int64_t end) {
-    convert_(frame.At(from_), frame.At(to_), begin, end);
+Status Conversion::Run(RunContext& context) const {
+  context.ParallelRanges(count_, 8, [&](int64_t begin, int64_t end) {
+    convert_(context.At(from_), context.At(to_), begin, end);
   });
   return OkStatus();
 }

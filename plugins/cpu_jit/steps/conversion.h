@@ -16,7 +16,7 @@ class Conversion : public Step {
   // From a type that an expression's operand may have to float32, or from that to bool or float16.
   Conversion(Type from_type, Ref from, Type to_type, Ref to, int64_t count);
 
-  Status Run(Frame& frame) const override;
+  Status Run(RunContext& context) const override;
 
  private:
   void (*convert_)(const std::byte* from, std::byte* to, int64_t begin, int64_t end);

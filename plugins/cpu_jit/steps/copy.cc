@@ -148,19 +148,19 @@ StridedCopy::StridedCopy(Shape shape, Ref to, Shape to_strides, Ref from, Shape 
   for (Shape& list : strides_) std::swap(list[best], list[rows]);
 }
 
-void StridedCopy::Run(Frame& frame) const {
+void StridedCopy::Run(RunContext& context) const {
   const size_t rank = shape_.size();
   const std::span matrices = std::span(shape_).first(rank - 2);
   const int64_t rows = shape_[rank - 2];
   const int64_t columns = shape_[rank - 1];
   if (columns == 0) return;
-  frame.InStretches(
+  context.ParallelRanges(
       Product(matrices) * rows, columns * element_size_, [&](int64_t at, int64_t end) {
         while (at < end) {
           const int64_t count = std::min(rows - at % rows, end - at);
           const auto start = [&](const Ref& ref, const Shape& strides) {
-            return frame.At(ref) + element_size_ * (OffsetOf(at / rows, matrices, strides) +
-                                                    at % rows * strides[rank - 2]);
+            return context.At(ref) + element_size_ * (OffsetOf(at / rows, matrices, strides) +
+                                                      at % rows * strides[rank - 2]);
           };
           CopyMatrix(start(to_, strides_[0]), {strides_[0][rank - 2], strides_[0][rank - 1]},
                      start(from_, strides_[1]), {strides_[1][rank - 2], strides_[1][rank - 1]},

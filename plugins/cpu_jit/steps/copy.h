@@ -29,7 +29,7 @@ class StridedCopy {
   StridedCopy(Shape shape, Ref to, Shape to_strides, Ref from, Shape from_strides,
               size_t element_size);
 
-  void Run(Frame& frame) const;
+  void Run(RunContext& context) const;
 
  private:
   Shape shape_;

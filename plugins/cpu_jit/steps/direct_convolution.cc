@@ -40,16 +40,16 @@ class DirectConvolution : public Step {
           .columns = window.output_channels / window.groups,
           .depth = window.input_channels / window.groups * (joined ? window.width.kernel : 1),
           .taps = bands_.Taps(joined),
-          .b_is_far = filter_.bytes() > cache / 4 || bands_.count() < 4,
-          .sink_is_far = 4 * window.output_pixels() * window.output_channels > cache / 4};
+          .prefetch_b = filter_.bytes() > cache / 4 || bands_.count() < 4,
+          .prefetch_output = 4 * window.output_pixels() * window.output_channels > cache / 4};
       gemms_.emplace_back(planner, problem, epilogue_.spec());
     }
   }
 
-  Status Run(Frame& frame) const override {
-    const float* weights = filter_.Prepare(frame);
-    frame.Parallel(slices_ * bands_.count(), [&](int64_t task, std::byte* workspace) {
-      RunBand(frame, weights, bands_[task % bands_.count()], task / bands_.count(), workspace);
+  Status Run(RunContext& context) const override {
+    const float* weights = filter_.Prepare(context);
+    context.Parallel(slices_ * bands_.count(), [&](int64_t task, std::byte* workspace) {
+      RunBand(context, weights, bands_[task % bands_.count()], task / bands_.count(), workspace);
     });
     return OkStatus();
   }
@@ -75,18 +75,18 @@ class DirectConvolution : public Step {
     return std::clamp<int64_t>(machine.l2_bytes / 3 / InputBytesPerPixel(), 48, most);
   }
 
-  void RunBand(const Frame& frame, const float* weights, const Bands::Band& band, int64_t slice,
-               std::byte* workspace) const {
+  void RunBand(const RunContext& context, const float* weights, const Bands::Band& band,
+               int64_t slice, std::byte* workspace) const {
     const int64_t channels = window_.input_channels;
     const std::byte* input = bands_.Fetch(
-        band, frame.At(input_), workspace,
+        band, context.At(input_), workspace,
         [&](std::byte* to, const std::byte* from, int64_t pixels) {
           CopyMatrix(to, {channels, 1}, from, input_strides_, pixels, channels);
         },
         [&](std::byte* to, int64_t pixels) { std::memset(to, 0, 4 * pixels * channels); });
 
     const Gemm& gemm = gemms_[band.pixels != std::ssize(bands_.rows())];
-    const Sink sink = epilogue_.At(frame, 0, band.first_pixel);
+    const EpiloguePointers pointers = epilogue_.At(context, 0, band.first_pixel);
     const int64_t panels = std::ssize(filter_.panels());
     for (int64_t i = panel_count() * slice / slices_; i < panel_count() * (slice + 1) / slices_;
          ++i) {
@@ -94,7 +94,7 @@ class DirectConvolution : public Step {
       const Panel& panel = filter_.panels()[i % panels];
       const int64_t column = group * (window_.output_channels / window_.groups) + panel.first;
       gemm.Run(panel, input + 4 * group * (channels / window_.groups), bands_.rows().data(),
-               weights + filter_.Offset(group, panel), epilogue_.Moved(sink, 0, column));
+               weights + filter_.Offset(group, panel), epilogue_.Offset(pointers, 0, column));
     }
   }
 

@@ -28,10 +28,10 @@ class Elementwise : public Step {
       for (Shape& list : strides) list.push_back(0);
     }
 
-    std::vector<Epilogue::Stream> streams;
-    streams.reserve(operands.size());
+    std::vector<Epilogue::Tensor> tensors;
+    tensors.reserve(operands.size());
     for (size_t i = 0; i < operands.size(); ++i) {
-      streams.push_back({AsFloats(planner, operands[i]), strides[i + 1]});
+      tensors.push_back({AsFloats(planner, operands[i]), strides[i + 1]});
     }
     Ref output = planner.Refer(group.destination);
     if (planner.graph.type(group.destination.value).element == Type::kBool) {
@@ -39,35 +39,35 @@ class Elementwise : public Step {
       after_.emplace(Type::kFloat32, floats, Type::kBool, std::exchange(output, floats),
                      Product(view_));
     }
-    epilogue_.emplace(group.expression, view_, Epilogue::Stream{output, strides[0]}, streams);
+    epilogue_.emplace(group.expression, view_, Epilogue::Tensor{output, strides[0]}, tensors);
 
-    pieces_ = DivideUp(view_.back(), kMostColumns);
+    pieces_ = DivideUp(view_.back(), kMaxColumns);
     kernels_ = {
-        planner.KernelFor(ElementwiseSpec{std::min(view_.back(), kMostColumns)}, epilogue_->spec()),
-        planner.KernelFor(ElementwiseSpec{view_.back() - (pieces_ - 1) * kMostColumns},
+        planner.KernelFor(ElementwiseSpec{std::min(view_.back(), kMaxColumns)}, epilogue_->spec()),
+        planner.KernelFor(ElementwiseSpec{view_.back() - (pieces_ - 1) * kMaxColumns},
                           epilogue_->spec())};
   }
 
-  Status Run(Frame& frame) const override {
-    for (const Conversion& conversion : before_) QUERN_TRY(conversion.Run(frame));
+  Status Run(RunContext& context) const override {
+    for (const Conversion& conversion : before_) QUERN_TRY(conversion.Run(context));
     const int64_t rows = view_[view_.size() - 2];
     const int64_t count = Product(std::span(view_).first(view_.size() - 1)) * pieces_;
-    frame.InStretches(count, 8 * view_.back() / pieces_, [&](int64_t at, int64_t end) {
+    context.ParallelRanges(count, 8 * view_.back() / pieces_, [&](int64_t at, int64_t end) {
       while (at < end) {
         const int64_t row = at / pieces_;
         const int64_t piece = at % pieces_;
         const int64_t run = pieces_ > 1 ? 1 : std::min(rows - row % rows, end - at);
         kernels_[piece == pieces_ - 1](
-            {epilogue_->At(frame, row / rows, row % rows, piece * kMostColumns), run});
+            {epilogue_->At(context, row / rows, row % rows, piece * kMaxColumns), run});
         at += run;
       }
     });
-    return after_ ? after_->Run(frame) : OkStatus();
+    return after_ ? after_->Run(context) : OkStatus();
   }
 
  private:
   // Longer rows go in pieces, for threads to share.
-  static constexpr int64_t kMostColumns = 4096;
+  static constexpr int64_t kMaxColumns = 4096;
 
   Ref AsFloats(Planner& planner, Operand operand) {
     const Type type = planner.graph.type(operand.value).element;

@@ -26,30 +26,32 @@ int64_t OffsetOf(int64_t index, std::span<const int64_t> shape, const Shape& str
 
 class Epilogue {
  public:
-  struct Stream {
+  struct Tensor {
     Ref start;
     Shape strides;
   };
 
   // `view` is the result's shape as {matrices..., rows, columns}. With a `local_stride`, results
-  // stay in a buffer of the step's own, which it puts into each sink.
+  // stay in a buffer of the step's own, whose address it sets as the output of each call.
   Epilogue(Planner& planner, const Group& group, const Shape& view,
            std::optional<int64_t> local_stride = std::nullopt);
-  Epilogue(const Expression& expression, Shape view, Stream output, std::vector<Stream> operands);
+  Epilogue(const Expression& expression, Shape view, Tensor output, std::vector<Tensor> operands);
 
-  const SinkSpec& spec() const { return spec_; }
+  const EpilogueSpec& spec() const { return spec_; }
 
-  Sink At(const Frame& frame, int64_t matrix, int64_t row, int64_t column = 0) const;
-  Sink Moved(Sink sink, int64_t rows, int64_t columns) const;
+  EpiloguePointers At(const RunContext& context, int64_t matrix, int64_t row,
+                      int64_t column = 0) const;
+  EpiloguePointers Offset(EpiloguePointers pointers, int64_t rows, int64_t columns) const;
 
   // Adds the lines that so many results will write, and those that they alone will read.
-  void List(const Sink& sink, int64_t rows, int64_t columns, Lookahead& lookahead) const;
+  void AddPrefetches(const EpiloguePointers& pointers, int64_t rows, int64_t columns,
+                     Prefetcher& prefetcher) const;
 
  private:
   Shape view_;
-  Stream output_;
-  std::vector<Stream> operands_;
-  SinkSpec spec_;
+  Tensor output_;
+  std::vector<Tensor> operands_;
+  EpilogueSpec spec_;
 };
 
 }  // namespace quern::cpu_jit

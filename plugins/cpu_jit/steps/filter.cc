@@ -32,13 +32,14 @@ Filter::Filter(Planner& planner, const Group& group, const Window& window)
       });
 }
 
-const float* Filter::Prepare(Frame& frame) const {
+const float* Filter::Prepare(RunContext& context) const {
   if (constant_ != nullptr) return constant_;
   const int64_t count = std::ssize(panels_);
-  frame.Parallel(groups_ * count, [&](int64_t index, std::byte* /*workspace*/) {
-    Pack(frame.At<float>(source_), index / count, panels_[index % count], frame.At<float>(copy_));
+  context.Parallel(groups_ * count, [&](int64_t index, std::byte* /*workspace*/) {
+    Pack(context.At<float>(source_), index / count, panels_[index % count],
+         context.At<float>(copy_));
   });
-  return frame.At<float>(copy_);
+  return context.At<float>(copy_);
 }
 
 void Filter::Pack(const float* weights, int64_t group, const Panel& panel, float* packed) const {

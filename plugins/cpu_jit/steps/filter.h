@@ -23,7 +23,7 @@ class Filter {
   int64_t bytes() const { return 4 * groups_ * group_size_; }
 
   // Returns the packed weights.
-  const float* Prepare(Frame& frame) const;
+  const float* Prepare(RunContext& context) const;
 
   // Where a panel lies in them.
   int64_t Offset(int64_t group, const Panel& panel) const {

@@ -29,7 +29,7 @@ void PackPanel(const Panel& panel, const float* matrix, MatrixStrides strides, i
 std::vector<int64_t> EvenRows(int64_t count, int64_t stride);
 
 // A stride of an odd number of cache lines, so that rows do not all fall into one of its sets.
-constexpr int64_t Skewed(int64_t floats) { return (DivideUp(floats, 16) | 1) * 16; }
+constexpr int64_t PaddedStride(int64_t floats) { return (DivideUp(floats, 16) | 1) * 16; }
 
 // Rows in tiles as tall as the registers allow, whose heights differ by one at most.
 struct Tiling {
@@ -44,21 +44,21 @@ class Gemm {
     int64_t rows, columns, depth;
     std::vector<int64_t> taps = {0};  // See GemmSpec.
 
-    bool b_is_far = false;     // From the cache: each pass then prefetches the next one's part.
-    bool sink_is_far = false;  // Likewise.
+    bool prefetch_b = false;  // Each pass prefetches the next one's part.
+    bool prefetch_output = false;
   };
 
-  Gemm(Planner& planner, const Problem& problem, const SinkSpec& sink);
+  Gemm(Planner& planner, const Problem& problem, const EpilogueSpec& epilogue);
 
-  // `b` and `sink` are at the panel's start.
+  // `b` and `pointers` are at the panel's start.
   void Run(const Panel& panel, const void* a, const int64_t* rows, const float* b,
-           const Sink& sink) const;
+           const EpiloguePointers& pointers) const;
 
  private:
   struct Pass {
     std::vector<int64_t> taps;
     int64_t b_size;  // In floats.
-    int64_t prefetch_step = 0;
+    int64_t prefetch_stride = 0;
     std::array<Kernel<GemmSpec>, 2> kernels = {};
   };
   struct Schedule {
@@ -68,7 +68,7 @@ class Gemm {
   };
 
   static Schedule ScheduleFor(Planner& planner, const Problem& problem, const Panel& panel,
-                              const SinkSpec& sink);
+                              const EpilogueSpec& epilogue);
 
   std::vector<Schedule> schedules_;  // One for each width of panel.
 };

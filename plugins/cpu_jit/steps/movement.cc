@@ -22,8 +22,8 @@ class Copies : public Step {
                          size);
   }
 
-  Status Run(Frame& frame) const override {
-    for (const StridedCopy& copy : copies_) copy.Run(frame);
+  Status Run(RunContext& context) const override {
+    for (const StridedCopy& copy : copies_) copy.Run(context);
     return OkStatus();
   }
 
@@ -48,17 +48,17 @@ class Gather : public Step {
         indices_(planner.Refer(group.inputs[1])),
         output_(planner.Refer(group.destination)) {}
 
-  Status Run(Frame& frame) const override {
-    const Index* indices = frame.At<Index>(indices_);
+  Status Run(RunContext& context) const override {
+    const Index* indices = context.At<Index>(indices_);
     for (int64_t i = 0; i < count_; ++i) {
       if (indices[i] < -split_.extent || indices[i] >= split_.extent) {
         return Error(QUERN_OUT_OF_RANGE, "node \"", name_, "\": the index ", indices[i],
                      " is out of range for an axis of ", split_.extent);
       }
     }
-    const std::byte* data = frame.At(data_);
-    std::byte* output = frame.At(output_);
-    frame.InStretches(split_.outer * count_, row_bytes_ + 16, [&](int64_t begin, int64_t end) {
+    const std::byte* data = context.At(data_);
+    std::byte* output = context.At(output_);
+    context.ParallelRanges(split_.outer * count_, row_bytes_ + 16, [&](int64_t begin, int64_t end) {
       int64_t outer = begin / count_;
       for (int64_t row = begin, i = begin % count_; row < end; ++row) {
         const int64_t index = indices[i] + (indices[i] < 0 ? split_.extent : 0);
@@ -92,16 +92,17 @@ class Resample : public Step {
         weights_(planner.Refer(group.inputs[2])),
         output_(planner.Refer(group.destination)) {}
 
-  Status Run(Frame& frame) const override {
+  Status Run(RunContext& context) const override {
     const int64_t inner = split_.inner;
-    frame.InStretches(split_.outer * count_, 4 * inner * taps_, [&](int64_t begin, int64_t end) {
-      for (int64_t row = begin; row < end; ++row) {
-        Blend(frame.At<float>(input_) + row / count_ * split_.extent * inner,
-              frame.At<int32_t>(indices_) + row % count_ * taps_,
-              frame.At<float>(weights_) + row % count_ * taps_,
-              frame.At<float>(output_) + row * inner);
-      }
-    });
+    context.ParallelRanges(
+        split_.outer * count_, 4 * inner * taps_, [&](int64_t begin, int64_t end) {
+          for (int64_t row = begin; row < end; ++row) {
+            Blend(context.At<float>(input_) + row / count_ * split_.extent * inner,
+                  context.At<int32_t>(indices_) + row % count_ * taps_,
+                  context.At<float>(weights_) + row % count_ * taps_,
+                  context.At<float>(output_) + row * inner);
+          }
+        });
     return OkStatus();
   }
 

@@ -33,8 +33,8 @@ Ref Planner::Refer(const Operand& operand) {
   const auto element_size = static_cast<int64_t>(ElementSize(graph.type(operand.value).element));
   Ref ref = {.value = operand.value, .offset = operand.offset * element_size};
   if (const ConstantPtr& constant = graph.constant(operand.value)) {
-    ref.constant = Hold(operand.value, "plain", constant->size(),
-                        [&](std::byte* memory) { return constant->Read(memory); });
+    ref.constant = GetOrPack(operand.value, "plain", constant->size(),
+                             [&](std::byte* memory) { return constant->Read(memory); });
   } else {
     requirements.values.push_back(operand.value);
   }
@@ -42,7 +42,7 @@ Ref Planner::Refer(const Operand& operand) {
 }
 
 std::byte* Planner::PackBytes(ValueId constant, std::string_view format, size_t size, Pack pack) {
-  return Hold(constant, format, size, [&](std::byte* packed) {
+  return GetOrPack(constant, format, size, [&](std::byte* packed) {
     const Constant& source = *graph.constant(constant);
     const auto plain = std::make_unique_for_overwrite<std::byte[]>(source.size());
     QUERN_TRY(source.Read(plain.get()));
@@ -52,39 +52,40 @@ std::byte* Planner::PackBytes(ValueId constant, std::string_view format, size_t 
   });
 }
 
-std::byte* Planner::Hold(ValueId constant, std::string_view format, size_t size,
-                         absl::FunctionRef<Status(std::byte*)> fill) {
+std::byte* Planner::GetOrPack(ValueId constant, std::string_view format, size_t size,
+                              absl::FunctionRef<Status(std::byte*)> fill) {
   if (!requirements.status.ok()) return nullptr;
-  const auto memory = workshop_.weights.Get<HostMemory>(
+  const auto memory = device_.weights.Get<HostMemory>(
       graph.constant(constant)->id(), format, [&]() -> StatusOr<HostMemory> {
-        QUERN_ASSIGN(HostMemory made, workshop_.host.Allocate(size));
+        QUERN_ASSIGN(HostMemory made, device_.host.Allocate(size));
         QUERN_TRY(fill(made.get()));
         return made;
       });
   requirements.status = memory.status();
   if (!memory.ok()) return nullptr;
-  requirements.holdings.push_back(*memory);
+  requirements.resources.push_back(*memory);
   return (*memory)->get();
 }
 
-Code::Entry Planner::FindKernel(std::string_view name, std::string_view spec, const SinkSpec& sink,
+Code::Entry Planner::FindKernel(std::string_view name, std::string_view spec,
+                                const EpilogueSpec& epilogue,
                                 const std::function<void(Assembler&)>& generate) {
   if (!requirements.status.ok()) return nullptr;
-  std::string key = absl::StrCat(name, spec, sink.expression.Key(), sink.output_stride);
-  for (const auto [row, column] : sink.operands) absl::StrAppend(&key, " ", row, ",", column);
+  std::string key = absl::StrCat(name, spec, epilogue.expression.Key(), epilogue.output_stride);
+  for (const auto [row, column] : epilogue.operands) absl::StrAppend(&key, " ", row, ",", column);
 
-  const auto code = workshop_.kernels.Get<Code>(0, key, [&]() -> StatusOr<Code> {
+  const auto code = device_.kernels.Get<Code>(0, key, [&]() -> StatusOr<Code> {
     QUERN_ASSIGN(const std::vector<uint8_t> bytes, Assembler::Assemble(machine().isa, generate));
-    if (!workshop_.dump_folder.empty()) {
-      QUERN_TRY(Dump(absl::StrCat(workshop_.dump_folder, "/", name, "_", IsaName(machine().isa),
-                                  "_", absl::Hex(std::hash<std::string>()(key)), ".bin"),
+    if (!device_.dump_folder.empty()) {
+      QUERN_TRY(Dump(absl::StrCat(device_.dump_folder, "/", name, "_", IsaName(machine().isa), "_",
+                                  absl::Hex(std::hash<std::string>()(key)), ".bin"),
                      bytes));
     }
     return Code::Load(bytes);
   });
   requirements.status = code.status();
   if (!code.ok()) return nullptr;
-  requirements.holdings.push_back(*code);
+  requirements.resources.push_back(*code);
   return (*code)->entry();
 }
 

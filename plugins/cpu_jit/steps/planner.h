@@ -25,7 +25,7 @@
 namespace quern::cpu_jit {
 
 // What all of an engine's plans share.
-struct Workshop {
+struct DeviceContext {
   Host host;
   Machine machine;
   bool winograd;
@@ -47,8 +47,8 @@ struct Requirements {
   std::string implementation;
   std::vector<ValueId> values;  // That it reads or writes in memory.
   Workspace workspace;
-  std::vector<std::shared_ptr<const void>> holdings;  // Its weights and kernels.
-  Status status;                                      // The first failure; the step must not run.
+  std::vector<std::shared_ptr<const void>> resources;  // Its weights and kernels.
+  Status status;                                       // The first failure; the step must not run.
 };
 
 // Makes one step. After a failure its calls return null, so that making a step needs no error
@@ -57,12 +57,12 @@ class Planner {
  public:
   using Pack = absl::FunctionRef<void(const void* constant, void* packed)>;
 
-  Planner(const Graph& graph, Workshop& workshop) : graph(graph), workshop_(workshop) {}
+  Planner(const Graph& graph, DeviceContext& device) : graph(graph), device_(device) {}
 
-  const Machine& machine() const { return workshop_.machine; }
+  const Machine& machine() const { return device_.machine; }
   int lanes() const { return machine().lanes(); }
-  bool winograd() const { return workshop_.winograd; }
-  int threads() const { return workshop_.host.threads(); }
+  bool winograd() const { return device_.winograd; }
+  int threads() const { return device_.host.threads(); }
 
   // How many threads this many multiply-adds can keep busy for longer than it takes to wake them.
   int ThreadsFor(int64_t multiply_adds) const;
@@ -76,10 +76,10 @@ class Planner {
   }
 
   template <typename Spec>
-  Kernel<Spec> KernelFor(const Spec& spec, const SinkSpec& sink = {}) {
+  Kernel<Spec> KernelFor(const Spec& spec, const EpilogueSpec& epilogue = {}) {
     static_assert(std::has_unique_object_representations_v<Spec>, "its bytes are its key");
-    return {FindKernel(Spec::kName, {reinterpret_cast<const char*>(&spec), sizeof(spec)}, sink,
-                       [&](Assembler& assembler) { Generate(assembler, spec, sink); })};
+    return {FindKernel(Spec::kName, {reinterpret_cast<const char*>(&spec), sizeof(spec)}, epilogue,
+                       [&](Assembler& assembler) { Generate(assembler, spec, epilogue); })};
   }
 
   // Both return where the piece starts, 64-byte aligned: the first in each thread's workspace.
@@ -91,12 +91,12 @@ class Planner {
 
  private:
   std::byte* PackBytes(ValueId constant, std::string_view format, size_t size, Pack pack);
-  std::byte* Hold(ValueId constant, std::string_view format, size_t size,
-                  absl::FunctionRef<Status(std::byte*)> fill);
-  Code::Entry FindKernel(std::string_view name, std::string_view spec, const SinkSpec& sink,
+  std::byte* GetOrPack(ValueId constant, std::string_view format, size_t size,
+                       absl::FunctionRef<Status(std::byte*)> fill);
+  Code::Entry FindKernel(std::string_view name, std::string_view spec, const EpilogueSpec& epilogue,
                          const std::function<void(Assembler&)>& generate);
 
-  Workshop& workshop_;
+  DeviceContext& device_;
 };
 
 }  // namespace quern::cpu_jit

@@ -1,4 +1,5 @@
-// Prefetches parts of images in small doses, between calls of a kernel that leaves memory idle.
+// Prefetches parts of images a few cache lines at a time, between calls of a kernel that leaves
+// memory idle.
 
 #ifndef QUERN_PLUGINS_CPU_JIT_STEPS_PREFETCHER_H_
 #define QUERN_PLUGINS_CPU_JIT_STEPS_PREFETCHER_H_
@@ -12,7 +13,7 @@
 
 namespace quern::cpu_jit {
 
-class Lookahead {
+class Prefetcher {
  public:
   // Some channels of a run of pixels. Runs past the first few dozen are ignored.
   void Add(const float* first, int64_t pixels, int64_t pixel_stride, int64_t channels) {
@@ -25,8 +26,8 @@ class Lookahead {
   }
 
   // Prefetches an even share of what is left.
-  void Dose(int64_t doses_left) {
-    int64_t lines = DivideUp(lines_left_, doses_left);
+  void Issue(int64_t calls_left) {
+    int64_t lines = DivideUp(lines_left_, calls_left);
     lines_left_ -= lines;
     while (lines > 0) {
       Run& run = runs_[next_];

@@ -44,19 +44,19 @@ class Reduction : public Step {
     }
   }
 
-  Status Run(Frame& frame) const override {
-    const float* input = frame.At<float>(input_);
+  Status Run(RunContext& context) const override {
+    const float* input = context.At<float>(input_);
     const int64_t bytes = 8 * split_.extent * std::min(strip_, split_.inner);
-    frame.InStretches(split_.outer * strips_, bytes, [&](int64_t begin, int64_t end) {
+    context.ParallelRanges(split_.outer * strips_, bytes, [&](int64_t begin, int64_t end) {
       if (split_.inner == 1) {
-        return kernels_[0](
-            {epilogue_.At(frame, 0, begin), input + begin * split_.extent, end - begin, epsilon_});
+        return kernels_[0]({epilogue_.At(context, 0, begin), input + begin * split_.extent,
+                            end - begin, epsilon_});
       }
       for (int64_t i = begin; i < end; ++i) {
         const int64_t matrix = i / strips_;
         const int64_t column = i % strips_ * strip_;
         kernels_[i % strips_ == strips_ - 1](
-            {epilogue_.At(frame, matrix, 0, column),
+            {epilogue_.At(context, matrix, 0, column),
              input + matrix * split_.extent * split_.inner + column, 1, epsilon_});
       }
     });

@@ -6,16 +6,16 @@
 
 namespace quern::cpu_jit {
 
-Frame::Frame(Host host, size_t value_count)
+RunContext::RunContext(Host host, size_t value_count)
     : host_(host), addresses_(value_count + 1), cursors_(host.threads()) {}
 
-void Frame::BeginStep(std::byte* workspace, const Workspace& sizes, bool on_this_thread) {
+void RunContext::BeginStep(std::byte* workspace, const Workspace& sizes, bool on_this_thread) {
   Bind(Ref::kWorkspace, workspace);
   sizes_ = sizes;
   on_this_thread_ = on_this_thread;
 }
 
-void Frame::Parallel(int64_t count, Task task) {
+void RunContext::Parallel(int64_t count, Task task) {
   std::byte* workspaces = At({.offset = sizes_.shared});
   const int64_t threads = on_this_thread_ ? 1 : std::min<int64_t>(count, std::ssize(cursors_));
   if (threads <= 1) {
@@ -42,15 +42,15 @@ void Frame::Parallel(int64_t count, Task task) {
   });
 }
 
-void Frame::InStretches(int64_t count, int64_t item_bytes,
-                        absl::FunctionRef<void(int64_t, int64_t)> work) {
+void RunContext::ParallelRanges(int64_t count, int64_t item_bytes,
+                                absl::FunctionRef<void(int64_t, int64_t)> work) {
   constexpr int64_t kBytesWorthAThread = 48 << 10;
   const int64_t threads = std::ssize(cursors_);
-  int64_t stretches = std::clamp<int64_t>(count * item_bytes / kBytesWorthAThread, 1, 4 * threads);
-  if (stretches > threads) stretches -= stretches % threads;
-  stretches = std::min(stretches, count);
-  Parallel(stretches, [&](int64_t index, std::byte* /*workspace*/) {
-    work(count * index / stretches, count * (index + 1) / stretches);
+  int64_t ranges = std::clamp<int64_t>(count * item_bytes / kBytesWorthAThread, 1, 4 * threads);
+  if (ranges > threads) ranges -= ranges % threads;
+  ranges = std::min(ranges, count);
+  Parallel(ranges, [&](int64_t index, std::byte* /*workspace*/) {
+    work(count * index / ranges, count * (index + 1) / ranges);
   });
 }
 

@@ -1,4 +1,5 @@
-// A step is a group of nodes, ready to run. A frame is what one run gives it.
+// A step is a group of nodes, ready to run. A run context gives it the addresses and the threads of
+// one run.
 
 #ifndef QUERN_PLUGINS_CPU_JIT_STEPS_STEP_H_
 #define QUERN_PLUGINS_CPU_JIT_STEPS_STEP_H_
@@ -30,11 +31,11 @@ struct Workspace {
   int64_t per_thread = 0;
 };
 
-class Frame {
+class RunContext {
  public:
   using Task = absl::FunctionRef<void(int64_t index, std::byte* workspace)>;
 
-  Frame(Host host, size_t value_count);
+  RunContext(Host host, size_t value_count);
 
   void Bind(ValueId value, std::byte* address) { addresses_[value + 1] = address; }
   void BeginStep(std::byte* workspace, const Workspace& sizes, bool on_this_thread);
@@ -45,13 +46,14 @@ class Frame {
     return reinterpret_cast<T*>(start + ref.offset);
   }
 
-  // Each thread takes a stretch of the tasks in order, which keeps it on the part of an image that
-  // its cache holds from the layer before, and then helps the others.
+  // Each thread takes a range of the tasks in order, which keeps it on the part of an image that
+  // its cache holds from the layer before, and then steals tasks from the others' ranges.
   void Parallel(int64_t count, Task task);
 
-  // Calls work(begin, end) on stretches that are worth a thread, each item touching `item_bytes`.
-  void InStretches(int64_t count, int64_t item_bytes,
-                   absl::FunctionRef<void(int64_t begin, int64_t end)> work);
+  // Calls work(begin, end) on ranges of `count` items, each of which touches `item_bytes`. A
+  // range is long enough to repay the waking of a thread.
+  void ParallelRanges(int64_t count, int64_t item_bytes,
+                      absl::FunctionRef<void(int64_t begin, int64_t end)> work);
 
  private:
   struct alignas(64) Cursor {
@@ -69,8 +71,8 @@ class Step {
  public:
   virtual ~Step() = default;
 
-  // Several threads may run one step at once, each with its own frame.
-  virtual Status Run(Frame& frame) const = 0;
+  // Several threads may run one step at once, each with its own context.
+  virtual Status Run(RunContext& context) const = 0;
 };
 
 // While it lives, this thread rounds to nearest, raises no floating-point trap, and flushes results

@@ -28,18 +28,18 @@ class PointwiseRow {
               {.rows = window_.width.output,
                .columns = window_.output_channels,
                .depth = window_.input_channels,
-               .sink_is_far = !local_stride},
+               .prefetch_output = !local_stride},
               epilogue_.spec()) {}
 
   int64_t multiply_adds() const { return window_.output_pixels() * filter_.bytes() / 4; }
 
   // `row` counts the rows of all images. The result goes to `local`, if that is not null.
-  void Run(Frame& frame, int64_t row, const float* input, float* local) const {
-    Sink sink = epilogue_.At(frame, 0, row * window_.width.output);
-    if (local != nullptr) sink.output = local;
+  void Run(RunContext& context, int64_t row, const float* input, float* local) const {
+    EpiloguePointers pointers = epilogue_.At(context, 0, row * window_.width.output);
+    if (local != nullptr) pointers.output = local;
     for (const Panel& panel : filter_.panels()) {
-      gemm_.Run(panel, input, pixels_.data(), filter_.Prepare(frame) + filter_.Offset(0, panel),
-                epilogue_.Moved(sink, 0, panel.first));
+      gemm_.Run(panel, input, pixels_.data(), filter_.Prepare(context) + filter_.Offset(0, panel),
+                epilogue_.Offset(pointers, 0, panel.first));
     }
   }
 
@@ -93,12 +93,12 @@ class WindowStep : public Step {
     tasks_ = threads == 1 ? 1 : std::min(rows(), threads * each);
   }
 
-  Status Run(Frame& frame) const override {
-    frame.Parallel(tasks_, [&](int64_t task, std::byte* workspace) {
+  Status Run(RunContext& context) const override {
+    context.Parallel(tasks_, [&](int64_t task, std::byte* workspace) {
       int64_t next_in_ring = 0;
       for (int64_t row = rows() * task / tasks_; row < rows() * (task + 1) / tasks_; ++row) {
-        if (before_) FillRing(frame, row, workspace, next_in_ring);
-        RunRow(frame, row, workspace);
+        if (before_) FillRing(context, row, workspace, next_in_ring);
+        RunRow(context, row, workspace);
       }
     });
     return OkStatus();
@@ -123,28 +123,29 @@ class WindowStep : public Step {
 
   // Computes the input rows that an output row needs, from `next` on, which counts through all
   // images.
-  void FillRing(Frame& frame, int64_t row, std::byte* workspace, int64_t& next) const {
+  void FillRing(RunContext& context, int64_t row, std::byte* workspace, int64_t& next) const {
     const WindowAxis& height = window_.height;
     const int64_t image = row / height.output;
     const int64_t top = height.Source(row % height.output, 0);
     for (int64_t y = std::max({top, next - image * height.input, int64_t{0}});
          y < std::min(top + ring_rows_, height.input); ++y) {
-      const float* input = frame.At<float>(input_) + image * strides_[0] + y * strides_[2];
-      before_->Run(frame, image * height.input + y, input, InRing(workspace, y));
+      const float* input = context.At<float>(input_) + image * strides_[0] + y * strides_[2];
+      before_->Run(context, image * height.input + y, input, InRing(workspace, y));
       next = image * height.input + y + 1;
     }
   }
 
-  void RunRow(Frame& frame, int64_t row, std::byte* workspace) const {
+  void RunRow(RunContext& context, int64_t row, std::byte* workspace) const {
     const WindowAxis& depth = window_.depth;
     const WindowAxis& height = window_.height;
     const int64_t y = row % height.output;
     const int64_t z = row / height.output % depth.output;
-    const float* image = frame.At<float>(input_) + row / height.output / depth.output * strides_[0];
+    const float* image =
+        context.At<float>(input_) + row / height.output / depth.output * strides_[0];
 
     auto* rows = reinterpret_cast<WindowSpec::Row*>(workspace);
-    WindowSpec::Arguments arguments = {epilogue_.At(frame, 0, row * window_.width.output), rows, 0,
-                                       0};
+    WindowSpec::Arguments arguments = {epilogue_.At(context, 0, row * window_.width.output), rows,
+                                       0, 0};
     for (int64_t i = 0; i < depth.kernel; ++i) {
       for (int64_t j = 0; j < height.kernel; ++j) {
         const int64_t from_z = depth.Source(z, i);
@@ -164,9 +165,9 @@ class WindowStep : public Step {
     }
 
     auto* result = reinterpret_cast<float*>(workspace + result_at_);
-    if (after_) arguments.sink.output = result;
+    if (after_) arguments.pointers.output = result;
     kernel_(arguments);
-    if (after_) after_->Run(frame, row, result, nullptr);
+    if (after_) after_->Run(context, row, result, nullptr);
   }
 
   Window window_;

@@ -126,8 +126,8 @@ class WinogradConvolution : public Step {
         strides_(PixelStridesOf(group.inputs[0].strides)),
         epilogue_(planner, group, AsMatrix(group.shape)),
         panels_(SplitIntoPanels(planner.machine().isa, window.output_channels, planner.lanes())),
-        patch_stride_(Skewed(window.input_channels)),
-        product_stride_(Skewed(panels_[0].width)) {
+        patch_stride_(PaddedStride(window.input_channels)),
+        product_stride_(PaddedStride(panels_[0].width)) {
     const int64_t channels = window.input_channels;
     const int64_t weight_count =
         positions_ * channels * RoundUp(window.output_channels, planner.lanes());
@@ -139,28 +139,28 @@ class WinogradConvolution : public Step {
                               });
 
     const int64_t cache = planner.machine().l2_bytes;
-    input_is_far_ = 4 * Product(group.inputs[0].shape) > cache / 2;
-    output_is_far_ = 4 * Product(group.shape) > cache / 2;
+    prefetch_input_ = 4 * Product(group.inputs[0].shape) > cache / 2;
+    prefetch_output_ = 4 * Product(group.shape) > cache / 2;
     const bool weights_stay = 4 * weight_count <= cache / 3;
     DivideWork(planner, weight_count, weights_stay);
-    const int64_t most_tiles = DivideUp(tiles_, blocks_);
-    rows_ = EvenRows(most_tiles, positions_ * patch_stride_);
-    planner.BookPerThread(4 * most_tiles * positions_ * patch_stride_);
-    products_at_ = planner.BookPerThread(4 * most_tiles * positions_ * product_stride_);
-    for (const int64_t tiles : {most_tiles, tiles_ / blocks_}) {
+    const int64_t max_tiles = DivideUp(tiles_, blocks_);
+    rows_ = EvenRows(max_tiles, positions_ * patch_stride_);
+    planner.BookPerThread(4 * max_tiles * positions_ * patch_stride_);
+    products_at_ = planner.BookPerThread(4 * max_tiles * positions_ * product_stride_);
+    for (const int64_t tiles : {max_tiles, tiles_ / blocks_}) {
       gemms_.emplace_back(planner,
                           Gemm::Problem{.rows = tiles,
                                         .columns = window.output_channels,
                                         .depth = channels,
-                                        .b_is_far = !weights_stay},
-                          SinkSpec{.output_stride = positions_ * product_stride_});
+                                        .prefetch_b = !weights_stay},
+                          EpilogueSpec{.output_stride = positions_ * product_stride_});
     }
     GenerateTransforms(planner);
   }
 
-  Status Run(Frame& frame) const override {
-    frame.Parallel(slices_ * blocks_, [&](int64_t task, std::byte* workspace) {
-      RunBlock(frame, task % blocks_, task / blocks_, reinterpret_cast<float*>(workspace),
+  Status Run(RunContext& context) const override {
+    context.Parallel(slices_ * blocks_, [&](int64_t task, std::byte* workspace) {
+      RunBlock(context, task % blocks_, task / blocks_, reinterpret_cast<float*>(workspace),
                reinterpret_cast<float*>(workspace + products_at_));
     });
     return OkStatus();
@@ -203,28 +203,28 @@ class WinogradConvolution : public Step {
     }
   }
 
-  void RunBlock(const Frame& frame, int64_t block, int64_t slice, float* patches,
+  void RunBlock(const RunContext& context, int64_t block, int64_t slice, float* patches,
                 float* products) const {
     const int64_t channels = window_.input_channels;
     const Gemm& gemm = gemms_[FirstTile(block + 1) - FirstTile(block) != std::ssize(rows_)];
     const int64_t end = std::ssize(panels_) * (slice + 1) / slices_;
-    TransformInput(frame, block, patches);
+    TransformInput(context, block, patches);
 
-    Lookahead next_input;
-    if (input_is_far_ && block + 1 < blocks_) ListInput(frame, block + 1, next_input);
+    Prefetcher next_input;
+    if (prefetch_input_ && block + 1 < blocks_) AddInputPrefetches(context, block + 1, next_input);
     for (int64_t i = std::ssize(panels_) * slice / slices_; i < end; ++i) {
       const Panel& panel = panels_[i];
-      const Sink sink = epilogue_.At(frame, 0, 0, panel.first);
-      Lookahead output;
-      if (output_is_far_) ListOutput(sink, panel, block, output);
+      const EpiloguePointers pointers = epilogue_.At(context, 0, 0, panel.first);
+      Prefetcher output;
+      if (prefetch_output_) AddOutputPrefetches(pointers, panel, block, output);
       for (int64_t position = 0; position < positions_; ++position) {
-        output.Dose(positions_ - position);
-        next_input.Dose((end - i) * positions_ - position);
+        output.Issue(positions_ - position);
+        next_input.Issue((end - i) * positions_ - position);
         gemm.Run(panel, patches + position * patch_stride_, rows_.data(),
                  weights_ + (positions_ * panel.first + position * panel.width) * channels,
                  {products + position * product_stride_, {}});
       }
-      TransformOutput(sink, panel, block, products);
+      TransformOutput(pointers, panel, block, products);
     }
   }
 
@@ -247,10 +247,10 @@ class WinogradConvolution : public Step {
   }
 
   // The first pixel of a tile's patch that is no padding.
-  const float* PatchOf(const Frame& frame, const Tile& tile) const {
+  const float* PatchOf(const RunContext& context, const Tile& tile) const {
     const int64_t y = std::max<int64_t>(window_.height.Source(tile.y * size_, 0), 0);
     const int64_t x = std::max<int64_t>(window_.width.Source(tile.x * size_, 0), 0);
-    return frame.At<float>(input_) + tile.image * strides_[0] + y * strides_[2] + x * strides_[3];
+    return context.At<float>(input_) + tile.image * strides_[0] + y * strides_[2] + x * strides_[3];
   }
 
   int64_t FirstPixelOf(const Tile& tile) const {
@@ -258,39 +258,41 @@ class WinogradConvolution : public Step {
            tile.x * size_;
   }
 
-  void TransformInput(const Frame& frame, int64_t block, float* patches) const {
+  void TransformInput(const RunContext& context, int64_t block, float* patches) const {
     ForEachRun(block, [&](Tile tile, int64_t count) {
       for (; count > 0; --count, ++tile.x, patches += positions_ * patch_stride_) {
-        input_kernels_[KindOf(tile)]({PatchOf(frame, tile), 4 * strides_[2], patches});
+        input_kernels_[KindOf(tile)]({PatchOf(context, tile), 4 * strides_[2], patches});
       }
     });
   }
 
-  void TransformOutput(const Sink& sink, const Panel& panel, int64_t block,
+  void TransformOutput(const EpiloguePointers& pointers, const Panel& panel, int64_t block,
                        const float* products) const {
     const auto& kernels = output_kernels_.at(panel.columns);
     ForEachRun(block, [&](Tile tile, int64_t count) {
       for (; count > 0; --count, ++tile.x, products += positions_ * product_stride_) {
-        kernels[KindOf(tile)]({epilogue_.Moved(sink, FirstPixelOf(tile), 0), products});
+        kernels[KindOf(tile)]({epilogue_.Offset(pointers, FirstPixelOf(tile), 0), products});
       }
     });
   }
 
-  void ListInput(const Frame& frame, int64_t block, Lookahead& lookahead) const {
+  void AddInputPrefetches(const RunContext& context, int64_t block, Prefetcher& prefetcher) const {
     ForEachRun(block, [&](const Tile& tile, int64_t count) {
       const TileAxis::Kind& rows = down_.kinds[down_.kind_of[tile.y]];
       for (int64_t row = 0; row < rows.end - rows.first; ++row) {
-        lookahead.Add(PatchOf(frame, tile) + row * strides_[2], count * size_ + 2, strides_[3],
-                      window_.input_channels);
+        prefetcher.Add(PatchOf(context, tile) + row * strides_[2], count * size_ + 2, strides_[3],
+                       window_.input_channels);
       }
     });
   }
 
-  void ListOutput(const Sink& sink, const Panel& panel, int64_t block, Lookahead& lookahead) const {
+  void AddOutputPrefetches(const EpiloguePointers& pointers, const Panel& panel, int64_t block,
+                           Prefetcher& prefetcher) const {
     ForEachRun(block, [&](const Tile& tile, int64_t count) {
       for (int64_t row = 0; row < down_.kinds[down_.kind_of[tile.y]].outputs; ++row) {
         const int64_t pixel = FirstPixelOf(tile) + row * window_.width.output;
-        epilogue_.List(epilogue_.Moved(sink, pixel, 0), count * size_, panel.columns, lookahead);
+        epilogue_.AddPrefetches(epilogue_.Offset(pointers, pixel, 0), count * size_, panel.columns,
+                                prefetcher);
       }
     });
   }
@@ -303,7 +305,7 @@ class WinogradConvolution : public Step {
   Epilogue epilogue_;
   std::vector<Panel> panels_;
   const float* weights_ = nullptr;
-  bool input_is_far_ = false, output_is_far_ = false;  // From the cache.
+  bool prefetch_input_ = false, prefetch_output_ = false;  // They are too large to be in cache.
 
   // A thread's workspace has patches and products, each as [tile][position][channel].
   int64_t patch_stride_, product_stride_, products_at_ = 0;

@@ -21,17 +21,17 @@ namespace quern::cpu_jit {
 
 class Block;
 
-// One vector, or a bundle of several that are computed in step, so that each hides the others'
+// One vector, or a bundle of several that are computed in lockstep, so that each hides the others'
 // latency. Where the two meet, the single one serves the whole bundle.
 struct Vec {
-  static constexpr int kMostInBundle = 4;
+  static constexpr int kMaxInBundle = 4;
 
   Vec operator[](int index) const { return {block, 1, {ids[size == 1 ? 0 : index]}}; }
   void Append(const Vec& single);
 
   Block* block = nullptr;
   int size = 0;
-  std::array<int, kMostInBundle> ids = {};
+  std::array<int, kMaxInBundle> ids = {};
 };
 
 enum class Opcode : uint8_t {

@@ -150,10 +150,10 @@ void Assembler::Repeat(const Xbyak::Operand& counter, int64_t times, Body body) 
   CountDown(counter, body);
 }
 
-void Assembler::InGroups(const Xbyak::Operand& counter, int64_t total, int group,
+void Assembler::InChunks(const Xbyak::Operand& counter, int64_t total, int chunk,
                          absl::FunctionRef<void(int count)> body) {
-  Repeat(counter, total / group, [&] { body(group); });
-  if (total % group != 0) body(static_cast<int>(total % group));
+  Repeat(counter, total / chunk, [&] { body(chunk); });
+  if (total % chunk != 0) body(static_cast<int>(total % chunk));
 }
 
 }  // namespace quern::cpu_jit

@@ -63,8 +63,8 @@ class Assembler : public Xbyak::CodeGenerator {
   void Repeat(const Xbyak::Operand& counter, int64_t times, Body body);
 
   // Calls body(count) to emit the work on the next `count` of `total` things: in a loop for whole
-  // groups, and once for the rest.
-  void InGroups(const Xbyak::Operand& counter, int64_t total, int group,
+  // chunks, and once for the rest.
+  void InChunks(const Xbyak::Operand& counter, int64_t total, int chunk,
                 absl::FunctionRef<void(int count)> body);
 
  private:
