@@ -154,7 +154,14 @@ Results Recur(const Call& c, int64_t gates, const std::vector<std::string>& defa
     if (backwards) std::ranges::reverse(outputs);
     const Tensor y = steps > 0 ? Concat(outputs, 0) : shares;
     results[0].push_back(Reshape(y, {steps, 1, batch, hidden}));
-    for (size_t k = 0; k < state_count; ++k) results[1 + k].push_back(Unsqueeze(state[k], 0));
+    for (size_t k = 0; k < state_count; ++k) {
+      // An empty sequence ends in zeros, not in its initial state, as in ONNX Runtime.
+      if (steps == 0) state[k] = Filled(c.emitter, state[k].type(), 0);
+      if (c[4] && !(KnownScalar(c[4]) > 0)) {
+        state[k] = Where(Reshape(c[4], {batch, 1}) > 0, state[k], 0);
+      }
+      results[1 + k].push_back(Unsqueeze(state[k], 0));
+    }
   }
 
   const Tensor y = Concat(results[0], 1);
