@@ -6,8 +6,11 @@ quern_shared_object(
     visibility = ["//visibility:public"],
     exports = ["quern_plugin_get"],
     deps = [
+        "//base/os:file_system",
+        "//base/os:path",
+        "//base/os:process",
         "//plugins/opencl:backend",
-        "//plugins/opencl/cache:files",
+        "//plugins/opencl/cache:fingerprint",
         "@com_google_absl//absl/strings",
     ],
 )

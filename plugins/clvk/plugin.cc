@@ -1,28 +1,23 @@
 // The target `clvk`: OpenCL on Vulkan. This file finds CLVK and states its limits; all else is
 // plugins/opencl.
 
-#include <cstdlib>
-#include <filesystem>
-
 #include "absl/strings/str_join.h"
+#include "base/os/file_system.h"
+#include "base/os/path.h"
+#include "base/os/process.h"
 #include "plugins/opencl/backend.h"
-#include "plugins/opencl/cache/files.h"
+#include "plugins/opencl/cache/fingerprint.h"
 
 namespace quern::opencl {
 namespace {
 
 constexpr int kTypicalComputeUnits = 32;
 
-std::string Environment(const char* name) {
-  const char* value = secure_getenv(name);
-  return value != nullptr ? value : "";
-}
-
 bool IsClvk(std::string_view platform_name) { return platform_name == kClvkPlatformName; }
 
 StatusOr<std::vector<Device>> FindClvkDevices(Host host) {
   const std::string option(host.Option("clvk_library"));
-  const std::string library = option.empty() ? Environment("QUERN_CLVK_LIBRARY") : option;
+  const std::string library = option.empty() ? os::Environment("QUERN_CLVK_LIBRARY") : option;
   std::string place =
       "among the ICD loader's drivers, as neither the option \"clvk_library\" nor "
       "QUERN_CLVK_LIBRARY is set";
@@ -31,8 +26,7 @@ StatusOr<std::vector<Device>> FindClvkDevices(Host host) {
   // when the target `opencl` asks for the loader.
   StatusOr<std::shared_ptr<const Driver>> driver = Driver::OpenLoader();
   if (!library.empty()) {
-    std::error_code ignored;
-    driver = Driver::OpenLibrary(std::filesystem::absolute(library, ignored));
+    driver = Driver::OpenLibrary(os::AbsolutePath(library));
     place = absl::StrCat("in \"", library, "\", which ",
                          option.empty() ? "QUERN_CLVK_LIBRARY" : "the option \"clvk_library\"",
                          " names");
@@ -50,16 +44,16 @@ StatusOr<std::vector<Device>> FindClvkDevices(Host host) {
 // CLVK's version strings are those of the Vulkan driver. What it compiles also depends on its own
 // code, on its compiler where that is a program apart, and on its settings.
 std::string BuildIdentity(cl_platform_id platform) {
-  const std::filesystem::path library = LibraryOf(platform);
+  const std::string library = LibraryOf(platform);
   std::string identity;
-  for (const std::string& file : {library.string(), (library.parent_path() / "clspv").string(),
-                                  Environment("CLVK_CLSPV_PATH")}) {
-    identity += Fingerprint(ReadFile(file).value_or(""));
+  for (const std::string& file : {library, os::JoinPath(os::FolderOf(library), "clspv"),
+                                  os::Environment("CLVK_CLSPV_PATH")}) {
+    identity += Fingerprint(os::ReadFile(file).value_or(""));
   }
   for (const char* setting :
        {"CLVK_CLSPV_OPTIONS", "CLVK_CLSPV_NATIVE_BUILTINS", "CLVK_CLSPV_LIBRARY_BUILTINS",
         "CLVK_PHYSICAL_ADDRESSING", "CLVK_SPIRV_ARCH"}) {
-    absl::StrAppend(&identity, Environment(setting), "\n");
+    absl::StrAppend(&identity, os::Environment(setting), "\n");
   }
   return Fingerprint(identity).substr(0, 16);
 }

@@ -50,6 +50,7 @@ quern_shared_object(
         ":dispatch",
         ":plan",
         "//base:backend",
+        "//base/os:process",
         "//plugins/cpu_jit/jit:machine",
     ],
 )

@@ -1,12 +1,12 @@
 // The plugin's entry point, and its one device.
 
 #include <array>
-#include <cstdlib>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "base/backend.h"
+#include "base/os/process.h"
 #include "plugins/cpu_jit/dispatch.h"
 #include "plugins/cpu_jit/jit/machine.h"
 #include "plugins/cpu_jit/plan.h"
@@ -34,8 +34,8 @@ class CpuBackend : public Backend {
 
 StatusOr<Machine> MachineFor(Host host) {
   constexpr char kVariable[] = "QUERN_MAX_CPU_ISA";
-  const char* environment = secure_getenv(kVariable);
-  return DetectMachine(std::array{IsaLimit{kVariable, environment != nullptr ? environment : ""},
+  const std::string environment = os::Environment(kVariable);
+  return DetectMachine(std::array{IsaLimit{kVariable, environment},
                                   IsaLimit{"max_cpu_isa", host.Option("max_cpu_isa")}});
 }
 

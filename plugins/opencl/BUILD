@@ -44,9 +44,9 @@ cc_test(
     srcs = ["host_test.cc"],
     data = glob(["testdata/*"]),
     deps = [
+        "//base/os:file_system",
         "//plugins/opencl/cache:binary_archive",
         "//plugins/opencl/cache:disk_cache",
-        "//plugins/opencl/cache:files",
         "//plugins/opencl/kernels:sources",
         "//plugins/opencl/plan:schedule",
         "//plugins/opencl/tuning:tuning_file",

@@ -8,11 +8,11 @@
 #include <filesystem>
 #include <functional>
 
+#include "base/os/file_system.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "plugins/opencl/cache/binary_archive.h"
 #include "plugins/opencl/cache/disk_cache.h"
-#include "plugins/opencl/cache/files.h"
 #include "plugins/opencl/kernels/sources.h"
 #include "plugins/opencl/plan/schedule.h"
 #include "plugins/opencl/tuning/tuning_file.h"
@@ -73,7 +73,7 @@ TEST(Archive, NoticesEveryFlippedBitAndEveryCut) {
 }
 
 TEST(StoredFormats, Version1StaysReadable) {
-  EXPECT_THAT(*ParseArchive(*ReadFile("plugins/opencl/testdata/binaries_v1.bin")),
+  EXPECT_THAT(*ParseArchive(*os::ReadFile("plugins/opencl/testdata/binaries_v1.bin")),
               ElementsAre(Pair("key", "binary")));
   EXPECT_THAT(*ReadWinners("plugins/opencl/testdata/tuning_v1.json", "platform | device | 1.0"),
               ElementsAre(Pair("layer", "variant")));
@@ -84,7 +84,7 @@ class Folder : public ::testing::Test {
   Folder() { EXPECT_NE(mkdtemp(folder_.data()), nullptr); }
 
   std::string Write(const std::string& name, std::string_view text) {
-    EXPECT_TRUE(WriteFile(folder_ + "/" + name, text).ok());
+    EXPECT_TRUE(os::WriteFile(folder_ + "/" + name, text).ok());
     return folder_ + "/" + name;
   }
   size_t FileCount() const { return std::distance(fs::directory_iterator(folder_), {}); }
@@ -187,7 +187,7 @@ TEST_F(Folder, ATuningFileThatIsNotUnderstoodIsNeverOverwritten) {
         std::string(R"({"version": 1, "devices": {"d": {"k": 3}}})"), std::string(100000, '[')}) {
     const std::string path = Write("t.json", text);
     EXPECT_THAT(AddWinners(path, "d", {{"k", "v"}}).message(), HasSubstr(path));
-    EXPECT_EQ(*ReadFile(path), text);
+    EXPECT_EQ(*os::ReadFile(path), text);
   }
 }
 
@@ -197,7 +197,7 @@ TEST_F(Folder, ATuningFileKeepsItsLinkAndWhatOthersPutInIt) {
   fs::create_symlink(path, folder_ + "/link.json");
   ASSERT_TRUE(AddWinners(folder_ + "/link.json", "caf\xE9", {{"k", "v"}}).ok());
   EXPECT_THAT(*ReadWinners(path, "caf\xE9"), ElementsAre(Pair("k", "v")));
-  EXPECT_THAT(*ReadFile(path), HasSubstr("mine"));
+  EXPECT_THAT(*os::ReadFile(path), HasSubstr("mine"));
 }
 
 }  // namespace

@@ -5,8 +5,8 @@ cc_library(
     srcs = ["errands.cc"],
     hdrs = ["errands.h"],
     deps = [
-        "//runtime/engine:machine",
-        "//runtime/engine:thread_pool",
+        "//base/os:process",
+        "//base/os:thread",
     ],
 )
 
@@ -41,6 +41,8 @@ cc_library(
     deps = [
         ":errands",
         ":model_builder",
+        "//base/os:float_mode",
+        "//base/os:process",
         "//runtime/executor:instance",
         "//runtime/onnx:load",
     ],

@@ -21,7 +21,7 @@ namespace {
 ValueId Add(quern_builder* handle, absl::FunctionRef<StatusOr<ValueId>(ModelBuilder&)> add) {
   if (handle == nullptr || !handle->status.ok()) return kNoValue;
   try {
-    const quern::StandardFloatMode mode;
+    const quern::os::ScopedFloatMode mode;
     const StatusOr<ValueId> value = add(handle->builder);
     handle->status = value.status();
     return value.value_or(kNoValue);

@@ -5,8 +5,8 @@
 #include <thread>
 #include <utility>
 
-#include "runtime/engine/machine.h"
-#include "runtime/engine/thread_pool.h"
+#include "base/os/process.h"
+#include "base/os/thread.h"
 
 namespace quern {
 
@@ -38,11 +38,13 @@ struct Errands::Thread {
   std::function<void()> next;
   bool working = false, dismissed = false;
   std::thread thread;
-  const uint32_t fork_count = ForkCount();
+  const uint32_t fork_count = os::ForkCount();
 };
 
 // The thread holds its own state, which in the child of a fork is therefore never destroyed.
-bool Errands::HasThread() const { return thread_ != nullptr && thread_->fork_count == ForkCount(); }
+bool Errands::HasThread() const {
+  return thread_ != nullptr && thread_->fork_count == os::ForkCount();
+}
 
 Errands::~Errands() {
   if (!HasThread()) return;
@@ -61,7 +63,7 @@ Errands::~Errands() {
 void Errands::Post(std::function<void()> job) {
   if (!HasThread()) {
     auto started = std::make_shared<Thread>();
-    started->thread = StartThread([started] { started->Serve(); });
+    started->thread = os::StartThread([started] { started->Serve(); });
     thread_ = std::move(started);
   }
   // Once the lock is free, the job may destroy this object.

@@ -11,10 +11,10 @@
 
 #include "base/error.h"
 #include "base/ir/graph_abi.h"
+#include "base/os/float_mode.h"
 #include "quern/quern.h"
 #include "runtime/capi/model_builder.h"
 #include "runtime/engine/engine.h"
-#include "runtime/engine/machine.h"
 #include "runtime/engine/memory.h"
 #include "runtime/executor/binding.h"
 #include "runtime/executor/program.h"
@@ -90,7 +90,7 @@ quern_error* Create(Handle** out, Make make) {
   return Guard([&] {
     if (out == nullptr) return NullArgument("the place for the result");
     *out = nullptr;
-    const StandardFloatMode mode;
+    const os::ScopedFloatMode mode;
     QUERN_ASSIGN(*out, StatusOr<Handle*>(make()));
     return OkStatus();
   });

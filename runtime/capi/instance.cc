@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "base/os/process.h"
 #include "runtime/capi/errands.h"
 #include "runtime/capi/handles.h"
 
@@ -29,7 +30,7 @@ using quern::StatusOr;
 
 namespace {
 
-uint32_t ThisProcess() { return quern::ForkCount() + 1; }
+uint32_t ThisProcess() { return quern::os::ForkCount() + 1; }
 
 Status Claim(quern_instance* instance) {
   QUERN_REQUIRE(instance);
@@ -52,7 +53,7 @@ quern_error* Use(quern_instance* instance, Body body) {
   return Guard([&] {
     QUERN_TRY(Claim(instance));
     const absl::Cleanup yield = [&] { Yield(instance); };
-    const quern::StandardFloatMode mode;
+    const quern::os::ScopedFloatMode mode;
     return body(*instance->instance);
   });
 }
@@ -162,7 +163,7 @@ quern_error* quern_instance_run_async(quern_instance* instance,
     QUERN_TRY(Claim(instance));
     absl::Cleanup yield = [&] { Yield(instance); };
     QUERN_TRY(BeginRun(*instance));
-    const quern::StandardFloatMode mode;  // For the thread to inherit.
+    const quern::os::ScopedFloatMode mode;  // For the thread to inherit.
     instance->errands.Post([=] {
       quern_error* error = Guard([&] { return RunToEnd(*instance->instance); });
       Yield(instance);

@@ -3,22 +3,13 @@ load("//tools/dev:cc.bzl", "cc_library", "cc_test")
 package(default_visibility = ["//runtime:__subpackages__"])
 
 cc_library(
-    name = "machine",
-    srcs = ["machine.cc"],
-    hdrs = ["machine.h"],
-    deps = [
-        "//base/ir:tensor",
-        "@com_google_absl//absl/strings",
-    ],
-)
-
-cc_library(
     name = "thread_pool",
     srcs = ["thread_pool.cc"],
     hdrs = ["thread_pool.h"],
     deps = [
-        ":machine",
-        "@com_google_absl//absl/cleanup",
+        "//base/os:memory",
+        "//base/os:process",
+        "//base/os:thread",
     ],
 )
 
@@ -27,8 +18,10 @@ cc_library(
     srcs = ["options.cc"],
     hdrs = ["options.h"],
     deps = [
-        ":machine",
         "//base:error",
+        "//base/os:path",
+        "//base/os:process",
+        "//base/os:resources",
     ],
 )
 
@@ -47,10 +40,16 @@ cc_library(
         "services.h",
     ],
     deps = [
-        ":machine",
         ":options",
         ":thread_pool",
         "//base:host",
+        "//base/os:file",
+        "//base/os:file_system",
+        "//base/os:float_mode",
+        "//base/os:library",
+        "//base/os:memory",
+        "//base/os:path",
+        "//base/os:process",
     ],
 )
 
@@ -71,12 +70,11 @@ cc_library(
 )
 
 cc_test(
-    name = "engine_test",
+    name = "thread_pool_test",
     size = "small",
-    srcs = ["engine_test.cc"],
+    srcs = ["thread_pool_test.cc"],
     tags = ["tsan"],
     deps = [
-        ":machine",
         ":thread_pool",
         "//third_party:gtest_main",
     ],

@@ -1,14 +1,15 @@
 #include "runtime/engine/options.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <iterator>
 
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "runtime/engine/machine.h"
+#include "base/os/path.h"
+#include "base/os/process.h"
+#include "base/os/resources.h"
 
 namespace quern {
 namespace {
@@ -135,10 +136,8 @@ Status CheckValue(const quern_option_info& option, std::string_view value) {
 
 // Empty for a user without a home.
 std::string DefaultCacheFolder() {
-  const char* cache = secure_getenv("XDG_CACHE_HOME");
-  if (cache != nullptr && cache[0] == '/') return absl::StrCat(cache, "/quern");
-  const char* home = secure_getenv("HOME");
-  return home != nullptr && home[0] == '/' ? absl::StrCat(home, "/.cache/quern") : "";
+  const std::string caches = os::UserCacheFolder();
+  return caches.empty() ? "" : os::JoinPath(caches, "quern");
 }
 
 }  // namespace
@@ -189,8 +188,8 @@ void* Options::Pointer(std::string_view name) const {
 }
 
 void Options::Resolve() {
-  if (Int("threads") == 0) values_["threads"] = absl::StrCat(UsableCpus());
-  if (Int("memory_limit") == 0) values_["memory_limit"] = absl::StrCat(PhysicalMemory());
+  if (Int("threads") == 0) values_["threads"] = absl::StrCat(os::UsableCpus());
+  if (Int("memory_limit") == 0) values_["memory_limit"] = absl::StrCat(os::UsableMemory());
   if (Text("cache_dir").empty()) values_["cache_dir"] = DefaultCacheFolder();
   if (Text("tuning_cache").empty() && !Text("cache_dir").empty()) {
     values_["tuning_cache"] = absl::StrCat(Text("cache_dir"), "/cache.json");

@@ -1,72 +1,31 @@
 #include "runtime/engine/plugins.h"
 
-#include <dirent.h>
-#include <dlfcn.h>
-#include <elf.h>
-#include <sys/stat.h>
-
 #include <algorithm>
-#include <cerrno>
-#include <climits>
 #include <cstddef>
-#include <cstdlib>
 #include <cstring>
-#include <fstream>
-#include <memory>
 #include <utility>
 
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "base/os/file_system.h"
+#include "base/os/library.h"
+#include "base/os/path.h"
+#include "base/os/process.h"
 
 namespace quern {
 namespace {
 
-// Empty if there is no such file.
-std::string RealPath(const std::string& path) {
-  char real[PATH_MAX];
-  return realpath(path.c_str(), real) != nullptr ? real : "";
-}
-
-// Found as the library loads, since the loader's path may be relative to a folder that is left.
-struct OwnFolder {
-  OwnFolder() noexcept {
-    Dl_info library;
-    if (dladdr(this, &library) == 0 || realpath(library.dli_fname, path) == nullptr) return;
-    *std::strrchr(path, '/') = '\0';
-  }
-
-  char path[PATH_MAX] = "";
-} const kOwnFolder;
-
 // A file that is named in place of a folder is taken for a plugin, whatever its name.
 std::vector<std::string> PluginsIn(const std::string& folder) {
+  if (!os::IsFolder(folder)) return {folder};
+  const std::string prefix = absl::StrCat(os::kLibraryPrefix, "quern_");
   std::vector<std::string> paths;
-  const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(folder.c_str()), closedir);
-  if (listing == nullptr && errno == ENOTDIR) return {folder};
-  while (const dirent* entry = listing ? readdir(listing.get()) : nullptr) {
-    const std::string_view name = entry->d_name;
-    if (name.starts_with("libquern_") && name.ends_with(".so")) {
-      paths.push_back(absl::StrCat(folder, "/", name));
+  for (const std::string& name : os::ListFolder(folder).value_or(std::vector<std::string>())) {
+    if (name.starts_with(prefix) && name.ends_with(os::kLibrarySuffix)) {
+      paths.push_back(os::JoinPath(folder, name));
     }
   }
-  std::ranges::sort(paths);
   return paths;
-}
-
-// The dynamic loader maps a library's segments unchecked, and dies of one that was cut short.
-Status CheckWhole(const std::string& path) {
-  struct stat facts;
-  if (stat(path.c_str(), &facts) != 0 || !S_ISREG(facts.st_mode)) {
-    return Error(QUERN_BAD_FILE, "it is not a regular file");
-  }
-  Elf64_Ehdr header = {};
-  std::ifstream(path, std::ios::binary).read(reinterpret_cast<char*>(&header), sizeof(header));
-  const uint64_t needed = header.e_shoff + uint64_t{header.e_shnum} * header.e_shentsize;
-  if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_ident[EI_CLASS] == ELFCLASS64 &&
-      std::cmp_less(facts.st_size, needed)) {
-    return Error(QUERN_BAD_FILE, "it is cut short, at ", facts.st_size, " of ", needed, " bytes");
-  }
-  return OkStatus();
 }
 
 bool IsComplete(const Plugin& plugin) {
@@ -80,12 +39,12 @@ bool IsComplete(const Plugin& plugin) {
 }
 
 StatusOr<Plugin> Open(const std::string& path) {
-  QUERN_TRY(CheckWhole(path));
-  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-  if (library == nullptr) return Error(QUERN_BAD_FILE, dlerror());
-  auto* get = reinterpret_cast<decltype(&quern_plugin_get)>(dlsym(library, "quern_plugin_get"));
-  dlclose(library);
-  if (get == nullptr) return Error(QUERN_BAD_FILE, "it does not export quern_plugin_get");
+  QUERN_TRY(os::CheckLibraryFile(path));
+  QUERN_ASSIGN(const os::Library library, os::Library::Open(path));
+  decltype(&quern_plugin_get) get = nullptr;
+  if (!library.Find("quern_plugin_get", get)) {
+    return Error(QUERN_BAD_FILE, "it does not export quern_plugin_get");
+  }
 
   const quern_plugin* given = get(QUERN_ABI_MAJOR, QUERN_ABI_MINOR);
   if (given == nullptr) {
@@ -113,15 +72,20 @@ bool Plugin::Honours(std::string_view option) const {
 }
 
 PluginFinder::PluginFinder(std::string_view plugin_path) {
-  const char* environment = secure_getenv("QUERN_PLUGIN_PATH");
-  folders_ = absl::StrSplit(absl::StrCat(plugin_path, ":", environment ? environment : ""), ':',
-                            absl::SkipEmpty());
-  if (*kOwnFolder.path != '\0') folders_.push_back(absl::StrCat(kOwnFolder.path, "/quern"));
+  for (const std::string& list : {std::string(plugin_path), os::Environment("QUERN_PLUGIN_PATH")}) {
+    for (const auto folder : absl::StrSplit(list, os::kPathListSeparator, absl::SkipEmpty())) {
+      folders_.emplace_back(folder);
+    }
+  }
+  if (const std::string_view own = os::OwnLibraryFolder(); !own.empty()) {
+    folders_.push_back(os::JoinPath(own, "quern"));
+  }
   for (const std::string& folder : folders_) {
-    const std::string real = RealPath(folder);
-    for (const std::string& path : PluginsIn(real)) {
+    const StatusOr<std::string> real = os::RealPath(folder);
+    if (!real.ok()) continue;
+    for (const std::string& path : PluginsIn(*real)) {
       if (std::ranges::count(files_, path, &File::path) != 0) continue;
-      files_.push_back({.path = path, .is_named = path == real, .plugin = {}});
+      files_.push_back({.path = path, .is_named = path == *real, .plugin = {}});
     }
   }
 }
@@ -137,9 +101,10 @@ const StatusOr<Plugin>& PluginFinder::Load(File& file) {
 }
 
 StatusOr<Plugin> PluginFinder::Find(std::string_view target) {
-  const std::string name = absl::StrCat("/libquern_", target == "cpu" ? "cpu_jit" : target, ".so");
+  const std::string name = absl::StrCat(os::kLibraryPrefix, "quern_",
+                                        target == "cpu" ? "cpu_jit" : target, os::kLibrarySuffix);
   for (File& file : files_) {
-    if (!file.is_named && !file.path.ends_with(name)) continue;
+    if (!file.is_named && os::NameOf(file.path) != name) continue;
     if (Load(file).ok() && Load(file)->target == target) return Load(file);
   }
 

@@ -1,20 +1,16 @@
 #include "runtime/engine/services.h"
 
-#include <cerrno>
-#include <cstring>
-
-#include "runtime/engine/machine.h"
+#include "base/os/float_mode.h"
+#include "base/os/memory.h"
 
 namespace quern {
 
 StatusOr<std::shared_ptr<Services>> Services::Create(const Options& options) {
   auto services = std::make_shared<Services>(options);
   if (const char* path = options.Find("log"); *path != '\0') {
-    services->log_.reset(std::fopen(path, "ae"));
-    if (services->log_ == nullptr) {
-      return Error(QUERN_INVALID_ARGUMENT, "cannot write the log \"", path,
-                   "\": ", std::strerror(errno));
-    }
+    StatusOr<os::AppendFile> log = os::AppendFile::Open(path, "write the log");
+    if (!log.ok()) return Error(QUERN_INVALID_ARGUMENT, log.status().message());
+    services->log_.emplace(*std::move(log));
   }
   return services;
 }
@@ -23,16 +19,16 @@ Services::Services(const Options& options)
     : callbacks_(options.callbacks), pool_(options.Int("threads")) {}
 
 void* Services::Allocate(size_t size) const {
-  if (callbacks_.allocate == nullptr) return AllocateAligned(size);
-  void* memory = callbacks_.allocate(callbacks_.context, size, kCacheLine);
-  if (reinterpret_cast<uintptr_t>(memory) % kCacheLine == 0) return memory;
+  if (callbacks_.allocate == nullptr) return os::AllocateAligned(size);
+  void* memory = callbacks_.allocate(callbacks_.context, size, os::kCacheLine);
+  if (reinterpret_cast<uintptr_t>(memory) % os::kCacheLine == 0) return memory;
   Log(QUERN_LOG_WARNING, "the callback `allocate` ignored the alignment");
   Deallocate(memory, size);
   return nullptr;
 }
 
 void Services::Deallocate(void* memory, size_t size) const {
-  if (callbacks_.deallocate == nullptr) return FreeAligned(memory, size);
+  if (callbacks_.deallocate == nullptr) return os::FreeAligned(memory, size);
   callbacks_.deallocate(callbacks_.context, memory, size);
 }
 
@@ -43,7 +39,7 @@ void Services::ParallelFor(size_t count, ThreadPool::Task task, void* argument) 
   using Job = std::pair<ThreadPool::Task, void*>;
   Job job(task, argument);
   const auto in_standard_mode = [](void* given, size_t index) {
-    const StandardFloatMode mode;
+    const os::ScopedFloatMode mode;
     static_cast<Job*>(given)->first(static_cast<Job*>(given)->second, index);
   };
   callbacks_.parallel_for(callbacks_.context, count, in_standard_mode, &job);
@@ -51,12 +47,11 @@ void Services::ParallelFor(size_t count, ThreadPool::Task task, void* argument) 
 
 void Services::Log(int32_t level, const char* message) const {
   if (callbacks_.log != nullptr) callbacks_.log(callbacks_.context, level, message);
-  if (log_ == nullptr) return;
-  const char* label = level >= QUERN_LOG_WARNING ? "warning"
-                      : level == QUERN_LOG_INFO  ? "info"
-                                                 : "debug";
-  std::fprintf(log_.get(), "%s: %s\n", label, message);
-  std::fflush(log_.get());
+  if (!log_) return;
+  const char* label = level >= QUERN_LOG_WARNING ? "warning: "
+                      : level == QUERN_LOG_INFO  ? "info: "
+                                                 : "debug: ";
+  log_->AppendLine(label, message);
 }
 
 int32_t Services::Progress(const char* activity, size_t done, size_t total) const {

@@ -6,13 +6,14 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <cstdio>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 
 #include "base/error.h"
 #include "base/host.h"
+#include "base/os/file.h"
 #include "quern/plugin.h"
 #include "runtime/engine/options.h"
 #include "runtime/engine/thread_pool.h"
@@ -31,11 +32,9 @@ class Services {
   int32_t Progress(const char* activity, size_t done, size_t total) const;
 
  private:
-  using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
-
   const quern_callbacks callbacks_;
   ThreadPool pool_;
-  File log_ = {nullptr, std::fclose};
+  std::optional<os::AppendFile> log_;
 };
 
 // The services and one plugin's options, as the table that the plugin is given.

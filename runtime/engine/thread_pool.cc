@@ -1,22 +1,16 @@
 #include "runtime/engine/thread_pool.h"
 
-#include <immintrin.h>
-#include <linux/futex.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <chrono>
-#include <climits>
-#include <csignal>
 #include <cstdint>
 #include <exception>
 #include <memory>
-#include <utility>
+#include <thread>
 #include <vector>
 
-#include "absl/cleanup/cleanup.h"
-#include "runtime/engine/machine.h"
+#include "base/os/memory.h"
+#include "base/os/process.h"
+#include "base/os/thread.h"
 
 namespace quern {
 namespace {
@@ -31,7 +25,7 @@ bool Spin(Ready ready) {
   const auto burst = [&] {
     for (int spin = 0; spin < kSpinsPerClockReading; ++spin) {
       if (ready()) return true;
-      _mm_pause();
+      os::SpinPause();
     }
     return false;
   };
@@ -52,7 +46,7 @@ class Bell {
       const uint32_t rings = rings_;
       sleepers_ = true;
       if (ready()) return;
-      Futex(FUTEX_WAIT_PRIVATE, rings);
+      os::WaitWhileEqual(rings_, rings);
     }
   }
 
@@ -61,14 +55,10 @@ class Bell {
     if (!sleepers_) return;
     sleepers_ = false;
     ++rings_;
-    Futex(FUTEX_WAKE_PRIVATE, INT_MAX);
+    os::WakeAll(rings_);
   }
 
  private:
-  void Futex(int operation, uint32_t value) {
-    syscall(SYS_futex, &rings_, operation, value, nullptr, nullptr, 0);
-  }
-
   std::atomic<uint32_t> rings_ = 0;
   std::atomic<bool> sleepers_ = false;
 };
@@ -90,14 +80,14 @@ class ThreadPool::Crew {
   void Hire() noexcept {
     try {
       for (size_t lane = 1; lane < lanes_.size(); ++lane) {
-        workers_.push_back(StartThread([this, lane] { Serve(lane); }));
+        workers_.push_back(os::StartThread([this, lane] { Serve(lane); }));
       }
     } catch (const std::exception&) {
       return;  // Callers take the lanes that have no worker.
     }
   }
 
-  bool IsInherited() const { return fork_count_ != ForkCount(); }
+  bool IsInherited() const { return fork_count_ != os::ForkCount(); }
 
   bool TryRun(size_t count, Task task, void* argument) {
     if (busy_.exchange(true, std::memory_order_acquire)) return false;
@@ -124,11 +114,11 @@ class ThreadPool::Crew {
   static constexpr uint64_t kDismissed = UINT64_MAX;
 
   // The tickets of the last jobs in which it was claimed and finished.
-  struct alignas(kCacheLine) Lane {
+  struct alignas(os::kCacheLine) Lane {
     std::atomic<uint64_t> claimed = 0, done = 0;
   };
 
-  struct alignas(kCacheLine) Job {
+  struct alignas(os::kCacheLine) Job {
     std::atomic<uint64_t> ticket = 0;
     Task task = nullptr;
     void* argument = nullptr;
@@ -136,7 +126,6 @@ class ThreadPool::Crew {
   };
 
   void Serve(size_t lane) {
-    pthread_setname_np(pthread_self(), "quern");
     for (uint64_t ticket = 0;;) {
       job_bell_.WaitUntil([&] { return job_.ticket != ticket; });
       ticket = job_.ticket;
@@ -165,17 +154,17 @@ class ThreadPool::Crew {
   }
 
   Job job_;
-  alignas(kCacheLine) std::atomic<size_t> next_task_ = 0;
+  alignas(os::kCacheLine) std::atomic<size_t> next_task_ = 0;
 
   // Only callers touch this line.
-  alignas(kCacheLine) std::atomic<bool> busy_ = false;
+  alignas(os::kCacheLine) std::atomic<bool> busy_ = false;
   uint64_t serial_ = 0;
   std::vector<std::thread> workers_;
 
   // And this one is seldom written.
-  alignas(kCacheLine) std::vector<Lane> lanes_;
+  alignas(os::kCacheLine) std::vector<Lane> lanes_;
   Bell job_bell_, done_bell_;
-  const uint32_t fork_count_ = ForkCount();
+  const uint32_t fork_count_ = os::ForkCount();
 };
 
 // A crew that was inherited through a fork has no threads to join, and is abandoned.
@@ -201,15 +190,6 @@ void ThreadPool::ParallelFor(size_t count, Task task, void* argument) noexcept {
   Crew* crew = count > 1 && threads_ > 1 ? CrewOfThisProcess() : nullptr;
   if (crew != nullptr && crew->TryRun(count, task, argument)) return;
   for (size_t index = 0; index < count; ++index) task(argument, index);
-}
-
-std::thread StartThread(std::function<void()> body) {
-  sigset_t blocked, before;
-  sigfillset(&blocked);
-  for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGPROF}) sigdelset(&blocked, fault);
-  pthread_sigmask(SIG_BLOCK, &blocked, &before);
-  const absl::Cleanup restore = [&] { pthread_sigmask(SIG_SETMASK, &before, nullptr); };
-  return std::thread(std::move(body));
 }
 
 }  // namespace quern

@@ -9,8 +9,6 @@
 
 #include <atomic>
 #include <cstddef>
-#include <functional>
-#include <thread>
 
 namespace quern {
 
@@ -34,9 +32,6 @@ class ThreadPool {
   const size_t threads_;
   std::atomic<Crew*> crew_ = nullptr;
 };
-
-// A thread that leaves the process's signals to the application's threads.
-std::thread StartThread(std::function<void()> body);
 
 }  // namespace quern
 

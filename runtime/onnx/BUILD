@@ -26,6 +26,8 @@ cc_library(
     visibility = ["//visibility:private"],
     deps = [
         "//base:error",
+        "//base/os:file",
+        "//base/os:path",
         "@com_google_absl//absl/strings",
     ],
 )

@@ -1,19 +1,12 @@
 #include "runtime/onnx/file.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
-#include <climits>
-#include <cstdlib>
-#include <system_error>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "base/os/path.h"
 
 namespace quern::onnx {
 namespace {
@@ -21,89 +14,40 @@ namespace {
 // Some models have a file for each tensor, and a process has few descriptors.
 constexpr size_t kMaxOpenFiles = 32;
 
-Status SystemError(std::string_view action, std::string_view path) {
-  const int number = errno;
-  return Error(number == ENOENT ? QUERN_NOT_FOUND : QUERN_BAD_FILE, "cannot ", action, " \"", path,
-               "\": ", std::generic_category().message(number));
-}
-
-// Empty, with errno set, if there is no such file.
-std::string RealPath(const std::string& path) {
-  char real[PATH_MAX];
-  return realpath(path.c_str(), real) != nullptr ? real : "";
-}
-
-// With its last slash.
-std::string FolderOf(const std::string& path) {
-  const size_t slash = path.rfind('/');
-  return slash == std::string::npos ? "./" : path.substr(0, slash + 1);
-}
-
 }  // namespace
 
 StatusOr<std::shared_ptr<File>> File::Open(const std::string& path) {
-  // O_NONBLOCK, or opening a pipe would wait for a writer.
-  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (descriptor < 0) return SystemError("open", path);
-  struct stat identity = {};
-  const bool regular = fstat(descriptor, &identity) == 0 && S_ISREG(identity.st_mode);
-  auto file = std::make_shared<File>(path, descriptor, identity);
-  if (regular) return file;
-  return Error(QUERN_BAD_FILE, "\"", path, "\" is ",
-               S_ISDIR(identity.st_mode) ? "a folder" : "a pipe or a device", ", not a file");
-}
-
-void File::Close() {
-  if (descriptor_ >= 0) close(descriptor_);
-  descriptor_ = -1;
-}
-
-bool File::SameAs(const struct stat& other) const {
-  return other.st_ino == identity_.st_ino && other.st_size == identity_.st_size &&
-         other.st_mtim.tv_sec == identity_.st_mtim.tv_sec &&
-         other.st_mtim.tv_nsec == identity_.st_mtim.tv_nsec;
+  QUERN_ASSIGN(os::InputFile file, os::InputFile::Open(path));
+  QUERN_ASSIGN(const os::FileStamp stamp, file.Stamp());
+  return std::make_shared<File>(path, std::move(file), stamp);
 }
 
 Status File::Read(size_t offset, size_t size, void* destination) const {
   std::shared_ptr<File> reopened;
-  if (descriptor_ < 0) {
+  if (!file_) {
     QUERN_ASSIGN(reopened, Open(path_));
   }
-  const int descriptor = reopened != nullptr ? reopened->descriptor_ : descriptor_;
-  size_t done = 0;
-  while (done < size) {
-    const ssize_t count = pread(descriptor, static_cast<char*>(destination) + done, size - done,
-                                static_cast<off_t>(offset + done));
-    if (count == 0) break;
-    if (count < 0 && errno != EINTR) return SystemError("read", path_);
-    done += std::max<ssize_t>(count, 0);
-  }
-  struct stat now = {};
-  if (done == size && fstat(descriptor, &now) == 0 && SameAs(now)) return OkStatus();
+  const os::InputFile& file = file_ ? *file_ : *reopened->file_;
+  QUERN_ASSIGN(const size_t done, file.ReadAt(offset, size, destination));
+  QUERN_ASSIGN(const os::FileStamp now, file.Stamp());
+  if (done == size && now == stamp_) return OkStatus();
   return Error(QUERN_FAILED_PRECONDITION, "\"", path_,
                "\" has changed since the model was loaded; load it again");
-}
-
-StatusOr<std::shared_ptr<const char>> File::Map() const {
-  void* address = mmap(nullptr, size(), PROT_READ, MAP_PRIVATE, descriptor_, 0);
-  if (address == MAP_FAILED) return SystemError("map", path_);
-  return std::shared_ptr<const char>(static_cast<char*>(address),
-                                     [size = size()](char* mapped) { munmap(mapped, size); });
 }
 
 WeightFolder::WeightFolder(const std::optional<std::string>& folder) : folder_(folder) {
   if (!folder_) return;
   if (folder_->empty()) folder_->push_back('.');
-  if (!folder_->ends_with('/')) *folder_ += '/';
-  const std::string real = RealPath(*folder_);
-  if (!real.empty()) roots_.push_back(real == "/" ? real : real + '/');
+  if (const auto real = os::RealPath(*folder_); real.ok())
+    roots_.push_back(os::JoinPath(*real, ""));
 }
 
 WeightFolder WeightFolder::Beside(const std::string& model_path) {
   // In Hugging Face's cache, the model and its weights are links into one other folder.
-  WeightFolder folder(FolderOf(model_path));
-  const std::string real = RealPath(model_path);
-  if (!real.empty()) folder.roots_.push_back(FolderOf(real));
+  WeightFolder folder{std::string(os::FolderOf(model_path))};
+  if (const auto real = os::RealPath(model_path); real.ok()) {
+    folder.roots_.push_back(os::JoinPath(os::FolderOf(*real), ""));
+  }
   return folder;
 }
 
@@ -116,16 +60,15 @@ StatusOr<std::shared_ptr<const File>> WeightFolder::Open(std::string_view locati
     return Error(QUERN_BAD_FILE, "its external data \"", location,
                  "\" lies outside the model's folder");
   };
-  if (location.starts_with('/') || absl::StrContains(location, '\0')) return outside();
+  if (os::IsAbsolute(location) || absl::StrContains(location, '\0')) return outside();
   for (const std::string_view part : absl::StrSplit(location, '/')) {
     if (part == "..") return outside();
   }
 
-  const std::string path = absl::StrCat(*folder_, location);
+  const std::string path = os::JoinPath(*folder_, location);
   std::shared_ptr<const File>& known = files_[path];
   if (known != nullptr) return known;
-  const std::string real = RealPath(path);
-  if (real.empty()) return SystemError("find its external data", path);
+  QUERN_ASSIGN(const std::string real, os::RealPath(path, "find its external data"));
   if (std::ranges::none_of(roots_, [&](const auto& root) { return real.starts_with(root); })) {
     return outside();
   }

@@ -3,8 +3,6 @@
 #ifndef QUERN_RUNTIME_ONNX_FILE_H_
 #define QUERN_RUNTIME_ONNX_FILE_H_
 
-#include <sys/stat.h>
-
 #include <map>
 #include <memory>
 #include <optional>
@@ -13,6 +11,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/os/file.h"
 
 namespace quern::onnx {
 
@@ -21,28 +20,24 @@ class File {
  public:
   static StatusOr<std::shared_ptr<File>> Open(const std::string& path);
 
-  File(std::string path, int descriptor, const struct stat& identity)
-      : path_(std::move(path)), descriptor_(descriptor), identity_(identity) {}
-  File(const File&) = delete;
-  ~File() { Close(); }
+  File(std::string path, os::InputFile file, os::FileStamp stamp)
+      : path_(std::move(path)), file_(std::move(file)), stamp_(stamp) {}
 
-  size_t size() const { return identity_.st_size; }
+  size_t size() const { return stamp_.size; }
 
   // Safe to call from several threads at once.
   Status Read(size_t offset, size_t size, void* destination) const;
 
   // All of a file that is not empty, for as long as the result lives.
-  StatusOr<std::shared_ptr<const char>> Map() const;
+  StatusOr<os::Pages> Map() const { return file_->Map(size()); }
 
   // Gives the descriptor back. Each read then opens the file's path again.
-  void Close();
+  void Close() { file_.reset(); }
 
  private:
-  bool SameAs(const struct stat& other) const;
-
   std::string path_;
-  int descriptor_;
-  struct stat identity_;
+  std::optional<os::InputFile> file_;
+  os::FileStamp stamp_;
 };
 
 // Opens the files of external weights, which must lie in the model's folder.

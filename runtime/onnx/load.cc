@@ -44,12 +44,13 @@ StatusOr<Model> Load(const onnx::Source& source, onnx::WeightFolder folder,
 
 StatusOr<Model> LoadOnnxFile(const std::string& path, const LoadOptions& options) {
   QUERN_ASSIGN(const std::shared_ptr<const onnx::File> file, onnx::File::Open(path));
-  std::shared_ptr<const char> mapping;
+  os::Pages mapping;
   if (file->size() != 0) {
     QUERN_ASSIGN(mapping, file->Map());
   }
-  StatusOr<Model> model = Load({.bytes = {mapping.get(), file->size()}, .file = file},
-                               onnx::WeightFolder::Beside(path), options);
+  StatusOr<Model> model =
+      Load({.bytes = {static_cast<const char*>(mapping.get()), file->size()}, .file = file},
+           onnx::WeightFolder::Beside(path), options);
   if (model.ok()) return model;
   return InContext(model.status(), absl::StrCat("cannot load \"", path, "\""));
 }

@@ -51,7 +51,7 @@ cc_library(
     copts = ["-O1"],
     deps = [
         "//plugins/opencl/cache:binary_archive",
-        "//plugins/opencl/cache:files",
+        "//plugins/opencl/cache:fingerprint",
         "//plugins/opencl/tuning:tuning_file",
         "//runtime:libquern",
         "//runtime/onnx:test_writer",

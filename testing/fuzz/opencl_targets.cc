@@ -5,7 +5,7 @@
 #include <fstream>
 
 #include "plugins/opencl/cache/binary_archive.h"
-#include "plugins/opencl/cache/files.h"
+#include "plugins/opencl/cache/fingerprint.h"
 #include "plugins/opencl/tuning/tuning_file.h"
 #include "testing/fuzz/targets.h"
 

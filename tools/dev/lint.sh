@@ -3,6 +3,7 @@
 
 readonly CLANG_FILES='\.(c|cc|cl|h|hpp)$'
 readonly CLANG_SOURCES='\.(c|cc)$'
+readonly CLANG_TESTS='_test\.cc$|/tests/|/test_[^/]*$'
 readonly BAZEL_FILES='(^|/)(BUILD|WORKSPACE)$|\.(bzl|bazel)$'
 readonly PYTHON_FILES='\.pyi?$'
 readonly PYTHON_TESTS='(_test|/test_[^/]*|/conftest)\.py$'
@@ -35,6 +36,17 @@ each() {
   { grep -E "$1" <<<"$FILES" || true; } | xargs --no-run-if-empty --delimiter='\n' "${@:2}"
 }
 
+# Prints each line of the library and the plugins that goes to the system past base/os. The headers
+# of the standard library that know the system count, and those of vector intrinsics do not.
+check_system_use() {
+  local headers='#include <(.*\.h|cfenv|csignal|cstdio|filesystem|fstream|iostream)>'
+  local portable='<(CL/.*|xbyak/.*|xxhash\.h|[a-z]*intrin\.h)>'
+  local checked
+  checked=$(grep -E '^(base|plugins|runtime)/' <<<"$FILES" | grep -vE "^base/os/|$CLANG_TESTS" || true)
+  ! { FILES=$checked each "$CLANG_FILES" grep -HnE "$headers|getenv\(|_mm_[gs]etcsr" || true; } |
+    grep -vE "$portable"
+}
+
 dev_format() {
   need_linters
   list_files "$@"
@@ -55,6 +67,7 @@ dev_lint() {
 
   local failed=()
   each "$CLANG_FILES" clang-format-22 --dry-run --Werror || failed+=(clang-format)
+  check_system_use || failed+=("use of the system outside base/os")
   each "$BAZEL_FILES" "${BUILDIFIER[@]}" -mode=check -lint=warn || failed+=(buildifier)
   each "$SHELL_FILES" shellcheck --external-sources || failed+=(shellcheck)
   each "$PYTHON_FILES" ruff format --quiet --diff || failed+=("ruff format")

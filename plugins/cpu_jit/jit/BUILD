@@ -10,6 +10,7 @@ cc_library(
     hdrs = ["machine.h"],
     deps = [
         "//base:error",
+        "//base/os:resources",
         "//third_party:xbyak",
         "@com_google_absl//absl/strings",
     ],
@@ -17,7 +18,9 @@ cc_library(
 
 cc_library(
     name = "code",
-    srcs = ["code.cc"],
     hdrs = ["code.h"],
-    deps = ["//base:error"],
+    deps = [
+        "//base:error",
+        "//base/os:memory",
+    ],
 )

@@ -3,12 +3,12 @@
 #ifndef QUERN_PLUGINS_CPU_JIT_JIT_CODE_H_
 #define QUERN_PLUGINS_CPU_JIT_JIT_CODE_H_
 
-#include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <span>
+#include <utility>
 
 #include "base/error.h"
+#include "base/os/memory.h"
 
 namespace quern::cpu_jit {
 
@@ -17,19 +17,17 @@ class Code {
   using Entry = void (*)(void* arguments);
 
   // The bytes hold no absolute address.
-  static StatusOr<Code> Load(std::span<const uint8_t> bytes);
+  static StatusOr<Code> Load(std::span<const uint8_t> bytes) {
+    QUERN_ASSIGN(os::Pages pages, os::MapExecutable(bytes));
+    return Code(std::move(pages));
+  }
 
   Entry entry() const { return reinterpret_cast<Entry>(pages_.get()); }
 
  private:
-  struct Unmap {
-    void operator()(void* pages) const;
-    size_t size;
-  };
+  explicit Code(os::Pages pages) : pages_(std::move(pages)) {}
 
-  Code(void* pages, size_t size) : pages_(pages, {size}) {}
-
-  std::unique_ptr<void, Unmap> pages_;
+  os::Pages pages_;
 };
 
 }  // namespace quern::cpu_jit

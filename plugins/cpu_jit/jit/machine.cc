@@ -1,6 +1,5 @@
 #include "plugins/cpu_jit/jit/machine.h"
 
-#include <unistd.h>
 #include <xbyak/xbyak_util.h>
 
 #include <algorithm>
@@ -8,6 +7,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
+#include "base/os/resources.h"
 
 namespace quern::cpu_jit {
 namespace {
@@ -51,8 +51,9 @@ StatusOr<Machine> DetectMachine(std::span<const IsaLimit> limits) {
     isa = std::min(isa, *limit);
   }
   // Virtual machines may report no cache, or one that several cores share.
-  return Machine{isa, std::clamp<int64_t>(sysconf(_SC_LEVEL1_DCACHE_SIZE), 32 << 10, 64 << 10),
-                 std::clamp<int64_t>(sysconf(_SC_LEVEL2_CACHE_SIZE), 256 << 10, 2 << 20)};
+  const os::CacheSizes caches = os::GetCacheSizes();
+  return Machine{isa, std::clamp<int64_t>(caches.l1_data, 32 << 10, 64 << 10),
+                 std::clamp<int64_t>(caches.l2, 256 << 10, 2 << 20)};
 }
 
 std::string ProcessorName() {

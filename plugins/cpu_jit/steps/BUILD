@@ -14,6 +14,7 @@ cc_library(
         "//base:error",
         "//base:host",
         "//base/ir:graph",
+        "//base/os:float_mode",
         "@com_google_absl//absl/functional:function_ref",
     ],
 )
@@ -27,6 +28,7 @@ cc_library(
         "//base:host",
         "//base:weight_store",
         "//base/ir:graph",
+        "//base/os:file_system",
         "//plugins/common:expression",
         "//plugins/cpu_jit/jit:code",
         "//plugins/cpu_jit/jit:machine",

@@ -2,23 +2,20 @@
 
 #include <algorithm>
 #include <cstring>
-#include <filesystem>
-#include <fstream>
 #include <functional>
 #include <utility>
 
+#include "base/os/file_system.h"
 #include "plugins/cpu_jit/jit/x86/assembler.h"
 
 namespace quern::cpu_jit {
 namespace {
 
-Status Dump(const std::filesystem::path& path, const std::vector<uint8_t>& code) {
-  std::error_code ignored;
-  std::filesystem::create_directories(path.parent_path(), ignored);
-  std::ofstream file(path, std::ios::binary);
-  file.write(reinterpret_cast<const char*>(code.data()), std::ssize(code)).flush();
-  if (file) return OkStatus();
-  return Error(QUERN_FAILED_PRECONDITION, "dump_sources: cannot write \"", path.string(), "\"");
+Status Dump(const std::string& path, const std::vector<uint8_t>& code) {
+  const std::string_view bytes(reinterpret_cast<const char*>(code.data()), code.size());
+  const Status status = os::WriteFile(path, bytes, os::Durability::kUnsynced);
+  return status.ok() ? status
+                     : Error(QUERN_FAILED_PRECONDITION, "dump_sources: ", status.message());
 }
 
 }  // namespace

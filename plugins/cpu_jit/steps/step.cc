@@ -1,7 +1,5 @@
 #include "plugins/cpu_jit/steps/step.h"
 
-#include <xmmintrin.h>
-
 #include <algorithm>
 
 namespace quern::cpu_jit {
@@ -53,9 +51,5 @@ void RunContext::ParallelRanges(int64_t count, int64_t item_bytes,
     work(count * index / ranges, count * (index + 1) / ranges);
   });
 }
-
-FloatMode::FloatMode() : callers_(_mm_getcsr()) { _mm_setcsr(_MM_MASK_MASK | _MM_FLUSH_ZERO_ON); }
-
-FloatMode::~FloatMode() { _mm_setcsr(callers_); }
 
 }  // namespace quern::cpu_jit

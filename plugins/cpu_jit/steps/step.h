@@ -13,6 +13,7 @@
 #include "base/error.h"
 #include "base/host.h"
 #include "base/ir/graph.h"
+#include "base/os/float_mode.h"
 
 namespace quern::cpu_jit {
 
@@ -78,13 +79,7 @@ class Step {
 // While it lives, this thread rounds to nearest, raises no floating-point trap, and flushes results
 // that are denormal, which some processors take a hundred cycles over.
 class FloatMode {
- public:
-  FloatMode();
-  FloatMode(const FloatMode&) = delete;
-  ~FloatMode();
-
- private:
-  unsigned callers_;
+  const os::ScopedFloatMode mode_{os::Denormals::kFlushResults};
 };
 
 }  // namespace quern::cpu_jit

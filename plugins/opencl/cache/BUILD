@@ -11,7 +11,7 @@ cc_library(
         "//testing/fuzz:__pkg__",
     ],
     deps = [
-        ":files",
+        ":fingerprint",
         "//base:error",
         "@com_google_absl//absl/strings",
     ],
@@ -23,24 +23,25 @@ cc_library(
     hdrs = ["disk_cache.h"],
     deps = [
         ":binary_archive",
-        ":files",
         "//base:error",
+        "//base/os:file_system",
+        "//base/os:path",
         "@com_google_absl//absl/strings",
     ],
 )
 
 cc_library(
-    name = "files",
-    srcs = ["files.cc"],
-    hdrs = ["files.h"],
+    name = "fingerprint",
+    srcs = ["fingerprint.cc"],
+    hdrs = ["fingerprint.h"],
     visibility = [
         "//plugins/clvk:__pkg__",
         "//plugins/opencl:__subpackages__",
         "//testing/fuzz:__pkg__",
     ],
     deps = [
-        "//base:error",
         "//third_party:xxhash",
+        "@com_google_absl//absl/strings",
     ],
 )
 
@@ -64,8 +65,9 @@ cc_library(
     deps = [
         ":binary_archive",
         ":disk_cache",
-        ":files",
+        ":fingerprint",
         "//base:error",
+        "//base/os:file_system",
         "//plugins/opencl/driver:context",
         "//plugins/opencl/kernels:sources",
         "@com_google_absl//absl/strings",

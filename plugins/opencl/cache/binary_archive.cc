@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "absl/strings/strip.h"
-#include "plugins/opencl/cache/files.h"
+#include "plugins/opencl/cache/fingerprint.h"
 
 namespace quern::opencl {
 namespace {

@@ -1,18 +1,16 @@
 #include "plugins/opencl/cache/disk_cache.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <functional>
 #include <vector>
 
 #include "absl/strings/match.h"
+#include "base/os/file_system.h"
+#include "base/os/path.h"
 #include "plugins/opencl/cache/binary_archive.h"
-#include "plugins/opencl/cache/files.h"
 
 namespace quern::opencl {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr std::string_view kExtension = ".clbin";
 
@@ -23,16 +21,15 @@ std::string DiskCache::PathOf(std::string_view key) const {
 }
 
 StatusOr<std::string> DiskCache::Load(const std::string& key) const {
-  QUERN_ASSIGN(const std::string bytes, ReadFile(PathOf(key)));
+  QUERN_ASSIGN(const std::string bytes, os::ReadFile(PathOf(key)));
   QUERN_ASSIGN(BinaryArchive archive, ParseArchive(bytes));
   if (!archive.contains(key)) return Error(QUERN_BAD_FILE, "it holds another program");
-  std::error_code read_only;
-  fs::last_write_time(PathOf(key), fs::file_time_type::clock::now(), read_only);
+  os::TouchFile(PathOf(key));
   return std::move(archive[key]);
 }
 
 Status DiskCache::Store(const std::string& key, std::string binary) const {
-  const Status status = WriteFile(PathOf(key), SerializeArchive({{key, std::move(binary)}}));
+  const Status status = os::WriteFile(PathOf(key), SerializeArchive({{key, std::move(binary)}}));
   Trim();
   return status;
 }
@@ -41,22 +38,23 @@ Status DiskCache::Store(const std::string& key, std::string binary) const {
 // writer left behind has the extension inside its name, and ages out like an entry.
 void DiskCache::Trim() const {
   struct Entry {
-    fs::path path;
-    fs::file_time_type used;
+    std::string path;
+    int64_t used;
     uint64_t bytes;
   };
   std::vector<Entry> entries;
-  std::error_code error;
-  for (fs::directory_iterator it(folder_, error), end; it != end; it.increment(error)) {
-    if (!absl::StrContains(it->path().filename().native(), kExtension)) continue;
-    Entry entry{it->path(), it->last_write_time(error), it->file_size(error)};
-    if (!error) entries.push_back(std::move(entry));
+  for (const std::string& name : os::ListFolder(folder_).value_or(std::vector<std::string>())) {
+    if (!absl::StrContains(name, kExtension)) continue;
+    std::string path = os::JoinPath(folder_, name);
+    if (const auto facts = os::FactsOf(path)) {
+      entries.push_back({std::move(path), facts->modified_ns, facts->size});
+    }
   }
   std::ranges::sort(entries, std::greater(), &Entry::used);
   uint64_t total = 0;
   for (const Entry& entry : entries) {
     total += entry.bytes;
-    if (total > max_bytes_) fs::remove(entry.path, error);
+    if (total > max_bytes_) os::RemoveFile(entry.path);
   }
 }
 

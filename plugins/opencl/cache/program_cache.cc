@@ -6,7 +6,8 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
-#include "plugins/opencl/cache/files.h"
+#include "base/os/file_system.h"
+#include "plugins/opencl/cache/fingerprint.h"
 #include "plugins/opencl/kernels/sources.h"
 
 namespace quern::opencl {
@@ -148,8 +149,8 @@ Status ProgramCache::Dump(const std::string& key, const ProgramText& text,
     if (folder.empty()) continue;
     const std::string comment = absl::StrReplaceAll(options, {{"\n", " "}, {"\r", " "}});
     QUERN_TRY(
-        WriteFile(absl::StrCat(folder, "/", text.name, "-", key.substr(key.size() - 12), ".cl"),
-                  absl::StrCat("// Options: ", comment, "\n\n", text.source)));
+        os::WriteFile(absl::StrCat(folder, "/", text.name, "-", key.substr(key.size() - 12), ".cl"),
+                      absl::StrCat("// Options: ", comment, "\n\n", text.source)));
   }
   return OkStatus();
 }
@@ -179,11 +180,11 @@ Status ProgramCache::SaveBinaries(const std::string& path) const {
   for (const auto& [key, program] : Built()) {
     QUERN_ASSIGN(archive[key], BinaryOf(context_.device(), program));
   }
-  return WriteFile(path, SerializeArchive(archive));
+  return os::WriteFile(path, SerializeArchive(archive));
 }
 
 StatusOr<size_t> ProgramCache::LoadBinaries(const std::string& path) {
-  QUERN_ASSIGN(const std::string bytes, ReadFile(path));
+  QUERN_ASSIGN(const std::string bytes, os::ReadFile(path));
   StatusOr<BinaryArchive> archive = ParseArchive(bytes);
   QUERN_TRY(InContext(archive.status(), absl::StrCat("cannot load \"", path, "\"")));
   const size_t usable = std::ranges::count_if(

@@ -42,6 +42,7 @@ cc_library(
     hdrs = ["driver.h"],
     deps = [
         "//base:error",
+        "//base/os:library",
         "//third_party:opencl_headers",
     ],
 )

@@ -1,23 +1,17 @@
 #include "plugins/opencl/driver/driver.h"
 
 #include <CL/cl_icd.h>
-#include <dlfcn.h>
+
+#include "base/os/library.h"
 
 namespace quern::opencl {
 namespace {
 
-constexpr int kOpenFlags = RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE;
 constexpr cl_int kNvidiaIllegalAccess = -9999;
 
 // Every object of an installable driver starts with a pointer to the driver's functions.
 const cl_icd_dispatch& DispatchOf(const void* object) {
   return **static_cast<const cl_icd_dispatch* const*>(object);
-}
-
-template <typename Function>
-bool FindSymbol(void* library, const char* name, Function& function) {
-  function = reinterpret_cast<Function>(dlsym(library, name));
-  return function != nullptr;
 }
 
 std::string CodeName(cl_int code) {
@@ -83,19 +77,20 @@ quern_code Classify(cl_int code) {
 }  // namespace
 
 StatusOr<std::shared_ptr<const Driver>> Driver::OpenLoader() {
-  void* library = dlopen("libOpenCL.so.1", kOpenFlags);
-  if (library == nullptr) {
-    return Error(QUERN_UNAVAILABLE, "the OpenCL ICD loader cannot be loaded (", dlerror(), ")");
+  const StatusOr<os::Library> library = os::Library::Open(os::kOpenClLoader);
+  if (!library.ok()) {
+    return Error(QUERN_UNAVAILABLE, "the OpenCL ICD loader cannot be loaded (",
+                 library.status().message(), ")");
   }
   auto driver = std::make_shared<Driver>();
-#define FIND(name)                                                                              \
-  if (!FindSymbol(library, #name, driver->name)) {                                              \
-    return Error(QUERN_UNAVAILABLE, "libOpenCL.so.1 lacks " #name ", so it is older than 1.2"); \
+#define FIND(name)                                             \
+  if (!library->Find(#name, driver->name)) {                   \
+    return Error(QUERN_UNAVAILABLE, os::kOpenClLoader,         \
+                 " lacks " #name ", so it is older than 1.2"); \
   }
   QUERN_OPENCL_FUNCTIONS(FIND)
 #undef FIND
-  FindSymbol(library, "clCreateCommandQueueWithProperties",
-             driver->clCreateCommandQueueWithProperties);
+  library->Find("clCreateCommandQueueWithProperties", driver->clCreateCommandQueueWithProperties);
   return driver;
 }
 
@@ -110,11 +105,11 @@ std::shared_ptr<const Driver> Driver::Behind(const void* object) {
 }
 
 StatusOr<std::shared_ptr<const Driver>> Driver::OpenLibrary(const std::string& path) {
-  void* library = dlopen(path.c_str(), kOpenFlags);
-  if (library == nullptr) return Error(QUERN_UNAVAILABLE, dlerror());
+  const StatusOr<os::Library> library = os::Library::Open(path);
+  if (!library.ok()) return Error(QUERN_UNAVAILABLE, library.status().message());
   void* (*find_extension)(const char*) = nullptr;
   clIcdGetPlatformIDsKHR_fn get_platforms = nullptr;
-  if (FindSymbol(library, "clGetExtensionFunctionAddress", find_extension)) {
+  if (library->Find("clGetExtensionFunctionAddress", find_extension)) {
     get_platforms =
         reinterpret_cast<clIcdGetPlatformIDsKHR_fn>(find_extension("clIcdGetPlatformIDsKHR"));
   }
@@ -129,9 +124,7 @@ StatusOr<std::shared_ptr<const Driver>> Driver::OpenLibrary(const std::string& p
 }
 
 std::string LibraryOf(cl_platform_id platform) {
-  Dl_info info = {};
-  const bool found = dladdr(reinterpret_cast<void*>(DispatchOf(platform).clBuildProgram), &info);
-  return found ? info.dli_fname : "";
+  return os::LibraryPathOf(reinterpret_cast<void*>(DispatchOf(platform).clBuildProgram));
 }
 
 Status Check(cl_int code, std::string_view action) {

@@ -28,7 +28,8 @@ cc_library(
     deps = [
         ":launch",
         "//base:error",
-        "//plugins/opencl/cache:files",
+        "//base/os:file_system",
+        "//base/os:path",
         "@com_google_absl//absl/algorithm:container",
         "@com_google_absl//absl/strings",
     ],

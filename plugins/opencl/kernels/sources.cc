@@ -1,19 +1,17 @@
 #include "plugins/opencl/kernels/sources.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <optional>
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "plugins/opencl/cache/files.h"
+#include "base/os/file_system.h"
+#include "base/os/path.h"
 
 namespace quern::opencl {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 constexpr size_t kMaxSourceBytes = 16 << 20;
@@ -77,7 +75,8 @@ class Composer {
       QUERN_TRY(Expand({"source", std::string(splice_), false}));
       return source_;
     }
-    QUERN_ASSIGN(const std::optional<File> root, Find(file, {fs::path(file).root_path()}));
+    const std::string_view folder = os::IsAbsolute(file) ? os::FolderOf(file) : "";
+    QUERN_ASSIGN(const std::optional<File> root, Find(file, {folder}));
     if (!root) return Error(QUERN_NOT_FOUND, "there is no kernel file \"", file, "\"");
     QUERN_TRY(Expand(*root));
     return spliced_ || splice_.empty() ? source_ : absl::StrCat(splice_, "\n", source_);
@@ -91,12 +90,11 @@ class Composer {
   };
 
   static StatusOr<std::optional<File>> Find(std::string_view name,
-                                            std::initializer_list<fs::path> folders) {
-    for (const fs::path& folder : folders) {
-      std::error_code ignored;
-      if (folder.empty() || !fs::is_regular_file(folder / name, ignored)) continue;
-      const std::string path = fs::weakly_canonical(folder / name, ignored);
-      QUERN_ASSIGN(std::string text, ReadFile(path));
+                                            std::initializer_list<std::string_view> folders) {
+    for (const std::string_view folder : folders) {
+      if (folder.empty() || !os::IsFile(os::JoinPath(folder, name))) continue;
+      QUERN_ASSIGN(const std::string path, os::RealPath(os::JoinPath(folder, name)));
+      QUERN_ASSIGN(std::string text, os::ReadFile(path));
       return File{path, std::move(text), false};
     }
     for (const SourceFile& file : EmbeddedSources()) {
@@ -145,7 +143,7 @@ class Composer {
     const std::optional<std::string_view> quoted = Directive(line, "include");
     if (!quoted || quoted->size() < 3) return std::nullopt;
     const std::string_view name = quoted->substr(1, quoted->size() - 2);
-    if (!includer.embedded) return Find(name, {fs::path(includer.path).parent_path(), folder_});
+    if (!includer.embedded) return Find(name, {os::FolderOf(includer.path), folder_});
     if (name != "splice") return Find(name, {});
     spliced_ = true;
     return File{"splice", std::string(splice_), false};
@@ -153,14 +151,14 @@ class Composer {
 
   // Makes the driver's log name the file and line that the author sees.
   void MarkLine(const File& file, size_t line) {
-    std::string name = fs::path(file.path).filename();
+    std::string name(os::NameOf(file.path));
     absl::c_replace_if(
         name, [](char c) { return !absl::ascii_isprint(c) || c == '"' || c == '\\'; }, '_');
     absl::StrAppend(&source_, "#line ", line, " \"", name, "\"\n");
   }
 
   std::string_view splice_;
-  fs::path folder_;
+  std::string_view folder_;
   std::string source_;
   std::vector<std::string> open_;
   std::vector<std::string> guarded_;
@@ -175,17 +173,13 @@ StatusOr<std::string> ComposeSource(const KernelSpec& spec, const std::string& f
 
 StatusOr<std::string> FindKernelFile(std::string_view entry, const std::string& folder) {
   if (!folder.empty()) {
-    std::error_code error;
-    std::vector<fs::path> paths(fs::directory_iterator(folder, error), {});
-    if (error) {
-      return Error(QUERN_NOT_FOUND, "cannot read the kernel folder \"", folder,
-                   "\": ", error.message());
-    }
-    absl::c_sort(paths);
-    for (const fs::path& path : paths) {
-      if (path.extension() != ".cl" || !fs::is_regular_file(path, error)) continue;
-      QUERN_ASSIGN(const std::string text, ReadFile(path));
-      if (DefinesKernel(text, entry)) return fs::absolute(path, error);
+    const StatusOr<std::vector<std::string>> names = os::ListFolder(folder);
+    if (!names.ok()) return Error(QUERN_NOT_FOUND, "kernel_dir: ", names.status().message());
+    for (const std::string& name : *names) {
+      const std::string path = os::JoinPath(folder, name);
+      if (!name.ends_with(".cl") || !os::IsFile(path)) continue;
+      QUERN_ASSIGN(const std::string text, os::ReadFile(path));
+      if (DefinesKernel(text, entry)) return os::AbsolutePath(path);
     }
   }
   for (const SourceFile& file : EmbeddedSources()) {

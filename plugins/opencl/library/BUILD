@@ -24,6 +24,7 @@ cc_library(
         "//base:error",
         "//base/ir:graph",
         "//base/ir:graph_abi",
+        "//base/os:file_system",
         "//plugins/opencl/cache:kernel",
         "//plugins/opencl/kernels:sources",
     ],

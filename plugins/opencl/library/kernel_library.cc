@@ -1,9 +1,9 @@
 #include "plugins/opencl/library/kernel_library.h"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "base/ir/graph_abi.h"
+#include "base/os/file_system.h"
 #include "plugins/opencl/kernels/sources.h"
 
 namespace quern::opencl {
@@ -31,7 +31,7 @@ StorageRef OrEmpty(const StorageRef& storage) {
 }  // namespace
 
 Status KernelLibrary::SetFolder(std::string folder) {
-  if (std::error_code error; !folder.empty() && !std::filesystem::is_directory(folder, error)) {
+  if (!folder.empty() && !os::IsFolder(folder)) {
     return Error(QUERN_NOT_FOUND, "the kernel folder \"", folder, "\" is not a folder");
   }
   const std::lock_guard lock(mutex_);

@@ -27,9 +27,9 @@ cc_library(
     ],
     deps = [
         "//base:error",
-        "//plugins/opencl/cache:files",
+        "//base/os:file_system",
+        "//base/os:path",
         "//third_party:json",
-        "@com_google_absl//absl/cleanup",
         "@com_google_absl//absl/strings",
     ],
 )

@@ -1,15 +1,10 @@
 #include "plugins/opencl/tuning/tuning_file.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
-
-#include <filesystem>
 #include <nlohmann/json.hpp>
 
-#include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
-#include "plugins/opencl/cache/files.h"
+#include "base/os/file_system.h"
+#include "base/os/path.h"
 
 namespace quern::opencl {
 namespace {
@@ -20,7 +15,7 @@ constexpr int kVersion = 1;
 constexpr int kMaxDepth = 32;  // Writing JSON recurses.
 
 StatusOr<Json> Read(const std::string& path) {
-  const StatusOr<std::string> text = ReadFile(path);
+  const StatusOr<std::string> text = os::ReadFile(path);
   if (absl::IsNotFound(text.status()) || (text.ok() && absl::StripAsciiWhitespace(*text).empty())) {
     return Json{{"version", kVersion}, {"devices", Json::object()}};
   }
@@ -62,18 +57,11 @@ StatusOr<Winners> ReadWinners(const std::string& path, const std::string& device
 Status AddWinners(const std::string& path, const std::string& device, const Winners& winners) {
   // The file is replaced, so it cannot hold the lock itself; its folder does. Where the folder
   // cannot be made, writing says why.
-  std::error_code ignored;
-  const std::filesystem::path folder = std::filesystem::absolute(path, ignored).parent_path();
-  std::filesystem::create_directories(folder, ignored);
-  const int lock = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  const absl::Cleanup unlock = [lock] {
-    if (lock >= 0) close(lock);
-  };
-  if (lock >= 0) flock(lock, LOCK_EX);
+  const os::FolderLock lock{std::string(os::FolderOf(os::AbsolutePath(path)))};
 
   QUERN_ASSIGN(Json root, Read(path));
   for (const auto& [key, variant] : winners) root["devices"][AsKey(device)][key] = variant;
-  return WriteFile(path, root.dump(2) + "\n");
+  return os::WriteFile(path, root.dump(2) + "\n");
 }
 
 }  // namespace quern::opencl

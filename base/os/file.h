@@ -1,0 +1,78 @@
+// Files that are held open.
+
+#ifndef QUERN_BASE_OS_FILE_H_
+#define QUERN_BASE_OS_FILE_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "base/error.h"
+#include "base/os/memory.h"
+
+namespace quern::os {
+
+// The system's handle of an open file, which no child program inherits.
+class FileHandle {
+ public:
+  explicit FileHandle(intptr_t native) : native_(native) {}
+  FileHandle(FileHandle&& other) noexcept : native_(std::exchange(other.native_, -1)) {}
+  ~FileHandle();
+
+  intptr_t get() const { return native_; }
+
+ private:
+  intptr_t native_;
+};
+
+// What the system says of a file without reading it.
+struct FileStamp {
+  bool operator==(const FileStamp&) const = default;
+
+  uint64_t id = 0;  // Tells it from the other files of its volume.
+  uint64_t size = 0;
+  int64_t modified_ns = 0;
+};
+
+// A regular file, open for reading. It stays readable when it is renamed or deleted. Safe to use
+// from several threads at once.
+class InputFile {
+ public:
+  static StatusOr<InputFile> Open(const std::string& path);
+
+  StatusOr<FileStamp> Stamp() const;
+
+  // Returns the count of bytes, which is less than `size` only at the end of the file.
+  StatusOr<size_t> ReadAt(uint64_t offset, size_t size, void* destination) const;
+
+  // Its first `size` bytes, which are at least one.
+  StatusOr<Pages> Map(size_t size) const;
+
+ private:
+  InputFile(std::string path, FileHandle handle)
+      : path_(std::move(path)), handle_(std::move(handle)) {}
+
+  std::string path_;
+  FileHandle handle_;
+};
+
+// A file that any number of threads and processes add to, with no lock and no buffer.
+class AppendFile {
+ public:
+  // Makes it if need be. An error reads "cannot `action` "PATH": REASON".
+  static StatusOr<AppendFile> Open(const std::string& path, std::string_view action);
+
+  // Writes the pieces together, and allocates nothing. What cannot be written is dropped.
+  void AppendLine(std::string_view prefix, std::string_view text) const;
+
+ private:
+  explicit AppendFile(FileHandle handle) : handle_(std::move(handle)) {}
+
+  FileHandle handle_;
+};
+
+}  // namespace quern::os
+
+#endif  // QUERN_BASE_OS_FILE_H_

@@ -1,0 +1,67 @@
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <iterator>
+
+#include "base/os/file.h"
+#include "base/os/posix.h"
+
+namespace quern::os {
+
+FileHandle::~FileHandle() {
+  if (native_ >= 0) close(native_);
+}
+
+StatusOr<InputFile> InputFile::Open(const std::string& path) {
+  // O_NONBLOCK, or opening a pipe would wait for a writer.
+  FileHandle handle(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  struct stat info = {};
+  if (handle.get() < 0 || fstat(handle.get(), &info) != 0) return FileError("open", path);
+  if (S_ISREG(info.st_mode)) return InputFile(path, std::move(handle));
+  return Error(QUERN_BAD_FILE, "\"", path, "\" is ",
+               S_ISDIR(info.st_mode) ? "a folder" : "a pipe or a device", ", not a file");
+}
+
+StatusOr<FileStamp> InputFile::Stamp() const {
+  struct stat info = {};
+  if (fstat(handle_.get(), &info) != 0) return FileError("read", path_);
+  return FileStamp{info.st_ino, static_cast<uint64_t>(info.st_size), Nanoseconds(info.st_mtim)};
+}
+
+StatusOr<size_t> InputFile::ReadAt(uint64_t offset, size_t size, void* destination) const {
+  size_t done = 0;
+  while (done < size) {
+    const ssize_t count = pread(handle_.get(), static_cast<char*>(destination) + done, size - done,
+                                static_cast<off_t>(offset + done));
+    if (count == 0) break;
+    if (count < 0 && errno != EINTR) return FileError("read", path_);
+    done += std::max<ssize_t>(count, 0);
+  }
+  return done;
+}
+
+StatusOr<Pages> InputFile::Map(size_t size) const {
+  void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, handle_.get(), 0);
+  if (address == MAP_FAILED) return FileError("map", path_);
+  return Pages(address, {size});
+}
+
+StatusOr<AppendFile> AppendFile::Open(const std::string& path, std::string_view action) {
+  FileHandle handle(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
+  if (handle.get() < 0) return FileError(action, path);
+  return AppendFile(std::move(handle));
+}
+
+void AppendFile::AppendLine(std::string_view prefix, std::string_view text) const {
+  const auto piece = [](std::string_view bytes) {
+    return iovec{const_cast<char*>(bytes.data()), bytes.size()};
+  };
+  const iovec pieces[] = {piece(prefix), piece(text), piece("\n")};
+  [[maybe_unused]] const ssize_t written = writev(handle_.get(), pieces, std::size(pieces));
+}
+
+}  // namespace quern::os

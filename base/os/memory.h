@@ -1,0 +1,36 @@
+// Memory from the system: for data, and for generated code.
+
+#ifndef QUERN_BASE_OS_MEMORY_H_
+#define QUERN_BASE_OS_MEMORY_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "base/error.h"
+
+namespace quern::os {
+
+inline constexpr size_t kCacheLine = 64;
+
+// Aligned to a cache line; null on failure. Large blocks get huge pages, which saves page faults
+// when a model loads and TLB misses when it runs.
+void* AllocateAligned(size_t size);
+void FreeAligned(void* memory, size_t size);
+
+struct PageDeleter {
+  void operator()(void* pages) const;
+
+  size_t size = 0;
+};
+
+// Whole pages of the address space.
+using Pages = std::unique_ptr<void, PageDeleter>;
+
+// A copy of machine code, ready to be called. Its pages are never writable and executable at once.
+StatusOr<Pages> MapExecutable(std::span<const uint8_t> code);
+
+}  // namespace quern::os
+
+#endif  // QUERN_BASE_OS_MEMORY_H_

@@ -1,0 +1,38 @@
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <climits>
+#include <csignal>
+#include <utility>
+
+#include "absl/cleanup/cleanup.h"
+#include "base/os/thread.h"
+
+namespace quern::os {
+
+std::thread StartThread(std::function<void()> body) {
+  // A new thread inherits the mask. Faults and the profiler's signal are meant for the thread.
+  sigset_t blocked, before;
+  sigfillset(&blocked);
+  for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGPROF}) sigdelset(&blocked, fault);
+  pthread_sigmask(SIG_BLOCK, &blocked, &before);
+  const absl::Cleanup restore = [&] { pthread_sigmask(SIG_SETMASK, &before, nullptr); };
+  return std::thread([body = std::move(body)] {
+    pthread_setname_np(pthread_self(), "quern");
+    body();
+  });
+}
+
+void SpinPause() { __builtin_ia32_pause(); }
+
+void WaitWhileEqual(std::atomic<uint32_t>& word, uint32_t value) {
+  syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, value, nullptr, nullptr, 0);
+}
+
+void WakeAll(std::atomic<uint32_t>& word) {
+  syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, INT_MAX, nullptr, nullptr, 0);
+}
+
+}  // namespace quern::os
