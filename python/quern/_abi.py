@@ -39,6 +39,16 @@ Tensor = _struct(
     offset=c_size_t,
     strides=POINTER(c_int64),
 )
+CompileArgs = _struct(
+    "quern_compile_args",
+    output_count=c_size_t,
+    output_names=POINTER(c_char_p),
+    fixed_count=c_size_t,
+    fixed_names=POINTER(c_char_p),
+    fixed_values=POINTER(POINTER(Tensor)),
+    overridden_count=c_size_t,
+    overridden_names=POINTER(c_char_p),
+)
 _DeviceInfo = _struct(
     "quern_device_info",
     target=c_char_p,
@@ -130,11 +140,12 @@ graph_load = fallible("graph_load", c_char_p, c_void_p, _OUT)
 graph_load_memory = fallible("graph_load_memory", c_char_p, c_size_t, c_void_p, _OUT)
 graph_release = function("graph_release", None, _HANDLE)
 graph_input = function("graph_input", POINTER(_Port), _HANDLE, c_size_t)
+graph_optional_input = function("graph_optional_input", POINTER(_Port), _HANDLE, c_size_t)
 graph_output = function("graph_output", POINTER(_Port), _HANDLE, c_size_t)
 graph_metadata_key = function("graph_metadata_key", c_char_p, _HANDLE, c_size_t)
 graph_metadata = function("graph_metadata", c_char_p, _HANDLE, c_char_p)
 
-program_compile = fallible("program_compile", _HANDLE, _HANDLE, c_void_p, _OUT)
+program_compile = fallible("program_compile", _HANDLE, _HANDLE, POINTER(CompileArgs), _OUT)
 program_release = function("program_release", None, _HANDLE)
 program_device = function("program_device", POINTER(_DeviceInfo), _HANDLE)
 

@@ -4,7 +4,7 @@ import ctypes
 import itertools
 import os
 import weakref
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -117,6 +117,9 @@ class Graph(Handle):
         else:
             super().__init__(_abi.graph_load, _abi.graph_release, encode(os.fspath(model)), None)
         self.inputs = [_port(port.contents) for port in self._each(_abi.graph_input)]
+        self.optional_inputs = [
+            _port(port.contents) for port in self._each(_abi.graph_optional_input)
+        ]
         self.outputs = [_port(port.contents) for port in self._each(_abi.graph_output)]
 
     def metadata(self) -> dict[str, str]:
@@ -125,8 +128,14 @@ class Graph(Handle):
 
 
 class Program(Handle):
-    def __init__(self, engine: Engine, graph: Graph) -> None:
-        super().__init__(_abi.program_compile, _abi.program_release, engine, graph, None)
+    def __init__(self, engine: Engine, graph: Graph, overridden: Sequence[str] = ()) -> None:
+        """`overridden` are the optional inputs that will be bound, in place of their defaults."""
+        args = _abi.CompileArgs(
+            ctypes.sizeof(_abi.CompileArgs),
+            overridden_count=len(overridden),
+            overridden_names=(ctypes.c_char_p * len(overridden))(*map(encode, overridden)),
+        )
+        super().__init__(_abi.program_compile, _abi.program_release, engine, graph, args)
         self.device = _device(_abi.program_device(self).contents)
 
 

@@ -4,8 +4,8 @@ import os
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,9 @@ from quern.options import RunOptions, SessionOptions
 from quern.providers import CPU, Provider, choose, provider_name
 
 _ONNX_TYPE_NAMES = {"float32": "float", "float64": "double"}
+
+# A session compiles a program for each set of optional inputs that it is fed, and keeps so many.
+_REMEMBERED_OVERRIDES = 16
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,20 @@ class ModelMetadata:
     version: int
     custom_metadata_map: dict[str, str]
     graph_description: str = ""
+
+
+@dataclass(frozen=True)
+class _Pool:
+    """A program, the inputs that it takes, and its runners that no thread is using."""
+
+    program: Program
+    inputs: list[Port]
+    idle: list[Runner] = field(default_factory=list)
+
+
+def _compile_pool(engine: Engine, graph: Graph, overridden: tuple[str, ...] = ()) -> _Pool:
+    optional = [port for port in graph.optional_inputs if port.name in overridden]
+    return _Pool(Program(engine, graph, overridden), graph.inputs + optional)
 
 
 def _node_arg(port: Port) -> NodeArg:
@@ -111,9 +128,10 @@ class InferenceSession:
         )
 
     def _compile(self, options: dict[str, object]) -> None:
-        self._program = Program(Engine(**options), self._graph)
+        compile_pool = partial(_compile_pool, Engine(**options), self._graph)
+        self._with_defaults = compile_pool()
+        self._with_overrides = lru_cache(_REMEMBERED_OVERRIDES)(compile_pool)
         self._options = options
-        self._idle: list[Runner] = []
 
     def __reduce__(self) -> tuple[Any, ...]:
         keywords: dict[str, Any] = self._options
@@ -121,10 +139,14 @@ class InferenceSession:
 
     @property
     def device(self) -> Device:
-        return self._program.device
+        return self._with_defaults.program.device
 
     def get_inputs(self) -> list[NodeArg]:
         return [_node_arg(port) for port in self._graph.inputs]
+
+    def get_overridable_initializers(self) -> list[NodeArg]:
+        """The inputs that have a default, and so may be left out of a feed."""
+        return [_node_arg(port) for port in self._graph.optional_inputs]
 
     def get_outputs(self) -> list[NodeArg]:
         return [_node_arg(port) for port in self._graph.outputs]
@@ -172,18 +194,19 @@ class InferenceSession:
         run_options: RunOptions | None = None,
     ) -> list[np.ndarray]:
         """Returns the named outputs, or all of them, as arrays that belong to the caller."""
-        if self.device.target != "cpu" and self._program.inherited:
+        if self.device.target != "cpu" and self._with_defaults.program.inherited:
             raise errors.QuernError(
                 f"this session's {self.device.target} device belongs to the process that this one "
                 "was forked from; start workers with multiprocessing's 'spawn' method"
             )
         if output_names:
             _check_names("output", output_names, self._graph.outputs)
-        feed = self._complete(input_feed)
+        pool = self._pool_for(input_feed)
+        feed = {port.name: _dense(input_feed[port.name], port) for port in pool.inputs}
         try:
-            runner = self._idle.pop()
+            runner = pool.idle.pop()
         except IndexError:
-            runner = Runner(self._program, self._outputs)
+            runner = Runner(pool.program, self._outputs)
         try:
             started = time.perf_counter()
             with run_options._watching(runner.instance) if run_options else nullcontext():
@@ -191,14 +214,15 @@ class InferenceSession:
             if trace := self._trace:
                 trace.add(started, runner.instance.steps())
         finally:
-            self._idle.append(runner)
+            pool.idle.append(runner)
         return [results[name] for name in output_names or self._outputs]
 
-    def _complete(self, feed: Mapping[str, Any]) -> dict[str, np.ndarray]:
-        """Returns every input, in the model's order."""
-        inputs = self._graph.inputs
-        if feed.keys() != self._input_names:
-            _check_names("input", list(feed), inputs)
-            missing = [port.name for port in inputs if port.name not in feed]
+    def _pool_for(self, feed: Mapping[str, Any]) -> _Pool:
+        """Defaults that are not fed stay constants, which are folded and packed."""
+        if feed.keys() == self._input_names:
+            return self._with_defaults
+        inputs, optional = self._graph.inputs, self._graph.optional_inputs
+        _check_names("input", list(feed), inputs + optional)
+        if missing := [port.name for port in inputs if port.name not in feed]:
             raise errors.InvalidArgumentError(f"the feed lacks the model's inputs {missing}")
-        return {port.name: _dense(feed[port.name], port) for port in inputs}
+        return self._with_overrides(tuple(port.name for port in optional if port.name in feed))

@@ -119,6 +119,29 @@ def test_shapes_may_depend_on_elements():
         assert_array_equal(reshape.run(None, {"x": A, "shape": shape})[0], A.reshape(shape))
 
 
+def test_an_initializer_that_is_an_input_may_be_fed(monkeypatch):
+    model = parse(
+        "(float[2, 3] x, float[n] w, float b) => (float[2, 3] y)"
+        "<float[1] w = {2}, float b = {1}> { t = Mul(x, w) y = Add(t, b) }"
+    )
+    session = quern.InferenceSession(model)
+    assert [port.name for port in session.get_inputs()] == ["x"]
+    assert session.get_overridable_initializers() == [
+        quern.NodeArg("w", "tensor(float)", ["n"]),
+        quern.NodeArg("b", "tensor(float)", []),
+    ]
+    for _ in range(2):
+        assert_array_equal(session.run(None, {"x": A, "w": A[1]})[0], A * A[1] + 1)
+        assert_array_equal(session.run(None, {"b": 4, "w": [3], "x": A})[0], A * 3 + 4)
+        assert_array_equal(session.run(None, {"x": A})[0], A * 2 + 1)
+        monkeypatch.setattr(quern.session, "Program", None)  # Nothing more is compiled.
+    assert_array_equal(session.run(None, {"x": A, "w": A[0]})[0], A * A[0] + 1)
+    with pytest.raises(quern.InvalidArgumentError, match="lacks.*'x'"):
+        session.run(None, {"w": [3]})
+    with pytest.raises(quern.InvalidArgumentError, match='"w" is float32 2x3'):
+        session.run(None, {"x": A, "w": A})
+
+
 def test_threads_share_a_session(classifier, images):
     session = quern.InferenceSession(classifier, threads=1)
     feeds = [{"images": images * (i / 32)} for i in range(32)]

@@ -50,6 +50,11 @@ StatusOr<quern::ProgramOptions> ReadCompileArgs(const quern_compile_args* given)
     value->name = args.fixed_names[i];
     options.fixed.push_back(*std::move(value));
   }
+  for (size_t i = 0; i < args.overridden_count; ++i) {
+    QUERN_REQUIRE(args.overridden_names);
+    QUERN_REQUIRE(args.overridden_names[i]);
+    options.overridden.emplace_back(args.overridden_names[i]);
+  }
   return options;
 }
 
@@ -68,6 +73,9 @@ quern_graph::quern_graph(Model model, quern::CustomOperators custom)
             .dim_names = names.data()};
   };
   for (const quern::Port& port : this->model.inputs) inputs.push_back(describe(port));
+  for (const auto& input : this->model.optional_inputs) {
+    optional_inputs.push_back(describe(input.port));
+  }
   for (const quern::Port& port : this->model.outputs) outputs.push_back(describe(port));
 }
 
@@ -101,6 +109,11 @@ size_t quern_graph_output_count(const quern_graph* graph) {
 
 const quern_port* quern_graph_input(const quern_graph* graph, size_t index) {
   return index < quern_graph_input_count(graph) ? &graph->inputs[index] : nullptr;
+}
+
+const quern_port* quern_graph_optional_input(const quern_graph* graph, size_t index) {
+  if (graph == nullptr || index >= graph->optional_inputs.size()) return nullptr;
+  return &graph->optional_inputs[index];
 }
 
 const quern_port* quern_graph_output(const quern_graph* graph, size_t index) {

@@ -42,7 +42,7 @@ struct quern_graph {
   const quern::Model model;
   const quern::CustomOperators custom;
 
-  std::vector<quern_port> inputs, outputs;
+  std::vector<quern_port> inputs, optional_inputs, outputs;
   std::deque<std::vector<const char*>> dim_names;
 
   // Few callers look at nodes, so they are exported on demand.

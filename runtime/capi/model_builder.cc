@@ -131,7 +131,9 @@ StatusOr<std::vector<ValueId>> ModelBuilder::Import(const Model& model,
     model_.graph.nodes.push_back(
         {node.op, node.name, renumber(node.inputs), renumber(node.outputs), node.attributes});
   }
-  for (const ValueId value : model.defaults) model_.defaults.push_back(numbers[value]);
+  for (const auto& [port, value] : model.optional_inputs) {
+    model_.optional_inputs.push_back({port, numbers[value]});
+  }
   if (model_.metadata.empty()) model_.metadata = model.metadata;
   custom_.insert(custom_.end(), custom.begin(), custom.end());
   return renumber(model.graph.outputs);

@@ -16,11 +16,32 @@ namespace {
 // Marks a failure that is a device's own, which another device might not have.
 constexpr char kDeviceFailed[] = "quern.device_failed";
 
-Status FixInputs(const Model& model, const std::vector<Value>& fixed, Graph& graph) {
+// Makes ordinary inputs of optional ones.
+Status OverrideDefaults(const std::vector<std::string>& names, Model& model) {
+  std::vector<Port> ports;
+  for (const OptionalInput& input : model.optional_inputs) ports.push_back(input.port);
+  const Ports optional("optional input", std::move(ports));
+  for (const std::string& name : names) {
+    QUERN_ASSIGN(const size_t index, optional.Find(name.c_str()));
+    const auto& [port, id] = model.optional_inputs[index];
+    Value& value = model.graph.values[id];
+    if (std::ranges::count(model.inputs, name, &Port::name) != 0) {
+      return Error(QUERN_INVALID_ARGUMENT, "input \"", name, "\" would be bound twice");
+    }
+    value = {value.name, {}, nullptr};
+    model.graph.inputs.push_back(id);
+    model.inputs.push_back(port);
+  }
+  return OkStatus();
+}
+
+// An optional input may be fixed to any shape, whatever the model declares.
+Status FixInputs(const std::vector<Value>& fixed, Model& model) {
+  Graph& graph = model.graph;
   std::vector<Port> ports = model.inputs;
   std::vector<ValueId> values = graph.inputs;
-  for (const ValueId value : model.defaults) {
-    ports.push_back({graph.values[value].name, graph.type(value).element, std::nullopt, {}});
+  for (const auto& [port, value] : model.optional_inputs) {
+    ports.push_back({port.name, port.type, std::nullopt, {}});
     values.push_back(value);
   }
   const Ports inputs("input", std::move(ports));
@@ -32,9 +53,9 @@ Status FixInputs(const Model& model, const std::vector<Value>& fixed, Graph& gra
   return OkStatus();
 }
 
-StatusOr<std::vector<Port>> ChooseOutputs(const Model& model, const std::vector<std::string>& names,
-                                          Graph& graph) {
+StatusOr<std::vector<Port>> ChooseOutputs(const std::vector<std::string>& names, Model& model) {
   if (names.empty()) return model.outputs;
+  Graph& graph = model.graph;
   std::map<std::string_view, ValueId> values;
   for (size_t value = 0; value < graph.values.size(); ++value) {
     values[graph.values[value].name] = value;
@@ -87,22 +108,23 @@ Program::Program(std::shared_ptr<Engine> engine, CustomOperators custom)
       device_(engine_->device()),
       stages_(engine_->options().Int("plan_limit")) {}
 
-Status Program::Tailor(const Model& model, const ProgramOptions& options) {
-  Graph graph = model.graph;
-  QUERN_TRY(FixInputs(model, options.fixed, graph));
-  QUERN_ASSIGN(std::vector<Port> outputs, ChooseOutputs(model, options.outputs, graph));
+Status Program::Tailor(Model model, const ProgramOptions& options) {
+  QUERN_TRY(OverrideDefaults(options.overridden, model));
+  QUERN_TRY(FixInputs(options.fixed, model));
+  QUERN_ASSIGN(std::vector<Port> outputs, ChooseOutputs(options.outputs, model));
   outputs_ = Ports("output", std::move(outputs));
 
+  Graph& graph = model.graph;
   std::vector<size_t> open;
   for (size_t i = 0; i < graph.inputs.size(); ++i) {
     if (graph.constant(graph.inputs[i]) == nullptr) open.push_back(i);
   }
   const std::vector<bool> needed = Prune(graph);
   std::vector<Port> inputs;
-  graph.inputs.clear();
+  const std::vector<ValueId> declared = std::exchange(graph.inputs, {});
   for (const size_t i : open) {
-    if (needed[model.graph.inputs[i]]) {
-      graph.inputs.push_back(model.graph.inputs[i]);
+    if (needed[declared[i]]) {
+      graph.inputs.push_back(declared[i]);
       needed_inputs_.push_back(inputs.size());
     }
     inputs.push_back(model.inputs[i]);

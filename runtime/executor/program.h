@@ -23,8 +23,9 @@
 namespace quern {
 
 struct ProgramOptions {
-  std::vector<std::string> outputs;  // Any values of the graph; none means its own outputs.
-  std::vector<Value> fixed;          // Inputs, by name.
+  std::vector<std::string> outputs;     // Any values of the graph; none means its own outputs.
+  std::vector<Value> fixed;             // Inputs, by name.
+  std::vector<std::string> overridden;  // Optional inputs that are bound like the others.
   CustomOperators custom;
 };
 
@@ -61,7 +62,7 @@ class Program {
     std::shared_ptr<const Stage> stage;
   };
 
-  Status Tailor(const Model& model, const ProgramOptions& options);
+  Status Tailor(Model model, const ProgramOptions& options);
   Status CompileAhead();
   StatusOr<std::shared_ptr<const Stage>> Compile(const std::shared_ptr<const Device>& device,
                                                  const Routine& routine,

@@ -55,6 +55,14 @@ struct Context {
   }
 };
 
+// The default says more about the type than the declaration does, which nothing else checks.
+Port OptionalPort(Port declared, const TensorType& given) {
+  declared.type = given.element;
+  const auto fits = [](int64_t extent, int64_t actual) { return extent < 0 || extent == actual; };
+  if (declared.shape && std::ranges::equal(*declared.shape, given.shape, fits)) return declared;
+  return {declared.name, declared.type, std::nullopt, {}};
+}
+
 class Importer {
  public:
   Importer(const ModelProto& model, const LoadOptions& options, TensorReader& tensors)
@@ -94,7 +102,7 @@ class Importer {
   std::map<std::array<std::string_view, 3>, FunctionProto> functions_;
   std::unordered_map<std::string, int> name_counts_;
   int64_t node_count_ = 0;
-  std::vector<ValueId> defaults_;
+  std::vector<OptionalInput> optional_inputs_;
   std::set<std::string> missing_operators_;
   Status refusal_;
 };
@@ -105,7 +113,7 @@ StatusOr<Model> Importer::Run() {
   Model model;
   Scope scope(model.graph, "", nullptr);
   QUERN_TRY(AddGraph(proto, {.opset = model_.opset}, scope));
-  model.defaults = defaults_;
+  model.optional_inputs = std::move(optional_inputs_);
   for (const ValueInfoProto& input : proto.inputs) {
     if (model.inputs.size() == model.graph.inputs.size()) break;
     if (input.port.name == model.graph.values[model.graph.inputs[model.inputs.size()]].name) {
@@ -157,8 +165,8 @@ Status Importer::AddGraph(const GraphProto& proto, const Context& context, Scope
     if (initializer == kNoValue || initializer >= initializer_count) {
       QUERN_ASSIGN(graph.inputs.emplace_back(), scope.Define(name));
     } else if (context.nesting == 0 && model_.ir_version >= 4) {  // Until then, all were listed.
-      defaults_.push_back(initializer);
-      scope.MarkReplaceable(initializer);
+      if (!scope.MarkReplaceable(initializer)) continue;          // It is listed twice.
+      optional_inputs_.push_back({OptionalPort(input.port, graph.type(initializer)), initializer});
     }
   }
   QUERN_TRY(AddNodes(proto.nodes, context, scope));

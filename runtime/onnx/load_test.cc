@@ -81,8 +81,8 @@ TEST(Load, ReadsPortsAndMetadata) {
 
 TEST(Load, TakesAnInputWithAnInitializerForADefault) {
   const std::string graph = Initializer(Floats("w", {1})) + Input("w") + Input("x") + Output("w");
-  EXPECT_EQ(Load(File(graph)).defaults.size(), 1);
-  EXPECT_EQ(Load(File(graph, 8, 3)).defaults.size(), 0);
+  EXPECT_EQ(Load(File(graph)).optional_inputs.size(), 1);
+  EXPECT_EQ(Load(File(graph, 8, 3)).optional_inputs.size(), 0);
   EXPECT_THAT(Load(File(graph)).inputs, ElementsAre(testing::Field(&Port::name, "x")));
 }
 

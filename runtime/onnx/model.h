@@ -21,6 +21,12 @@ struct Port {
   std::vector<std::string> dim_names;  // One for each axis; empty where it has no name.
 };
 
+// A constant that the file also lists as an input: a default, which a caller may replace.
+struct OptionalInput {
+  Port port;
+  ValueId value;
+};
+
 // Nodes are spelled as in the newest ONNX, and have unique names. Operators of other domains are
 // "DOMAIN::NAME". Only constants have types.
 //
@@ -30,9 +36,7 @@ struct Port {
 struct Model {
   Graph graph;
   std::vector<Port> inputs, outputs;  // In step with the graph's.
-
-  // Constants that the file also lists as inputs: defaults, which a caller may replace.
-  std::vector<ValueId> defaults;
+  std::vector<OptionalInput> optional_inputs;
 
   std::vector<std::pair<std::string, std::string>> metadata;
 };

@@ -34,8 +34,8 @@ class Scope {
   // kNoValue for the empty name. A name from further out is given a value in this graph.
   StatusOr<ValueId> Find(std::string_view name);
 
-  // Has subgraphs capture a constant, where they would copy it.
-  void MarkReplaceable(ValueId constant) { replaceable_.insert(constant); }
+  // Has subgraphs capture a constant, where they would copy it. False if they already do.
+  bool MarkReplaceable(ValueId constant) { return replaceable_.insert(constant).second; }
 
   // The outer graph's values that were found, each with the value that stands for it here.
   const std::map<ValueId, ValueId>& captures() const { return captures_; }

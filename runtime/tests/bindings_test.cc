@@ -202,6 +202,38 @@ TEST_P(Bindings, WrongOutputsAreRefused) {
   EXPECT_EQ(y, (Floats{-1, -2, kUntouched}));
 }
 
+TEST_P(Bindings, AnOptionalInputTakesThePlaceOfItsDefault) {
+  const Graph graph = Load(OptionalGainModel());
+  const quern_port* port = quern_graph_optional_input(graph.get(), 0);
+  ASSERT_NE(port, nullptr);
+  EXPECT_STREQ(port->name, "gain");
+  EXPECT_EQ(Ints(port->shape, port->shape + port->rank), Ints{-1});
+  EXPECT_EQ(quern_graph_optional_input(graph.get(), 1), nullptr);
+  EXPECT_EQ(graph.inputs().size(), 1);
+  Instance usual = InstanceOf(graph);
+  EXPECT_EQ(Apply(usual, {1, 2}, {2}), (Floats{3, 6}));
+
+  const auto overriding = [&](const std::vector<const char*>& names) {
+    quern_compile_args args = {};
+    args.struct_size = sizeof(args);
+    args.overridden_count = names.size();
+    args.overridden_names = names.data();
+    return Program(engine, graph, &args);
+  };
+  Instance instance(overriding({"gain"}));
+  const Floats x = {1, 2};
+  instance.SetInput("x", {x, {2}});
+  EXPECT_FAILS(QUERN_FAILED_PRECONDITION, R"("gain" is not bound)", instance.Run());
+  for (const Floats& gain : {Floats{5}, Floats{7, 9}}) {
+    instance.SetInput("gain", {gain, {std::ssize(gain)}});
+    instance.Run();
+    EXPECT_EQ(FloatsOf(instance.Output()), (Floats{gain.front(), 2 * gain.back()}));
+  }
+  EXPECT_FAILS(QUERN_NOT_FOUND, R"(no optional input "x")", overriding({"x"}));
+  EXPECT_FAILS(QUERN_INVALID_ARGUMENT, "twice", overriding({"gain", "gain"}));
+  EXPECT_FAILS(QUERN_INVALID_ARGUMENT, "NULL", overriding({nullptr}));
+}
+
 TEST(Outputs, NeedAPlaceForEachElementHoweverFarTheyReach) {
   Instance instance(Program(Engine(), TwoOutputs({2, 3})));
   Floats y(32);

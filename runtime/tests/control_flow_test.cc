@@ -13,7 +13,7 @@ namespace {
 Program Fixing(const Engine& engine, const Graph& graph, const char* name, const Tensor& value) {
   const quern_tensor tensor = value.get();
   const quern_tensor* const values[] = {&tensor};
-  const quern_compile_args args = {sizeof(args), 0, nullptr, 1, &name, values};
+  const quern_compile_args args = {sizeof(args), 0, nullptr, 1, &name, values, 0, nullptr};
   return {engine, graph, &args};
 }
 
@@ -154,7 +154,7 @@ TEST_P(ControlFlow, FixingAnInputFoldsItsBranches) {
 
 TEST_P(ControlFlow, AnyValueMayBeAnOutputAndNeedsOnlyItsOwnInputs) {
   const char* name = "faded";
-  const quern_compile_args args = {sizeof(args), 1, &name, 0, nullptr, nullptr};
+  const quern_compile_args args = {sizeof(args), 1, &name, 0, nullptr, nullptr, 0, nullptr};
   Instance instance(Program(engine, Load(FilterModel()), &args));
   const Floats state = {2, 6};
   instance.SetInput("state", {state, {2}});

@@ -87,6 +87,13 @@ std::string ScanModel() {
                        IntsAttribute("scan_input_directions", {1})));
 }
 
+std::string OptionalGainModel() {
+  return File(Input("x") + Input("gain", Int(1, QUERN_FLOAT32) + Text(2, Text(1, Text(2, "n")))) +
+              Initializer(Tensor("gain", QUERN_FLOAT32, {1}) + Text(9, Raw(std::vector{3.0F}))) +
+              Output("y") +
+              IfPositive("y", Node("Mul", {"x", "gain"}, {"a"}), Node("Neg", {"x"}, {"b"})));
+}
+
 std::string FilterModel() {
   return File(PairInput("x") + PairInput("state") + Output("y") + Output("next") +
               Scalar("half", 0.5) + Node("Mul", {"state", "half"}, {"faded"}) +

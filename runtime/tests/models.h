@@ -27,6 +27,9 @@ std::string NestedLoopModel(int depth);
 // (start, rows) -> (total, totals): the running sums of the rows, from the last row up.
 std::string ScanModel();
 
+// (x, optional gain of any length, by default {3}) -> y: x * gain, in a branch of an If.
+std::string OptionalGainModel();
+
 // (x, state) -> (y, next), all of two elements: next = state / 2 + x; y = next, or -next if the
 // sum of x is negative.
 std::string FilterModel();

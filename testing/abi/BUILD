@@ -5,5 +5,5 @@ quern_user_test(
     srcs = ["abi_test.py"],
     data = [
         "surface.sh",
-    ] + glob(["v1/**"]),
+    ] + glob(["v1*/**"]),
 )

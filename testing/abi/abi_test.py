@@ -1,4 +1,7 @@
-"""Version 1 of both ABIs, as kept in v1/, against the installed tree. Nothing in v1/ may change."""
+"""Version 1 of both ABIs against the installed tree.
+
+v1/ keeps version 1.0, and v1_1/ what 1.1 added. Nothing in either may change.
+"""
 
 import os
 import re
@@ -56,6 +59,7 @@ def breaks(include, folder):
     checks = [
         attempt("abidiff", "--no-added-syms", V1 / "abi.xml", folder / "abi.xml"),
         attempt(*CC, f"-I{include}", "-fsyntax-only", V1 / "layout.c"),
+        attempt(*CC, f"-I{include}", "-fsyntax-only", HERE / "v1_1/additions.c"),
     ]
     return [check.stdout for check in checks if check.returncode] + [*macros(V1) - macros(include)]
 
@@ -82,6 +86,8 @@ def test_the_headers_keep_version_1(tmp_path):
         ("} quern_region;", "size_t more; } quern_region;"),
         ("stream, size_t count, const cl_event*", "stream, int count, const cl_event*"),
         ('"MaxOver"', '"Max"'),
+        ("  size_t overridden_count;", "  void* more;\n  size_t overridden_count;"),
+        ("optional_input(const quern_graph* graph, size_t", "optional_input(void* graph, size_t"),
     ],
 )
 def test_a_break_is_noticed(tmp_path, old, new):
@@ -101,12 +107,13 @@ def test_growth_is_allowed(tmp_path, old, new):
     assert breaks(edited(tmp_path, old, new), tmp_path) == []
 
 
-def test_the_library_exports_every_function_of_version_1():
+@pytest.mark.parametrize(("include", "least"), [(V1, 77), (INCLUDE, 78)], ids=["1.0", "today"])
+def test_the_library_exports_every_function(include, least):
     declared = re.findall(
-        r"^QUERN_API [^(]*(quern_\w+)\(", (V1 / "quern/quern.h").read_text(), re.M
+        r"^QUERN_API [^(]*(quern_\w+)\(", (include / "quern/quern.h").read_text(), re.M
     )
     symbols = run("nm", "--dynamic", "--defined-only", "--just-symbols", TREE / "lib/libquern.so.1")
-    assert len(declared) == 77
+    assert len(declared) >= least
     assert set(declared) <= set(symbols.split())
 
 
