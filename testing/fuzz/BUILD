@@ -58,6 +58,7 @@ cc_library(
         "//testing/onnx_cases:example",
         "//third_party:protozero",
         "//tools/arrays:formats",
+        "//tools/arrays:orientation",
         "@com_google_absl//absl/strings",
     ],
 )

@@ -3,12 +3,14 @@
 #include <cstdlib>
 #include <set>
 
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "runtime/onnx/test_writer.h"
 #include "testing/fuzz/targets.h"
 #include "testing/onnx_cases/example.h"
 #include "tools/arrays/npy.h"
+#include "tools/arrays/orientation.h"
 #include "tools/arrays/tensor_proto.h"
 
 namespace quern::fuzz {
@@ -37,6 +39,30 @@ Seeds ArraySeeds() {
     seeds.push_back(tools::SerializeNpy(onnx_cases::Patterned(type, {2, 3}, 0)));
   }
   return seeds;
+}
+
+// A JPEG or a PNG, which is accepted if it is to be turned.
+bool AcceptsOrientation(std::string_view input) {
+  const auto [low, high] =
+      std::minmax({tools::JpegOrientation(input), tools::PngOrientation(input)});
+  if (low < 1 || high > 8) std::abort();
+  return high > 1;
+}
+
+Seeds OrientationSeeds() {
+  using std::string_literals::operator""s;
+  const std::string tiff = "MM\0*\0\0\0\10\0\1\1\22\0\3\0\0\0\1\0\6\0\0"s;
+  const std::string keyword = "Raw profile type exif\0"s;
+  const std::string profile = "\nexif\n22\n" + absl::BytesToHexString(tiff);
+  const char size = profile.size();
+  const std::string deflated =
+      "\x78\1\1"s + size + '\0' + static_cast<char>(~size) + '\xff' + profile + "sum.";
+  const auto png = [](const char* type, const std::string& data) {
+    return "\x89PNG\r\n\x1a\n\0\0\0"s + static_cast<char>(data.size()) + type + data + "sum.";
+  };
+  return {"\xff\xd8\xff\xe0\0\2\xff\xff\xe1\0\36Exif\0\0"s + tiff, png("eXIf", tiff),
+          png("tEXt", keyword + profile), png("zTXt", keyword + '\0' + deflated),
+          png("iTXt", keyword + "\1\0en\0\0"s + deflated)};
 }
 
 // Lines of NAME=VALUE for an engine on the CPU, and after an empty line the attributes of a node.
@@ -77,6 +103,7 @@ Seeds OptionSeeds() {
 }  // namespace
 
 Target ArraysTarget() { return {"arrays", AcceptsArray, ArraySeeds}; }
+Target OrientationTarget() { return {"orientation", AcceptsOrientation, OrientationSeeds}; }
 Target OptionsTarget() { return {"options", AcceptsOptions, OptionSeeds}; }
 
 }  // namespace quern::fuzz

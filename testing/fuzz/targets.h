@@ -21,12 +21,14 @@ struct Target {
 
 Target OnnxTarget();  // From loading through to a run.
 Target ArraysTarget();
+Target OrientationTarget();
 Target OptionsTarget();
 Target TuningTarget();
 Target BinariesTarget();
 
 inline std::vector<Target> AllTargets() {
-  return {OnnxTarget(), ArraysTarget(), OptionsTarget(), TuningTarget(), BinariesTarget()};
+  return {OnnxTarget(),    ArraysTarget(), OrientationTarget(),
+          OptionsTarget(), TuningTarget(), BinariesTarget()};
 }
 
 }  // namespace quern::fuzz

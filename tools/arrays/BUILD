@@ -44,12 +44,24 @@ cc_library(
 )
 
 cc_library(
+    name = "orientation",
+    srcs = ["orientation.cc"],
+    hdrs = ["orientation.h"],
+    linkopts = ["-l:libstb.a"],
+    deps = [
+        "//third_party:stb",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_library(
     name = "image",
     srcs = ["image.cc"],
     hdrs = ["image.h"],
     linkopts = ["-l:libstb.a"],
     deps = [
         ":array",
+        ":orientation",
         "//third_party:stb",
     ],
 )

@@ -5,16 +5,16 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <memory>
 #include <utility>
 
 #include "tools/arrays/fail.h"
+#include "tools/arrays/orientation.h"
 
 namespace quern::tools {
 namespace {
-
-using std::string_view_literals::operator""sv;
 
 constexpr std::string_view kPngMagic = "\x89PNG";
 constexpr std::string_view kJpegMagic = "\xff\xd8\xff";
@@ -24,9 +24,19 @@ struct Picture {
   int width = 0;
   int height = 0;
   int channels = 0;
+  int sample_size = 1;  // 1 or 2 bytes.
   std::vector<uint8_t> pixels = {};
 
-  const uint8_t* At(int64_t y, int64_t x) const { return &pixels[(y * width + x) * channels]; }
+  int64_t pixel_size() const { return channels * sample_size; }
+  int brightest() const { return (1 << 8 * sample_size) - 1; }
+  const uint8_t* At(int64_t y, int64_t x) const { return &pixels[(y * width + x) * pixel_size()]; }
+
+  uint16_t Sample(size_t index) const {
+    if (sample_size == 1) return pixels[index];
+    uint16_t sample = 0;
+    std::memcpy(&sample, &pixels[2 * index], sizeof(sample));
+    return sample;
+  }
 };
 
 void CheckSize(int64_t width, int64_t height) {
@@ -44,54 +54,27 @@ Picture Decode(std::string_view file, int channels) {
   if (stbi_info_from_memory(bytes, size, &picture.width, &picture.height, &stored_channels) != 0) {
     CheckSize(picture.width, picture.height);
   }
-  const std::unique_ptr<stbi_uc, void (*)(void*)> pixels(
-      stbi_load_from_memory(bytes, size, &picture.width, &picture.height, &stored_channels,
-                            channels),
+  const auto load = [&](auto function) -> void* {
+    return function(bytes, size, &picture.width, &picture.height, &stored_channels, channels);
+  };
+  if (stbi_is_16_bit_from_memory(bytes, size) != 0) picture.sample_size = 2;
+  const std::unique_ptr<void, void (*)(void*)> pixels(
+      picture.sample_size == 2 ? load(stbi_load_16_from_memory) : load(stbi_load_from_memory),
       stbi_image_free);
   if (pixels == nullptr) {
     Fail("the picture is cut short or damaged, or of a rare kind (", stbi_failure_reason(), ")");
   }
-  picture.pixels.assign(pixels.get(),
-                        pixels.get() + int64_t{picture.width} * picture.height * channels);
+  const auto* const first = static_cast<const uint8_t*>(pixels.get());
+  picture.pixels.assign(first, first + picture.pixel_size() * picture.width * picture.height);
   return picture;
 }
 
-// 0 past the end of `bytes`.
-uint32_t ReadUnsigned(std::string_view bytes, size_t place, size_t size, bool big_endian) {
-  uint32_t value = 0;
-  for (size_t i = 0; i < size && place + size <= bytes.size(); ++i) {
-    value = value << 8 | static_cast<uint8_t>(bytes[place + (big_endian ? i : size - 1 - i)]);
-  }
-  return value;
-}
-
-// Cameras store pixels as the sensor lay, and say in an Exif tag, from 1 to 8, how that was.
-uint32_t JpegOrientation(std::string_view file) {
-  constexpr std::string_view kExif = "Exif\0\0"sv;
-  constexpr uint32_t kOrientationTag = 0x112;
-  for (size_t at = 2; at + 4 < file.size() && file[at] == '\xff';
-       at += 2 + ReadUnsigned(file, at + 2, 2, true)) {
-    if (!file.substr(at + 4).starts_with(kExif)) continue;
-    const std::string_view tiff = file.substr(at + 4 + kExif.size());
-    const auto read = [&](size_t place, size_t size) {
-      return ReadUnsigned(tiff, place, size, tiff.starts_with("MM"));
-    };
-    const size_t directory = read(4, 4);
-    for (size_t i = 0; i < read(directory, 2); ++i) {
-      const size_t entry = directory + 2 + 12 * i;
-      if (read(entry, 2) == kOrientationTag) return read(entry + 8, 2);
-    }
-    break;
-  }
-  return 1;
-}
-
-Picture Upright(Picture stored, uint32_t orientation) {
-  if (orientation < 2 || orientation > 8) return stored;
+Picture Upright(Picture stored, int orientation) {
+  if (orientation == 1) return stored;
   const bool transposed = orientation >= 5;
   const bool mirrored = orientation == 2 || orientation == 3 || orientation >= 7;
   const bool flipped = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
-  Picture result{stored.width, stored.height, stored.channels};
+  Picture result{stored.width, stored.height, stored.channels, stored.sample_size};
   if (transposed) std::swap(result.width, result.height);
   result.pixels.reserve(stored.pixels.size());
   for (int y = 0; y < result.height; ++y) {
@@ -100,7 +83,7 @@ Picture Upright(Picture stored, uint32_t orientation) {
       const int column = transposed ? y : x;
       const uint8_t* const pixel = stored.At(flipped ? stored.height - 1 - row : row,
                                              mirrored ? stored.width - 1 - column : column);
-      result.pixels.insert(result.pixels.end(), pixel, pixel + stored.channels);
+      result.pixels.insert(result.pixels.end(), pixel, pixel + stored.pixel_size());
     }
   }
   return result;
@@ -111,11 +94,12 @@ Picture Resized(Picture source, int64_t width, int64_t height) {
   if (width == source.width && height == source.height) return source;
   CheckSize(width, height);
   Picture result{static_cast<int>(width), static_cast<int>(height), source.channels,
-                 std::vector<uint8_t>(width * height * source.channels)};
-  if (stbir_resize_uint8_generic(source.pixels.data(), source.width, source.height, 0,
-                                 result.pixels.data(), result.width, result.height, 0,
-                                 source.channels, STBIR_ALPHA_CHANNEL_NONE, 0, STBIR_EDGE_CLAMP,
-                                 STBIR_FILTER_TRIANGLE, STBIR_COLORSPACE_LINEAR, nullptr) == 0) {
+                 source.sample_size, std::vector<uint8_t>(width * height * source.pixel_size())};
+  if (stbir_resize(
+          source.pixels.data(), source.width, source.height, 0, result.pixels.data(), result.width,
+          result.height, 0, source.sample_size == 2 ? STBIR_TYPE_UINT16 : STBIR_TYPE_UINT8,
+          source.channels, STBIR_ALPHA_CHANNEL_NONE, 0, STBIR_EDGE_CLAMP, STBIR_EDGE_CLAMP,
+          STBIR_FILTER_TRIANGLE, STBIR_FILTER_TRIANGLE, STBIR_COLORSPACE_LINEAR, nullptr) == 0) {
     Fail("there is not enough memory to resize the picture");
   }
   return result;
@@ -147,15 +131,26 @@ double ForChannel(const std::vector<double>& values, size_t channel, double othe
   return values.empty() ? otherwise : values[values.size() == 1 ? 0 : channel];
 }
 
-// The element for each of one channel's 256 levels.
-Array Levels(const PixelScaling& scaling, int32_t type, size_t channel) {
-  const bool byte_units =
-      !IsFloat(type) || std::ranges::any_of(scaling.mean, [](double mean) { return mean > 1; });
-  const double white = scaling.white.value_or(byte_units ? 255 : 1);
-  Array levels(IsFloat(type) ? QUERN_FLOAT64 : QUERN_INT64, {256});
-  for (int level = 0; level < 256; ++level) {
-    const double value = (level * white / 255 - ForChannel(scaling.mean, channel, 0)) /
-                         ForChannel(scaling.deviation, channel, 1);
+// The units that the type and the means suggest.
+double DefaultWhite(const PixelScaling& scaling, int32_t type, const Picture& picture) {
+  const double mean = scaling.mean.empty() ? 0 : std::ranges::max(scaling.mean);
+  if (IsFloat(type) && mean <= 1) return 1;
+  const bool needs_all_bits = IsFloat(type) ? mean > 255 : ByteSize(type, {}) > 1;
+  return needs_all_bits ? picture.brightest() : 255;
+}
+
+// The element for each level of one channel, up to the highest that the picture has.
+Array Levels(const PixelScaling& scaling, int32_t type, size_t channel, const Picture& picture) {
+  const double white = scaling.white.value_or(DefaultWhite(scaling, type, picture));
+  uint16_t highest = 0;
+  for (size_t i = 0; i < picture.pixels.size() / picture.sample_size; ++i) {
+    highest = std::max(highest, picture.Sample(i));
+  }
+  Array levels(IsFloat(type) ? QUERN_FLOAT64 : QUERN_INT64, {highest + 1});
+  for (int level = 0; level <= highest; ++level) {
+    const double value =
+        (level * white / picture.brightest() - ForChannel(scaling.mean, channel, 0)) /
+        ForChannel(scaling.deviation, channel, 1);
     levels.Set(level, IsFloat(type) ? value : std::llround(value));
   }
   return InContext("the scaled pixels", [&] { return levels.As(type); });
@@ -185,8 +180,9 @@ Array ImageToArray(std::string_view file, int32_t type, std::span<const int64_t>
     }
   }
 
-  Picture picture = Upright(Decode(file, static_cast<int>(channels)),
-                            file.starts_with(kJpegMagic) ? JpegOrientation(file) : 1);
+  Picture picture =
+      Upright(Decode(file, static_cast<int>(channels)),
+              file.starts_with(kJpegMagic) ? JpegOrientation(file) : PngOrientation(file));
   const int64_t width = settle(layout.column, picture.width);
   const int64_t height = settle(layout.row, picture.height);
   picture = Resized(std::move(picture), width, height);
@@ -195,12 +191,12 @@ Array ImageToArray(std::string_view file, int32_t type, std::span<const int64_t>
   const size_t area = width * height;
   const bool planar = layout.channel < layout.row;
   for (size_t c = 0; c < channels; ++c) {
-    const Array levels = Levels(scaling, type, c);
+    const Array levels = Levels(scaling, type, c, picture);
     const size_t source = scaling.bgr && channels >= 3 && c < 3 ? 2 - c : c;
     for (int64_t n = 0; n < batch; ++n) {
       for (size_t i = 0; i < area; ++i) {
         array.Set(n * channels * area + (planar ? c * area + i : i * channels + c),
-                  levels[picture.pixels[i * channels + source]]);
+                  levels[picture.Sample(i * channels + source)]);
       }
     }
   }

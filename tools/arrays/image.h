@@ -16,7 +16,7 @@ namespace quern::tools {
 struct PixelScaling {
   std::vector<double> mean;       // None, one, or one for each of the input's channels.
   std::vector<double> deviation;  // Likewise.
-  std::optional<double> white;    // 255 for integers or if a mean exceeds 1, and else 1.
+  std::optional<double> white;    // By default 1, 255 or 65535, to suit the type and the means.
   bool bgr = false;
 
   bool operator==(const PixelScaling&) const = default;

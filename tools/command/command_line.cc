@@ -178,7 +178,7 @@ class Subcommand {
              PerChannel("--mean", scaling.mean, false, "Subtracted from a picture's pixels"),
              PerChannel("--std", scaling.deviation, true, "Then divides them"),
              Positive("--pixel-max", scaling.white,
-                      "White's value before both: 1, or 255 for integers or a mean above 1"),
+                      "White's value before both: 1, or 255 or 65535 to suit the type and mean"),
              app_.add_flag("--bgr", scaling.bgr, "The model takes blue, green, red"),
          }) {
       option->group(kInputGroup);

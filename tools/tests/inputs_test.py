@@ -201,10 +201,93 @@ def test_png_of_any_colour_type(mode):
     assert_allclose(output("--input=x.png"), planes(image), atol=1e-6)
 
 
-def test_png_of_16_bits():
-    Image.fromarray(PIXELS[..., 0].astype(np.uint16) * 257).save("x.png")
-    identity([1, 1, 6, 8])
-    assert_allclose(output("--input=x.png")[0, 0], PIXELS[..., 0] / 255, atol=1e-6)
+DEEP = np.random.default_rng(2).integers(0, 65536, (6, 8, 4), np.uint16)
+
+
+def chunk(kind, data):
+    return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+
+
+def write_deep_png(pixels, before=b"", after=b""):
+    """Pillow writes 16 bits only in grey. `before` and `after` are chunks around the pixels."""
+    height, width, channels = pixels.shape
+    header = struct.pack(">IIBBBBB", width, height, 16, [0, 4, 2, 6][channels - 1], 0, 0, 0)
+    rows = zlib.compress(b"".join(b"\0" + row.astype(">u2").tobytes() for row in pixels))
+    chunks = [chunk(b"IHDR", header), before, chunk(b"IDAT", rows), after, chunk(b"IEND", b"")]
+    Path("x.png").write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(chunks))
+
+
+@pytest.mark.parametrize(
+    ("stored", "taken"),
+    [(1, [0]), (1, [0, 0, 0]), (2, [0]), (3, [0, 1, 2]), (4, [0, 1, 2]), (4, [0, 1, 2, 3])],
+)
+def test_png_keeps_16_bits(stored, taken):
+    write_deep_png(DEEP[..., :stored])
+    identity([1, 6, 8, len(taken)])
+    assert_allclose(output("--input=x.png")[0], DEEP[..., taken] / 65535, atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("flags", "dtype", "expected"),
+    [
+        ([], "u2", DEEP),
+        ([], "i4", DEEP),
+        ([], "u1", np.round(DEEP / 257)),
+        (["--mean=127"], "f4", DEEP / 257 - 127),
+        (["--mean=30000"], "f4", DEEP - 30000.0),
+        (["--pixel-max=65535"], "f4", DEEP),
+    ],
+)
+def test_16_bits_are_scaled_to_suit_the_input(flags, dtype, expected):
+    write_deep_png(DEEP)
+    identity([1, 6, 8, 4], dtype)
+    assert_allclose(output("--input=x.png", *flags)[0], expected, atol=1e-4)
+
+
+def test_resizing_keeps_16_bits():
+    write_deep_png(np.full((6, 8, 1), 1000))
+    identity([1, 1, 5, 5], "i2")
+    assert_allclose(output("--input=x.png"), 1000)
+
+
+def exif_of(orientation):
+    exif = Image.Exif()
+    exif[0x112] = orientation
+    return exif.tobytes()
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_png_is_turned_upright(orientation):
+    Image.fromarray(PIXELS).save("x.png", exif=exif_of(orientation))
+    identity(["n", 3, "h", "w"])
+    expected = planes(ImageOps.exif_transpose(Image.open("x.png")))
+    assert_allclose(output("--input=x.png"), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("place", ["before", "after"])
+@pytest.mark.parametrize("kind", [b"eXIf", b"tEXt", b"zTXt", b"iTXt"])
+def test_exif_in_any_chunk_of_a_png(kind, place):
+    exif = exif_of(6)
+    keyword = b"Raw profile type exif\0"
+    profile = f"\nexif\n{len(exif):8}\n{exif[:9].hex()}\n{exif[9:].hex()}\n".encode()
+    data = {
+        b"eXIf": exif.removeprefix(b"Exif\0\0"),
+        b"tEXt": keyword + profile,
+        b"zTXt": keyword + b"\0" + zlib.compress(profile),
+        b"iTXt": keyword + b"\1\0en\0\0" + zlib.compress(profile),
+    }
+    write_deep_png(DEEP, **{place: chunk(kind, data[kind])})
+    identity([1, "h", "w", 4], "u2")
+    assert_allclose(output("--input=x.png")[0], np.rot90(DEEP, -1))
+
+
+def test_exif_after_padding_and_with_a_long_value_in_a_jpeg():
+    exif = b"Exif\0\0MM\0*" + struct.pack(">IHHHIII", 8, 1, 0x112, 4, 1, 6, 0)
+    Image.fromarray(PIXELS).save("x.jpg", exif=exif, subsampling=0)
+    Path("x.jpg").write_bytes(Path("x.jpg").read_bytes().replace(b"\xff\xe1", b"\xff\xff\xe1", 1))
+    identity(["n", 3, "h", "w"])
+    expected = planes(Image.open("x.jpg").transpose(Image.Transpose.ROTATE_270))
+    assert_allclose(output("--input=x.jpg"), expected, atol=3 / 255)
 
 
 @pytest.mark.parametrize(("mode", "progressive"), [("RGB", 0), ("RGB", 1), ("L", 0), ("CMYK", 0)])
@@ -216,9 +299,7 @@ def test_jpeg_of_any_kind(mode, progressive):
 
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_a_photograph_is_turned_upright(orientation):
-    exif = Image.Exif()
-    exif[0x112] = orientation
-    Image.fromarray(PIXELS).save("x.jpg", exif=exif, subsampling=0)
+    Image.fromarray(PIXELS).save("x.jpg", exif=exif_of(orientation), subsampling=0)
     identity(["n", 3, "h", "w"])
     expected = planes(ImageOps.exif_transpose(Image.open("x.jpg")))
     assert_allclose(output("--input=x.jpg"), expected, atol=3 / 255)
