@@ -57,4 +57,10 @@ Limit Cgroups::CpuQuota() const {
   });
 }
 
+Limit Cgroups::MemoryLimit() const {
+  return Tightest(*this, "memory", [](const std::string& folder, bool unified) {
+    return NumberIn(folder + (unified ? "/memory.max" : "/memory.limit_in_bytes"));
+  });
+}
+
 }  // namespace quern::os

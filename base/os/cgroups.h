@@ -14,6 +14,9 @@ struct Cgroups {
   // In processors, rounded up.
   std::optional<int64_t> CpuQuota() const;
 
+  // In bytes. Version 1 gives a huge number for no limit.
+  std::optional<int64_t> MemoryLimit() const;
+
   std::string membership = "/proc/self/cgroup";  // The file that lists the process's groups.
   std::string root = "/sys/fs/cgroup";
 };

@@ -10,7 +10,7 @@ namespace quern::os {
 // The least of the affinity mask and the container's quota.
 int UsableCpus();
 
-// The machine's memory, in bytes.
+// The least of the machine's memory and the container's limit, in bytes.
 int64_t UsableMemory();
 
 // In bytes, as the system reports them: 0 or less if it does not.

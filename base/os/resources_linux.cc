@@ -14,7 +14,10 @@ int UsableCpus() {
   return std::min<int64_t>(cpus, Cgroups().CpuQuota().value_or(cpus));
 }
 
-int64_t UsableMemory() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); }
+int64_t UsableMemory() {
+  const int64_t memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  return std::min(memory, Cgroups().MemoryLimit().value_or(memory));
+}
 
 CacheSizes GetCacheSizes() {
   return {sysconf(_SC_LEVEL1_DCACHE_SIZE), sysconf(_SC_LEVEL2_CACHE_SIZE)};

@@ -5,8 +5,8 @@
 // - It declines every other node, unless the option "remote.declines" is "none".
 // - It aborts when the runtime breaks a rule of quern/plugin.h.
 //
-// The arithmetic is cpu_jit's. The option "remote.devices" lists its devices, parted by commas, and
-// words in a device's name say what it is like:
+// The arithmetic is cpu_jit's. The option "remote.devices" lists its devices, separated by commas,
+// and words in a device's name say what it is like:
 //
 //   emulated  is of the kind CPU      dead    fails to start       plain    has no queue hints
 //   layered   is translated           clumsy  fails to compile     fragile  is lost at a wait

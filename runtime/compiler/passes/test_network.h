@@ -44,7 +44,7 @@ class TestNetwork {
 
   // Expects the legalised and the optimised graph to give what the original does, to within
   // `tolerance` of each output's largest magnitude. Returns the operators of the optimised one, but
-  // for reshapes, without "ChannelsLast" and parted by spaces.
+  // for reshapes, without "ChannelsLast" and separated by spaces.
   std::string Check(const std::vector<ValueId>& outputs, float tolerance = 1e-5F);
 
   const Graph& optimised() const { return optimised_; }
