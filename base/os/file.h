@@ -30,10 +30,30 @@ class FileHandle {
 // What the system says of a file without reading it.
 struct FileStamp {
   bool operator==(const FileStamp&) const = default;
+  bool IsOfSameFile(const FileStamp& other) const {
+    return volume == other.volume && id == other.id;
+  }
 
-  uint64_t id = 0;  // Tells it from the other files of its volume.
+  uint64_t volume = 0, id = 0;
   uint64_t size = 0;
-  int64_t modified_ns = 0;
+  int64_t modified_ns = 0;  // Which a program can set.
+  int64_t changed_ns = 0;   // Which it cannot. A new name or a new time counts as a change.
+};
+
+// Keeps a file readable, as an InputFile does, but takes none of the process's few handles: on
+// Linux it is a mapping, which is never touched. Reading it is slower.
+class PinnedFile {
+ public:
+  PinnedFile(std::string path, Pages mapping)
+      : path_(std::move(path)), mapping_(std::move(mapping)) {}
+
+  // As InputFile's, within the size that was pinned. Of a file that has been cut short, it may give
+  // zeros for the lost bytes.
+  StatusOr<size_t> ReadAt(uint64_t offset, size_t size, void* destination) const;
+
+ private:
+  std::string path_;
+  Pages mapping_;
 };
 
 // A regular file, open for reading. It stays readable when it is renamed or deleted. Safe to use
@@ -48,7 +68,7 @@ class InputFile {
   StatusOr<size_t> ReadAt(uint64_t offset, size_t size, void* destination) const;
 
   // Its first `size` bytes, which are at least one.
-  StatusOr<Pages> Map(size_t size) const;
+  StatusOr<PinnedFile> Pin(size_t size) const;
 
  private:
   InputFile(std::string path, FileHandle handle)

@@ -29,7 +29,8 @@ StatusOr<InputFile> InputFile::Open(const std::string& path) {
 StatusOr<FileStamp> InputFile::Stamp() const {
   struct stat info = {};
   if (fstat(handle_.get(), &info) != 0) return FileError("read", path_);
-  return FileStamp{info.st_ino, static_cast<uint64_t>(info.st_size), Nanoseconds(info.st_mtim)};
+  return FileStamp{info.st_dev, info.st_ino, static_cast<uint64_t>(info.st_size),
+                   Nanoseconds(info.st_mtim), Nanoseconds(info.st_ctim)};
 }
 
 StatusOr<size_t> InputFile::ReadAt(uint64_t offset, size_t size, void* destination) const {
@@ -44,10 +45,31 @@ StatusOr<size_t> InputFile::ReadAt(uint64_t offset, size_t size, void* destinati
   return done;
 }
 
-StatusOr<Pages> InputFile::Map(size_t size) const {
+StatusOr<PinnedFile> InputFile::Pin(size_t size) const {
   void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, handle_.get(), 0);
   if (address == MAP_FAILED) return FileError("map", path_);
-  return Pages(address, {size});
+  Pages mapping(address, {size});
+  return PinnedFile(path_, std::move(mapping));
+}
+
+// Touching a page past the end of the file would raise SIGBUS. When the kernel touches it, the call
+// fails instead, so the bytes go through a pipe.
+StatusOr<size_t> PinnedFile::ReadAt(uint64_t offset, size_t size, void* destination) const {
+  int ends[2];
+  if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) != 0) return FileError("read", path_);
+  const FileHandle out(ends[0]), in(ends[1]);
+  char* const mapping = static_cast<char*>(mapping_.get());
+  size_t done = 0;
+  while (done < size) {
+    const ssize_t count = write(in.get(), mapping + offset + done, size - done);
+    if (count < 0 && errno == EFAULT) break;
+    if (count < 0 || read(out.get(), static_cast<char*>(destination) + done, count) != count) {
+      return FileError("read", path_);
+    }
+    done += count;
+  }
+  madvise(mapping, mapping_.get_deleter().size, MADV_DONTNEED);  // Or the pages stay resident.
+  return done;
 }
 
 StatusOr<AppendFile> AppendFile::Open(const std::string& path, std::string_view action) {

@@ -28,6 +28,9 @@ struct PageDeleter {
 // Whole pages of the address space.
 using Pages = std::unique_ptr<void, PageDeleter>;
 
+// Zeros, of which only the pages that are written take memory. `size` is at least 1.
+StatusOr<Pages> MapSparse(size_t size);
+
 // A copy of machine code, ready to be called. Its pages are never writable and executable at once.
 StatusOr<Pages> MapExecutable(std::span<const uint8_t> code);
 

@@ -50,6 +50,13 @@ void FreeAligned(void* memory, size_t size) {
 
 void PageDeleter::operator()(void* pages) const { munmap(pages, size); }
 
+StatusOr<Pages> MapSparse(size_t size) {
+  Pages pages(MapZeros(size, MAP_NORESERVE), {size});
+  if (pages == nullptr) return Error(QUERN_OUT_OF_MEMORY, "cannot map ", size, " bytes");
+  madvise(pages.get(), size, MADV_NOHUGEPAGE);
+  return pages;
+}
+
 StatusOr<Pages> MapExecutable(std::span<const uint8_t> code) {
   Pages pages(MapZeros(code.size(), MAP_POPULATE), {code.size()});
   if (pages == nullptr) return Error(QUERN_OUT_OF_MEMORY, "cannot map pages for a kernel");

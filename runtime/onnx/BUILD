@@ -23,12 +23,26 @@ cc_library(
     name = "file",
     srcs = ["file.cc"],
     hdrs = ["file.h"],
+    copts = ["-O3"],  # XXH3 then takes two thirds of the time.
     visibility = ["//visibility:private"],
     deps = [
         "//base:error",
         "//base/os:file",
         "//base/os:path",
+        "//third_party:xxhash",
         "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "outline",
+    srcs = ["outline.cc"],
+    hdrs = ["outline.h"],
+    visibility = ["//visibility:private"],
+    deps = [
+        ":file",
+        "//base/os:memory",
+        "//third_party:protozero",
     ],
 )
 
@@ -74,6 +88,7 @@ cc_library(
         ":file",
         ":model",
         ":opsets",
+        ":outline",
         ":proto",
         ":tensor_reader",
         "//base:error",
@@ -105,6 +120,7 @@ cc_test(
         ":load",
         ":test_writer",
         "//third_party:gtest_main",
+        "@com_google_absl//absl/cleanup",
         "@com_google_absl//absl/strings",
     ],
 )

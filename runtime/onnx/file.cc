@@ -1,6 +1,9 @@
 #include "runtime/onnx/file.h"
 
+#include <xxhash.h>
+
 #include <algorithm>
+#include <cstring>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -11,8 +14,12 @@
 namespace quern::onnx {
 namespace {
 
-// Some models have a file for each tensor, and a process has few descriptors.
-constexpr size_t kMaxOpenFiles = 32;
+// Some models have a file for each tensor. A process has 1,024 descriptors and 65,530 mappings by
+// default, and may load many models.
+constexpr size_t kMaxOpenFiles = 8, kMaxPinnedFiles = 32768;
+
+// Still in the cache when it is hashed, and yet worth a system call.
+constexpr size_t kBlockBytes = 64 << 10;
 
 }  // namespace
 
@@ -22,17 +29,91 @@ StatusOr<std::shared_ptr<File>> File::Open(const std::string& path) {
   return std::make_shared<File>(path, std::move(file), stamp);
 }
 
-Status File::Read(size_t offset, size_t size, void* destination) const {
-  std::shared_ptr<File> reopened;
-  if (!file_) {
-    QUERN_ASSIGN(reopened, Open(path_));
+// Reads a file in whichever way it can still be reached.
+class File::Reader {
+ public:
+  explicit Reader(const File& file) : file_(file), reopened_(Reopen(file)) {}
+
+  // Returns whether all the bytes were there.
+  StatusOr<bool> Read(size_t offset, size_t size, void* destination) const {
+    if (input() == nullptr && !file_.pinned_) return reopened_.status();
+    QUERN_ASSIGN(const size_t count, input() != nullptr
+                                         ? input()->ReadAt(offset, size, destination)
+                                         : file_.pinned_->ReadAt(offset, size, destination));
+    return count == size;
   }
-  const os::InputFile& file = file_ ? *file_ : *reopened->file_;
-  QUERN_ASSIGN(const size_t done, file.ReadAt(offset, size, destination));
-  QUERN_ASSIGN(const os::FileStamp now, file.Stamp());
-  if (done == size && now == stamp_) return OkStatus();
-  return Error(QUERN_FAILED_PRECONDITION, "\"", path_,
-               "\" has changed since the model was loaded; load it again");
+
+  // To be called after reading, with whether all was there.
+  Status CheckStamp(bool complete) const {
+    if (complete && input() != nullptr &&
+        input()->Stamp().value_or(os::FileStamp()) == file_.stamp_)
+      return OkStatus();
+    return Error(QUERN_UNAVAILABLE, "\"", file_.path_, "\" changed while it was being read");
+  }
+
+ private:
+  static StatusOr<os::InputFile> Reopen(const File& file) {
+    if (file.open_) return absl::UnknownError("");  // Without a message, it allocates nothing.
+    QUERN_ASSIGN(os::InputFile input, os::InputFile::Open(file.path_));
+    QUERN_ASSIGN(const os::FileStamp stamp, input.Stamp());
+    // Without a pin, the hashes say whether another file at the path will do.
+    if (stamp.IsOfSameFile(file.stamp_) || !file.pinned_) return input;
+    return absl::NotFoundError("");
+  }
+
+  const os::InputFile* input() const {
+    return file_.open_ ? &*file_.open_ : reopened_.ok() ? &*reopened_ : nullptr;
+  }
+
+  const File& file_;
+  const StatusOr<os::InputFile> reopened_;
+};
+
+Status File::ReadWhileLoading(size_t offset, size_t size, void* destination) const {
+  const Reader reader(*this);
+  QUERN_ASSIGN(const bool complete, reader.Read(offset, size, destination));
+  return reader.CheckStamp(complete);
+}
+
+Status File::HashBlocks(size_t offset, size_t size) {
+  const Reader reader(*this);
+  const auto block = std::make_unique_for_overwrite<char[]>(kBlockBytes);
+  bool complete = true;
+  for (size_t at = offset - offset % kBlockBytes; complete && at < offset + size;
+       at += kBlockBytes) {
+    if (hashes_.contains(at)) continue;
+    const size_t length = std::min(kBlockBytes, this->size() - at);
+    QUERN_ASSIGN(complete, reader.Read(at, length, block.get()));
+    hashes_[at] = XXH3_64bits(block.get(), length);
+  }
+  return reader.CheckStamp(complete);
+}
+
+Status File::Read(size_t offset, size_t size, void* destination) const {
+  const Reader reader(*this);
+  const auto spare = std::make_unique_for_overwrite<char[]>(kBlockBytes);
+  for (size_t at = offset - offset % kBlockBytes; at < offset + size; at += kBlockBytes) {
+    const size_t length = std::min(kBlockBytes, this->size() - at);
+    const size_t begin = std::max(at, offset), end = std::min(at + length, offset + size);
+    char* const target = static_cast<char*>(destination) + (begin - offset);
+    char* const block = end - begin == length ? target : spare.get();
+    QUERN_ASSIGN(const bool complete, reader.Read(at, length, block));
+    if (!complete || XXH3_64bits(block, length) != hashes_.at(at)) {
+      return Error(QUERN_FAILED_PRECONDITION, "\"", path_,
+                   "\" has changed since the model was loaded; load it again");
+    }
+    if (block != target) std::memcpy(target, block + (begin - at), end - begin);
+  }
+  return OkStatus();
+}
+
+void File::Close(bool pin) {
+  if (pin) {
+    StatusOr<os::PinnedFile> pinned = open_->Pin(size());
+    if (!pinned.ok()) return;  // Some file systems cannot map, so it stays open.
+    pinned_.emplace(*std::move(pinned));
+  }
+  open_.reset();
 }
 
 WeightFolder::WeightFolder(const std::optional<std::string>& folder) : folder_(folder) {
@@ -51,7 +132,7 @@ WeightFolder WeightFolder::Beside(const std::string& model_path) {
   return folder;
 }
 
-StatusOr<std::shared_ptr<const File>> WeightFolder::Open(std::string_view location) {
+StatusOr<std::shared_ptr<File>> WeightFolder::Open(std::string_view location) {
   if (!folder_) {
     return Error(QUERN_FAILED_PRECONDITION, "its data is in the external file \"", location,
                  "\", but the model was loaded from memory without a folder");
@@ -66,14 +147,17 @@ StatusOr<std::shared_ptr<const File>> WeightFolder::Open(std::string_view locati
   }
 
   const std::string path = os::JoinPath(*folder_, location);
-  std::shared_ptr<const File>& known = files_[path];
+  std::shared_ptr<File>& known = files_[path];
   if (known != nullptr) return known;
   QUERN_ASSIGN(const std::string real, os::RealPath(path, "find its external data"));
   if (std::ranges::none_of(roots_, [&](const auto& root) { return real.starts_with(root); })) {
     return outside();
   }
   QUERN_ASSIGN(const std::shared_ptr<File> file, File::Open(real));
-  if (files_.size() > kMaxOpenFiles) file->Close();
+  if (files_.size() > kMaxOpenFiles) {
+    // A small file is not read again after the load.
+    file->Close(/*pin=*/file->size() > kMaxResidentBytes && ++pins_ <= kMaxPinnedFiles);
+  }
   return known = file;
 }
 

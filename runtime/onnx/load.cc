@@ -5,6 +5,7 @@
 
 #include "runtime/onnx/file.h"
 #include "runtime/onnx/importer.h"
+#include "runtime/onnx/outline.h"
 
 namespace quern {
 namespace {
@@ -40,19 +41,26 @@ StatusOr<Model> Load(const onnx::Source& source, onnx::WeightFolder folder,
   }
 }
 
+StatusOr<Model> LoadFrom(const std::shared_ptr<onnx::File>& file, const std::string& path,
+                         const LoadOptions& options) {
+  QUERN_ASSIGN(const os::Pages outline, onnx::ReadOutline(*file));
+  return Load({.bytes = {static_cast<const char*>(outline.get()), file->size()}, .file = file},
+              onnx::WeightFolder::Beside(path), options);
+}
+
 }  // namespace
 
+// A file that is touched or replaced during the load cannot be told from one that is being
+// rewritten, so the load starts again.
 StatusOr<Model> LoadOnnxFile(const std::string& path, const LoadOptions& options) {
-  QUERN_ASSIGN(const std::shared_ptr<const onnx::File> file, onnx::File::Open(path));
-  os::Pages mapping;
-  if (file->size() != 0) {
-    QUERN_ASSIGN(mapping, file->Map());
+  constexpr int kAttempts = 3;
+  for (int attempt = 1;; ++attempt) {
+    QUERN_ASSIGN(const std::shared_ptr<onnx::File> file, onnx::File::Open(path));
+    StatusOr<Model> model = LoadFrom(file, path, options);
+    if (model.ok()) return model;
+    if (absl::IsUnavailable(model.status()) && attempt < kAttempts) continue;
+    return InContext(model.status(), absl::StrCat("cannot load \"", path, "\""));
   }
-  StatusOr<Model> model =
-      Load({.bytes = {static_cast<const char*>(mapping.get()), file->size()}, .file = file},
-           onnx::WeightFolder::Beside(path), options);
-  if (model.ok()) return model;
-  return InContext(model.status(), absl::StrCat("cannot load \"", path, "\""));
 }
 
 StatusOr<Model> LoadOnnxBytes(std::string_view bytes, const LoadOptions& options) {

@@ -2,13 +2,17 @@
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstdio>
+#include <filesystem>
 #include <fstream>
 #include <numeric>
+#include <random>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_join.h"
 #include "runtime/onnx/test_writer.h"
 
@@ -299,6 +303,8 @@ TEST(Load, NoticesACutAnywhere) {
   }
 }
 
+namespace fs = std::filesystem;
+
 class Folder : public testing::Test {
  protected:
   void SetUp() override {
@@ -310,6 +316,15 @@ class Folder : public testing::Test {
   std::string Path(const std::string& name) const { return folder_ + "/" + name; }
   void Write(const std::string& name, const std::string& bytes) const {
     std::ofstream(Path(name), std::ios::binary) << bytes;
+  }
+  // In place, and with the size and the time that it had.
+  void Rewrite(const std::string& name, int64_t offset) const {
+    const auto time = fs::last_write_time(Path(name));
+    std::fstream(Path(name), std::ios::in | std::ios::out).seekp(offset) << "new!";
+    fs::last_write_time(Path(name), time);
+  }
+  void Touch(const std::string& name) const {
+    fs::last_write_time(Path(name), fs::last_write_time(Path(name)) + std::chrono::hours(1));
   }
   void Link(const std::string& name, const std::string& target) const {
     ASSERT_EQ(symlink(target.c_str(), Path(name).c_str()), 0);
@@ -325,6 +340,25 @@ class Folder : public testing::Test {
     return Open("a/model.onnx");
   }
 
+  // In the folder "a", with the weights "w0", "w1" and so on each in a file of that name.
+  StatusOr<Model> OpenWithFiles(int count) const {
+    const std::string weights = Raw(Weights());
+    std::string graph;
+    for (int i = 0; i < count; ++i) {
+      const std::string name = absl::StrCat("w", i);
+      Write("a/" + name, weights);
+      graph += Output(name) +
+               Initializer(Tensor(name, 1, {std::ssize(weights) / 4}) + External("location", name));
+    }
+    Write("a/model.onnx", File(graph));
+    return Open("a/model.onnx");
+  }
+
+  static std::string ReadFailure(const Model& model, size_t output = 0) {
+    const ConstantPtr& weights = model.graph.constant(model.graph.outputs[output]);
+    return std::string(weights->ReadAs<float>().status().message());
+  }
+
  private:
   std::string folder_;
 };
@@ -336,15 +370,86 @@ TEST_F(Folder, NamesAFileThatCannotBeRead) {
   EXPECT_THAT(Refusal(Open("empty.onnx")), HasSubstr("empty.onnx\": it is empty"));
 }
 
-TEST_F(Folder, ReadsWeightsAfterDeletionButNotAfterRewriting) {
-  Write("kept", WithTensor(Floats("w", Weights())));
-  Write("changed", WithTensor(Floats("w", Weights())));
-  const Model kept = Open("kept").value(), changed = Open("changed").value();
-  ASSERT_EQ(std::remove(Path("kept").c_str()), 0);
-  Write("changed", "short");
-  EXPECT_EQ(OutputOf<float>(kept), Weights());
-  EXPECT_THAT(changed.graph.values[0].constant->ReadAs<float>().status().message(),
-              HasSubstr("has changed"));
+TEST_F(Folder, ReadsWeightsAfterTouchingRenamingAndDeleting) {
+  Write("model", WithTensor(Floats("w", Weights())));
+  const Model model = Open("model").value();
+  Touch("model");
+  EXPECT_EQ(ReadFailure(model), "");
+  fs::rename(Path("model"), Path("moved"));
+  Write("model", "another");
+  EXPECT_EQ(ReadFailure(model), "");
+  fs::remove(Path("moved"));
+  EXPECT_EQ(OutputOf<float>(model), Weights());
+}
+
+TEST_F(Folder, NoticesARewriteOfTheSameSizeAndTime) {
+  for (const int64_t offset : {100, 70'000, 399'990}) {
+    Write("model", WithTensor(Floats("w", std::vector<float>(100'000, 1))));
+    const Model read_before = Open("model").value(), never_read = Open("model").value();
+    EXPECT_EQ(ReadFailure(read_before), "");
+    Rewrite("model", offset);
+    EXPECT_THAT(ReadFailure(read_before), HasSubstr("has changed"));
+    EXPECT_THAT(ReadFailure(never_read), HasSubstr("has changed"));
+    Write("model", "short");
+    EXPECT_THAT(ReadFailure(never_read), HasSubstr("has changed"));
+  }
+}
+
+TEST_F(Folder, SurvivesAChangeDuringTheLoad) {
+  const std::string bytes = File(Input("x") + Initializer(Floats("w", Weights())) +
+                                 Node("Add", {"x", "w"}, {"y"}) + Output("w") + Output("y"));
+  const auto load_while = [&](const std::function<void()>& change) {
+    Write("model", bytes);
+    int calls = 0;
+    return LoadOnnxFile(Path("model"), {.is_supported = [&](std::string_view) {
+                          if (calls++ == 0) change();
+                          return true;
+                        }});
+  };
+  EXPECT_EQ(OutputOf<float>(load_while([&] { Touch("model"); }).value()), Weights());
+  const StatusOr<Model> cut = load_while([&] { Write("model", ""); });
+  EXPECT_THAT(cut.ok() ? ReadFailure(*cut) : Refusal(cut), testing::ContainsRegex("changed|empty"));
+}
+
+// Loading from memory reads no outline, so the two must agree on any bytes.
+TEST_F(Folder, ReadsDamagedFilesAsItReadsMemory) {
+  const std::string raw = Raw(Weights());
+  const std::string branch = Initializer(Floats("v", Weights())) + Output("v");
+  const std::string whole = File(
+      Input("c") + Initializer(Floats("w", Weights())) +
+      Initializer(Tensor("runs", 1, {2 * std::ssize(Weights())}) + Text(4, raw) + Text(4, raw)) +
+      Node("Constant", {}, {"k"}, Attribute("value", Text(5, Floats("", Weights())))) +
+      Node("If", {"c"}, {"y"},
+           GraphAttribute("then_branch", branch) + GraphAttribute("else_branch", branch)) +
+      Text(10, std::string(20'000, 'd')) + Output("w") + Output("runs") + Output("k") +
+      Output("y"));
+  const auto summary = [](const StatusOr<Model>& model) {
+    if (!model.ok()) return Refusal(model).substr(Refusal(model).find(": "));
+    std::string text = absl::StrJoin(Listing(model->graph), " ");
+    for (const Value& value : model->graph.values) {
+      if (value.constant == nullptr || value.constant->size() > 100'000) continue;
+      const std::vector<char> bytes = value.constant->ReadAs<char>().value();
+      absl::StrAppend(&text, " ", std::hash<std::string_view>()({bytes.data(), bytes.size()}));
+    }
+    return text;
+  };
+  ASSERT_EQ(Refusal(whole), "");
+
+  // What is worth damaging lies between the runs of weights.
+  std::vector<size_t> places;
+  for (size_t at = 0; at < whole.size(); ++at) {
+    if (whole.compare(at, raw.size(), raw) == 0) at += raw.size() - 1;
+    if (whole[at] != 'd') places.push_back(at);
+  }
+  std::mt19937 random(1);
+  for (int round = 0; round < 1000; ++round) {
+    std::string bytes = whole;
+    for (int i = 0; i < round % 3; ++i) bytes[places[random() % places.size()]] = random();
+    if (round % 10 == 9) bytes.resize(places[random() % places.size()]);
+    fs::remove(Path("model"));  // Overwriting it would wait for the disk.
+    Write("model", bytes);
+    ASSERT_EQ(summary(Open("model")), summary(LoadOnnxBytes(bytes, {.folder = Path("")}))) << round;
+  }
 }
 
 TEST_F(Folder, ReadsExternalDataPastTwoGigabytes) {
@@ -386,16 +491,35 @@ TEST_F(Folder, RefusesBadExternalData) {
   EXPECT_THAT(Refusal(OpenWith("w.bin", External("length", "4"))), HasSubstr("shorter"));
 }
 
-TEST_F(Folder, ReadsAFileForEachTensor) {
-  std::string graph;
-  for (int i = 0; i < 40; ++i) {
-    const std::string name = absl::StrCat("w", i);
-    Write(name, Raw(Weights()));
-    graph.insert(0, Output(name));
-    graph += Initializer(Tensor(name, 1, {std::ssize(Weights())}) + External("location", name));
+TEST_F(Folder, ReadsMoreFilesThanItHasDescriptorsAfterTheirFolderIsDeleted) {
+  rlimit usual = {};
+  ASSERT_EQ(getrlimit(RLIMIT_NOFILE, &usual), 0);
+  const rlimit few = {64, usual.rlim_max};
+  ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &few), 0);
+  const absl::Cleanup restore = [&] { setrlimit(RLIMIT_NOFILE, &usual); };
+
+  const Model model = OpenWithFiles(1200).value();
+  EXPECT_EQ(Elements<float>(model.graph, model.graph.outputs.back()), Weights());
+  fs::remove_all(Path("a"));
+  fs::create_directory(Path("a"));
+  Write("a/w1000", std::string(40'000, 'x'));
+  const std::vector<float> expected = Weights();
+  for (const ValueId output : model.graph.outputs) {
+    ASSERT_TRUE(Elements<float>(model.graph, output) == expected);
   }
-  Write("model.onnx", File(graph));
-  EXPECT_EQ(OutputOf<float>(Open("model.onnx").value()), Weights());
+}
+
+TEST_F(Folder, NoticesChangesToFilesThatItDoesNotHoldOpen) {
+  const Model model = OpenWithFiles(50).value();
+  Touch("a/w46");
+  Rewrite("a/w47", 20'000);
+  fs::resize_file(Path("a/w48"), 0);
+  fs::resize_file(Path("a/w49"), 39'990);
+  for (const bool moved : {false, true}) {
+    if (moved) fs::rename(Path("a"), Path("moved"));
+    EXPECT_EQ(ReadFailure(model, 46), "");
+    for (const int i : {47, 48, 49}) EXPECT_THAT(ReadFailure(model, i), HasSubstr("has changed"));
+  }
 }
 
 }  // namespace

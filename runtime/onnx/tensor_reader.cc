@@ -13,9 +13,6 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-// Constants up to this size are read at once.
-constexpr size_t kMaxResidentBytes = 16 << 10;
-
 using Reader = std::function<Status(std::byte* destination)>;
 
 class DeferredConstant : public Constant {
@@ -38,9 +35,12 @@ StatusOr<ConstantPtr> ReadWhenNeeded(size_t size, Reader reader) {
   return MakeConstant(std::move(bytes));
 }
 
-StatusOr<ConstantPtr> FileRange(std::shared_ptr<const File> file, size_t offset, size_t size) {
-  return ReadWhenNeeded(size, [file = std::move(file), offset, size](std::byte* destination) {
-    return file->Read(offset, size, destination);
+StatusOr<ConstantPtr> FileRange(std::shared_ptr<File> file, size_t offset, size_t size) {
+  const bool deferred = size > kMaxResidentBytes;
+  if (deferred) QUERN_TRY(file->HashBlocks(offset, size));
+  return ReadWhenNeeded(size, [=, file = std::move(file)](std::byte* destination) {
+    return deferred ? file->Read(offset, size, destination)
+                    : file->ReadWhileLoading(offset, size, destination);
   });
 }
 
@@ -171,7 +171,12 @@ StatusOr<ConstantPtr> TensorReader::Inline(const TensorProto& tensor,
     const auto* first = static_cast<const std::byte*>(data);
     bytes.insert(bytes.end(), first, first + count);
   };
-  for (const Bytes run : tensor.runs) append(run.data(), run.size());
+  for (const Bytes run : tensor.runs) {
+    append(run.data(), run.size());
+    if (source_.file == nullptr || run.size() <= kMaxResidentBytes) continue;
+    QUERN_TRY(source_.file->ReadWhileLoading(run.data() - source_.bytes.data(), run.size(),
+                                             &bytes[bytes.size() - run.size()]));
+  }
   // The low bytes are the element, also of float16, whose bit patterns are stored so.
   for (const int64_t& integer : tensor.integers) append(&integer, element_size);
   return MakeConstant(std::move(bytes));
@@ -193,11 +198,11 @@ StatusOr<ConstantPtr> TensorReader::External(const TensorProto& tensor, const Te
   if (length != 0 && length != type.bytes()) return WrongLength(type, length);
   length = type.bytes();
 
-  QUERN_ASSIGN(std::shared_ptr<const File> file, folder_.Open(location));
+  QUERN_ASSIGN(std::shared_ptr<File> file, folder_.Open(location));
   const bool fits = offset <= file->size() && length <= file->size() - offset;
   if (!fits || file->size() < 1024) {
     std::string start(std::min<size_t>(file->size(), 1024), '\0');
-    QUERN_TRY(file->Read(0, start.size(), start.data()));
+    QUERN_TRY(file->ReadWhileLoading(0, start.size(), start.data()));
     if (IsLfsPointer(start)) {
       return Error(QUERN_BAD_FILE, "its external data \"", location, "\" is ",
                    RecogniseForeignFile(start));

@@ -16,8 +16,8 @@ namespace quern::onnx {
 // A model's bytes, and how to get at them once it is loaded.
 struct Source {
   Bytes bytes;
-  std::shared_ptr<const File> file;  // Null for a model in memory.
-  bool borrowed = false;             // The bytes outlive the constants.
+  std::shared_ptr<File> file;  // Null for a model in memory. With it, `bytes` is an outline.
+  bool borrowed = false;       // The bytes outlive the constants.
 };
 
 // Refuses, by its name, a type of ONNX's that is none of quern's.
