@@ -6,6 +6,7 @@ cc_library(
     srcs = ["dispatch.cc"],
     hdrs = ["dispatch.h"],
     deps = [
+        "//api:composites",
         "//api:plugin",
         "//base/ir:window",
         "//plugins/common:fusion",

@@ -36,11 +36,6 @@ class Matcher {
 
   Chain AtStartOf(Groups rest) const {
     if (const std::optional<Chain> chain = Separable(rest)) return *chain;
-    if (IsAttention(rest)) {
-      return {rest.first(3), [](Planner& planner, Groups groups) {
-                return MakeAttention(planner, groups[0], groups[1], groups[2]);
-              }};
-    }
     return {rest.first(1),
             [](Planner& planner, Groups groups) { return MakeStep(planner, groups[0]); }};
   }
@@ -90,16 +85,6 @@ class Matcher {
                    return MakeWindow(planner, at == 1 ? &groups[0] : nullptr, groups[at],
                                      at + 1 < groups.size() ? &groups[at + 1] : nullptr);
                  }};
-  }
-
-  bool IsAttention(Groups rest) const {
-    if (!Is(rest[0], QUERN_OP_MAT_MUL) || !Feeds(rest, 0) || !Is(rest[1], QUERN_OP_SOFTMAX) ||
-        !Feeds(rest, 1) || !Is(rest[2], QUERN_OP_MAT_MUL)) {
-      return false;
-    }
-    const Shape& scores = rest[0].shape;
-    return rest[1].anchor->attributes.Ints("axes") == Shape{std::ssize(scores) - 1} &&
-           AsMatrix(rest[2].shape)[0] == AsMatrix(scores)[0];
   }
 
   const Graph& graph_;

@@ -1,5 +1,5 @@
 // Finds neighbouring groups that run better as one step, because the tensors between them then
-// never leave the cache: a depthwise convolution with its pointwise neighbours, and attention.
+// never leave the cache: a depthwise convolution with its pointwise neighbours.
 
 #ifndef QUERN_PLUGINS_CPU_JIT_CHAINS_H_
 #define QUERN_PLUGINS_CPU_JIT_CHAINS_H_

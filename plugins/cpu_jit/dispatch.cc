@@ -7,6 +7,7 @@
 #include "base/ir/window.h"
 #include "plugins/common/in_place.h"
 #include "plugins/cpu_jit/steps/epilogue.h"
+#include "quern/composites.h"
 #include "quern/ops.h"
 
 namespace quern::cpu_jit {
@@ -45,7 +46,8 @@ Shape PixelView(const Graph& graph, const Node& node) { return AsMatrix(OutputVi
 struct Implementation {
   StepPtr (*make)(Planner& planner, const Group& group);
   Access first_input = Access::kDense, other_inputs = Access::kDense, output = Access::kDense;
-  View view = nullptr;  // Null if it takes no expression.
+  View view = nullptr;                      // Null if it takes no expression.
+  std::span<const Access> each_input = {};  // Where the other inputs differ.
 };
 
 StepPtr MakeLoneWindow(Planner& planner, const Group& group) {
@@ -146,6 +148,11 @@ StatusOr<Implementation> Find(const Graph& graph, const Node& node) {
     return Implementation{MakeProduct, Access::kColumns, Access::kAny, Access::kColumns,
                           OutputView};
   }
+  if (op == QUERN_OP_ATTENTION) {
+    using enum Access;
+    static constexpr Access kInputs[] = {kColumns, kAny, kAny, kColumns, kDense, kDense};
+    return Implementation{.make = MakeAttention, .output = kColumns, .each_input = kInputs};
+  }
   if (op == QUERN_OP_REDUCE_SUM || op == QUERN_OP_REDUCE_MEAN || op == QUERN_OP_REDUCE_MAX ||
       op == QUERN_OP_REDUCE_MIN || op == QUERN_OP_SOFTMAX || op == QUERN_OP_NORMALIZE) {
     return Implementation{.make = MakeReduction, .view = ReductionView};
@@ -183,6 +190,8 @@ class Rules : public FusionRules {
   bool ReadsStrided(const Node& node, size_t input, const Operand& operand) const override {
     if (IsExpressible(graph_, node)) return RunsInVectors(operand);
     const Implementation implementation = *Find(graph_, node);
+    if (!implementation.each_input.empty())
+      return Allows(implementation.each_input[input], operand);
     return Allows(input == 0 ? implementation.first_input : implementation.other_inputs, operand);
   }
 

@@ -198,7 +198,8 @@ StatusOr<std::shared_ptr<const Stage>> Program::Compile(const std::shared_ptr<co
 
   // As the oracle, the reference evaluator gets the graph as the model has it.
   const bool is_oracle = options.Text("target") == "reference";
-  QUERN_ASSIGN(specialised.graph, (is_oracle ? Legalise : Optimise)(specialised.graph));
+  QUERN_ASSIGN(specialised.graph, is_oracle ? Legalise(specialised.graph)
+                                            : Optimise(specialised.graph, limits.takes_composite));
   const auto fallbacks = [&] {
     std::vector<std::shared_ptr<const Device>> devices;
     if (is_oracle || !options.Bool("fallback")) return devices;

@@ -62,6 +62,7 @@ cc_library(
     deps = [
         ":case",
         ":suite",
+        "//api:composites",
     ],
     alwayslink = True,
 )

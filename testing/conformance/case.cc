@@ -32,6 +32,7 @@ Array Case::Draw(const Shape& shape, const Fill& fill, int32_t type) {
     const double unit = static_cast<double>(random_() >> 11) * 0x1p-53;
     double x = step > 0 ? low + step * std::floor(unit * (std::floor((fill.high - low) / step) + 1))
                         : low + unit * (fill.high - low);
+    if (low == fill.high) x = low;  // It may be infinite.
     if (type == QUERN_BITS && low < fill.high) x = unit - 0.5;
     if (!fill.specials.empty() && OneIn(2)) x = fill.specials[random_() % fill.specials.size()];
     // Comparisons and Floor give one answer only if storing their inputs changes nothing.

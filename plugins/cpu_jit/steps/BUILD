@@ -100,6 +100,7 @@ cc_library(
 cc_library(
     name = "steps",
     srcs = [
+        "attention.cc",
         "batched_product.cc",
         "binarizer.h",
         "binary_convolution.cc",
@@ -108,6 +109,7 @@ cc_library(
         "conversion.h",
         "direct_convolution.cc",
         "elementwise.cc",
+        "matrices.h",
         "movement.cc",
         "reduction.cc",
         "window.cc",

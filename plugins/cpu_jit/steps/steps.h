@@ -30,8 +30,7 @@ StepPtr MakeWinogradConvolution(Planner& planner, const Group& group, const Wind
 StepPtr MakeWindow(Planner& planner, const Group* before, const Group& group, const Group* after);
 
 StepPtr MakeBatchedProduct(Planner& planner, const Group& group);
-StepPtr MakeAttention(Planner& planner, const Group& scores, const Group& softmax,
-                      const Group& mixture);
+StepPtr MakeAttention(Planner& planner, const Group& group);
 
 // The shape in which a reduction, softmax or normalisation gives its results.
 Shape ReductionView(const Graph& graph, const Node& node);

@@ -9,8 +9,6 @@
 namespace quern::ops {
 namespace {
 
-enum Input { kQuery, kKey, kValue, kBias, kMask, kShift, kInputCount };
-
 void RequireBroadcasts(Tensor x, Type element, const Shape& scores) {
   const auto fits = [](int64_t own, int64_t extent) { return own == extent || own == 1; };
   Require(x.element() == element && std::ranges::equal(x.shape(), scores, fits), x.type(),
@@ -18,8 +16,8 @@ void RequireBroadcasts(Tensor x, Type element, const Shape& scores) {
 }
 
 Composite::Checked Check(const Call& c) {
-  const Tensor q = c[kQuery], k = c[kKey], v = c[kValue];
-  Require(c.inputs.size() <= kInputCount, "it has too many inputs");
+  const Tensor q = c[kQueries], k = c[kKeys], v = c[kValues];
+  Require(c.inputs.size() <= kAttentionInputCount, "it has too many inputs");
   Require(q.rank() == 4 && k.rank() == 4 && v.rank() == 4 && IsFloat(q.element()) &&
               k.element() == q.element() && v.element() == q.element() && k.dim(0) == q.dim(0) &&
               k.dim(3) == q.dim(3) && Part(k.shape(), 0, 3) == Part(v.shape(), 0, 3) &&
@@ -46,7 +44,7 @@ Composite::Checked Check(const Call& c) {
 
 // What hides the keys outside of the band when it is added to the scores; no tensor if none are.
 Tensor BandBias(const Call& c) {
-  const int64_t queries = c[kQuery].dim(2), keys = c[kKey].dim(2);
+  const int64_t queries = c[kQueries].dim(2), keys = c[kKeys].dim(2);
   const int64_t lower = c.Int("lower"), upper = c.Int("upper");
   const bool has_lower = lower > (c[kShift] ? -kFarthestDiagonal : 1 - queries);
   const bool has_upper = upper < (c[kShift] ? kFarthestDiagonal : keys - 1);
@@ -56,7 +54,7 @@ Tensor BandBias(const Call& c) {
   Tensor query = Unsqueeze(Iota(c.emitter, queries), 1);
   if (c[kShift]) query = query + AlongAxis(Cast(c[kShift], Type::kInt64), 0, 4);
   const auto unless = [&](Tensor visible) {
-    return Where(visible, Scalar(c.emitter, c[kQuery].element(), 0), -kInfinity);
+    return Where(visible, Scalar(c.emitter, c[kQueries].element(), 0), -kInfinity);
   };
   const Tensor bias = has_lower ? unless(key >= query + lower) : Tensor();
   return has_upper ? Biased(unless(key <= query + upper), bias) : bias;
@@ -65,7 +63,7 @@ Tensor BandBias(const Call& c) {
 AttentionStages Decompose(const Call& c) {
   AttentionStages stages;
   stages.scaled =
-      GroupedMatMul(Scaled(c[kQuery], c.Float("scale")), Transpose(c[kKey], {0, 1, 3, 2}));
+      GroupedMatMul(Scaled(c[kQueries], c.Float("scale")), Transpose(c[kKeys], {0, 1, 3, 2}));
   const double cap = c.Float("softcap");
   stages.capped = cap != 0 ? Tanh(stages.scaled / cap) * cap : stages.scaled;
 
@@ -77,11 +75,11 @@ AttentionStages Decompose(const Call& c) {
   };
   stages.masked = hide(stages.capped);
   stages.weights = Over(QUERN_OP_SOFTMAX, stages.masked, {3});
-  stages.result = GroupedMatMul(stages.weights, c[kValue]);
+  stages.result = GroupedMatMul(stages.weights, c[kValues]);
   if (!c.Flag("zero_empty_rows") || (!band && !c[kBias] && !c[kMask])) return stages;
 
   // The zeros are put in last, so that nothing comes between the two products but the softmax.
-  const Tensor zero = Scalar(c.emitter, c[kQuery].element(), 0, 4);
+  const Tensor zero = Scalar(c.emitter, c[kQueries].element(), 0, 4);
   const Tensor is_empty = Equal(MaxOver(hide(zero), {3}), -kInfinity);
   stages.weights = Where(is_empty, 0, stages.weights);
   stages.result = Where(is_empty, 0, stages.result);

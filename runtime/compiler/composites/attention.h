@@ -7,10 +7,14 @@
 
 #include "runtime/compiler/lower/call.h"
 
-namespace quern::ops {
+namespace quern {
+
+enum AttentionInput { kQueries, kKeys, kValues, kBias, kMask, kShift, kAttentionInputCount };
 
 // As a band's diagonal, it hides no key.
 inline constexpr int64_t kFarthestDiagonal = int64_t{1} << 30;
+
+namespace ops {
 
 // All but the result are [batch, heads, queries, keys].
 struct AttentionStages {
@@ -23,6 +27,7 @@ AttentionStages DecomposeAttention(const Call& call);
 // A product for each head, where several of a's heads may share one of b's.
 Tensor GroupedMatMul(Tensor a, Tensor b);
 
-}  // namespace quern::ops
+}  // namespace ops
+}  // namespace quern
 
 #endif  // QUERN_RUNTIME_COMPILER_COMPOSITES_ATTENTION_H_

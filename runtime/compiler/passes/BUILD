@@ -32,11 +32,15 @@ cc_library(
     name = "passes",
     srcs = [
         "arithmetic.cc",
+        "attention_bands.cc",
+        "diagonals.cc",
+        "diagonals.h",
         "one_bit.cc",
         "padding.cc",
         "padding.h",
         "passes.cc",
         "products.cc",
+        "raise_attention.cc",
         "rewrites.h",
         "share_common_work.cc",
         "sign_chain.cc",
@@ -57,6 +61,7 @@ cc_test(
     name = "passes_test",
     size = "small",
     srcs = [
+        "attention_test.cc",
         "one_bit_test.cc",
         "passes_test.cc",
         "test_network.cc",

@@ -75,8 +75,11 @@ std::vector<Node> Schedule(std::vector<Node> nodes, const std::vector<ValueId>& 
 
 }  // namespace
 
-Editor::Editor(Graph graph)
-    : graph_(std::move(graph)), uses_(graph_), replacements_(graph_.values.size(), kNoValue) {}
+Editor::Editor(Graph graph, TakesComposite takes)
+    : graph_(std::move(graph)),
+      uses_(graph_),
+      takes_(std::move(takes)),
+      replacements_(graph_.values.size(), kNoValue) {}
 
 const Node* Editor::Producer(ValueId value, std::string_view op) const {
   return NodeIf(graph_, uses_.producer[value], op);
@@ -119,6 +122,18 @@ ValueId Editor::Add(std::string_view op, std::vector<ValueId> inputs, Attributes
       {{std::string(op), origin_->name, std::move(inputs), {output}, std::move(attributes)},
        static_cast<size_t>(origin_ - graph_.nodes.data())});
   return output;
+}
+
+ValueId Editor::AddComposite(std::string_view op, std::vector<ValueId> inputs,
+                             Attributes attributes, TensorType type) {
+  std::vector<const Value*> values;
+  values.reserve(inputs.size());
+  for (const ValueId input : inputs) values.push_back(input != kNoValue ? &value(input) : nullptr);
+  const StatusOr<bool> taken =
+      Ask(takes_, {std::string(op), origin_->name, {}, {}, attributes}, values, {type});
+  status_.Update(taken.status());
+  if (!taken.value_or(false)) return kNoValue;
+  return Add(op, std::move(inputs), std::move(attributes), std::move(type));
 }
 
 ValueId Editor::AddConstant(TensorType type, const void* elements) {

@@ -12,12 +12,13 @@
 
 #include "base/error.h"
 #include "base/ir/graph.h"
+#include "runtime/compiler/composites/negotiation.h"
 
 namespace quern::passes {
 
 class Editor {
  public:
-  explicit Editor(Graph graph);
+  explicit Editor(Graph graph, TakesComposite takes = {});
 
   // ---- The graph as of the last commit. A node that is not there, or is not `op`, is null.
 
@@ -46,6 +47,11 @@ class Editor {
 
   ValueId Add(std::string_view op, std::vector<ValueId> inputs, Attributes attributes,
               TensorType type);
+
+  // The same for a composite; kNoValue if the target declines it.
+  ValueId AddComposite(std::string_view op, std::vector<ValueId> inputs, Attributes attributes,
+                       TensorType type);
+
   ValueId AddConstant(TensorType type, const void* elements);
 
   // An operator on constants, as a constant. If that fails, so does the commit.
@@ -76,6 +82,7 @@ class Editor {
 
   Graph graph_;
   Uses uses_;
+  TakesComposite takes_;
   std::deque<Value> added_values_;
   std::vector<AddedNode> added_nodes_;
   std::vector<ValueId> replacements_;

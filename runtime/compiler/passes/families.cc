@@ -53,6 +53,17 @@ std::optional<WithConstant> SplitOffConstant(const Editor& editor, const Node& n
   return WithConstant{node.inputs[first ? 1 : 0], node.inputs[first ? 0 : 1], first};
 }
 
+ValueId AddElementwise(Editor& editor, std::string_view op, const std::vector<ValueId>& inputs,
+                       Type element) {
+  TensorType type = {element, editor.shape(inputs[0])};
+  for (const ValueId input : inputs) {
+    std::ranges::transform(type.shape, editor.shape(input), type.shape.begin(), std::ranges::max);
+  }
+  return std::ranges::all_of(inputs, [&](ValueId input) { return editor.IsConstant(input); })
+             ? editor.Fold(op, inputs, {}, type)
+             : editor.Add(op, inputs, {}, type);
+}
+
 bool HasConstantWeights(const Editor& editor, const Node& node) {
   if (node.op != QUERN_OP_CONV && node.op != QUERN_OP_MAT_MUL) return false;
   const auto& [name, type, constant] = editor.value(node.inputs[1]);
@@ -64,7 +75,7 @@ std::vector<bool> FindBrittleValues(const Graph& graph) {
   std::vector<bool> brittle(graph.values.size());
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
     const Family family = FamilyOf(node->op);
-    if (family == Family::kProduct) continue;
+    if (family == Family::kProduct || IsComposite(node->op)) continue;
     if (family == Family::kOther || brittle[node->outputs[0]] ||
         std::ranges::count(kSteppedOps, node->op) != 0 ||
         (node->op == QUERN_OP_CAST && !IsFloat(graph.type(node->outputs[0]).element))) {

@@ -32,6 +32,10 @@ struct WithConstant {
 };
 std::optional<WithConstant> SplitOffConstant(const Editor& editor, const Node& node);
 
+// Adds an elementwise node on inputs of one rank, or folds it if they are constants.
+ValueId AddElementwise(Editor& editor, std::string_view op, const std::vector<ValueId>& inputs,
+                       Type element);
+
 // Whether it is a convolution, or a MatMul by one matrix, with constant float32 weights.
 bool HasConstantWeights(const Editor& editor, const Node& node);
 

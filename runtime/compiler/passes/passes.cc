@@ -13,8 +13,9 @@ namespace {
 
 using passes::Editor;
 
-StatusOr<Graph> Run(const Graph& graph, std::initializer_list<void (*)(Editor&)> passes) {
-  Editor editor(graph);
+StatusOr<Graph> Run(const Graph& graph, std::initializer_list<void (*)(Editor&)> passes,
+                    const TakesComposite& takes = {}) {
+  Editor editor(graph, takes);
   for (const auto pass : passes) {
     pass(editor);
     QUERN_TRY(editor.Commit());
@@ -38,25 +39,29 @@ void SpellMovementsAsViews(Editor& editor) {
 
 StatusOr<Graph> Legalise(const Graph& graph) { return Run(graph, {SpellMovementsAsViews}); }
 
-StatusOr<Graph> Optimise(const Graph& graph) {
-  return Run(graph, {
-                        // On the graph as its author arranged it.
-                        passes::ShareCommonWork,
-                        passes::SimplifyArithmetic,
-                        passes::RaiseNormalisations,
-                        passes::GatherAttentionScales,
-                        // From here on, a layer's arithmetic follows it directly.
-                        passes::SinkMovements,
-                        passes::ShareCommonWork,
-                        passes::FoldPadding,
-                        passes::RecogniseOneBitLayers,
-                        passes::DropIdleTaps,
-                        passes::FoldIntoWeights,
-                        passes::MergeProjections,
-                        // For the views that those have added.
-                        passes::SinkMovements,
-                        passes::ShareCommonWork,
-                    });
+StatusOr<Graph> Optimise(const Graph& graph, const TakesComposite& takes) {
+  return Run(graph,
+             {
+                 // On the graph as its author arranged it.
+                 passes::ShareCommonWork,
+                 passes::SimplifyArithmetic,
+                 passes::RaiseNormalisations,
+                 passes::GatherAttentionScales,
+                 passes::RaiseAttention,
+                 passes::FindAttentionBands,
+                 // From here on, a layer's arithmetic follows it directly.
+                 passes::SinkMovements,
+                 passes::ShareCommonWork,
+                 passes::FoldPadding,
+                 passes::RecogniseOneBitLayers,
+                 passes::DropIdleTaps,
+                 passes::FoldIntoWeights,
+                 passes::MergeProjections,
+                 // For the views that those have added.
+                 passes::SinkMovements,
+                 passes::ShareCommonWork,
+             },
+             takes);
 }
 
 }  // namespace quern

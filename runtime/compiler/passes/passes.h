@@ -1,6 +1,7 @@
 // Rewrites of the static, canonical graphs that a Builder makes. Each takes time in proportion to
-// the graph's size, and reads no large constant: new weights are lazy constants. The exception is a
-// product after a sign, whose weights are read to see whether they are of one bit.
+// the graph's size, and reads no large constant: new weights are lazy constants. The exceptions are
+// a product after a sign, whose weights may be of one bit, and attention's mask, which may be
+// causal.
 //
 // The result has the same inputs and outputs, in the same order and of the same types, under new
 // numbers. An output may be an input, a constant, or another output. No value or node is unused,
@@ -11,14 +12,16 @@
 
 #include "base/error.h"
 #include "base/ir/graph.h"
+#include "runtime/compiler/composites/negotiation.h"
 
 namespace quern {
 
 // Does only what quern/ops.h promises to plugins.
 StatusOr<Graph> Legalise(const Graph& graph);
 
-// Makes the graph cheaper to run on any backend, and legalises it.
-StatusOr<Graph> Optimise(const Graph& graph);
+// Makes the graph cheaper to run on any backend, and legalises it. Raises the composites that the
+// target takes.
+StatusOr<Graph> Optimise(const Graph& graph, const TakesComposite& takes = {});
 
 }  // namespace quern
 

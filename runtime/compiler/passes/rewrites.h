@@ -20,6 +20,12 @@ void RaiseNormalisations(Editor& editor);
 // FoldIntoWeights reaches it, or else after the product.
 void GatherAttentionScales(Editor& editor);
 
+// Puts the attention composite where an exporter has spelled it out, if the target takes it.
+void RaiseAttention(Editor& editor);
+
+// Says by attributes what a causal or sliding-window mask of attention says by its elements.
+void FindAttentionBands(Editor& editor);
+
 // Runs each node on its inputs as they lie, and moves elements only for a node that needs them
 // moved, with a single View. So the transpositions around convolutions cancel.
 void SinkMovements(Editor& editor);

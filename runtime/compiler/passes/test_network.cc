@@ -91,6 +91,10 @@ ValueId TestNetwork::Slice(ValueId x, int64_t axis, int64_t start, int64_t end, 
   return Op("Slice", {x, Ints({start}), Ints({end}), Ints({axis}), Ints({step})});
 }
 
+Graph TestNetwork::WithComposites(const std::vector<ValueId>& outputs) {
+  return Optimise(std::move(builder_).Finish(outputs), [](const Graph&) { return true; }).value();
+}
+
 std::string TestNetwork::Check(const std::vector<ValueId>& outputs, float tolerance) {
   const Graph original = std::move(builder_).Finish(outputs);
   std::vector<const void*> inputs;

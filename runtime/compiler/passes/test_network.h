@@ -22,6 +22,7 @@ class TestNetwork {
 
   ValueId Input(const Shape& shape) { return Input(shape, Draw(Product(shape))); }
   ValueId Input(const Shape& shape, std::vector<float> elements);
+  ValueId Unfilled(const TensorType& type) { return builder_.AddInput("x", type).value(); }
   ValueId Constant(const Shape& shape) { return Constant(shape, Draw(Product(shape))); }
   ValueId Constant(const Shape& shape, const std::vector<float>& elements);
   ValueId Scalar(float number) { return Constant({}, {number}); }
@@ -46,6 +47,10 @@ class TestNetwork {
   // `tolerance` of each output's largest magnitude. Returns the operators of the optimised one, but
   // for reshapes, without "ChannelsLast" and separated by spaces.
   std::string Check(const std::vector<ValueId>& outputs, float tolerance = 1e-5F);
+
+  // The optimised graph for a target that takes every composite. The reference cannot run that, so
+  // its results are left to the conformance suite.
+  Graph WithComposites(const std::vector<ValueId>& outputs);
 
   const Graph& optimised() const { return optimised_; }
 
