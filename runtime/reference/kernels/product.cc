@@ -1,8 +1,10 @@
 // Sums of products, and the poolings that share their windows. Each innermost loop runs along the
-// output's last axis, so that the compiler can vectorise it without reordering a sum.
+// output's last axis, so that the compiler can vectorise it without reordering a sum. Sums of
+// floats are taken in float64, so that they do not drift however long they are.
 
 #include <algorithm>
 #include <limits>
+#include <type_traits>
 
 #include "base/ir/window.h"
 #include "quern/ops.h"
@@ -13,12 +15,23 @@
 namespace quern::ops {
 namespace {
 
+template <typename T>
+using Sum = std::conditional_t<std::is_floating_point_v<T>, double, T>;
+
+// A row of sums, at the start of the workspace.
+template <typename T>
+Sum<T>* ClearSums(const Buffers& io, int64_t width) {
+  std::fill_n(io.work<Sum<T>>(), width, 0);
+  return io.work<Sum<T>>();
+}
+size_t BytesOfSums(int64_t width) { return width * sizeof(double); }
+
 // y[n] += sum over k of x[k] * w[k][n].
 template <typename T>
 [[gnu::noinline]] void AddProduct(const T* x, const T* w, int64_t depth, int64_t width,
-                                  T* __restrict y) {
+                                  Sum<T>* __restrict y) {
   for (int64_t k = 0; k < depth; ++k) {
-    for (int64_t n = 0; n < width; ++n) y[n] += x[k] * w[k * width + n];
+    for (int64_t n = 0; n < width; ++n) y[n] += Sum<T>{x[k]} * w[k * width + n];
   }
 }
 
@@ -50,13 +63,15 @@ Kernel MatMul(const Signature& node) {
       const Walk::Axis& row = walk.row();
       walk.ForEachRow([&](const Walk::Offsets& at) {
         for (int64_t i = 0; i < row.extent; ++i, y += width) {
-          std::fill_n(y, width, 0);
+          Sum<T>* sums = ClearSums<T>(io, width);
           AddProduct(io.in<T>(0) + (at[0] + i * row.strides[0]) * depth,
-                     io.in<T>(1) + (at[1] + i * row.strides[1]) * depth * width, depth, width, y);
+                     io.in<T>(1) + (at[1] + i * row.strides[1]) * depth * width, depth, width,
+                     sums);
+          std::copy_n(sums, width, y);
         }
       });
     };
-    return {{{a.element, shape}}, run, 0, depth};
+    return {{{a.element, shape}}, run, BytesOfSums(width), depth};
   };
   return a.element == Type::kInt64 ? in(uint64_t{}) : WithFloatType(a, in);
 }
@@ -71,19 +86,19 @@ Kernel Resample(const Signature& node) {
   TensorType output = x;
   output.shape[axis] = indices.shape[0];
   return WithFloatType(x, [&]<typename T>(T) -> Kernel {
-    const auto run = [split = SplitAt(x.shape, axis, axis + 1), count = indices.shape[0],
-                      taps = indices.shape[1]](const Buffers& io) {
+    const AxisSplit split = SplitAt(x.shape, axis, axis + 1);
+    const auto run = [split, count = indices.shape[0], taps = indices.shape[1]](const Buffers& io) {
       for (int64_t row = 0; row < split.outer * count; ++row) {
-        T* y = io.out<T>() + row * split.inner;
-        std::fill_n(y, split.inner, 0);
+        Sum<T>* sums = ClearSums<T>(io, split.inner);
         for (int64_t tap = row % count * taps; tap < (row % count + 1) * taps; ++tap) {
           const int64_t source =
               row / count * split.extent + CheckedIndex(io.in<int32_t>(1)[tap], split.extent);
-          AddProduct(io.in<T>(2) + tap, io.in<T>(0) + source * split.inner, 1, split.inner, y);
+          AddProduct(io.in<T>(2) + tap, io.in<T>(0) + source * split.inner, 1, split.inner, sums);
         }
+        std::copy_n(sums, split.inner, io.out<T>() + row * split.inner);
       }
     };
-    return {{output}, run, 0, indices.shape[1]};
+    return {{output}, run, BytesOfSums(split.inner), indices.shape[1]};
   });
 }
 
@@ -152,20 +167,29 @@ struct Windows : Window {
   Shape shape;
 };
 
+// The workspace of a convolution that lies past its sums.
+template <typename T>
+T* PastSums(const Windows& window, const Buffers& io) {
+  return reinterpret_cast<T*>(io.work<double>() + window.output_channels);
+}
+
 // w is [taps, C, O / groups].
 template <typename T>
-void Convolve(const Windows& window, const T* x, const T* w, T* y) {
+void Convolve(const Windows& window, const T* x, const T* w, const Buffers& io) {
+  T* y = io.out<T>();
   const int64_t channels = window.input_channels;
   const int64_t depth = channels / window.groups, width = window.output_channels / window.groups;
   for (int64_t pixel = 0; pixel < window.output_pixels(); ++pixel, y += window.output_channels) {
-    std::fill_n(y, window.output_channels, 0);
-    if (channels == 0) continue;
-    window.ForEachTap(pixel, [&](int64_t tap, int64_t source) {
+    Sum<T>* sums = ClearSums<T>(io, window.output_channels);
+    const auto add_tap = [&](int64_t tap, int64_t source) {
       for (int64_t group = 0; group < window.groups; ++group) {
         AddProduct(x + source * channels + group * depth,
-                   w + (tap * channels + group * depth) * width, depth, width, y + group * width);
+                   w + (tap * channels + group * depth) * width, depth, width,
+                   sums + group * width);
       }
-    });
+    };
+    if (channels > 0) window.ForEachTap(pixel, add_tap);
+    std::copy_n(sums, window.output_channels, y);
   }
 }
 
@@ -184,15 +208,19 @@ Kernel Conv(const Signature& node) {
   return WithFloatType(x, [&]<typename T>(T) -> Kernel {
     const auto run = [window, depth, width](const Buffers& io) {
       const int64_t taps = window.taps(), channels = window.input_channels;
+      T* const packed = PastSums<T>(window, io);
       for (int64_t c = 0; c < channels; ++c) {
         for (int64_t o = 0; o < width; ++o) {
           const T* w = io.in<T>(1) + ((c / depth * width + o) * depth + c % depth) * taps;
-          for (int64_t t = 0; t < taps; ++t) io.work<T>()[(t * channels + c) * width + o] = w[t];
+          for (int64_t t = 0; t < taps; ++t) packed[(t * channels + c) * width + o] = w[t];
         }
       }
-      Convolve(window, io.in<T>(0), io.work<T>(), io.out<T>());
+      Convolve(window, io.in<T>(0), packed, io);
     };
-    return {{{x.element, window.shape}}, run, w.bytes(), depth * window.taps()};
+    return {{{x.element, window.shape}},
+            run,
+            BytesOfSums(w.shape[0]) + w.bytes(),
+            depth * window.taps()};
   });
 }
 
@@ -208,22 +236,21 @@ Kernel PoolPixels(const Signature& node, Type type, Pool pool) {
   const auto run = [window, pool](const Buffers& io) {
     for (int64_t pixel = 0; pixel < window.output_pixels(); ++pixel) pool(window, pixel, io);
   };
-  return {{{type, window.shape}}, run, 0, Product(node.attributes.Ints("kernel_shape"))};
+  return {{{type, window.shape}},
+          run,
+          BytesOfSums(window.input_channels),
+          Product(node.attributes.Ints("kernel_shape"))};
 }
 
-// Combines the rows of `width` numbers that a window covers. Returns how many there are, without
-// and with the padding.
+// Combines the rows of `width` numbers that a window covers.
 template <typename T, typename Combine>
-std::pair<double, double> FoldWindow(const Windows& window, int64_t pixel, const Buffers& io,
-                                     int64_t width, T initial, Combine combine) {
+void FoldWindow(const Windows& window, int64_t pixel, const Buffers& io, int64_t width, T initial,
+                Combine combine) {
   T* y = io.out<T>() + pixel * width;
   std::fill_n(y, width, initial);
-  double taps = 0;
-  const double padded_taps = window.ForEachTap(pixel, [&](int64_t, int64_t source) {
+  window.ForEachTap(pixel, [&](int64_t, int64_t source) {
     std::transform(y, y + width, io.in<T>(0) + source * width, y, combine);
-    ++taps;
   });
-  return {taps, padded_taps};
 }
 
 Kernel MaxPool(const Signature& node) {
@@ -246,9 +273,15 @@ Kernel AveragePool(const Signature& node) {
   return WithFloatType(node.input(0), [&]<typename T>(T) {
     const auto pool = [counts_padding](const Windows& window, int64_t pixel, const Buffers& io) {
       const int64_t width = window.input_channels;
-      const auto [taps, padded_taps] = FoldWindow(window, pixel, io, width, T{0}, std::plus());
-      const auto divisor = static_cast<T>(std::max(counts_padding ? padded_taps : taps, 1.0));
-      for (T& y : std::span(io.out<T>() + pixel * width, width)) y /= divisor;
+      double* sums = ClearSums<T>(io, width);
+      double taps = 0;
+      const double padded_taps = window.ForEachTap(pixel, [&](int64_t, int64_t source) {
+        std::transform(sums, sums + width, io.in<T>(0) + source * width, sums, std::plus());
+        ++taps;
+      });
+      const double divisor = std::max(counts_padding ? padded_taps : taps, 1.0);
+      std::transform(sums, sums + width, io.out<T>() + pixel * width,
+                     [&](double sum) { return static_cast<T>(sum / divisor); });
     };
     return PoolPixels(node, node.input(0).element, pool);
   });
@@ -318,7 +351,7 @@ Kernel BinaryConv(const Signature& node) {
       const int64_t bit = i / channels * RoundUp(channels, 8) + i % channels;
       return (io.in<uint8_t>(input)[bit / 8] >> (bit % 8) & 1) * 2 - 1;
     };
-    auto* const x = io.work<float>();
+    auto* const x = PastSums<float>(window, io);
     float* const w = x + x_count;
     float* const padding = w + depth * width;
     for (int64_t i = 0; i < x_count; ++i) x[i] = (value(0, i) + value(second, i)) * 0.5F - pad;
@@ -329,14 +362,14 @@ Kernel BinaryConv(const Signature& node) {
         padding[o] += pad * w[k * width + o];
       }
     }
-    Convolve(window, x, w, io.out<float>());
+    Convolve(window, x, w, io);
     for (int64_t i = 0; i < window.output_pixels() * width; ++i) {
       io.out<float>()[i] += padding[i % width];
     }
   };
   return {{{Type::kFloat32, window.shape}},
           run,
-          (x.count() + w.count() + w.shape[0]) * sizeof(float),
+          BytesOfSums(w.shape[0]) + (x.count() + w.count() + w.shape[0]) * sizeof(float),
           window.taps() * window.input_channels};
 }
 

@@ -172,13 +172,20 @@ Results LpNormalization(const Call& c) {
   return c[0] / Where(Equal(norm, 0), 1, norm);
 }
 
+// The sum of `count` slices of `channels` channels, each starting one further on. Adding by halves
+// keeps a wide window from drifting.
+Tensor SumOfSlices(Tensor x, int64_t first, int64_t count, int64_t channels) {
+  if (count == 1) return Slice(x, 1, first, channels);
+  const Tensor front = SumOfSlices(x, first, count - count / 2, channels);
+  return front + SumOfSlices(x, first + count - count / 2, count / 2, channels);
+}
+
 Results Lrn(const Call& c) {
   const Tensor x = c[0];
   const int64_t size = CheckedCount("size", c.Int("size")), channels = x.dim(1);
   const int64_t before = std::min((size - 1) / 2, channels), after = std::min(size / 2, channels);
   const Tensor squares = PadAxis(x * x, 1, before, after);
-  Tensor sum = Slice(squares, 1, 0, channels);
-  for (int64_t i = 1; i <= before + after; ++i) sum = sum + Slice(squares, 1, i, channels);
+  const Tensor sum = SumOfSlices(squares, 0, before + 1 + after, channels);
   const Tensor base =
       c.Float("bias", 1) + sum * (c.Float("alpha", 1e-4F) / static_cast<double>(size));
   return x / Power(base, c.Float("beta", 0.75F));
