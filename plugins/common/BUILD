@@ -55,6 +55,12 @@ cc_library(
     ],
 )
 
+cc_library(
+    name = "winograd",
+    srcs = ["winograd.cc"],
+    hdrs = ["winograd.h"],
+)
+
 cc_test(
     name = "fusion_test",
     size = "small",
