@@ -15,6 +15,7 @@ namespace {
 
 // Padding at a row's ends is unrolled, at a cost that grows with its square.
 constexpr int64_t kWidestWindow = 256;
+static_assert(kWidestWindow <= kMaxSerialTerms);
 
 // How a step reaches a tensor.
 enum class Access {

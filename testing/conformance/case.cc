@@ -92,6 +92,7 @@ void Case::AddSum(int64_t terms) {
 
 tools::Tolerance Case::tolerance() const {
   if (exact_) return {};
+  if (bound_ > 0 && !arithmetic_.half) return {.of_largest = bound_};
   const double error =
       kSingleEpsilon * single_roundings_ + (arithmetic_.half ? kHalfEpsilon * half_roundings_ : 0);
   // The error of a sum follows its terms, of which the largest result tells more than its own.

@@ -79,6 +79,8 @@ class Case {
   void SetMagnitude(double magnitude) { magnitude_ = magnitude; }
   // For graphs in which no number needs rounding.
   void RequireExact() { exact_ = true; }
+  // In place of the roundings of float32: an error of this much of the largest result.
+  void RequireWithin(double of_largest) { bound_ = of_largest; }
   void RequireError(int32_t code) { error_ = code; }
 
   Graph Finish() const { return builder_.Finish(); }
@@ -102,6 +104,7 @@ class Case {
   double single_roundings_ = 0;
   double half_roundings_ = 0;
   double magnitude_ = 1;
+  double bound_ = 0;
   bool sums_ = false;
   bool exact_ = false;
   int32_t error_ = QUERN_OK;

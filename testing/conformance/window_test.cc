@@ -101,7 +101,6 @@ QUERN_CASES(Conv, WeightsAsInput, 6) {
   c.Output(Conv(c, x, weights, window));
 }
 
-// Winograd's transforms may spread a NaN over a tile, so the kernels here are 1x1.
 QUERN_CASES(Conv, KeepsNanToItsPixel, 6) {
   const int64_t channels = Extent(c, 40);
   const Value clean = c.Input({1, 3, 5, channels});

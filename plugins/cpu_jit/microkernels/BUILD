@@ -12,6 +12,8 @@ cc_library(
         "epilogue_emitter.cc",
         "epilogue_emitter.h",
         "gemm.cc",
+        "long_sums.cc",
+        "long_sums.h",
         "reduce.cc",
         "window.cc",
         "winograd.cc",
@@ -20,6 +22,7 @@ cc_library(
     deps = [
         "//base/ir:window",
         "//plugins/common:expression",
+        "//plugins/common:winograd",
         "//plugins/cpu_jit/jit/ir:block",
         "//plugins/cpu_jit/jit/ir:functions",
         "//plugins/cpu_jit/jit/x86:assembler",

@@ -197,22 +197,21 @@ void Generate(Assembler& a, const GemmSpec& spec, const EpilogueSpec& epilogue_s
 
   tile.ForEachTile([&] {
     if (spec.prefetch_output != 0) tile.epilogue.Prefetch(spec.rows, spec.columns);
-    if (spec.accumulate != 0) a.mov(rax, a.Argument(offsetof(EpiloguePointers, output)));
-    tile.ForEachSum([&](int row, int v) {
-      const int column = v * a.lanes();
-      if (spec.accumulate == 0) return a.Zero(tile.Sum(row, v));
-      a.Load(tile.Sum(row, v), rax + 4 * (row * epilogue_spec.output_stride + column),
-             LanesAt(a, column, spec.columns));
-    });
-
+    tile.ForEachSum([&](int row, int v) { a.Zero(tile.Sum(row, v)); });
     tile.ForEachTap(spec.taps, [&] { tile.ForEachK(spec.depth, 4, multiply); });
 
+    // Earlier sums are added last. As a start, they would round each product to their precision.
+    if (spec.accumulate != 0) a.mov(rax, a.Argument(offsetof(EpiloguePointers, output)));
     Block::Emit(a, [&](Block& b) {
       std::vector<OutputVector> outputs;
       tile.ForEachSum([&](int row, int v) {
         const int column = v * a.lanes();
-        outputs.push_back(
-            {b.Take(tile.SumIndex(row, v)), row, column, LanesAt(a, column, spec.columns)});
+        const int count = LanesAt(a, column, spec.columns);
+        Vec sum = b.Take(tile.SumIndex(row, v));
+        if (spec.accumulate != 0) {
+          sum = sum + b.Load(rax + 4 * (row * epilogue_spec.output_stride + column), count);
+        }
+        outputs.push_back({sum, row, column, count});
       });
       tile.epilogue.Write(b, outputs);
     });

@@ -20,6 +20,10 @@ class Assembler;
 
 inline constexpr int kMaxOperands = 6;
 
+// A serial float32 sum of n equal terms can be off by n * 2.2e-8 of its value. Longer sums than
+// this go in parts, which keeps them within 1e-5.
+inline constexpr int64_t kMaxSerialTerms = 384;
+
 // Points at the first result's place in the output, and in each operand.
 struct EpiloguePointers {
   float* output;
@@ -54,7 +58,7 @@ struct ElementwiseSpec {
 struct GemmSpec {
   static constexpr char kName[] = "gemm";
   int64_t rows, columns, taps, depth;
-  int64_t accumulate = 0;  // Whether the sums start from what the output holds.
+  int64_t accumulate = 0;  // Whether the sums are added to what the output holds.
 
   // Each kGemmUnroll values of k prefetch this many lines, and move on by `prefetch_stride` bytes.
   int64_t prefetch_lines = 0;
@@ -111,6 +115,7 @@ struct WindowSpec {
   Kind kind;
   int64_t channels, pixel_stride;
   WindowAxis width;
+  int64_t long_sums;  // Whether it adds more than kMaxSerialTerms. A row has no more than that.
 
   struct Row {
     const float* input;
@@ -124,6 +129,7 @@ struct WindowSpec {
   };
 };
 
+// At least 1, so that a window of nothing but padding has the average 0.
 int64_t TapsInAverage(const WindowAxis& axis, int64_t position, bool with_padding);
 
 // Works along `extent` elements. If `stride` is 1, they are the columns of each of `rows` rows;
@@ -147,13 +153,9 @@ struct ReduceSpec {
 };
 inline constexpr int kReduceVectors = 4;  // In the widest strip.
 
-// Winograd's F(size x size, 3 x 3) takes a patch of (size + 2)^2 pixels to as many positions, where
-// convolution is a product, and those to a tile of size^2 pixels. Its points are 0, infinity and,
-// with either sign, these; for size 4 they give a quarter of the error of 1 and 2.
-inline constexpr float kWinograd2Points[] = {1};
-inline constexpr float kWinograd4Points[] = {0.625F, 1.5F};
-
-// Pixels outside of the given rows and columns of the patch are padding, and are not read.
+// Takes a patch to its positions; see plugins/common/winograd.h. Pixels outside of the given rows
+// and columns of the patch are padding, and are not read. Each output's window must hold some that
+// is not.
 struct WinogradInputSpec {
   static constexpr char kName[] = "winograd_input";
   int64_t size, channels, pixel_stride, position_stride;
@@ -163,6 +165,12 @@ struct WinogradInputSpec {
     const float* first_pixel;
     int64_t row_bytes;
     float* positions;
+
+    // Results: sums of squares over all channels. Every pixel of the patch counts in the first, by
+    // a factor of 0.6 to 49. The others are of four pixels, of which each output's window holds
+    // one.
+    float patch_energy = 0;
+    std::array<float, 4> centre_energies = {};
   };
 };
 

@@ -1,6 +1,6 @@
 // Reductions, softmax and normalisation, as one to three sweeps along an axis. The sweeps are the
-// same whether lanes lie along that axis or across it; in the first case, they are joined after
-// each.
+// same whether lanes lie along that axis or across it; in the first case, the lanes are combined
+// after each. Sums along a long axis are compensated, so their error does not grow with it.
 
 #include <algorithm>
 #include <bit>
@@ -10,6 +10,7 @@
 
 #include "plugins/cpu_jit/jit/ir/functions.h"
 #include "plugins/cpu_jit/microkernels/epilogue_emitter.h"
+#include "plugins/cpu_jit/microkernels/long_sums.h"
 #include "plugins/cpu_jit/microkernels/microkernels.h"
 
 namespace quern::cpu_jit {
@@ -22,19 +23,29 @@ constexpr Reg64 kInput = rsi, kOutput = rdx;
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 // Two bundles of registers live across sweeps: what is being totalled, and the mean or maximum that
-// elements are taken relative to.
+// elements are taken relative to. A sweep that has a second total keeps it in a third bundle.
 constexpr int kTotals = 0, kCentres = kReduceVectors, kFirstFree = 2 * kReduceVectors;
+constexpr int kSecondTotals = kFirstFree;
+
+// The terms of a partial sum. Its error is at most 1.4e-6, and carrying it costs a few percent.
+constexpr int kTermsPerCarry = 64;
 
 struct Fold {
   float start;
-  Vec (*combine)(const Vec& total, const Vec& x);
+  Vec (*combine)(const Vec& a, const Vec& b);
+  bool of_squares = false;
+
+  bool adds() const { return start == 0; }
+  Vec With(const Vec& total, const Vec& x) const {
+    return of_squares ? Fma(x, x, total) : combine(total, x);
+  }
 };
-constexpr Fold kAdding = {0, [](const Vec& total, const Vec& x) { return total + x; }};
+constexpr Fold kAdding = {0, [](const Vec& a, const Vec& b) { return a + b; }};
+constexpr Fold kAddingSquares = {0, kAdding.combine, true};
 constexpr Fold kLargest = {-kInfinity, Maximum};
 constexpr Fold kSmallest = {kInfinity, Minimum};
-constexpr Fold kLargestNumber = {-kInfinity, [](const Vec& total, const Vec& x) {
-                                   return x.block->Apply(Opcode::kMax, total, x);
-                                 }};
+constexpr Fold kLargestNumber = {
+    -kInfinity, [](const Vec& a, const Vec& b) { return a.block->Apply(Opcode::kMax, a, b); }};
 
 class ReduceGenerator {
  public:
@@ -45,8 +56,10 @@ class ReduceGenerator {
     a_.CountDown(a_.Argument(offsetof(Arguments, rows)), [&] {
       if (spec_.kind == ReduceSpec::kSoftmax) {
         Softmax();
-      } else if (spec_.keeps_extent()) {
+      } else if (spec_.kind == ReduceSpec::kNormalize) {
         Normalize();
+      } else if (spec_.kind == ReduceSpec::kRootMeanSquare) {
+        DivideByRootMeanSquare();
       } else {
         Reduce();
       }
@@ -62,6 +75,8 @@ class ReduceGenerator {
   int width() const {
     return static_cast<int>(along_lanes() ? kReduceVectors * a_.lanes() : spec_.columns);
   }
+  int elements_per_iteration() const { return along_lanes() ? width() : 1; }
+  int results() const { return along_lanes() ? 1 : Vectors(width()); }  // Vectors of them.
   int Vectors(int count) const { return static_cast<int>(DivideUp(count, a_.lanes())); }
   int LanesOf(int vector, int count) const {
     return std::min(a_.lanes(), count - vector * a_.lanes());
@@ -72,9 +87,9 @@ class ReduceGenerator {
   static Vec Same(Block& /*b*/, const Vec& x, int /*count*/) { return x; }
 
   void Reduce() {
-    Total(spec_.kind == ReduceSpec::kMax   ? kLargest
-          : spec_.kind == ReduceSpec::kMin ? kSmallest
-                                           : kAdding,
+    Total({spec_.kind == ReduceSpec::kMax   ? kLargest
+           : spec_.kind == ReduceSpec::kMin ? kSmallest
+                                            : kAdding},
           Same);
     Emit([&](Block& b) {
       const int count = along_lanes() ? 1 : width();
@@ -84,9 +99,9 @@ class ReduceGenerator {
   }
 
   void Softmax() {
-    Total(kLargestNumber, Same);
+    Total({kLargestNumber}, Same);
     Derive(kCentres, [](const Vec& largest) { return largest; });
-    Total(kAdding, [&](Block& b, const Vec& x, int count) {
+    Total({kAdding}, [&](Block& b, const Vec& x, int count) {
       const Vec power = Exp(x - Held(b, kCentres, count));
       for (int v = 0; v < power.size; ++v) {
         b.Store(kOutput + v * a_.vector_bytes(), power[v], LanesOf(v, count));
@@ -98,79 +113,133 @@ class ReduceGenerator {
              [&](Block& b, const Vec& x, int count) { return x * Held(b, kTotals, count); });
   }
 
-  // The variance is a second sweep: E[x^2] - E[x]^2 cancels to noise when the mean is large.
+  // The variance is a second sweep: E[x^2] - E[x]^2 cancels to noise when the mean is large. Even
+  // the rounding of such a mean is large beside the deviations, so that sweep also takes their
+  // mean, as a correction. This is the corrected two-pass algorithm.
   void Normalize() {
-    const bool centred = spec_.kind == ReduceSpec::kNormalize;
-    if (centred) {
-      Total(kAdding, Same);
-      Derive(kCentres, [&](const Vec& total) { return Mean(total); });
-    }
-    const auto deviation = [&](Block& b, const Vec& x, int count) {
-      return centred ? x - Held(b, kCentres, count) : x;
-    };
-    Total(kAdding, [&](Block& b, const Vec& x, int count) {
-      const Vec d = deviation(b, x, count);
-      return d * d;
-    });
-    Derive(kTotals, [&](const Vec& total) {
-      Block& b = *total.block;
-      const Vec epsilon = b.Broadcast(rdi + offsetof(Arguments, epsilon));
-      return b.Constant(1) / b.Apply(Opcode::kSqrt, Mean(total) + epsilon);
+    Total({kAdding}, Same);
+    Derive(kCentres, [&](const Vec& total) { return Mean(total); });
+    Total({kAddingSquares, kAdding},
+          [&](Block& b, const Vec& x, int count) { return x - Held(b, kCentres, count); });
+
+    const RegExp corrections = a_.Reserve(results() * a_.vector_bytes());
+    Emit([&](Block& b) {
+      for (int v = 0; v < results(); ++v) {
+        const Vec correction = Mean(b.Take(kSecondTotals + v));
+        b.Store(corrections + v * a_.vector_bytes(), correction);
+        const Vec variance = Mean(b.Take(kTotals + v)) - correction * correction;
+        b.Keep(kTotals + v, InverseRoot(b.Apply(Opcode::kMax, b.Constant(0), variance)));
+      }
     });
     WriteAll(kInput, [&](Block& b, const Vec& x, int count) {
-      return deviation(b, x, count) * Held(b, kTotals, count);
+      Vec correction;
+      for (int v = 0; v < results(); ++v) {
+        correction.Append(b.Load(corrections + v * a_.vector_bytes()));
+      }
+      return (x - Held(b, kCentres, count) - correction) * Held(b, kTotals, count);
     });
   }
 
-  // Folds map(x) into the totals. Along lanes, every lane of the first then has the result.
-  void Total(const Fold& fold, Map map) {
-    Emit([&](Block& b) {
-      for (int v = 0; v < Vectors(width()); ++v) b.Keep(kTotals + v, b.Constant(fold.start));
-    });
-    Sweep([&](int count) {
-      Emit([&](Block& b) {
-        const Vec terms = map(b, Elements(b, kInput, count), count);
-        for (int v = 0; v < terms.size; ++v) {
-          Vec term = terms[v];
-          if (along_lanes() && LanesOf(v, count) < a_.lanes()) {
-            term = (term & b.Bits(LanesOf(v, count), ~0U, 0)) |
-                   b.Bits(LanesOf(v, count), 0, std::bit_cast<uint32_t>(fold.start));
+  void DivideByRootMeanSquare() {
+    Total({kAddingSquares}, Same);
+    Derive(kTotals, [&](const Vec& total) { return InverseRoot(Mean(total)); });
+    WriteAll(kInput,
+             [&](Block& b, const Vec& x, int count) { return x * Held(b, kTotals, count); });
+  }
+
+  static Vec InverseRoot(const Vec& variance) {
+    Block& b = *variance.block;
+    const Vec epsilon = b.Broadcast(rdi + offsetof(Arguments, epsilon));
+    return b.Constant(1) / b.Apply(Opcode::kSqrt, variance + epsilon);
+  }
+
+  // Folds map(x) into the totals and, given two folds, into the second totals too. Along lanes,
+  // every lane of a bundle's first register then has the result.
+  void Total(const std::vector<Fold>& folds, Map map) {
+    const int first_free = folds.size() == 1 ? kFirstFree : kSecondTotals + kReduceVectors;
+    const auto bundle = [](size_t fold) { return fold == 0 ? kTotals : kSecondTotals; };
+    // Emits a block that replaces each accumulator, given its register, with a new value.
+    const auto update = [&](absl::FunctionRef<Vec(Block&, const Fold&, int reg)> value) {
+      const auto body = [&](Block& b) {
+        for (size_t i = 0; i < folds.size(); ++i) {
+          for (int reg = bundle(i); reg < bundle(i) + Vectors(width()); ++reg) {
+            b.Keep(reg, value(b, folds[i], reg));
           }
-          b.Keep(kTotals + v, fold.combine(b.Take(kTotals + v), term));
         }
-      });
-    });
-    if (!along_lanes()) return;
-    Emit([&](Block& b) {
-      Vec total = fold.combine(fold.combine(b.Take(kTotals), b.Take(kTotals + 1)),
-                               fold.combine(b.Take(kTotals + 2), b.Take(kTotals + 3)));
-      for (int distance = a_.lanes() / 2; distance > 0; distance /= 2) {
-        total = fold.combine(total, b.Apply(Opcode::kSwap, total, distance));
+      };
+      Block::Emit(a_, body, first_free);
+    };
+    const auto accumulate = [&](Block& b, int count) {
+      const Vec terms = map(b, Elements(b, kInput, count), count);
+      for (int v = 0; v < terms.size; ++v) {
+        Vec term = terms[v];
+        if (along_lanes() && LanesOf(v, count) < a_.lanes()) {
+          term = (term & b.Bits(LanesOf(v, count), ~0U, 0)) |
+                 b.Bits(LanesOf(v, count), 0, std::bit_cast<uint32_t>(folds[0].start));
+        }
+        for (size_t i = 0; i < folds.size(); ++i) {
+          b.Keep(bundle(i) + v, folds[i].With(b.Take(bundle(i) + v), term));
+        }
       }
-      b.Keep(kTotals, total);
-    });
+    };
+    const auto sweep = [&](int64_t extent) {
+      Sweep(extent, [&](int count) {
+        Block::Emit(a_, [&](Block& b) { accumulate(b, count); }, first_free);
+      });
+    };
+
+    update([](Block& b, const Fold& fold, int /*reg*/) { return b.Constant(fold.start); });
+    Rewind();
+    const int per_carry = kTermsPerCarry * elements_per_iteration();
+    if (folds[0].adds() && spec_.extent > per_carry) {
+      const LongSums sums(a_, first_free);
+      sums.Clear();
+      a_.InChunks(rbx, spec_.extent, per_carry, [&](int elements) {
+        sweep(elements);
+        update([&](Block& b, const Fold&, int reg) { return sums.Carry(reg, b.Take(reg)); });
+      });
+      update([&](Block& b, const Fold&, int reg) { return sums.Finish(reg, b.Take(reg)); });
+    } else {
+      sweep(spec_.extent);
+    }
+    if (!along_lanes()) return;
+    const auto combine_lanes = [&](Block& b) {
+      for (size_t i = 0; i < folds.size(); ++i) {
+        const auto combine = folds[i].combine;
+        const int reg = bundle(i);
+        const Vec low = combine(b.Take(reg), b.Take(reg + 1));
+        const Vec high = combine(b.Take(reg + 2), b.Take(reg + 3));
+        b.Keep(reg, AcrossLanes(combine(low, high), combine));
+      }
+    };
+    Block::Emit(a_, combine_lanes, first_free);
   }
 
   // Puts a function of the totals into the registers from `first` on.
   void Derive(int first, absl::FunctionRef<Vec(const Vec&)> function) {
     Emit([&](Block& b) {
-      for (int v = 0; v < (along_lanes() ? 1 : Vectors(width())); ++v) {
+      for (int v = 0; v < results(); ++v) {
         b.Keep(first + v, function(b.Take(kTotals + v)));
       }
     });
   }
 
   void WriteAll(const Reg64& source, Map map) {
-    Sweep([&](int count) {
+    Rewind();
+    Sweep(spec_.extent, [&](int count) {
       Emit([&](Block& b) { Write(b, map(b, Elements(b, source, count), count), count); });
       along_lanes() ? epilogue_.Advance(0, count) : epilogue_.Advance(1, 0);
     });
   }
 
-  void Sweep(absl::FunctionRef<void(int count)> body) {
+  void Rewind() {
     a_.mov(kInput, a_.Argument(offsetof(Arguments, input)));
     a_.mov(kOutput, a_.Argument(offsetof(EpiloguePointers, output)));
-    a_.InChunks(rcx, spec_.extent, along_lanes() ? width() : 1, [&](int elements) {
+  }
+
+  // Goes over the next `extent` elements of the axis.
+  void Sweep(int64_t extent, absl::FunctionRef<void(int count)> body) {
+    a_.InChunks(rcx, extent, elements_per_iteration(), [&](int elements) {
       body(along_lanes() ? elements : width());
       a_.Advance(kInput, 4 * elements * spec_.stride);
       a_.Advance(kOutput, 4 * (along_lanes() ? elements : epilogue_spec_.output_stride));

@@ -3,14 +3,17 @@
 // left out when the code is generated; padding above and below, by the caller's list of rows.
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <limits>
 #include <map>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "plugins/cpu_jit/jit/ir/functions.h"
 #include "plugins/cpu_jit/microkernels/epilogue_emitter.h"
+#include "plugins/cpu_jit/microkernels/long_sums.h"
 #include "plugins/cpu_jit/microkernels/microkernels.h"
 
 namespace quern::cpu_jit {
@@ -31,6 +34,7 @@ class WindowGenerator {
   void Generate() {
     const int64_t most = a_.isa() == Isa::kAvx512 ? 14 : 10;
     const auto run = static_cast<int>(DivideUp(width_.output, DivideUp(width_.output, most)));
+    if (spec_.long_sums != 0) long_sums_.emplace(a_, run);
     a_.mov(kInputOffset, -4 * width_.pad_begin * spec_.pixel_stride);
     for (int64_t first = 0; first < width_.output;) {
       const auto pixels = static_cast<int>(std::min<int64_t>(run, width_.output - first));
@@ -51,7 +55,10 @@ class WindowGenerator {
     a_.xor_(kWeightOffset, kWeightOffset);
     a_.InChunks(rbx, spec_.channels, a_.lanes(), [&](int count) {
       Start(pixels);
-      ForEachRow([&] { Block::Emit(a_, [&](Block& b) { AddRow(b, first, pixels, count); }); });
+      ForEachRow([&] {
+        Block::Emit(a_, [&](Block& b) { AddRow(b, first, pixels, count); });
+        if (long_sums_) CarryEveryFewRows(pixels);
+      });
       Block::Emit(a_, [&](Block& b) { Finish(b, first, pixels, count); });
       epilogue_.Advance(0, count);
       a_.add(kInputOffset, 4 * count);
@@ -67,6 +74,21 @@ class WindowGenerator {
     Block::Emit(a_, [&](Block& b) {
       for (int pixel = 0; pixel < pixels; ++pixel) b.Keep(pixel, b.Constant(start));
     });
+    if (long_sums_) long_sums_->Clear();
+  }
+
+  void CarryEveryFewRows(int pixels) {
+    const auto rows = std::bit_floor(static_cast<uint32_t>(kMaxSerialTerms / width_.kernel));
+    Xbyak::Label done;
+    a_.lea(rax, ptr[kRowsLeft - 1]);
+    a_.test(eax, rows - 1);
+    a_.jnz(done, Assembler::T_NEAR);
+    Block::Emit(a_, [&](Block& b) {
+      for (int pixel = 0; pixel < pixels; ++pixel) {
+        b.Keep(pixel, long_sums_->Carry(pixel, b.Take(pixel)));
+      }
+    });
+    a_.Join(done);
   }
 
   void ForEachRow(Assembler::Body body) {
@@ -121,6 +143,7 @@ class WindowGenerator {
     std::vector<OutputVector> outputs;
     for (int pixel = 0; pixel < pixels; ++pixel) {
       Vec value = b.Take(pixel);
+      if (long_sums_) value = long_sums_->Finish(pixel, value);
       if (spec_.kind >= WindowSpec::kAverage) {
         const int64_t taps =
             TapsInAverage(width_, first + pixel, spec_.kind == WindowSpec::kAverageWithPadding);
@@ -135,6 +158,7 @@ class WindowGenerator {
   const WindowSpec& spec_;
   const WindowAxis& width_;
   EpilogueEmitter epilogue_;
+  std::optional<LongSums> long_sums_;
 };
 
 }  // namespace
@@ -145,7 +169,7 @@ int64_t TapsInAverage(const WindowAxis& axis, int64_t position, bool with_paddin
     const int64_t source = axis.Source(position, tap);
     taps += with_padding ? source < axis.input + axis.pad_end : axis.Inside(source);
   }
-  return taps;
+  return std::max<int64_t>(taps, 1);
 }
 
 void Generate(Assembler& a, const WindowSpec& spec, const EpilogueSpec& epilogue) {

@@ -1,11 +1,13 @@
 // The transforms around a Winograd convolution, a vector of channels at a time. Each is a transform
-// of a line, applied to the rows and then to the columns. Positions are in the order 0, +a, -a,
-// then +b, -b if there is a second point, and infinity.
+// of a line, applied to the rows and then to the columns.
+
+#include "plugins/common/winograd.h"
 
 #include <algorithm>
 #include <cstddef>
 #include <vector>
 
+#include "plugins/cpu_jit/jit/ir/functions.h"
 #include "plugins/cpu_jit/microkernels/epilogue_emitter.h"
 #include "plugins/cpu_jit/microkernels/microkernels.h"
 
@@ -65,17 +67,62 @@ void TransformSquare(int side, Line (*transform)(const Line&),
   }
 }
 
+// The register that points at a row of the patch.
+Reg64 RowStart(int64_t row) { return Reg64(r8.getIdx() + static_cast<int>(row)); }
+
+RegExp PixelAt(const WinogradInputSpec& spec, int64_t row, int64_t column) {
+  return RowStart(row) + 4 * (column - spec.first_column) * spec.pixel_stride;
+}
+
+// Measures a patch that has just been transformed, with the pointers past its last channel. Along
+// an axis, the position at 0 has the even pixels and that at infinity the odd ones, so the four
+// corner positions stand for the whole patch. This is a loop of its own, as the transform has no
+// register to spare.
+void MeasurePatch(Assembler& a, const WinogradInputSpec& spec) {
+  using Arguments = WinogradInputSpec::Arguments;
+  const int64_t side = spec.size + 2;
+  std::vector<RegExp> sources;  // The corner positions, then the central pixels.
+  for (const int64_t position : {int64_t{0}, side - 1, side * (side - 1), side * side - 1}) {
+    sources.push_back(kPositions + 4 * position * spec.position_stride);
+  }
+  for (const int64_t row : {side / 2 - 1, side / 2}) {
+    for (const int64_t column : {side / 2 - 1, side / 2}) {
+      sources.push_back(PixelAt(spec, std::clamp(row, spec.first_row, spec.end_row - 1),
+                                std::clamp(column, spec.first_column, spec.end_column - 1)));
+    }
+  }
+  const auto sums = static_cast<int>(sources.size());
+
+  for (int i = 0; i < sums; ++i) a.Zero(a.V(i));
+  a.mov(rdx, -4 * spec.channels);
+  a.InChunks(rcx, spec.channels, a.lanes(), [&](int count) {
+    Block::Emit(a, [&](Block& b) {
+      for (int i = 0; i < sums; ++i) {
+        const Vec x = b.Load(sources[i] + rdx, count);
+        b.Keep(i, Fma(x, x, b.Take(i)));
+      }
+    });
+    a.add(rdx, 4 * count);
+  });
+  Block::Emit(a, [&](Block& b) {
+    const auto store = [&](size_t field, const Vec& sum) {
+      b.Store(rdi + field, AcrossLanes(sum, operator+), 1);
+    };
+    store(offsetof(Arguments, patch_energy), (b.Take(0) + b.Take(1)) + (b.Take(2) + b.Take(3)));
+    for (int i = 0; i < 4; ++i) store(offsetof(Arguments, centre_energies) + 4 * i, b.Take(4 + i));
+  });
+}
+
 }  // namespace
 
 void Generate(Assembler& a, const WinogradInputSpec& spec, const EpilogueSpec& /*unused*/) {
   using Arguments = WinogradInputSpec::Arguments;
   const int side = static_cast<int>(spec.size) + 2;
-  const auto row_start = [](int64_t row) { return Reg64(r8.getIdx() + static_cast<int>(row)); };
 
   a.mov(kPositions, a.Argument(offsetof(Arguments, positions)));
   a.mov(rax, a.Argument(offsetof(Arguments, first_pixel)));
   for (int64_t row = spec.first_row; row < spec.end_row; ++row) {
-    a.mov(row_start(row), rax);
+    a.mov(RowStart(row), rax);
     a.add(rax, a.Argument(offsetof(Arguments, row_bytes)));
   }
 
@@ -85,7 +132,7 @@ void Generate(Assembler& a, const WinogradInputSpec& spec, const EpilogueSpec& /
         const bool inside = row >= spec.first_row && row < spec.end_row &&
                             column >= spec.first_column && column < spec.end_column;
         if (!inside) return b.Constant(0);
-        return b.Load(row_start(row) + 4 * (column - spec.first_column) * spec.pixel_stride, count);
+        return b.Load(PixelAt(spec, row, column), count);
       };
       TransformSquare(side, ToPositions, pixel, [&](int column, const Line& line) {
         for (int row = 0; row < side; ++row) {
@@ -93,9 +140,10 @@ void Generate(Assembler& a, const WinogradInputSpec& spec, const EpilogueSpec& /
         }
       });
     });
-    for (int64_t row = spec.first_row; row < spec.end_row; ++row) a.add(row_start(row), 4 * count);
+    for (int64_t row = spec.first_row; row < spec.end_row; ++row) a.add(RowStart(row), 4 * count);
     a.add(kPositions, 4 * count);
   });
+  MeasurePatch(a, spec);
 }
 
 void Generate(Assembler& a, const WinogradOutputSpec& spec, const EpilogueSpec& epilogue_spec) {

@@ -114,6 +114,8 @@ cc_library(
         "reduction.cc",
         "window.cc",
         "winograd_convolution.cc",
+        "winograd_outliers.cc",
+        "winograd_outliers.h",
     ],
     hdrs = ["steps.h"],
     copts = select({
@@ -133,5 +135,6 @@ cc_library(
         "//base/ir:window",
         "//plugins/common:fusion",
         "//plugins/common:in_place",
+        "//plugins/common:winograd",
     ],
 )

@@ -5,6 +5,16 @@
 #include <utility>
 
 namespace quern::cpu_jit {
+namespace {
+
+// The passes that may be added up in float32. They add 1e-6 to the error of kMaxSerialTerms.
+constexpr size_t kMaxSerialPasses = 48;
+
+// How many float64 totals a deeper product keeps at a time. That is ten of the largest tiles,
+// enough to repay the loading of B, in 32 KB of stack.
+constexpr int64_t kDeepTotals = 4096;
+
+}  // namespace
 
 std::vector<Panel> SplitIntoPanels(Isa isa, int64_t columns, int64_t columns_in_vector) {
   // A tile one vector wide needs a load for every multiplication, so an odd vector widens a panel.
@@ -39,7 +49,8 @@ Tiling::Tiling(int64_t rows, int64_t tallest) {
   count = {rows % tiles, tiles - rows % tiles};
 }
 
-Gemm::Gemm(Planner& planner, const Problem& problem, const EpilogueSpec& epilogue) {
+Gemm::Gemm(Planner& planner, const Problem& problem, const EpilogueSpec& epilogue)
+    : output_stride_(epilogue.output_stride) {
   for (const Panel& panel :
        SplitIntoPanels(planner.machine().isa, problem.columns, planner.lanes())) {
     if (std::ranges::count(schedules_, panel.columns, &Schedule::columns) == 0) {
@@ -59,7 +70,7 @@ Gemm::Schedule Gemm::ScheduleFor(Planner& planner, const Problem& problem, const
 
   // A pass's part of B takes half of the first cache, unless storing the sums would cost too much.
   const int64_t max_depth =
-      std::max<int64_t>(planner.machine().l1_bytes / 2 / (4 * panel.width), 128);
+      std::clamp<int64_t>(planner.machine().l1_bytes / 2 / (4 * panel.width), 128, kMaxSerialTerms);
   const int64_t taps = std::ssize(problem.taps);
   const int64_t pieces = std::max<int64_t>(DivideUp(problem.depth, max_depth), 1);
   const int64_t block_depth = std::max<int64_t>(DivideUp(problem.depth, pieces), 1);
@@ -98,14 +109,63 @@ Gemm::Schedule Gemm::ScheduleFor(Planner& planner, const Problem& problem, const
 void Gemm::Run(const Panel& panel, const void* a, const int64_t* rows, const float* b,
                const EpiloguePointers& pointers) const {
   const Schedule& schedule = *std::ranges::find(schedules_, panel.columns, &Schedule::columns);
+  if (schedule.passes.size() > kMaxSerialPasses) {
+    return RunDeep(schedule, {pointers, a, rows, nullptr, b, nullptr});
+  }
   for (const Pass& pass : schedule.passes) {
-    GemmSpec::Arguments arguments = {
-        pointers, a, rows, pass.taps.data(), b, b + pass.b_size, pass.prefetch_stride};
-    for (const int i : {0, 1}) {
-      arguments.tiles = schedule.tiling.count[i];
-      if (arguments.tiles > 0) pass.kernels[i](arguments);
-    }
+    GemmSpec::Arguments arguments = {pointers, a, rows, nullptr, b, nullptr};
+    pass.Run(schedule.tiling.count, arguments);
     b += pass.b_size;
+  }
+}
+
+void Gemm::Pass::Run(const std::array<int64_t, 2>& tiles, GemmSpec::Arguments& arguments) const {
+  arguments.taps = taps.data();
+  arguments.prefetch = static_cast<const float*>(arguments.b) + b_size;
+  arguments.prefetch_stride = prefetch_stride;
+  for (const int i : {0, 1}) {
+    arguments.tiles = tiles[i];
+    if (tiles[i] > 0) kernels[i](arguments);
+  }
+}
+
+// Takes some tiles at a time through all passes. After every few passes their sums move from the
+// output to totals in float64, and before the last pass, which applies the epilogue, they move
+// back.
+void Gemm::RunDeep(const Schedule& schedule, GemmSpec::Arguments start) const {
+  const auto [height, count] = schedule.tiling;
+  const int64_t tiles_at_once = kDeepTotals / (height[0] * schedule.columns);
+  std::array<double, kDeepTotals> totals;
+
+  for (std::array left = count; left[0] + left[1] > 0;) {
+    std::array<int64_t, 2> tiles = {std::min(left[0], tiles_at_once)};
+    tiles[1] = std::min(left[1], tiles_at_once - tiles[0]);
+    const int64_t rows = tiles[0] * height[0] + tiles[1] * height[1];
+    const auto for_each_sum = [&](auto visit) {
+      for (int64_t row = 0; row < rows; ++row) {
+        for (int64_t column = 0; column < schedule.columns; ++column) {
+          visit(start.pointers.output[row * output_stride_ + column],
+                totals[row * schedule.columns + column]);
+        }
+      }
+    };
+
+    std::fill_n(totals.begin(), rows * schedule.columns, 0);
+    GemmSpec::Arguments arguments = start;
+    const auto* b = static_cast<const float*>(start.b);
+    for (size_t index = 0; index < schedule.passes.size(); ++index) {
+      if (index + 1 == schedule.passes.size()) {
+        for_each_sum([](float& sum, double total) { sum = static_cast<float>(total + sum); });
+      } else if (index > 0 && index % kMaxSerialPasses == 0) {
+        for_each_sum([](float& sum, double& total) { total += std::exchange(sum, 0); });
+      }
+      arguments = start;
+      arguments.b = std::exchange(b, b + schedule.passes[index].b_size);
+      schedule.passes[index].Run(tiles, arguments);
+    }
+    start.pointers = arguments.pointers;
+    start.rows = arguments.rows;
+    left = {left[0] - tiles[0], left[1] - tiles[1]};
   }
 }
 

@@ -1,5 +1,6 @@
 // Drives the GEMM kernels over a block of rows. B is packed in panels, each as wide as a tile, and
 // a long sum goes in passes, so that the part of a panel that all tiles read stays in cache.
+// Each pass sums from zero, so the passes also bound the rounding error.
 
 #ifndef QUERN_PLUGINS_CPU_JIT_STEPS_GEMM_H_
 #define QUERN_PLUGINS_CPU_JIT_STEPS_GEMM_H_
@@ -56,6 +57,9 @@ class Gemm {
 
  private:
   struct Pass {
+    // Runs so many tiles of each height, and advances the arguments past them.
+    void Run(const std::array<int64_t, 2>& tiles, GemmSpec::Arguments& arguments) const;
+
     std::vector<int64_t> taps;
     int64_t b_size;  // In floats.
     int64_t prefetch_stride = 0;
@@ -69,7 +73,9 @@ class Gemm {
 
   static Schedule ScheduleFor(Planner& planner, const Problem& problem, const Panel& panel,
                               const EpilogueSpec& epilogue);
+  void RunDeep(const Schedule& schedule, GemmSpec::Arguments start) const;
 
+  int64_t output_stride_;
   std::vector<Schedule> schedules_;  // One for each width of panel.
 };
 

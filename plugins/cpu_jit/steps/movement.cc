@@ -112,6 +112,14 @@ class Resample : public Step {
     using Four [[gnu::vector_size(16), gnu::aligned(4), gnu::may_alias]] = float;
     const int64_t inner = split_.inner;
     const int64_t taps = taps_;
+    const auto one_by_one = [&]<typename Sum>(int64_t i, Sum /*type*/) {
+      for (; i < inner; ++i) {
+        Sum sum = 0;
+        for (int64_t t = 0; t < taps; ++t) sum += weights[t] * input[indices[t] * inner + i];
+        output[i] = static_cast<float>(sum);
+      }
+    };
+    if (taps > kMaxSerialTerms) return one_by_one(0, double{});
     int64_t i = 0;
     for (; i + 4 <= inner; i += 4) {
       Four sum = {};
@@ -120,10 +128,7 @@ class Resample : public Step {
       }
       *reinterpret_cast<Four*>(output + i) = sum;
     }
-    for (; i < inner; ++i) {
-      output[i] = 0;
-      for (int64_t t = 0; t < taps; ++t) output[i] += weights[t] * input[indices[t] * inner + i];
-    }
+    one_by_one(i, float{});
   }
 
   AxisSplit split_;

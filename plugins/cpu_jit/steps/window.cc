@@ -70,7 +70,8 @@ class WindowStep : public Step {
                   after != nullptr ? std::optional(local_stride_) : std::nullopt),
         kernel_(planner.KernelFor(
             WindowSpec{kind_, window_.input_channels,
-                       before != nullptr ? local_stride_ : strides_[3], window_.width},
+                       before != nullptr ? local_stride_ : strides_[3], window_.width,
+                       kind_ != WindowSpec::kMax && window_.taps() > kMaxSerialTerms},
             epilogue_.spec())),
         ring_rows_((window_.height.kernel - 1) * window_.height.dilation + 1) {
     if (kind_ == WindowSpec::kConvolve) PackWeights(planner, group.inputs[1].value);

@@ -5,19 +5,20 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include "plugins/common/winograd.h"
 #include "plugins/cpu_jit/steps/bands.h"
 #include "plugins/cpu_jit/steps/epilogue.h"
 #include "plugins/cpu_jit/steps/gemm.h"
 #include "plugins/cpu_jit/steps/steps.h"
+#include "plugins/cpu_jit/steps/winograd_outliers.h"
 
 namespace quern::cpu_jit {
 namespace {
-
-int64_t PositionsFor(int64_t size) { return (size + 2) * (size + 2); }
 
 int64_t TileCount(const Window& window, int64_t size) {
   return window.batch * DivideUp(window.height.output, size) * DivideUp(window.width.output, size);
@@ -30,61 +31,31 @@ double Cost(const Window& window, int64_t size, int lanes) {
   const double tiles = TileCount(window, size);
   const double inputs = DivideUp(window.input_channels, lanes);
   const double outputs = DivideUp(window.output_channels, lanes);
-  const double weight_vectors = PositionsFor(size) * window.input_channels * outputs;
+  const double weight_vectors = WinogradPositions(size) * window.input_channels * outputs;
   const double arithmetic = tiles * weight_vectors / 2;
   const double memory = weight_vectors * 4 * lanes / kBytesPerCycle;
-  const double transforms = size == 1 ? 0 : tiles * (inputs + outputs) * PositionsFor(size) * size;
+  const double transforms =
+      size == 1 ? 0 : tiles * (inputs + outputs) * WinogradPositions(size) * size;
   return std::max(arithmetic, memory) + std::min(arithmetic, memory) / 4 + transforms;
-}
-
-// Takes three weights to the positions of a line: each is their polynomial at its point, over the
-// product of its distances from the other points.
-std::vector<std::array<float, 3>> WeightTransform(std::span<const float> magnitudes) {
-  std::vector<double> points = {0};
-  for (const float magnitude : magnitudes) points.insert(points.end(), {magnitude, -magnitude});
-  std::vector<std::array<float, 3>> rows;
-  for (const double point : points) {
-    double scale = 1;
-    for (const double other : points) scale /= other == point ? 1 : point - other;
-    rows.push_back({static_cast<float>(scale), static_cast<float>(scale * point),
-                    static_cast<float>(scale * point * point)});
-  }
-  rows.push_back({0, 0, 1});
-  return rows;
-}
-
-void Combine(const std::array<float, 3>& factors, const float* __restrict from, int64_t stride,
-             int64_t count, float* __restrict to) {
-  const auto [a, b, c] = factors;
-  for (int64_t i = 0; i < count / 4 * 4; ++i) {
-    to[i] = a * from[i] + b * from[stride + i] + c * from[2 * stride + i];
-  }
 }
 
 // From [column][channel][3][3] to [panel][position][channel][column].
 void PackWeights(const float* weights, int64_t size, int64_t channels,
                  std::span<const Panel> panels, float* packed) {
-  const auto transform =
-      size == 2 ? WeightTransform(kWinograd2Points) : WeightTransform(kWinograd4Points);
-  constexpr int64_t kChannelsAtOnce = 8;
+  const WinogradWeights transform(size);
+  constexpr int64_t kChannelsAtOnce = 8;  // Their taps fill a few cache lines of each column.
   for (const Panel& panel : panels) {
     const int64_t width = panel.width;
     std::vector<float> taps(kChannelsAtOnce * 9 * width);
-    std::vector<float> line(3 * width);
     for (int64_t channel = 0; channel < channels; ++channel) {
       if (channel % kChannelsAtOnce == 0) {
         PackPanel(panel, weights + 9 * channel, {1, 9 * channels},
                   9 * std::min(kChannelsAtOnce, channels - channel), taps.data());
       }
-      float* to = packed + PositionsFor(size) * panel.first * channels + channel * width;
-      for (const auto& row : transform) {
-        Combine(row, &taps[channel % kChannelsAtOnce * 9 * width], 3 * width, 3 * width,
-                line.data());
-        for (const auto& column : transform) {
-          Combine(column, line.data(), width, width, to);
-          to += channels * width;
-        }
-      }
+      transform.ToPositions(
+          &taps[channel % kChannelsAtOnce * 9 * width], width,
+          packed + WinogradPositions(size) * panel.first * channels + channel * width,
+          channels * width);
     }
   }
 }
@@ -92,24 +63,20 @@ void PackWeights(const float* weights, int64_t size, int64_t channels,
 // Tiles along the height or the width. Those at the ends have padding, or fewer outputs, and need
 // kernels of their own.
 struct TileAxis {
-  struct Kind {
-    int64_t first, end;  // Of the patch's pixels that lie in the image.
-    int64_t outputs;
-    bool operator==(const Kind&) const = default;
-  };
-
   TileAxis(const WindowAxis& axis, int64_t size) {
     for (int64_t start = 0; start < axis.output; start += size) {
       const int64_t source = axis.Source(start, 0);
       const int64_t first = std::clamp<int64_t>(-source, 0, size + 2);
-      const Kind kind = {first, std::clamp(axis.input - source, first, size + 2),
-                         std::min(size, axis.output - start)};
+      const TileBounds kind = {first, std::clamp(axis.input - source, first, size + 2),
+                               std::min(size, axis.output - start)};
       if (kinds.empty() || kinds.back() != kind) kinds.push_back(kind);
       kind_of.push_back(static_cast<int>(kinds.size()) - 1);
     }
   }
 
-  std::vector<Kind> kinds;
+  const TileBounds& operator[](int64_t tile) const { return kinds[kind_of[tile]]; }
+
+  std::vector<TileBounds> kinds;
   std::vector<int> kind_of;
 };
 
@@ -118,7 +85,7 @@ class WinogradConvolution : public Step {
   WinogradConvolution(Planner& planner, const Group& group, const Window& window, int64_t size)
       : window_(window),
         size_(size),
-        positions_(PositionsFor(size)),
+        positions_(WinogradPositions(size)),
         tiles_(TileCount(window, size)),
         down_(window.height, size),
         across_(window.width, size),
@@ -147,6 +114,8 @@ class WinogradConvolution : public Step {
     rows_ = EvenRows(max_tiles, positions_ * patch_stride_);
     planner.BookPerThread(4 * max_tiles * positions_ * patch_stride_);
     products_at_ = planner.BookPerThread(4 * max_tiles * positions_ * product_stride_);
+    outliers_at_ = planner.BookPerThread(max_tiles * sizeof(bool));
+    direct_.emplace(planner, window, size, epilogue_);
     for (const int64_t tiles : {max_tiles, tiles_ / blocks_}) {
       gemms_.emplace_back(planner,
                           Gemm::Problem{.rows = tiles,
@@ -160,8 +129,7 @@ class WinogradConvolution : public Step {
 
   Status Run(RunContext& context) const override {
     context.Parallel(slices_ * blocks_, [&](int64_t task, std::byte* workspace) {
-      RunBlock(context, task % blocks_, task / blocks_, reinterpret_cast<float*>(workspace),
-               reinterpret_cast<float*>(workspace + products_at_));
+      RunBlock(context, task % blocks_, task / blocks_, workspace);
     });
     return OkStatus();
   }
@@ -186,8 +154,8 @@ class WinogradConvolution : public Step {
   }
 
   void GenerateTransforms(Planner& planner) {
-    for (const TileAxis::Kind& down : down_.kinds) {
-      for (const TileAxis::Kind& across : across_.kinds) {
+    for (const TileBounds& down : down_.kinds) {
+      for (const TileBounds& across : across_.kinds) {
         input_kernels_.push_back(planner.KernelFor(
             WinogradInputSpec{size_, window_.input_channels, strides_[3], patch_stride_, down.first,
                               down.end, across.first, across.end}));
@@ -203,28 +171,46 @@ class WinogradConvolution : public Step {
     }
   }
 
-  void RunBlock(const RunContext& context, int64_t block, int64_t slice, float* patches,
-                float* products) const {
+  void RunBlock(const RunContext& context, int64_t block, int64_t slice,
+                std::byte* workspace) const {
+    auto* patches = reinterpret_cast<float*>(workspace);
+    auto* products = reinterpret_cast<float*>(workspace + products_at_);
+    const std::span outliers(reinterpret_cast<bool*>(workspace + outliers_at_),
+                             FirstTile(block + 1) - FirstTile(block));
     const int64_t channels = window_.input_channels;
-    const Gemm& gemm = gemms_[FirstTile(block + 1) - FirstTile(block) != std::ssize(rows_)];
+    const Gemm& gemm = gemms_[outliers.size() != rows_.size()];
     const int64_t end = std::ssize(panels_) * (slice + 1) / slices_;
-    TransformInput(context, block, patches);
+    TransformInput(context, block, patches, outliers);
+    const int64_t direct_count = std::ranges::count(outliers, true);
 
     Prefetcher next_input;
     if (prefetch_input_ && block + 1 < blocks_) AddInputPrefetches(context, block + 1, next_input);
     for (int64_t i = std::ssize(panels_) * slice / slices_; i < end; ++i) {
       const Panel& panel = panels_[i];
+      const float* weights = weights_ + positions_ * panel.first * channels;
       const EpiloguePointers pointers = epilogue_.At(context, 0, 0, panel.first);
       Prefetcher output;
       if (prefetch_output_) AddOutputPrefetches(pointers, panel, block, output);
-      for (int64_t position = 0; position < positions_; ++position) {
+      const int64_t positions = direct_count < std::ssize(outliers) ? positions_ : 0;
+      for (int64_t position = 0; position < positions; ++position) {
         output.Issue(positions_ - position);
         next_input.Issue((end - i) * positions_ - position);
         gemm.Run(panel, patches + position * patch_stride_, rows_.data(),
-                 weights_ + (positions_ * panel.first + position * panel.width) * channels,
+                 weights + position * panel.width * channels,
                  {products + position * product_stride_, {}});
       }
-      TransformOutput(pointers, panel, block, products);
+
+      if (direct_count > 0) direct_->RecoverTaps(panel, weights, workspace);
+      const auto& kernels = output_kernels_.at(panel.columns);
+      ForEachTile(block, [&](const Tile& tile, int64_t index) {
+        const EpiloguePointers first = epilogue_.Offset(pointers, FirstPixelOf(tile), 0);
+        if (outliers[index]) {
+          direct_->Run(panel, patches + index * positions_ * patch_stride_, down_[tile.y],
+                       across_[tile.x], workspace, first);
+        } else {
+          kernels[KindOf(tile)]({first, products + index * positions_ * product_stride_});
+        }
+      });
     }
   }
 
@@ -240,6 +226,15 @@ class WinogradConvolution : public Step {
       visit(Tile{tile / width / height, tile / width % height, tile % width}, count);
       tile += count;
     }
+  }
+
+  // Calls visit(tile, its place in the block).
+  template <typename Visit>
+  void ForEachTile(int64_t block, Visit visit) const {
+    int64_t index = 0;
+    ForEachRun(block, [&](Tile tile, int64_t count) {
+      for (; count > 0; --count, ++tile.x) visit(tile, index++);
+    });
   }
 
   size_t KindOf(const Tile& tile) const {
@@ -258,27 +253,24 @@ class WinogradConvolution : public Step {
            tile.x * size_;
   }
 
-  void TransformInput(const RunContext& context, int64_t block, float* patches) const {
-    ForEachRun(block, [&](Tile tile, int64_t count) {
-      for (; count > 0; --count, ++tile.x, patches += positions_ * patch_stride_) {
-        input_kernels_[KindOf(tile)]({PatchOf(context, tile), 4 * strides_[2], patches});
-      }
-    });
-  }
-
-  void TransformOutput(const EpiloguePointers& pointers, const Panel& panel, int64_t block,
-                       const float* products) const {
-    const auto& kernels = output_kernels_.at(panel.columns);
-    ForEachRun(block, [&](Tile tile, int64_t count) {
-      for (; count > 0; --count, ++tile.x, products += positions_ * product_stride_) {
-        kernels[KindOf(tile)]({epilogue_.Offset(pointers, FirstPixelOf(tile), 0), products});
+  // A patch that has an outlier is left as pixels.
+  void TransformInput(const RunContext& context, int64_t block, float* patches,
+                      std::span<bool> outliers) const {
+    ForEachTile(block, [&](const Tile& tile, int64_t index) {
+      const float* pixels = PatchOf(context, tile);
+      float* patch = patches + index * positions_ * patch_stride_;
+      WinogradInputSpec::Arguments arguments = {pixels, 4 * strides_[2], patch};
+      input_kernels_[KindOf(tile)](arguments);
+      outliers[index] = HasOutlier(size_, arguments);
+      if (outliers[index]) {
+        direct_->CopyPatch(pixels, strides_, down_[tile.y], across_[tile.x], patch);
       }
     });
   }
 
   void AddInputPrefetches(const RunContext& context, int64_t block, Prefetcher& prefetcher) const {
     ForEachRun(block, [&](const Tile& tile, int64_t count) {
-      const TileAxis::Kind& rows = down_.kinds[down_.kind_of[tile.y]];
+      const TileBounds& rows = down_[tile.y];
       for (int64_t row = 0; row < rows.end - rows.first; ++row) {
         prefetcher.Add(PatchOf(context, tile) + row * strides_[2], count * size_ + 2, strides_[3],
                        window_.input_channels);
@@ -289,7 +281,7 @@ class WinogradConvolution : public Step {
   void AddOutputPrefetches(const EpiloguePointers& pointers, const Panel& panel, int64_t block,
                            Prefetcher& prefetcher) const {
     ForEachRun(block, [&](const Tile& tile, int64_t count) {
-      for (int64_t row = 0; row < down_.kinds[down_.kind_of[tile.y]].outputs; ++row) {
+      for (int64_t row = 0; row < down_[tile.y].outputs; ++row) {
         const int64_t pixel = FirstPixelOf(tile) + row * window_.width.output;
         epilogue_.AddPrefetches(epilogue_.Offset(pointers, pixel, 0), count * size_, panel.columns,
                                 prefetcher);
@@ -307,11 +299,13 @@ class WinogradConvolution : public Step {
   const float* weights_ = nullptr;
   bool prefetch_input_ = false, prefetch_output_ = false;  // They are too large to be in cache.
 
-  // A thread's workspace has patches and products, each as [tile][position][channel].
-  int64_t patch_stride_, product_stride_, products_at_ = 0;
+  // A thread's workspace has patches and products, each as [tile][position][channel], and
+  // whether each tile has an outlier.
+  int64_t patch_stride_, product_stride_, products_at_ = 0, outliers_at_ = 0;
   int64_t blocks_ = 1, slices_ = 1;  // Of the tiles, and of the panels.
   std::vector<int64_t> rows_;
   std::vector<Gemm> gemms_;  // For the larger blocks, and the smaller.
+  std::optional<DirectTiles> direct_;
 
   // By kind of tile, the second for each width of panel.
   std::vector<Kernel<WinogradInputSpec>> input_kernels_;
@@ -321,8 +315,10 @@ class WinogradConvolution : public Step {
 }  // namespace
 
 StepPtr MakeWinogradConvolution(Planner& planner, const Group& group, const Window& window) {
+  // Outliers are told by comparison with a pixel of each window, so none may be all padding.
   const auto fits = [](const WindowAxis& axis) {
-    return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1;
+    return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1 && axis.input > 0 &&
+           axis.pad_begin < 3 && axis.Source(axis.output - 1, 0) < axis.input;
   };
   if (!planner.winograd() || !fits(window.height) || !fits(window.width) || window.groups != 1 ||
       group.shape.size() != 4 || group.inputs[0].strides.back() != 1 ||

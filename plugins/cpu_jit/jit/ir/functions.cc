@@ -219,6 +219,13 @@ Vec Minimum(const Vec& a, const Vec& b) {
   return a.block->Apply(Opcode::kMin, b, a) | Compare(b, kUnordered, b);
 }
 
+Vec AcrossLanes(Vec x, Vec (*combine)(const Vec&, const Vec&)) {
+  for (int distance = x.block->lanes() / 2; distance > 0; distance /= 2) {
+    x = combine(x, x.block->Apply(Opcode::kSwap, x, distance));
+  }
+  return x;
+}
+
 Vec Select(const Vec& mask, const Vec& where_set, const Vec& otherwise) {
   return ((where_set ^ otherwise) & mask) ^ otherwise;
 }

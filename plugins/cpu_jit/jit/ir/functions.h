@@ -17,6 +17,9 @@ Vec Exp(const Vec& x);
 Vec Maximum(const Vec& a, const Vec& b);
 Vec Minimum(const Vec& a, const Vec& b);
 
+// Gives every lane the combination of all lanes.
+Vec AcrossLanes(Vec x, Vec (*combine)(const Vec&, const Vec&));
+
 // `mask` has all ones or zeros in each lane.
 Vec Select(const Vec& mask, const Vec& where_set, const Vec& otherwise);
 

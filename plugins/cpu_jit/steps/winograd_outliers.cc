@@ -1,0 +1,76 @@
+#include "plugins/cpu_jit/steps/winograd_outliers.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace quern::cpu_jit {
+namespace {
+
+// How much larger than its smallest window a patch's positions may be. The error that they leave
+// there is then about 1e-5 of that window's outputs. Even data has a ratio of up to 17.
+constexpr float kMaxRatio = 256;
+
+}  // namespace
+
+bool HasOutlier(int64_t size, const WinogradInputSpec::Arguments& measured) {
+  // In F(2, 3) no output is computed from a pixel outside of its window. But within it, the
+  // transforms would overflow, or turn an infinity into NaN.
+  if (size == 2) return !std::isfinite(measured.patch_energy);
+
+  // Zeros have no scale to keep, and are common beside ordinary values. They count as 1.
+  float least = INFINITY;
+  for (const float energy : measured.centre_energies) {
+    least = std::min(least, energy == 0 ? 1 : energy);
+  }
+  return !(measured.patch_energy < kMaxRatio * kMaxRatio * least);  // True of NaN too.
+}
+
+DirectTiles::DirectTiles(Planner& planner, const Window& window, int64_t size,
+                         const Epilogue& epilogue)
+    : side_(size + 2),
+      channels_(window.input_channels),
+      image_width_(window.width.output),
+      epilogue_(epilogue),
+      transform_(size),
+      pixels_(EvenRows(size, channels_)) {
+  const int64_t widest =
+      SplitIntoPanels(planner.machine().isa, window.output_channels, planner.lanes())[0].width;
+  taps_at_ = planner.BookPerThread(4 * 9 * channels_ * widest);
+  for (const int64_t pixels : {std::min(size, image_width_), (image_width_ - 1) % size + 1}) {
+    // The three taps of a row adjoin, and so are one.
+    const Gemm::Problem problem = {.rows = pixels,
+                                   .columns = window.output_channels,
+                                   .depth = 3 * channels_,
+                                   .taps = EvenRows(3, side_ * channels_)};
+    gemms_.try_emplace(pixels, planner, problem, epilogue.spec());
+  }
+}
+
+void DirectTiles::CopyPatch(const float* first_pixel, const PixelStrides& strides,
+                            const TileBounds& down, const TileBounds& across, float* patch) const {
+  std::fill_n(patch, side_ * side_ * channels_, 0);
+  for (int64_t row = down.first; row < down.end; ++row) {
+    CopyMatrix(patch + (row * side_ + across.first) * channels_, {channels_, 1},
+               first_pixel + (row - down.first) * strides[2], {strides[3], 1},
+               across.end - across.first, channels_);
+  }
+}
+
+void DirectTiles::RecoverTaps(const Panel& panel, const float* weights,
+                              std::byte* workspace) const {
+  const int64_t filters = channels_ * panel.width;
+  transform_.ToTaps(weights, filters, filters, reinterpret_cast<float*>(workspace + taps_at_));
+}
+
+void DirectTiles::Run(const Panel& panel, const float* patch, const TileBounds& down,
+                      const TileBounds& across, const std::byte* workspace,
+                      const EpiloguePointers& pointers) const {
+  for (int64_t row = 0; row < down.outputs; ++row) {
+    gemms_.at(across.outputs)
+        .Run(panel, patch + row * side_ * channels_, pixels_.data(),
+             reinterpret_cast<const float*>(workspace + taps_at_),
+             epilogue_.Offset(pointers, row * image_width_, 0));
+  }
+}
+
+}  // namespace quern::cpu_jit

@@ -1,0 +1,64 @@
+// Keeps a bad pixel within its own windows under Winograd's algorithm.
+//
+// The transforms mix a patch's pixels, and count on them to cancel again in the outputs whose
+// window does not hold them. NaN and infinity never cancel, and a no-data value such as -9999
+// leaves a rounding error as large as its neighbours. So the input transform measures each patch,
+// and a tile with such an outlier is computed by direct convolution, at about five times the cost.
+// The taps for that are recovered from the transformed weights, which saves keeping both.
+
+#ifndef QUERN_PLUGINS_CPU_JIT_STEPS_WINOGRAD_OUTLIERS_H_
+#define QUERN_PLUGINS_CPU_JIT_STEPS_WINOGRAD_OUTLIERS_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "base/ir/window.h"
+#include "plugins/common/winograd.h"
+#include "plugins/cpu_jit/steps/bands.h"
+#include "plugins/cpu_jit/steps/epilogue.h"
+#include "plugins/cpu_jit/steps/gemm.h"
+
+namespace quern::cpu_jit {
+
+// Whether a tile needs direct convolution, by what its input transform measured.
+bool HasOutlier(int64_t size, const WinogradInputSpec::Arguments& measured);
+
+// The part of a patch or a tile that lies in the image, along its height or its width.
+struct TileBounds {
+  int64_t first, end;  // Of the patch's pixels.
+  int64_t outputs;
+
+  bool operator==(const TileBounds&) const = default;
+};
+
+// Direct convolution of single tiles.
+class DirectTiles {
+ public:
+  // Books some of each thread's workspace.
+  DirectTiles(Planner& planner, const Window& window, int64_t size, const Epilogue& epilogue);
+
+  // Copies a patch from the image, with its padding. It takes no more room than its positions.
+  void CopyPatch(const float* first_pixel, const PixelStrides& strides, const TileBounds& down,
+                 const TileBounds& across, float* patch) const;
+
+  // Puts a panel's taps into the workspace, given its weights as [position][channel][column].
+  void RecoverTaps(const Panel& panel, const float* weights, std::byte* workspace) const;
+
+  // Computes one panel of a tile, from those two. `pointers` are at the tile's first output.
+  void Run(const Panel& panel, const float* patch, const TileBounds& down, const TileBounds& across,
+           const std::byte* workspace, const EpiloguePointers& pointers) const;
+
+ private:
+  int64_t side_, channels_, image_width_;
+  const Epilogue& epilogue_;
+  WinogradWeights transform_;
+  int64_t taps_at_;
+  std::vector<int64_t> pixels_;    // Of one row of a patch.
+  std::map<int64_t, Gemm> gemms_;  // For one row of a tile, by its width.
+};
+
+}  // namespace quern::cpu_jit
+
+#endif  // QUERN_PLUGINS_CPU_JIT_STEPS_WINOGRAD_OUTLIERS_H_
