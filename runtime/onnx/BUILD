@@ -76,6 +76,8 @@ cc_library(
         "importer.cc",
         "importer.h",
         "load.cc",
+        "narrow_integers.cc",
+        "narrow_integers.h",
         "scope.cc",
         "scope.h",
         "sequences.cc",

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "absl/strings/str_join.h"
+#include "runtime/onnx/narrow_integers.h"
 #include "runtime/onnx/opsets.h"
 #include "runtime/onnx/scope.h"
 #include "runtime/onnx/sequences.h"
@@ -85,7 +86,6 @@ class Importer {
   Status AddConstant(const Node& node, Graph& graph);
   Status Inline(const FunctionProto& function, const NodeProto& proto, const Node& call,
                 const Context& caller, Graph& graph);
-  Status CheckWidenedConstants(const Graph& graph) const;
   Port PortOf(std::string_view role, const ValueInfoProto& info);
   std::string UniqueName(const NodeProto& node, const Scope& scope);
 
@@ -177,8 +177,8 @@ Status Importer::AddGraph(const GraphProto& proto, const Context& context, Scope
     }
     graph.outputs.push_back(value);
   }
-  QUERN_TRY(Defer(CheckWidenedConstants(graph)));
   QUERN_TRY(SortNodes(graph));
+  QUERN_TRY(Defer(ResolveNarrowIntegers(tensors_, graph)));
   missing_operators_.merge(ResolveSequences(graph));
   return OkStatus();
 }
@@ -197,23 +197,6 @@ Status Importer::AddInitializers(const GraphProto& proto, Scope& scope) {
     }
   }
   return OkStatus();
-}
-
-// Dequantising is all that gives the same result once narrow integers have been widened.
-Status Importer::CheckWidenedConstants(const Graph& graph) const {
-  const auto check = [&](std::span<const ValueId> values, std::string_view reader) {
-    for (const ValueId value : values) {
-      if (value == kNoValue || !tensors_.IsWidened(graph.constant(value))) continue;
-      return Error(QUERN_UNSUPPORTED, "tensor \"", graph.values[value].name, "\" is read by ",
-                   reader,
-                   ", but int4, uint4, int2 and uint2 are supported only in DequantizeLinear");
-    }
-    return OkStatus();
-  };
-  for (const Node& node : graph.nodes) {
-    if (node.op != "DequantizeLinear") QUERN_TRY(check(node.inputs, node.op));
-  }
-  return check(graph.outputs, "the caller");
 }
 
 std::string Importer::UniqueName(const NodeProto& node, const Scope& scope) {

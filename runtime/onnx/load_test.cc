@@ -257,6 +257,15 @@ TEST(Load, ReadsSparseTensors) {
   EXPECT_THAT(Refusal(file({2}, {1, 4})), HasSubstr("index 4, which is out of range"));
 }
 
+TEST(Load, ReadsSparseIndicesOfEachSignedType) {
+  for (const int type : {QUERN_INT8, QUERN_INT16, QUERN_INT32}) {
+    const std::string sparse = Text(1, Floats("w", {7, 8})) +
+                               Text(2, Tensor("", type, {2}) + Ints(5, {1, 3})) + Ints(3, {2, 2});
+    EXPECT_THAT(OutputOf<float>(Load(File(Text(15, sparse) + Output("w")))),
+                ElementsAre(0, 7, 0, 8));
+  }
+}
+
 TEST(Load, WidensInt4OnlyToDequantiseIt) {
   const auto file = [](const std::string& op) {
     return File(Initializer(Tensor("w", 22, {3}) + Text(9, "\x87\x0f")) + Input("s") +

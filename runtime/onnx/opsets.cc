@@ -41,7 +41,7 @@ constexpr Kind kKinds[] = {
      "equation keep_aspect_ratio_policy mode nearest_mode padding_mode reduction round_mode "
      "rounding_mode update_rule"},
     {"a list of integers",
-     "axes dilations directions ends kernel_shape output_padding output_shape pads perm "
+     "axes border dilations directions ends kernel_shape output_padding output_shape pads perm "
      "pooled_shape scan_input_axes scan_input_directions scan_output_axes scan_output_directions "
      "shape split starts steps strides value_ints qkv_hidden_sizes"},
     {"a list of floats", "activation_alpha activation_beta activation_params scales value_floats"},
@@ -50,7 +50,7 @@ constexpr Kind kKinds[] = {
     {"a graph", "body else_branch then_branch"},
 };
 static_assert(std::size(kKinds) == std::variant_size_v<AttributeValue>);
-constexpr size_t kFloatKind = 1, kFloatsKind = 4;
+constexpr size_t kFloatKind = 1, kIntsKind = 3, kFloatsKind = 4;
 
 std::optional<size_t> KindOf(std::string_view op, std::string_view attribute) {
   static const auto& kKindByName = *[] {
@@ -61,6 +61,8 @@ std::optional<size_t> KindOf(std::string_view op, std::string_view attribute) {
     return &kinds;
   }();
   if (op == "Pad" && attribute == "value") return kFloatKind;
+  if (op == "ImageScaler" && attribute == "bias") return kFloatsKind;
+  if (op == "Crop" && attribute == "scale") return kIntsKind;
   if (op == "com.microsoft::FusedGemm" && attribute.starts_with("activation_")) return kFloatKind;
   const auto found = kKindByName.find(attribute);
   return found != kKindByName.end() ? std::optional(found->second) : std::nullopt;

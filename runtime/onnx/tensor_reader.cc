@@ -44,12 +44,6 @@ StatusOr<ConstantPtr> FileRange(std::shared_ptr<File> file, size_t offset, size_
   });
 }
 
-// Integers that are stored several to a byte, lowest bits first.
-struct NarrowType {
-  int64_t number;
-  int bits;
-  Type wide;
-};
 constexpr NarrowType kNarrowTypes[] = {
     {21, 4, Type::kUint8}, {22, 4, Type::kInt8}, {25, 2, Type::kUint8}, {26, 2, Type::kInt8}};
 
@@ -74,6 +68,22 @@ StatusOr<ConstantPtr> NormaliseBools(const ConstantPtr& stored) {
     }
     return OkStatus();
   });
+}
+
+using IndexReader = StatusOr<std::vector<int64_t>> (*)(const Constant& indices);
+
+template <typename Index>
+StatusOr<std::vector<int64_t>> ReadIndices(const Constant& indices) {
+  QUERN_ASSIGN(const std::vector<Index> stored, indices.ReadAs<Index>());
+  return std::vector<int64_t>(stored.begin(), stored.end());
+}
+
+// ONNX asks for int64, but ONNX Runtime writes the smallest signed type that will do.
+IndexReader IndexReaderFor(Type type) {
+  if (type == Type::kInt8) return ReadIndices<int8_t>;
+  if (type == Type::kInt16) return ReadIndices<int16_t>;
+  if (type == Type::kInt32) return ReadIndices<int32_t>;
+  return type == Type::kInt64 ? ReadIndices<int64_t> : nullptr;
 }
 
 Status CheckShape(const TensorType& type) {
@@ -111,6 +121,16 @@ Status CheckElementType(int64_t number) {
   return Error(QUERN_UNSUPPORTED, "the type number ", number, " is unknown");
 }
 
+const NarrowType* FindNarrowType(int64_t number) {
+  const NarrowType* found = std::ranges::find(kNarrowTypes, number, &NarrowType::number);
+  return found != std::end(kNarrowTypes) ? found : nullptr;
+}
+
+const NarrowType* TensorReader::NarrowTypeOf(const ConstantPtr& constant) const {
+  const auto found = widened_.find(constant);
+  return found != widened_.end() ? found->second : nullptr;
+}
+
 StatusOr<Value> TensorReader::Read(Bytes tensor) {
   if (const auto known = known_.find(tensor.data()); known != known_.end()) return known->second;
   const TensorProto proto(tensor);
@@ -120,8 +140,8 @@ StatusOr<Value> TensorReader::Read(Bytes tensor) {
 }
 
 StatusOr<Value> TensorReader::Decode(const TensorProto& tensor) {
-  const auto* narrow = std::ranges::find(kNarrowTypes, tensor.data_type, &NarrowType::number);
-  const bool is_narrow = narrow != std::end(kNarrowTypes);
+  const NarrowType* narrow = FindNarrowType(tensor.data_type);
+  const bool is_narrow = narrow != nullptr;
   if (!is_narrow) QUERN_TRY(CheckElementType(tensor.data_type));
   const TensorType type = {is_narrow ? narrow->wide : static_cast<Type>(tensor.data_type),
                            tensor.dims};
@@ -136,7 +156,7 @@ StatusOr<Value> TensorReader::Decode(const TensorProto& tensor) {
                tensor.external ? External(tensor, stored) : Inline(tensor, stored));
   if (is_narrow) {
     QUERN_ASSIGN(constant, Widen(constant, *narrow, type.count()));
-    widened_.insert(constant);
+    widened_.emplace(constant, narrow);
   } else if (type.element == Type::kBool) {
     QUERN_ASSIGN(constant, NormaliseBools(constant));
   }
@@ -226,13 +246,14 @@ StatusOr<Value> TensorReader::ReadSparse(Bytes sparse_tensor) {
   // An index is a position in row-major order, or a row of coordinates.
   const int64_t count = values.type.count();
   const bool flat = indices.type.shape == Shape{count};
-  if (indices.type.element != Type::kInt64 || IsWidened(values.constant) ||
+  const auto read_indices = IndexReaderFor(indices.type.element);
+  if (read_indices == nullptr || NarrowTypeOf(values.constant) != nullptr ||
       (!flat && indices.type.shape != Shape{count, type.rank()})) {
     return Error(QUERN_BAD_FILE, context, " has the indices ", indices.type.Text(),
                  " for the values ", values.type.Text());
   }
   const Shape extents = flat ? Shape{type.count()} : type.shape;
-  QUERN_ASSIGN(const std::vector<int64_t> coordinates, indices.constant->ReadAs<int64_t>());
+  QUERN_ASSIGN(const std::vector<int64_t> coordinates, read_indices(*indices.constant));
   std::vector<int64_t> positions(count);
   for (size_t i = 0; i < coordinates.size(); ++i) {
     const int64_t extent = extents[i % extents.size()];

@@ -5,7 +5,6 @@
 
 #include <memory>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "base/ir/graph.h"
 #include "runtime/onnx/file.h"
@@ -23,6 +22,16 @@ struct Source {
 // Refuses, by its name, a type of ONNX's that is none of quern's.
 Status CheckElementType(int64_t number);
 
+// Integers that are stored several to a byte, lowest bits first.
+struct NarrowType {
+  int64_t number;  // ONNX's.
+  int bits;
+  Type wide;
+};
+
+// Null for any other type.
+const NarrowType* FindNarrowType(int64_t number);
+
 class TensorReader {
  public:
   TensorReader(Source source, WeightFolder folder)
@@ -32,8 +41,8 @@ class TensorReader {
   StatusOr<Value> Read(Bytes tensor);
   StatusOr<Value> ReadSparse(Bytes sparse_tensor);
 
-  // Whether it was stored in fewer bits than its type, int8 or uint8, has.
-  bool IsWidened(const ConstantPtr& constant) const { return widened_.contains(constant); }
+  // Null unless it was stored in fewer bits than its type, int8 or uint8, has.
+  const NarrowType* NarrowTypeOf(const ConstantPtr& constant) const;
 
  private:
   StatusOr<Value> Decode(const TensorProto& tensor);
@@ -43,7 +52,7 @@ class TensorReader {
   Source source_;
   WeightFolder folder_;
   std::unordered_map<const char*, Value> known_;  // A function's tensors come up at each call.
-  std::unordered_set<ConstantPtr> widened_;
+  std::unordered_map<ConstantPtr, const NarrowType*> widened_;
 };
 
 }  // namespace quern::onnx

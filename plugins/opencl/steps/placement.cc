@@ -14,10 +14,15 @@ namespace {
 // Whatever is summed up, normalised, thresholded or given to a user's kernel keeps its range.
 std::vector<bool> ChooseHalves(const Graph& graph, std::span<const Group> groups) {
   std::vector<bool> wanted(graph.values.size()), barred(graph.values.size());
+  const Uses uses(graph);
   for (const Group& group : std::views::reverse(groups)) {
     if (group.anchor == nullptr) continue;
     const Operator* op = FindOperator(group.anchor->op);
-    const bool exact = group.anchor->attributes.Int("exact") != 0;  // Sums of small integers.
+    // A Round follows the sums of a quantised layer, which are far beyond a half's range.
+    const ValueId result = group.anchor->outputs[0];
+    const int reader = result != kNoValue ? uses.OnlyReader(result) : -1;
+    const bool exact = group.anchor->attributes.Int("exact") != 0 ||
+                       (reader >= 0 && graph.nodes[reader].op == QUERN_OP_ROUND);
     const Halves use = op != nullptr && !exact ? op->halves : Halves::kNever;
     for (const ValueId output : group.outputs) {
       if (output == kNoValue) continue;

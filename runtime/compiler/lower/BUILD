@@ -4,6 +4,8 @@ cc_library(
     name = "lower",
     srcs = [
         "builder.cc",
+        "halves.cc",
+        "halves.h",
         "operators.cc",
     ],
     hdrs = [

@@ -5,6 +5,7 @@
 
 #include "runtime/compiler/composites/composite.h"
 #include "runtime/compiler/lower/emitter.h"
+#include "runtime/compiler/lower/halves.h"
 #include "runtime/compiler/lower/ops/formula.h"
 #include "runtime/compiler/lower/ops/lowering.h"
 #include "runtime/reference/custom.h"
@@ -37,24 +38,6 @@ ops::Dispatch DispatchFor(TakesComposite takes) {
     if (ops::IsElementwise(call.op)) return {ops::Elementwise(call.op, call.inputs)};
     return call.emitter.AddKernel(call.op, call.inputs, call.attributes);
   };
-}
-
-// Results have the type of the first input that holds floats.
-Tensors EmitInFloat32(ops::Call call) {
-  const ops::Lowering* lowering = ops::FindLowering(call.op);
-  if (lowering != nullptr && lowering->flags & ops::kTakesHalves) return ops::Apply(call);
-  Type type = Type::kUnknown;
-  for (Tensor& input : call.inputs) {
-    if (input && type == Type::kUnknown && IsFloat(input.element())) type = input.element();
-    input = call.emitter.Widen(input);
-  }
-  Tensors outputs = ops::Apply(call);
-  outputs.resize(std::min(outputs.size(), call.output_count));
-  for (Tensor& output : outputs) {
-    ops::Require(!!output, "an input is missing");  // It was handed on unread.
-    output = call.emitter.Narrow(output, type);
-  }
-  return outputs;
 }
 
 void DropUnused(Graph& graph) {
@@ -116,7 +99,7 @@ StatusOr<std::vector<ValueId>> Builder::Emit(std::string_view op,
       call.inputs.emplace_back(emitter_.get(), input);
     }
     const CustomOperator* custom = custom_ != nullptr ? ops::FindCustom(*custom_, op) : nullptr;
-    const Tensors outputs = custom ? EmitCustom(*custom, call, name) : EmitInFloat32(call);
+    const Tensors outputs = custom ? EmitCustom(*custom, call, name) : ops::ApplyInFloat32(call);
     ops::Require(outputs.size() >= output_count, "it has ", output_count, " outputs, but gives ",
                  outputs.size());
     for (size_t index = 0; index < output_count; ++index) ids.push_back(outputs[index].id());

@@ -130,8 +130,13 @@ Tensor Emitter::WithTwin(Tensor x, Tensor floats) {
 
 Tensor Emitter::Widen(Tensor x) {
   if (!x || !IsHalf(x.element())) return x;
-  if (!TwinOf(x)) WithTwin(x, AddKernel(QUERN_OP_CAST, {x}, {{"to", QUERN_FLOAT32}})[0]);
+  if (!TwinOf(x)) WithTwin(x, WidenRounded(x));
   return TwinOf(x);
+}
+
+Tensor Emitter::WidenRounded(Tensor x) {
+  if (!x || !IsHalf(x.element())) return x;
+  return AddKernel(QUERN_OP_CAST, {x}, {{"to", QUERN_FLOAT32}})[0];
 }
 
 Tensor Emitter::Narrow(Tensor x, Type type) {

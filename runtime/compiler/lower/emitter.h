@@ -44,6 +44,13 @@ class Tensor {
 
 using Tensors = std::vector<Tensor>;
 
+// Whole numbers in float32, none of which is larger in magnitude than `bound`.
+struct Addend {
+  Tensor floats;
+  double bound;
+};
+using Addends = std::vector<Addend>;
+
 // Finds out what an operator is, and emits it. Lowerings and decompositions call one another
 // through this, so that neither needs to know the other's table.
 using Dispatch = std::function<Tensors(const Call& call)>;
@@ -73,8 +80,14 @@ class Emitter {
   Tensor TwinOf(Tensor x) { return {this, facts_[x.id()].twin}; }
   Tensor WithTwin(Tensor x, Tensor floats);
 
-  // 16-bit floats are computed in float32.
+  // What an int32 value is the exact sum of, where ops/integer_sums.h knows that; else nothing.
+  const Addends& AddendsOf(Tensor x) const { return facts_[x.id()].addends; }
+  void SetAddends(Tensor x, Addends addends) { facts_[x.id()].addends = std::move(addends); }
+
+  // 16-bit floats are computed in float32. Widen may give a result as it was before it was
+  // narrowed.
   Tensor Widen(Tensor x);
+  Tensor WidenRounded(Tensor x);
   Tensor Narrow(Tensor x, Type type);
 
   // Names the nodes that follow.
@@ -91,6 +104,7 @@ class Emitter {
   struct Facts {
     TensorType type;  // Unlike the graph's copy, this stays where it is.
     ValueId twin = kNoValue;
+    Addends addends = {};
   };
 
   // Empty if the kernel is left to run time.

@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "runtime/compiler/lower/ops/formula.h"
+#include "runtime/compiler/lower/ops/integer_sums.h"
 #include "runtime/compiler/lower/ops/lowering.h"
 
 namespace quern::ops {
@@ -68,15 +69,20 @@ Tensor Chain(std::string_view op, const Call& c) {
   return result;
 }
 
+Results AddOrSub(const Call& c) {
+  Require(c.inputs.size() == 2, "it has ", c.inputs.size(), " inputs, but takes 2");
+  return (c.op == QUERN_OP_ADD ? ExactAdd : ExactSub)(c[0], c[1]);
+}
+
 Results IsInf(const Call& c) {
   const double never = std::nan("");
   return Equal(c[0], c.Flag("detect_positive", true) ? kInfinity : never) |
          Equal(c[0], c.Flag("detect_negative", true) ? -kInfinity : never);
 }
 
-// A cast to a 16-bit float really rounds, unlike the casts around an operator.
+// A cast to or from a 16-bit float really rounds, unlike the casts around an operator.
 Tensor CastTo(Tensor x, Type type) {
-  return x.element() == type ? x : Cast(x.emitter().Widen(x), type);
+  return x.element() == type ? x : Cast(x.emitter().WidenRounded(x), type);
 }
 
 Results Dropout(const Call& c) {
@@ -99,15 +105,18 @@ constexpr Lowering kLowerings[] = {
      kTakesHalves},
     {"Dropout", Dropout, Deciding(2)},
 
-    {"Greater", [](C c) -> Results { return c[0] > c[1]; }},
-    {"GreaterOrEqual", [](C c) -> Results { return c[0] >= c[1]; }},
+    {QUERN_OP_ADD, AddOrSub},
+    {QUERN_OP_SUB, AddOrSub},
+    {"Greater", [](C c) -> Results { return c[0] > c[1]; }, 0, kDiscontinuous},
+    {"GreaterOrEqual", [](C c) -> Results { return c[0] >= c[1]; }, 0, kDiscontinuous},
     {"Xor", [](C c) -> Results { return Not(Equal(c[0], c[1])); }},
-    {"IsInf", IsInf},
+    {"IsInf", IsInf, 0, kDiscontinuous},
     {"Max", [](C c) -> Results { return Chain(QUERN_OP_MAX, c); }},
     {"Min", [](C c) -> Results { return Chain(QUERN_OP_MIN, c); }},
     {"Sum", [](C c) -> Results { return Chain(QUERN_OP_ADD, c); }},
     {"Mean", [](C c) -> Results { return Chain(QUERN_OP_ADD, c) / c.inputs.size(); }},
-    {"Mod", [](C c) -> Results { return Chain(c.Flag("fmod") ? "Remainder" : "Modulo", c); }},
+    {"Mod", [](C c) -> Results { return Chain(c.Flag("fmod") ? "Remainder" : "Modulo", c); }, 0,
+     kDiscontinuous},
     {"Pow", Pow},
     {"BitShift",
      [](C c) -> Results {
@@ -133,11 +142,12 @@ constexpr Lowering kLowerings[] = {
      [](C c) -> Results {
        return Elu(c[0], c.Float("alpha", 1.67326319F)) * c.Float("gamma", 1.05070102F);
      }},
-    {"Shrink", Shrink},
+    {"Shrink", Shrink, 0, kDiscontinuous},
     {"Softplus", [](C c) -> Results { return Softplus(c[0]); }},
     {"Softsign", [](C c) -> Results { return c[0] / (1 + Abs(c[0])); }},
     {"Swish", [](C c) -> Results { return c[0] * Sigmoid(Scaled(c[0], c.Float("alpha", 1))); }},
-    {"ThresholdedRelu", [](C c) -> Results { return Where(c[0] > c.Float("alpha", 1), c[0], 0); }},
+    {"ThresholdedRelu", [](C c) -> Results { return Where(c[0] > c.Float("alpha", 1), c[0], 0); },
+     0, kDiscontinuous},
 };
 
 }  // namespace

@@ -65,8 +65,8 @@ Results Attention(const Call& c) {
   // The queries stand after the past keys, or else at the end of those that are no padding.
   const bool ends_at_count = c[6] && !c[4];
   const int64_t first_query = c[4] ? c[4].dim(2) : ends_at_count ? -q.dim(2) : 0;
-  Attributes attributes = AttentionBand(
-      c, CheckedCount("an offset", c.Int("quern.causal_offset", first_query), -kFarthestDiagonal));
+  Attributes attributes =
+      AttentionBand(c, CheckedCount("an offset", first_query, -kFarthestDiagonal));
   const bool has_band = attributes.begin() != attributes.end();
   const Tensor shift = ends_at_count && has_band ? Cast(Flat(c[6]), Type::kInt32) : Tensor();
 

@@ -41,11 +41,8 @@ Tensor Beside(Term term, Tensor other) {
 }
 
 // How many of a kernel's first inputs may be replaced with floats to give its result's twin: those
-// that it only moves, or a quantised layer's int32 sums and their bias.
+// that it only moves.
 size_t TwinnedInputs(Emitter& emitter, std::string_view op, const Tensors& inputs) {
-  if (op == QUERN_OP_ADD && inputs[0].element() == Type::kInt32) {
-    return emitter.TwinOf(inputs[0]) || emitter.TwinOf(inputs[1]) ? 2 : 0;
-  }
   if (!emitter.TwinOf(inputs[0])) return 0;
   if (op == QUERN_OP_CONCAT || op == QUERN_OP_PAD) return inputs.size();
   return op == QUERN_OP_RESHAPE || op == QUERN_OP_GATHER || op == kTransposeOp || op == kSliceOp ||
@@ -158,12 +155,17 @@ Tensor WholeCast(Tensor floats, Type type) {
   return floats.element() == type ? floats : floats.emitter().WithTwin(Cast(floats, type), floats);
 }
 
-Tensor SaturatingCast(Tensor floats, Type integer) {
-  const double values = std::exp2(8.0 * ElementSize(integer));
+std::pair<double, double> IntegerRange(Type integer, int bits) {
+  const double values = std::exp2(bits > 0 ? bits : 8.0 * ElementSize(integer));
   const double lowest = IsSignedInteger(integer) ? -values / 2 : 0;
+  return {lowest, lowest + values - 1};
+}
+
+Tensor SaturatingCast(Tensor floats, Type integer, int bits) {
+  const auto [lowest, highest] = IntegerRange(integer, bits);
   // float32 would round the highest 32-bit integers up, and out of range.
   if (ElementSize(integer) >= 4) floats = Cast(floats, Type::kFloat64);
-  return WholeCast(Clamp(floats, lowest, lowest + values - 1), integer);
+  return WholeCast(Clamp(floats, lowest, highest), integer);
 }
 
 Tensor Where(Tensor condition, Term a, Term b) {

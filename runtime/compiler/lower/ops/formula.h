@@ -7,6 +7,7 @@
 #include <limits>
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "quern/ops.h"
@@ -93,9 +94,12 @@ inline Tensor Tanh(Tensor x) { return Unary(QUERN_OP_TANH, x); }
 Tensor Power(Tensor x, double exponent);
 Tensor Cast(Tensor x, Type type);
 
+// Its lowest and highest values; with `bits`, those of an integer of its sign and so many bits.
+std::pair<double, double> IntegerRange(Type integer, int bits = 0);
+
 // Both take whole numbers, which become the result's twin. The first takes only those that fit.
 Tensor WholeCast(Tensor floats, Type type);
-Tensor SaturatingCast(Tensor floats, Type integer);
+Tensor SaturatingCast(Tensor floats, Type integer, int bits = 0);
 
 // At least one of `a` and `b` is a tensor.
 Tensor Where(Tensor condition, Term a, Term b);

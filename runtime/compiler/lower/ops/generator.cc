@@ -84,7 +84,7 @@ Results Bernoulli(const Call& c) {
 
 constexpr Lowering kLowerings[] = {
     {"ConstantOfShape", ConstantOfShape, Deciding(0)},
-    {"Range", Range, Deciding(0, 1, 2)},
+    {"Range", Range, Deciding(0, 1, 2), kDiscontinuous},
     {"EyeLike", EyeLike, 0, kTakesHalves},
     {"RandomNormal", Random},
     {"RandomUniform", Random},

@@ -9,10 +9,11 @@ const std::unordered_map<std::string_view, const Lowering*>& AllLowerings() {
   static const auto* const kLowerings = [] {
     auto lowerings = std::make_unique<std::unordered_map<std::string_view, const Lowering*>>();
     for (const auto family :
-         {ArithmeticLowerings, AttentionLowerings, GeneratorLowerings, IndexingLowerings,
-          LinearLowerings, OrtFusedLowerings, OrtQuantisedLowerings, QuantisedLowerings,
-          RecurrentLowerings, ReductionLowerings, ResizeLowerings, SamplingLowerings,
-          SelectionLowerings, ShapeLowerings, SignalLowerings, WindowLowerings}) {
+         {ArithmeticLowerings, AttentionLowerings, ExperimentalLowerings, GeneratorLowerings,
+          IndexingLowerings, LinearLowerings, OrtFusedLowerings, OrtQuantisedLowerings,
+          QuantisedLowerings, RecurrentLowerings, ReductionLowerings, ResizeLowerings,
+          SamplingLowerings, SelectionLowerings, ShapeLowerings, SignalLowerings,
+          TransposedConvolutionLowerings, WindowLowerings}) {
       for (const Lowering& lowering : family()) lowerings->emplace(lowering.op, &lowering);
     }
     return lowerings.release();

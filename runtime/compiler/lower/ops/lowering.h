@@ -17,6 +17,7 @@ namespace quern::ops {
 enum LoweringFlag : uint8_t {
   kTakesHalves = 1,    // It sees 16-bit floats as they are, rather than as float32.
   kReadsOnlyType = 2,  // Of its first input.
+  kDiscontinuous = 4,  // 16-bit floats are rounded before it reads them.
 };
 
 struct Lowering {
@@ -43,6 +44,7 @@ Attributes TruncationOf(std::string_view op, const Attributes& attributes, size_
 // The families, each in the file of its name.
 std::span<const Lowering> ArithmeticLowerings();
 std::span<const Lowering> AttentionLowerings();
+std::span<const Lowering> ExperimentalLowerings();
 std::span<const Lowering> GeneratorLowerings();
 std::span<const Lowering> IndexingLowerings();
 std::span<const Lowering> LinearLowerings();
@@ -56,6 +58,7 @@ std::span<const Lowering> SamplingLowerings();
 std::span<const Lowering> SelectionLowerings();
 std::span<const Lowering> ShapeLowerings();
 std::span<const Lowering> SignalLowerings();
+std::span<const Lowering> TransposedConvolutionLowerings();
 std::span<const Lowering> WindowLowerings();
 
 }  // namespace quern::ops

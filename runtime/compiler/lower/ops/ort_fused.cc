@@ -1,36 +1,53 @@
 // What ONNX Runtime's optimiser makes of a float model. Many published files have been through it.
 
-#include <string>
+#include <string_view>
+#include <vector>
 
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
 #include "runtime/compiler/lower/ops/formula.h"
 #include "runtime/compiler/lower/ops/lowering.h"
 
 namespace quern::ops {
 namespace {
 
-// `parameters` are the activation's numbers, in the order in which ONNX lists them.
-Tensor Activated(const Call& c, Tensor x, const std::vector<float>& parameters) {
-  const std::string_view op =
-      c.Choice("activation", {"Identity", "Relu", "LeakyRelu", "Clip", "Sigmoid", "HardSigmoid",
-                              "Tanh", "Elu", "Softplus", "Softsign", "ThresholdedRelu"});
-  if (op == "Clip") {
-    Require(parameters.size() == 2, "the activation Clip needs two parameters");
-    return Clamp(x, parameters[0], parameters[1]);
-  }
-  Attributes attributes;
-  if (!parameters.empty()) attributes.Set("alpha", parameters[0]);
-  if (parameters.size() > 1) attributes.Set("beta", parameters[1]);
-  return Op(op, {x}, attributes);
+std::string_view ActivationOf(const Call& c) {
+  return c.Choice("activation",
+                  {"Identity", "Clip", "Elu", "Erf", "FastGelu", "Gelu", "HardSigmoid", "HardSwish",
+                   "LeakyRelu", "ParametricSoftplus", "QuickGelu", "Relu", "ScaledTanh", "Selu",
+                   "Sigmoid", "Softplus", "Softsign", "Tanh", "ThresholdedRelu"});
 }
 
+Tensor Activated(std::string_view op, Tensor x, const Attributes& attributes) {
+  const bool is_onnx = op != "FastGelu" && op != "QuickGelu";
+  return Op(absl::StrCat(is_onnx ? "" : "com.microsoft::", op), {x}, attributes);
+}
+
+// `activation_params` are the activation's numbers, in the order in which ONNX lists them.
 Results FusedConv(const Call& c) {
   const Tensor sum = Biased(Op("Conv", {c[0], c[1], c[2]}, c.attributes), c[3]);
-  return Activated(c, sum, c.attributes.Floats("activation_params"));
+  const std::string_view op = ActivationOf(c);
+  const std::vector<float>& numbers = c.attributes.Floats("activation_params");
+  if (op == "Clip") {
+    Require(numbers.size() == 2, "the activation Clip needs two parameters");
+    return Clamp(sum, numbers[0], numbers[1]);
+  }
+  Attributes attributes;
+  if (!numbers.empty()) attributes.Set("alpha", numbers[0]);
+  if (numbers.size() > 1) attributes.Set(op == "Selu" ? "gamma" : "beta", numbers[1]);
+  if (op == "Gelu" && attributes.Float("alpha") != 0) attributes.Set("approximate", "tanh");
+  return Activated(op, sum, attributes);
 }
 
+// The activation's attributes have "activation_" before their names.
 Results FusedGemm(const Call& c) {
-  return Activated(c, Op("Gemm", c.inputs, c.attributes),
-                   {c.Float("activation_alpha"), c.Float("activation_beta")});
+  if (ActivationOf(c) == "Clip") Unsupported("the activation Clip");
+  Attributes attributes;
+  for (const auto& [name, value] : c.attributes) {
+    std::string_view rest = name;
+    if (absl::ConsumePrefix(&rest, "activation_")) attributes.Set(rest, value);
+  }
+  return Activated(ActivationOf(c), Op("Gemm", c.inputs, c.attributes), attributes);
 }
 
 Results FusedMatMul(const Call& c) {
@@ -45,9 +62,25 @@ Results FusedMatMul(const Call& c) {
 
 Attributes LastAxisNorm(const Call& c) { return {{"epsilon", c.Float("epsilon", 1e-12F)}}; }
 
-// (x, skip, scale, shift, bias) -> the result, its two statistics, and what was normalised.
+// (x, scale) -> the result, and the reciprocal of the root mean square, in float32.
+Results SimplifiedLayerNormalization(const Call& c) {
+  const Tensor y = Op("RMSNormalization", c.inputs, c.attributes);
+  if (c.output_count == 1) return y;
+  const Tensor x = c.emitter.Widen(c[0]);
+  const Tensor square = MeanOver(x * x, Sequence(c.Axis(-1), x.rank()));
+  return {y, Cast(1 / Sqrt(square + c.Float("epsilon", 1e-5F)), Type::kFloat32)};
+}
+
+// x + bias + skip, in x's type.
+Tensor SkipSum(const Call& c, Tensor bias) {
+  Emitter& emitter = c.emitter;
+  const Tensor sum = Biased(emitter.Widen(c[0]), emitter.Widen(bias)) + emitter.Widen(c[1]);
+  return emitter.Narrow(sum, c[0].element());
+}
+
+// (x, skip, scale, shift, bias) -> the result, its two float32 statistics, and what was normalised.
 Results SkipLayerNormalization(const Call& c) {
-  const Tensor sum = Biased(c[0], c[4]) + c[1];
+  const Tensor sum = SkipSum(c, c[4]);
   Results results = Apply({c.emitter, "LayerNormalization", {sum, c[2], c[3]}, LastAxisNorm(c), 3});
   results.push_back(sum);
   return results;
@@ -55,10 +88,10 @@ Results SkipLayerNormalization(const Call& c) {
 
 // The same without a shift, and about a mean of 0.
 Results SkipRmsNormalization(const Call& c) {
-  const Tensor sum = Biased(c[0], c[3]) + c[1];
-  const Tensor deviation = Sqrt(MeanOver(sum * sum, {-1}) + LastAxisNorm(c).Float("epsilon"));
-  return {Op("RMSNormalization", {sum, c[2]}, LastAxisNorm(c)),
-          Filled(c.emitter, deviation.type(), 0), 1 / deviation, sum};
+  const Tensor sum = SkipSum(c, c[3]);
+  const Tensors results =
+      Apply({c.emitter, "SimplifiedLayerNormalization", {sum, c[2]}, LastAxisNorm(c), 2});
+  return {results[0], Filled(c.emitter, results[1].type(), 0), results[1], sum};
 }
 
 // (words, segments, the tables of words, positions and segments, scale, shift, mask, positions)
@@ -71,40 +104,67 @@ Results EmbedLayerNormalization(const Call& c) {
   return {Op("LayerNormalization", {sum, c[5], c[6]}, LastAxisNorm(c)), lengths, sum};
 }
 
-// What a mask adds to the scores. It holds each sequence's length, or else a flag for each key.
-Tensor MaskBias(const Call& c, Tensor mask, int64_t keys) {
+// Which keys each query may see, for scores of [batch, heads, queries, keys].
+Tensor AllowedKeys(Tensor mask, int64_t batch, int64_t queries, int64_t keys) {
   mask = Cast(mask, Type::kFloat32);
-  const int64_t batch = c[0].dim(0);
-  if (mask.rank() > 3 || mask.dim(0) != batch) Unsupported("a mask of ", mask.type());
-  const Tensor allowed =
-      mask.rank() == 1 ? Iota(c.emitter, keys, Type::kFloat32) < AlongAxis(mask, 0, 4)
-                       : Reshape(mask, {batch, 1, mask.rank() == 3 ? mask.dim(1) : 1, keys}) > 0;
-  return Where(allowed, Scalar(c.emitter, Type::kFloat32, 0), c.Float("mask_filter_value", -1e4F));
+  const Shape& shape = mask.shape();
+  const auto is_before = [&](int64_t list) {
+    return Iota(mask.emitter(), keys, Type::kFloat32) <
+           AlongAxis(Slice(mask, 0, list * batch, batch), 0, 4);
+  };
+  // Each sequence's length, perhaps with offsets that only kernels for packed sequences read.
+  if (shape == Shape{batch} || shape == Shape{3 * batch + 2}) return is_before(0);
+  // Each sequence's end, and then each one's start.
+  if (shape == Shape{2 * batch}) return is_before(0) & Not(is_before(1));
+  // The others have a flag for each key, or for each query and key.
+  if (shape == Shape{batch, keys}) return Reshape(mask, {batch, 1, 1, keys}) > 0;
+  if (shape == Shape{batch, queries, keys}) return Unsqueeze(mask, 1) > 0;
+  // Megatron's is made for the longest sequence.
+  Require(mask.rank() == 4 && shape == Shape{batch, 1, shape[2], shape[2]} && shape[2] >= keys &&
+              keys >= queries,
+          "the mask's shape ", shape, " does not fit ", batch, " sequences of ", queries,
+          " queries and ", keys, " keys");
+  return Slice(Slice(mask, 2, keys - queries, queries), 3, 0, keys) > 0;
 }
 
 // `inputs` are those of ONNX's own Attention.
 Tensors Attend(const Call& c, Tensors inputs, Tensor mask) {
   inputs.resize(6);
-  const int64_t keys = inputs[1].dim(-2) + (inputs[4] ? inputs[4].dim(-2) : 0);
-  if (mask) inputs[3] = Biased(MaskBias(c, mask, keys), inputs[3]);
+  const int64_t batch = inputs[0].dim(0), queries = inputs[0].dim(1), new_keys = inputs[1].dim(-2);
+  // One flag for all of a sequence's keys adds the same to each score, which changes nothing.
+  if (mask && mask.shape() != Shape{batch, 1} && mask.shape() != Shape{1, 1}) {
+    const int64_t keys = new_keys + (inputs[4] ? inputs[4].dim(-2) : 0);
+    const Tensor bias =
+        Where(AllowedKeys(mask, batch, queries, keys), Scalar(c.emitter, Type::kFloat32, 0),
+              c.Float("mask_filter_value", -1e4F));
+    inputs[3] = Biased(bias, inputs[3]);
+  }
+  // A lone query sees all keys. Where several stand among more new keys, ONNX Runtime's providers
+  // disagree.
+  const bool is_causal = c.Flag("unidirectional") && queries > 1;
+  if (is_causal && new_keys > queries) {
+    Unsupported("unidirectional with ", queries, " queries and ", new_keys, " new keys");
+  }
   const Attributes attributes = {{"q_num_heads", c.Int("num_heads")},
                                  {"kv_num_heads", c.Int("num_heads")},
-                                 {"is_causal", c.Int("unidirectional")},
+                                 {"is_causal", is_causal},
                                  {"scale", c.Float("scale")},
                                  {"quern.finite_mask", 1}};
   return Apply({c.emitter, "Attention", inputs, attributes});
 }
 
-// (x, the weights and bias of all three projections, mask, past, a bias of the scores)
+// (x, the weights and bias of all three projections, mask, past, a bias of the scores). Without
+// weights, x is the projections.
 Results SelfAttention(const Call& c) {
   if (c[4] || c.output_count > 1) Unsupported("a cache of keys and values");
   if (c.Flag("do_rotary")) Unsupported("do_rotary");
   const Shape& sizes = c.Ints("qkv_hidden_sizes");
-  Tensors parts = Apply({c.emitter,
-                         "Split",
-                         {Biased(MatMul(c[0], c[1]), c[2]), Integers(c.emitter, sizes)},
-                         {{"axis", -1}},
-                         3});
+  Tensors parts =
+      Apply({c.emitter,
+             "Split",
+             {Biased(c[1] ? MatMul(c[0], c[1]) : c[0], c[2]), Integers(c.emitter, sizes)},
+             {{"axis", -1}},
+             3});
   Require(parts.size() == 3, "qkv_hidden_sizes is ", sizes, ", but must have 3 numbers");
   parts.push_back(c[5]);
   return Attend(c, parts, c[3])[0];
@@ -133,10 +193,9 @@ constexpr Lowering kLowerings[] = {
      [](C c) -> Results { return Op("Gelu", {Biased(c[0], c[1])}, {{"approximate", "tanh"}}); }},
     {"com.microsoft::QuickGelu",
      [](C c) -> Results { return Op("Swish", {c[0]}, {{"alpha", c.Float("alpha", 1.702F)}}); }},
-    {"SimplifiedLayerNormalization",
-     [](C c) -> Results { return Op("RMSNormalization", c.inputs, c.attributes); }},
-    {"com.microsoft::SkipLayerNormalization", SkipLayerNormalization},
-    {"com.microsoft::SkipSimplifiedLayerNormalization", SkipRmsNormalization},
+    {"SimplifiedLayerNormalization", SimplifiedLayerNormalization, 0, kTakesHalves},
+    {"com.microsoft::SkipLayerNormalization", SkipLayerNormalization, 0, kTakesHalves},
+    {"com.microsoft::SkipSimplifiedLayerNormalization", SkipRmsNormalization, 0, kTakesHalves},
     {"com.microsoft::EmbedLayerNormalization", EmbedLayerNormalization},
     {"com.microsoft::Attention", SelfAttention},
     {"com.microsoft::MultiHeadAttention", MultiHeadAttention},

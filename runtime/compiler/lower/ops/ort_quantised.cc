@@ -1,9 +1,11 @@
-// What ONNX Runtime's quantiser writes where ONNX has no operator. Each is a float operator between
-// dequantising and quantising. An integer input is followed by its scale and its zero point.
+// What ONNX Runtime's quantiser writes where ONNX has no operator. Products have exact sums, and
+// each of the others is a float operator between dequantising and quantising. An integer input is
+// followed by its scale and its zero point.
 
 #include <string>
 
 #include "runtime/compiler/lower/ops/formula.h"
+#include "runtime/compiler/lower/ops/integer_sums.h"
 #include "runtime/compiler/lower/ops/lowering.h"
 
 namespace quern::ops {
@@ -31,6 +33,7 @@ Results OfOne(const Call& c) {
   const bool last = c.Flag("channels_last");
   Attributes attributes = c.attributes;
   if (c.Int("opset", 13) < 13) attributes.Set("flatten", 1);  // Only Softmax has it.
+  attributes.Set("quern.count_overhang", 1);                  // And only AveragePool this.
   const Tensor x = RealAt(c, 0);
   const Tensor y = Op(FloatOperator(c), {last ? ChannelsFirst(x) : x}, attributes);
   return Quantised(c, last ? ChannelsLast(y) : y, 3, c[0]);
@@ -52,26 +55,41 @@ Results QLinearConcat(const Call& c) {
 
 // Its int32 bias has the scale of the product. Without an output scale, it gives floats.
 Results QGemm(const Call& c) {
-  const Tensor b = RealAt(c, 3, c.Flag("transB") ? 0 : 1);
-  const Tensor bias = c[6] ? Cast(c[6], Type::kFloat32) * c[1] * c[4] : Tensor();
-  Attributes attributes = c.attributes;
-  const Tensor y = Op("Gemm", {RealAt(c, 0), b, bias}, attributes.Set("beta", c.Float("alpha", 1)));
+  const auto operand = [&](size_t index, const char* transposes) {
+    Require(c[index].rank() == 2, "an input is ", c[index].type(), ", but must be a matrix");
+    return c.Flag(transposes) ? Transpose(c[index], {1, 0}) : c[index];
+  };
+  Tensor sums = Op("MatMulInteger", {operand(0, "transA"), operand(3, "transB"), c[2], c[5]});
+  if (c[6]) sums = Reshape(ExactAdd(sums, c[6]), sums.shape());
+  const Tensor scale = Scaled(Reshape(c[1], {}) * Flat(c[4]), c.Float("alpha", 1));
+  const Tensor y = Cast(sums, Type::kFloat32) * scale;
   return c[7] ? Quantised(c, y, 7, c[0]) : y;
 }
 
-// (a, b, their scales, their zero points, bias)
+// (a, b, their scales, their zero points, bias). Both scales broadcast against the product, so a
+// list has a number for each column, whichever scale it is.
 Results MatMulIntegerToFloat(const Call& c) {
-  return Biased(MatMul(Real(c[0], c[2], c[4]), Real(c[1], c[3], c[5])), c[6]);
+  const auto by_column = [](Tensor scale) { return scale.rank() < 2 || scale.dim(-2) == 1; };
+  if (c[6] && !(c[2].count() == 1 && by_column(c[3])) && !(c[3].count() == 1 && by_column(c[2]))) {
+    // ONNX Runtime would scale the bias too, unlike the nodes that it makes this one of.
+    Unsupported("a bias with the scales ", c[2].type(), " and ", c[3].type());
+  }
+  const auto scale = [](Tensor x) { return x.count() == 1 ? Reshape(x, {}) : x; };
+  const Tensor sums = Op("MatMulInteger", {c[0], c[1], c[4], c[5]});
+  return Biased(Cast(sums, Type::kFloat32) * (scale(c[2]) * scale(c[3])), c[6]);
 }
 
+// (a, b, b's scale and zero point, bias)
 Results DynamicQuantizeMatMul(const Call& c) {
   const Tensors a = Apply({c.emitter, "DynamicQuantizeLinear", {c[0]}, {}});
-  return Biased(MatMul(Real(a[0], a[1], a[2]), RealAt(c, 1)), c[4]);
+  return Op("com.microsoft::MatMulIntegerToFloat", {a[0], c[1], a[1], c[2], a[2], c[3], c[4]});
 }
 
 // (x, weights, bias, their two scales, mask, their two zero points, past)
 Results QAttention(const Call& c) {
-  const Tensors inputs = {Real(c[0], c[3], c[6]), Real(c[1], c[4], c[7]), c[2], c[5], c[8]};
+  const Tensor projections =
+      Op("com.microsoft::MatMulIntegerToFloat", {c[0], c[1], c[3], c[4], c[6], c[7], c[2]});
+  const Tensors inputs = {projections, {}, {}, c[5], c[8]};
   return Apply({c.emitter, "com.microsoft::Attention", inputs, c.attributes, c.output_count});
 }
 
@@ -125,7 +143,7 @@ Results AsInOnnx(const Call& c) {
 }
 
 constexpr Lowering kLowerings[] = {
-    {"com.microsoft::QuantizeLinear", AsInOnnx},
+    {"com.microsoft::QuantizeLinear", AsInOnnx, 0, kDiscontinuous},
     {"com.microsoft::DequantizeLinear", AsInOnnx, 0, kTakesHalves},
     {"com.microsoft::QLinearAdd", OfTwo},
     {"com.microsoft::QLinearMul", OfTwo},
@@ -139,7 +157,7 @@ constexpr Lowering kLowerings[] = {
     {"com.microsoft::QGemm", QGemm},
     {"com.microsoft::QAttention", QAttention},
     {"com.microsoft::MatMulIntegerToFloat", MatMulIntegerToFloat},
-    {"com.microsoft::DynamicQuantizeMatMul", DynamicQuantizeMatMul},
+    {"com.microsoft::DynamicQuantizeMatMul", DynamicQuantizeMatMul, 0, kDiscontinuous},
     {"com.microsoft::DynamicQuantizeLSTM", DynamicQuantizeLstm},
     {"com.microsoft::MatMulNBits", MatMulNBits},
 };

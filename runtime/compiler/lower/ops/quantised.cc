@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "runtime/compiler/lower/ops/formula.h"
+#include "runtime/compiler/lower/ops/integer_sums.h"
 #include "runtime/compiler/lower/ops/lowering.h"
 
 namespace quern::ops {
@@ -11,11 +12,11 @@ namespace {
 
 Tensor Floats(Tensor x) { return Cast(x, Type::kFloat32); }
 
-// A scale or zero point, as floats that broadcast against x: one for all of it, one for each place
+// A scale or zero point, shaped to broadcast against x: one for all of it, one for each place
 // on an axis, or one for each block of places.
 Tensor Spread(Tensor parameter, Tensor x, int64_t axis, int64_t block = 0) {
   if (!parameter) return parameter;
-  parameter = Floats(parameter.emitter().Widen(parameter));
+  if (IsFloat(parameter.element())) parameter = Floats(parameter.emitter().Widen(parameter));
   if (parameter.count() == 1) return Reshape(parameter, {});
   if (block == 0 && parameter.rank() > 1) return parameter;
   Require(block > 0
@@ -32,16 +33,11 @@ Tensor Spread(Tensor parameter, Tensor x, int64_t axis, int64_t block = 0) {
                x.dim(axis));
 }
 
-// The integers' distances from their zero point, as floats.
-Tensor Centered(Tensor integers, Tensor zero) {
-  return zero && KnownScalar(zero) != 0 ? Floats(integers) - zero : Floats(integers);
-}
-
-Tensor Quantise(Tensor scaled, Tensor zero, Type type) {
+Tensor Quantise(Tensor scaled, Tensor zero, Type type, int bits = 0) {
   if (IsFloat(type) || ElementSize(type) == 0) {
     Unsupported("quantising to the type numbered ", static_cast<int>(type));
   }
-  return SaturatingCast(Biased(Round(scaled), zero), type);
+  return SaturatingCast(zero ? Round(scaled) + Floats(zero) : Round(scaled), type, bits);
 }
 
 Type OutputType(const Call& c, Type otherwise) {
@@ -53,9 +49,11 @@ Tensor SpreadInput(const Call& c, size_t index) {
   return Spread(c[index], c[0], c.Int("axis", 1), c.Int("block_size"));
 }
 
+// With "quern.bits", it saturates to integers of so few bits, which are held in bytes.
 Results QuantizeLinear(const Call& c) {
   const Type type = c[2] ? c[2].element() : OutputType(c, Type::kUint8);
-  return Quantise(Floats(c[0]) / SpreadInput(c, 1), SpreadInput(c, 2), type);
+  const auto bits = static_cast<int>(std::clamp<int64_t>(c.Int("quern.bits"), 0, 8));
+  return Quantise(Floats(c[0]) / Floats(SpreadInput(c, 1)), SpreadInput(c, 2), type, bits);
 }
 
 Results DequantizeLinear(const Call& c) {
@@ -72,38 +70,30 @@ Results DynamicQuantizeLinear(const Call& c) {
   return {Quantise(c[0] / scale, zero, Type::kUint8), scale, WholeCast(zero, Type::kUint8)};
 }
 
-// Keeps plugins from algorithms such as Winograd's, whose sums of whole numbers are not whole.
-Attributes ExactWindow(const Call& c) { return Attributes(c.attributes).Set("exact", 1); }
-
-// The int32 sums are exact, by way of float64. Models nearly always go on to convert them to
-// float32, and then get the product of a fast kernel instead.
-Tensor IntegerProduct(std::string_view op, Tensor a, Tensor b, const Attributes& attributes) {
-  const Tensor exact = Op(op, {Cast(a, Type::kFloat64), Cast(b, Type::kFloat64)}, attributes);
-  return a.emitter().WithTwin(Cast(exact, Type::kInt32), Op(op, {a, b}, attributes));
+// Input number `integers`, with the zero point that input number `zero` has along `axis`.
+Bytes BytesAt(const Call& c, size_t integers, size_t zero, int64_t axis) {
+  return {c[integers], Spread(c[zero], c[integers], axis)};
 }
 
 Results MatMulInteger(const Call& c) {
-  return IntegerProduct("MatMul", Centered(c[0], Spread(c[2], c[0], -2)),
-                        Centered(c[1], Spread(c[3], c[1], -1)), {});
+  return IntegerMatMul(BytesAt(c, 0, 2, -2), BytesAt(c, 1, 3, -1));
 }
 
 Results ConvInteger(const Call& c) {
-  return IntegerProduct("Conv", Centered(c[0], Spread(c[2], c[0], 1)),
-                        Centered(c[1], Spread(c[3], c[1], 0)), ExactWindow(c));
+  return IntegerConv(BytesAt(c, 0, 2, 1), BytesAt(c, 1, 3, 0), c.attributes);
 }
 
 Results QLinearMatMul(const Call& c) {
-  const Tensor a = c[0], b = c[3];
-  const Tensor sums = MatMul(Centered(a, Spread(c[2], a, -2)), Centered(b, Spread(c[5], b, -1)));
-  const Tensor scale = Spread(c[1], a, -2) * Spread(c[4], b, -1) / Spread(c[6], sums, -2);
+  const Tensor sums = Floats(IntegerMatMul(BytesAt(c, 0, 2, -2), BytesAt(c, 3, 5, -1)));
+  const Tensor scale = Spread(c[1], c[0], -2) * Spread(c[4], c[3], -1) / Spread(c[6], sums, -2);
   return Quantise(sums * scale, Spread(c[7], sums, -2), c[7].element());
 }
 
 Results QLinearConv(const Call& c) {
-  const Tensor x = Centered(c[0], Spread(c[2], c[0], 1)), w = Centered(c[3], Spread(c[5], c[3], 0));
-  const Tensor sums = Op("Conv", {x, w, c[8] ? Floats(c[8]) : Tensor()}, ExactWindow(c));
-  const Tensor scale = Spread(c[1], x, 1) * Spread(c[4], sums, 1) / Spread(c[6], sums, 1);
-  return Quantise(sums * scale, Spread(c[7], sums, 1), c[7].element());
+  Tensor sums = IntegerConv(BytesAt(c, 0, 2, 1), BytesAt(c, 3, 5, 0), c.attributes);
+  if (c[8]) sums = ExactAdd(sums, AlongAxis(Reshape(c[8], {sums.dim(1)}), 1, sums.rank()));
+  const Tensor scale = Spread(c[1], c[0], 1) * Spread(c[4], sums, 1) / Spread(c[6], sums, 1);
+  return Quantise(Floats(sums) * scale, Spread(c[7], sums, 1), c[7].element());
 }
 
 // `high` where x >= threshold, else `low`. One-bit layers are recognised in this form.
@@ -147,16 +137,17 @@ Results Quant(const Call& c) {
 }
 
 constexpr Lowering kLowerings[] = {
-    {"QuantizeLinear", QuantizeLinear},
+    {"QuantizeLinear", QuantizeLinear, 0, kDiscontinuous},
     {"DequantizeLinear", DequantizeLinear, 0, kTakesHalves},
-    {"DynamicQuantizeLinear", DynamicQuantizeLinear},
+    {"DynamicQuantizeLinear", DynamicQuantizeLinear, 0, kDiscontinuous},
     {"MatMulInteger", MatMulInteger},
     {"ConvInteger", ConvInteger},
     {"QLinearMatMul", QLinearMatMul},
     {"QLinearConv", QLinearConv},
-    {"qonnx::BipolarQuant", [](const Call& c) -> Results { return Step(c[0], 0, 1, -1) * c[1]; }},
-    {"qonnx::MultiThreshold", MultiThreshold},
-    {"qonnx::Quant", Quant, Deciding(3)},
+    {"qonnx::BipolarQuant", [](const Call& c) -> Results { return Step(c[0], 0, 1, -1) * c[1]; }, 0,
+     kDiscontinuous},
+    {"qonnx::MultiThreshold", MultiThreshold, 0, kDiscontinuous},
+    {"qonnx::Quant", Quant, Deciding(3), kDiscontinuous},
 };
 
 }  // namespace

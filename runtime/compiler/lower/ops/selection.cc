@@ -61,14 +61,14 @@ Results PadAndTruncate(const Call& c) {
 }
 
 constexpr Lowering kLowerings[] = {
-    {"NonZero", PadAndTruncate, Deciding(0)},
+    {"NonZero", PadAndTruncate, Deciding(0), kDiscontinuous},
     {"Compress", PadAndTruncate, Deciding(1)},
-    {"NonMaxSuppression", PadAndTruncate, Deciding(0, 1, 2, 3, 4)},
-    {"Unique", PadAndTruncate, Deciding(0)},
-    {"PaddedNonZero", PaddedNonZero},
+    {"NonMaxSuppression", PadAndTruncate, Deciding(0, 1, 2, 3, 4), kDiscontinuous},
+    {"Unique", PadAndTruncate, Deciding(0), kDiscontinuous},
+    {"PaddedNonZero", PaddedNonZero, 0, kDiscontinuous},
     {"PaddedCompress", PaddedCompress},
-    {"PaddedNonMaxSuppression", PaddedNonMaxSuppression, Deciding(2)},
-    {"PaddedUnique", PaddedUnique},
+    {"PaddedNonMaxSuppression", PaddedNonMaxSuppression, Deciding(2), kDiscontinuous},
+    {"PaddedUnique", PaddedUnique, 0, kDiscontinuous},
     {"Truncate", Truncate, Deciding(1)},
 };
 

@@ -46,6 +46,34 @@ WindowAxes ReadAttributes(const Call& c, const Shape& image, const Shape& kernel
   return axes;
 }
 
+WindowAxes CountWindows(const Call& c, const Shape& image, const Shape& kernel, bool is_pool) {
+  WindowAxes axes = ReadAttributes(c, image, kernel);
+  const Shape& given = c.Ints("shape");  // Channels-last.
+  for (size_t i = 0; i < axes.size(); ++i) {
+    WindowAxis& axis = axes[i];
+    if (AutoPad(c).starts_with("SAME")) {
+      axis.output = DivideUp(axis.input, axis.stride);
+      const int64_t total = std::max<int64_t>(axis.Span() - axis.input, 0);
+      axis.pad_begin = AutoPad(c) == "SAME_UPPER" ? total / 2 : total - total / 2;
+      axis.pad_end = total - axis.pad_begin;
+      continue;
+    }
+    const int64_t room = axis.pad_begin + axis.input + axis.pad_end - Reach(axis);
+    // ONNX Runtime rounds a pool's quotient towards 0. So a window that is larger than the image
+    // gives one output if it is so by less than its stride, and none if by less than two.
+    axis.output = (is_pool ? room / axis.stride : DivideDown(room, axis.stride)) + 1;
+    // A last window may hang over the end, but must begin before the padding there.
+    if (c.Flag("ceil_mode")) {
+      axis.output = std::min(-DivideDown(-room, axis.stride) + 1,
+                             DivideUp(axis.pad_begin + axis.input, axis.stride));
+    }
+    if (given.size() == axes.size() + 2) axis.output = CheckedCount("an extent", given[1 + i], 0);
+    Require(axis.output > 0 || (axis.output == 0 && (is_pool || axis.input == 0)), "a window of ",
+            Reach(axis), " does not fit into the image ", image);
+  }
+  return axes;
+}
+
 // The image of a channels-last tensor.
 Shape ImageOf(Tensor x) { return Part(x.shape(), 1, std::max(x.rank() - 1, 0)); }
 
@@ -92,97 +120,12 @@ Results Conv(const Call& c) {
   return ChannelsFirst(WithChannelBias(ConvolveChannelsLast(c, ChannelsLast(c[0]), c[1]), c[2]));
 }
 
-WindowAxes ReadTransposedWindow(const Call& c) {
-  WindowAxes axes = ReadAttributes(c, Part(c[0].shape(), 2), Part(c[1].shape(), 2));
-  const Shape extra = ListOr(c, "output_padding", axes.size(), 0);
-  const Shape& asked = c.Ints("output_shape");
-  Require(asked.empty() || asked.size() >= axes.size(), "output_shape ", asked, " is too short");
-  for (size_t i = 0; i < axes.size(); ++i) {
-    WindowAxis& axis = axes[i];
-    const int64_t full =
-        (axis.input - 1) * axis.stride + Reach(axis) + CheckedCount("output_padding", extra[i], 0);
-    axis.output = !asked.empty()                   ? asked[asked.size() - axes.size() + i]
-                  : AutoPad(c).starts_with("SAME") ? axis.input * axis.stride
-                                                   : full - axis.pad_begin - axis.pad_end;
-    CheckedCount("the output's extent", axis.output, 0);
-    if (asked.empty() && !AutoPad(c).starts_with("SAME")) continue;
-    const int64_t total = std::max<int64_t>(full - axis.output, 0);
-    axis.pad_begin = AutoPad(c) == "SAME_UPPER" ? total / 2 : total - total / 2;
-  }
-  return axes;
-}
-
-// The outputs whose positions are equal modulo the stride come from an ordinary convolution with
-// some of the taps. All of those phases are computed as channels, and then interleaved.
-Results ConvTranspose(const Call& c) {
-  const Tensor x = ChannelsLast(c[0]);
-  const WindowAxes axes = ReadTransposedWindow(c);
-  const int count = static_cast<int>(axes.size());
-  const int64_t groups = CheckedCount("group", c.Int("group", 1)), width = c[1].dim(1);
-  Require(c[1].dim(0) == x.dim(-1) && x.dim(-1) % groups == 0, "the weights ", c[1].type(),
-          " do not fit ", x.dim(-1), " channels in ", groups, " groups");
-
-  // Each axis of taps becomes one of phases and one of the taps that a phase has.
-  Tensor w = Reshape(c[1], Joined({groups, x.dim(-1) / groups}, Part(c[1].shape(), 1)));
-  WindowAxes phased;
-  Shape strides, taps, crops;
-  for (const WindowAxis& axis : axes) {
-    const int64_t reach = (Reach(axis) - 1) / axis.stride + 1;
-    c.emitter.Check({Type::kInt64, {axis.stride, reach}});
-    Shape table;
-    for (int64_t phase = 0; phase < axis.stride; ++phase) {
-      for (int64_t tap = 0; tap < reach; ++tap) {
-        const int64_t offset = (reach - 1 - tap) * axis.stride + phase;
-        const bool is_tap = offset % axis.dilation == 0 && offset < Reach(axis);
-        table.push_back(is_tap ? offset / axis.dilation : axis.kernel);
-      }
-    }
-    const int64_t at = 3 + 2 * std::ssize(phased);
-    if (std::ranges::count(table, axis.kernel) > 0) w = PadAxis(w, at, 0, 1);
-    w = Gather(w, Reshape(Integers(c.emitter, table), {axis.stride, reach}), at);
-
-    const int64_t first = std::min(axis.pad_begin / axis.stride, reach - 1);
-    const int64_t end = std::max(DivideUp(axis.pad_begin + axis.output, axis.stride), axis.input);
-    phased.push_back({.input = axis.input,
-                      .output = end - first,
-                      .kernel = reach,
-                      .pad_begin = reach - 1 - first,
-                      .pad_end = end - axis.input});
-    strides.push_back(axis.stride);
-    taps.push_back(reach);
-    crops.push_back(axis.pad_begin - first * axis.stride);
-  }
-
-  // The weights go to [group, phases..., output, input, taps...], and the results from
-  // [N, positions..., group, phases..., output] to [N, (position, phase)..., group, output].
-  Shape phase_axes, tap_axes, interleaving = {0};
-  for (int i = 0; i < count; ++i) {
-    phase_axes.push_back(3 + 2 * i);
-    tap_axes.push_back(4 + 2 * i);
-    interleaving = Joined(interleaving, {1 + i, count + 2 + i});
-  }
-  const Shape channels = Joined(Joined({groups}, strides), {width});
-  w = Transpose(w, Joined(Joined(Joined({0}, phase_axes), {2, 1}), tap_axes));
-  w = Reshape(w, Joined({Product(channels), x.dim(-1) / groups}, taps));
-  Tensor y = Slide(QUERN_OP_CONV, {x, w}, phased, w.dim(0), {{"group", groups}});
-  if (c[2]) {
-    const Shape one_phase = Joined(Joined({groups}, Shape(count, 1)), {width});
-    y = WithChannelBias(y, Expand(Reshape(c[2], one_phase), channels));
-  }
-
-  Shape shape = y.shape();
-  y = Reshape(y, Joined(Part(shape, 0, count + 1), channels));
-  y = Transpose(y, Joined(interleaving, {count + 1, 2 * count + 2}));
-  for (int i = 0; i < count; ++i) shape[1 + i] *= strides[i];
-  shape.back() = groups * width;
-  y = Reshape(y, shape);
-  for (int i = 0; i < count; ++i) y = Slice(y, 1 + i, crops[i], axes[i].output);
-  return ChannelsFirst(y);
+WindowAxes ReadPoolWindow(const Call& c, Tensor x) {
+  return CountWindows(c, ImageOf(x), c.Ints("kernel_shape"), /*is_pool=*/true);
 }
 
 Tensor PoolChannelsLast(const Call& c, std::string_view op, Tensor x, Attributes attributes = {}) {
-  return Slide(op, {x}, ReadWindow(c, ImageOf(x), c.Ints("kernel_shape")), x.dim(-1),
-               std::move(attributes));
+  return Slide(op, {x}, ReadPoolWindow(c, x), x.dim(-1), std::move(attributes));
 }
 
 // Where each maximum lies in the whole input.
@@ -208,21 +151,25 @@ Results MaxPool(const Call& c) {
   return results;
 }
 
-Tensor AverageChannelsLast(const Call& c, Tensor x) {
-  return PoolChannelsLast(c, QUERN_OP_AVERAGE_POOL, x,
-                          {{"count_include_pad", c.Flag("count_include_pad")}});
-}
-
 // Padded as far as the windows reach, so that each mean is over the whole kernel.
-Results LpPool(const Call& c) {
-  const double p = CheckedCount("p", c.Int("p", 2));
-  const Tensor x = ChannelsLast(c[0]);
-  WindowAxes axes = ReadWindow(c, ImageOf(x), c.Ints("kernel_shape"));
+Tensor AverageOverKernel(const Call& c, Tensor x) {
+  WindowAxes axes = ReadPoolWindow(c, x);
   for (WindowAxis& axis : axes) {
     axis.pad_end = std::max(axis.pad_end, axis.Span() - axis.pad_begin - axis.input);
   }
-  const Tensor mean =
-      Slide(QUERN_OP_AVERAGE_POOL, {Power(Abs(x), p)}, axes, x.dim(-1), {{"count_include_pad", 1}});
+  return Slide(QUERN_OP_AVERAGE_POOL, {x}, axes, x.dim(-1), {{"count_include_pad", 1}});
+}
+
+// With "quern.count_overhang", what a window reaches past the padding counts as padding.
+Tensor AverageChannelsLast(const Call& c, Tensor x) {
+  const bool counts_padding = c.Flag("count_include_pad");
+  if (counts_padding && c.Flag("quern.count_overhang")) return AverageOverKernel(c, x);
+  return PoolChannelsLast(c, QUERN_OP_AVERAGE_POOL, x, {{"count_include_pad", counts_padding}});
+}
+
+Results LpPool(const Call& c) {
+  const double p = CheckedCount("p", c.Int("p", 2));
+  const Tensor mean = AverageOverKernel(c, Power(Abs(ChannelsLast(c[0])), p));
   return ChannelsFirst(Power(mean * Product(c.Ints("kernel_shape")), 1 / p));
 }
 
@@ -259,7 +206,6 @@ using C = const Call&;
 // The canonical ones are here for their defaults.
 constexpr Lowering kLowerings[] = {
     {"Conv", Conv},
-    {"ConvTranspose", ConvTranspose},
     {"MaxPool", MaxPool},
     {"AveragePool",
      [](C c) -> Results { return ChannelsFirst(AverageChannelsLast(c, ChannelsLast(c[0]))); }},
@@ -279,27 +225,25 @@ constexpr Lowering kLowerings[] = {
 }  // namespace
 
 WindowAxes ReadWindow(const Call& c, const Shape& image, const Shape& kernel) {
-  WindowAxes axes = ReadAttributes(c, image, kernel);
-  const Shape& given = c.Ints("shape");  // Channels-last.
+  return CountWindows(c, image, kernel, /*is_pool=*/false);
+}
+
+WindowAxes ReadTransposedWindow(const Call& c) {
+  WindowAxes axes = ReadAttributes(c, Part(c[0].shape(), 2), Part(c[1].shape(), 2));
+  const Shape extra = ListOr(c, "output_padding", axes.size(), 0);
+  const Shape& asked = c.Ints("output_shape");
+  Require(asked.empty() || asked.size() >= axes.size(), "output_shape ", asked, " is too short");
   for (size_t i = 0; i < axes.size(); ++i) {
     WindowAxis& axis = axes[i];
-    if (AutoPad(c).starts_with("SAME")) {
-      axis.output = DivideUp(axis.input, axis.stride);
-      const int64_t total = std::max<int64_t>(axis.Span() - axis.input, 0);
-      axis.pad_begin = AutoPad(c) == "SAME_UPPER" ? total / 2 : total - total / 2;
-      axis.pad_end = total - axis.pad_begin;
-      continue;
-    }
-    const int64_t room = axis.pad_begin + axis.input + axis.pad_end - Reach(axis);
-    axis.output = DivideDown(room, axis.stride) + 1;
-    // A last window may hang over the end, but must begin before the padding there.
-    if (c.Flag("ceil_mode")) {
-      axis.output = std::min(-DivideDown(-room, axis.stride) + 1,
-                             DivideUp(axis.pad_begin + axis.input, axis.stride));
-    }
-    if (given.size() == axes.size() + 2) axis.output = CheckedCount("an extent", given[1 + i], 0);
-    Require(axis.output > 0 || (axis.output == 0 && axis.input == 0), "a window of ", Reach(axis),
-            " does not fit into the image ", image);
+    const int64_t full =
+        (axis.input - 1) * axis.stride + Reach(axis) + CheckedCount("output_padding", extra[i], 0);
+    axis.output = !asked.empty()                   ? asked[asked.size() - axes.size() + i]
+                  : AutoPad(c).starts_with("SAME") ? axis.input * axis.stride
+                                                   : full - axis.pad_begin - axis.pad_end;
+    CheckedCount("the output's extent", axis.output, 0);
+    if (asked.empty() && !AutoPad(c).starts_with("SAME")) continue;
+    const int64_t total = std::max<int64_t>(full - axis.output, 0);
+    axis.pad_begin = AutoPad(c) == "SAME_UPPER" ? total / 2 : total - total / 2;
   }
   return axes;
 }

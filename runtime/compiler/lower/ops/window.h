@@ -15,6 +15,9 @@ using WindowAxes = std::vector<WindowAxis>;
 // Checks them, fills in defaults, resolves `auto_pad`, and counts the windows.
 WindowAxes ReadWindow(const Call& call, const Shape& image, const Shape& kernel);
 
+// The same for ConvTranspose, whose pads crop its output.
+WindowAxes ReadTransposedWindow(const Call& call);
+
 }  // namespace quern::ops
 
 #endif  // QUERN_RUNTIME_COMPILER_LOWER_OPS_WINDOW_H_

@@ -1,0 +1,41 @@
+#include "runtime/compiler/lower/halves.h"
+
+#include <algorithm>
+
+#include "quern/ops.h"
+#include "runtime/compiler/lower/ops/lowering.h"
+
+namespace quern::ops {
+namespace {
+
+constexpr std::string_view kDiscontinuousKernels[] = {
+    QUERN_OP_CEIL, QUERN_OP_FLOOR, QUERN_OP_ROUND,         QUERN_OP_SIGN,
+    QUERN_OP_LESS, QUERN_OP_EQUAL, QUERN_OP_LESS_OR_EQUAL, QUERN_OP_BINARIZE};
+
+bool IsDiscontinuous(const Call& call, const Lowering* lowering) {
+  if (call.op == "MaxPool") return call.output_count > 1;  // In its indices.
+  if (lowering != nullptr && (lowering->flags & kDiscontinuous) != 0) return true;
+  return std::ranges::count(kDiscontinuousKernels, call.op) != 0;
+}
+
+}  // namespace
+
+Tensors ApplyInFloat32(Call call) {
+  const Lowering* lowering = FindLowering(call.op);
+  if (lowering != nullptr && (lowering->flags & kTakesHalves) != 0) return Apply(call);
+  const bool rounds = IsDiscontinuous(call, lowering);
+  Type type = Type::kUnknown;
+  for (Tensor& input : call.inputs) {
+    if (input && type == Type::kUnknown && IsFloat(input.element())) type = input.element();
+    input = rounds ? call.emitter.WidenRounded(input) : call.emitter.Widen(input);
+  }
+  Tensors outputs = Apply(call);
+  outputs.resize(std::min(outputs.size(), call.output_count));
+  for (Tensor& output : outputs) {
+    Require(!!output, "an input is missing");  // It was handed on unread.
+    output = call.emitter.Narrow(output, type);
+  }
+  return outputs;
+}
+
+}  // namespace quern::ops
