@@ -199,7 +199,8 @@ Kernel PoolRegions(const Signature& node) {
           const float weight = down.weight[corner / 2] * across.weight[corner % 2];
           const float share = weight / total;
           for (int64_t c = 0; c < channels; ++c) {
-            y[c] = takes_max ? std::max(y[c], weight * values[c]) : y[c] + share * values[c];
+            const float value = weight != 0 ? values[c] : 0;  // It may be infinite or NaN.
+            y[c] = takes_max ? std::max(y[c], weight * value) : y[c] + share * value;
           }
         }
       }

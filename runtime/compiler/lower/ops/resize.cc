@@ -143,6 +143,20 @@ double CubicWeight(double distance, double a) {
   return distance < 2 ? a * (((distance - 5) * distance + 8) * distance - 4) : 0;
 }
 
+// 0 times an infinite pixel is NaN. So the taps of one output that have no weight read the pixel of
+// the heaviest tap instead, and share its weight.
+void RedirectWeightlessTaps(std::span<double> indices, std::span<double> weights) {
+  // Less than this comes of rounding a source that lies on a pixel.
+  const auto is_weightless = [](double weight) { return std::abs(weight) < 0x1p-30; };
+  const size_t heaviest = std::ranges::max_element(weights) - weights.begin();
+  const double share = weights[heaviest] / (1.0 + std::ranges::count_if(weights, is_weightless));
+  for (size_t tap = 0; tap < weights.size(); ++tap) {
+    if (tap != heaviest && !is_weightless(weights[tap])) continue;
+    indices[tap] = indices[heaviest];
+    weights[tap] = share;
+  }
+}
+
 Tensor Interpolate(const Call& c, Tensor x, const ResizedAxis& r, bool cubic) {
   const std::string_view mode = CoordinateMode(c);
   if (r.output == 0) return Slice(x, r.axis, 0, 0);
@@ -170,6 +184,7 @@ Tensor Interpolate(const Call& c, Tensor x, const ResizedAxis& r, bool cubic) {
       sum += weights.emplace_back(excludes_outside && index != indices.back() ? 0 : weight);
     }
     for (double& weight : std::span(weights).last(2 * reach)) weight /= sum != 0 ? sum : 1;
+    RedirectWeightlessTaps(std::span(indices).last(2 * reach), std::span(weights).last(2 * reach));
   }
   return Primitive(QUERN_OP_RESAMPLE,
                    {x, Reshape(Reals(c.emitter, Type::kInt32, indices), table),

@@ -64,7 +64,10 @@ Tensor Sample(Tensor x, const Tensors& points, const Sampling& how) {
   const Type index_type = pixels <= 1 << 24 ? Type::kInt32 : Type::kInt64;
   Tensor sum;
   for (const Tap& tap : taps) {
-    sum = Biased(Gather(rows, Cast(tap.index, index_type), 0) * Unsqueeze(tap.weight, -1), sum);
+    const Tensor pixel = Gather(rows, Cast(tap.index, index_type), 0);
+    const Tensor weight = Unsqueeze(tap.weight, -1);
+    // A pixel without weight may be infinite or NaN, and so is not even multiplied by 0.
+    sum = Biased(Where(Equal(weight, 0), 0, pixel) * weight, sum);
   }
   return sum;
 }
@@ -158,10 +161,10 @@ Results RoiAlign(const Call& c) {
 }
 
 constexpr Lowering kLowerings[] = {
-    {"GridSample", GridSample},
+    {"GridSample", GridSample, 0, kDiscontinuous},
     {"AffineGrid", AffineGrid, Deciding(1)},
     {"DeformConv", DeformConv},
-    {"RoiAlign", RoiAlign},
+    {"RoiAlign", RoiAlign, 0, kDiscontinuous},
 };
 
 }  // namespace
