@@ -3,9 +3,9 @@
 //
 //   cpu_test [FOLDER]... [--every=N] [--ENGINE_OPTION=VALUE]...
 //
-// A FOLDER is one case, or holds several. Without any there are three groups: Node, from
-// QUERN_ONNX_NODE_TESTS, of which --every takes a fixed sample; and Cases and Models, from
-// QUERN_TEST_DATA.
+// A FOLDER is one case, or holds several. Without any there are four groups: Node, from
+// QUERN_ONNX_NODE_TESTS, of which --every takes a fixed sample; and Cases, MoreCases and Models,
+// from QUERN_TEST_DATA.
 
 #include <gtest/gtest.h>
 
@@ -15,6 +15,7 @@
 #include <functional>
 #include <iostream>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "testing/conformance/flags.h"
@@ -86,6 +87,13 @@ void RunFolder(const Engine& engine, const fs::path& folder, const Rule& rule) {
   }
 }
 
+// These may be refused as unsupported, but may not be wrong.
+bool MayBeRefused(const fs::path& folder) {
+  constexpr std::string_view kCases[] = {"gather_block_quantized", "group_query_attention_step",
+                                         "list_appended_in_a_loop"};
+  return std::ranges::count(kCases, folder.filename().string()) != 0;
+}
+
 class Registry {
  public:
   explicit Registry(const Options& options) : engine_(options) {}
@@ -93,13 +101,21 @@ class Registry {
   void AddFolders(const char* group, const fs::path& root, const Rule& rule) {
     const bool single = fs::exists(root / "model.onnx");
     for (const fs::path& folder : single ? std::vector{root} : FoldersWith(root, "model.onnx")) {
-      Add(group, folder.filename(), [=, this] { RunFolder(engine_, folder, rule); });
+      Add(group, folder.filename(), [=, this] {
+        try {
+          RunFolder(engine_, folder, rule);
+        } catch (const Error& error) {
+          if (error.code() != QUERN_UNSUPPORTED || !MayBeRefused(folder)) throw;
+          GTEST_SKIP() << "refused: " << error.what();
+        }
+      });
     }
   }
 
   void AddOutsideData(size_t every) {
-    if (const char* const root = Variable("QUERN_TEST_DATA", {"Cases", "Models"})) {
+    if (const char* const root = Variable("QUERN_TEST_DATA", {"Cases", "MoreCases", "Models"})) {
       AddFolders("Cases", fs::path(root) / "cases", ForSmallCase);
+      AddFolders("MoreCases", fs::path(root) / "more_cases", ForSmallCase);
       AddFolders("Models", fs::path(root) / "models", ForNetwork);
     }
     if (const char* const root = Variable("QUERN_ONNX_NODE_TESTS", {"Node"})) {
