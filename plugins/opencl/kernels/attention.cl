@@ -1,61 +1,73 @@
-// softmax(score(Q K^T)) V, in float32 and without the scores ever reaching global memory.
+// The attention of attention_problem.cl, in float32 on any device.
 //
-// A work-group takes some queries of one head, and walks through the keys in blocks. It keeps each
-// query's largest score so far, and rescales what it has summed when that grows. LANES work-items
-// share ITEM_QUERIES queries: each scores one Vector of a block's keys, and sums its part of the
-// values' columns. Rows of q and k have KEY_VECTORS Vectors, and those of v VALUE_VECTORS.
+// LANES work-items share ITEM_QUERIES rows: each scores one Vector of a block's keys, and sums its
+// part of the values' columns. A block's keys, and then its values, lie in one tile.
 
-#include "base.cl"
+#undef KEEP_LOOPS  // These are short, and PoCL 3 miscompiles one of them unless it is unrolled.
+#include "attention_problem.cl"
 
-#define LANES 8
-#define KEYS (LANES * WIDTH)
-#define QUERIES (ITEMS / LANES * ITEM_QUERIES)
+#define LANES (KEYS / WIDTH)
+#define ITEM_QUERIES (QUERIES * LANES / ITEMS)
 #define ITEM_VALUES ((VALUE_VECTORS + LANES - 1) / LANES)
-#define KEY_PITCH (KEY_VECTORS | 1)  // Odd, to spread rows over the banks.
+#define KEY_VECTORS ((KEY_SIZE + WIDTH - 1) / WIDTH)
+
+// Odd, to spread rows over the banks.
+#define QUERY_PITCH (KEY_VECTORS | 1)
+#define TILE_PITCH ((KEY_VECTORS > VALUE_VECTORS ? KEY_VECTORS : VALUE_VECTORS) | 1)
 
 // Over a block of `rows` rows, shared out among the work-group.
 #define FOR_BLOCK(row, vector, rows, vectors)                                                    \
   for (int at = id, row, vector; row = at / vectors, vector = at % vectors, at < rows * vectors; \
        at += ITEMS)
 
-INLINE float sum_of(Vector lanes) { return lanes.x + lanes.y + (lanes.z + lanes.w); }
+// Of Vector `i` of a query or a key, whose lanes past the end repeat the last.
+INLINE Vector zero_padded(Vector lanes, int i) {
+  if (KEY_SIZE % WIDTH == 0) return lanes;
+  return select((Vector)(0), lanes, LANE_NUMBERS < KEY_SIZE - i * WIDTH);
+}
 
-kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void attend(Divisor blocks,
-                                                                      int query_count,
-                                                                      int key_count, TENSORS) {
-  local Vector queries[QUERIES][KEY_PITCH], keys[KEYS][KEY_PITCH], values[KEYS][VALUE_VECTORS];
+// Moves a block's sum into the whole, and leaves what that rounded away as the start of the next
+// block's (Kahan's summation). Long rows would drift otherwise.
+#define CARRY(type, whole, part)                                  \
+  do {                                                            \
+    const type before = whole;                                    \
+    whole += part;                                                \
+    part = isfinite(whole) ? part - (whole - before) : (type)(0); \
+  } while (false)
+
+ATTENTION_KERNEL attend(ATTENTION_PARAMETERS TENSORS) {
+  local Vector queries[QUERIES][QUERY_PITCH], tile[KEYS][TILE_PITCH];
   local Vector weights[QUERIES][LANES + 1];
   local float peaks[QUERIES][LANES + 1];
 
   const int id = get_local_id(0), lane = id % LANES, own = id / LANES * ITEM_QUERIES;
-  int head = get_group_id(0);
-  const int first_query = take_digit(&head, blocks) * QUERIES;
-#define QUERY_ROW(query) (head * query_count + min(first_query + (query), query_count - 1))
-#define KEY_ROW(key) (head * key_count + min(first_key + (key), key_count - 1))
+  const Share share = SHARE;
+#define KEY_ROW(key) (share.matrix * problem.keys + min(first_key + (key), share.end - 1))
 
-  FOR_BLOCK(row, i, QUERIES, KEY_VECTORS) queries[row][i] = q(QUERY_ROW(row), i * WIDTH);
-
-  float largest[ITEM_QUERIES], total[ITEM_QUERIES];
-  Vector sums[ITEM_QUERIES][ITEM_VALUES];
-  FOR(i, ITEM_QUERIES) {
-    largest[i] = -FLT_MAX;
-    total[i] = 0;
-    FOR(j, ITEM_VALUES) sums[i][j] = 0;
+  FOR_BLOCK(row, i, QUERIES, KEY_VECTORS) {
+    queries[row][i] = zero_padded(q(row_of(problem, share, row), i * WIDTH), i);
   }
 
-  for (int first_key = 0; first_key < key_count; first_key += KEYS) {
+  float references[ITEM_QUERIES], totals[ITEM_QUERIES], block_totals[ITEM_QUERIES];
+  Vector sums[ITEM_QUERIES][ITEM_VALUES], block_sums[ITEM_QUERIES][ITEM_VALUES];
+  FOR(i, ITEM_QUERIES) {
+    references[i] = FIRST_REFERENCE;
+    totals[i] = block_totals[i] = 0;
+    FOR(j, ITEM_VALUES) sums[i][j] = block_sums[i][j] = 0;
+  }
+
+  for (int first_key = share.begin; first_key < share.end; first_key += KEYS) {
     FOR_BLOCK(row, i, KEYS, KEY_VECTORS) {
-      keys[row % WIDTH * LANES + row / WIDTH][i] = k(KEY_ROW(row), i * WIDTH);
+      tile[row % WIDTH * LANES + row / WIDTH][i] = zero_padded(k(KEY_ROW(row), i * WIDTH), i);
     }
-    FOR_BLOCK(row, i, KEYS, VALUE_VECTORS) values[row][i] = v(KEY_ROW(row), i * WIDTH);
     barrier(CLK_LOCAL_MEM_FENCE);
 
     Vector scores[ITEM_QUERIES];
     FOR(i, ITEM_QUERIES) scores[i] = 0;
 #pragma unroll 4
     for (int j = 0; j < KEY_VECTORS; ++j) {
-      const Vector k0 = keys[lane][j], k1 = keys[lane + LANES][j];
-      const Vector k2 = keys[lane + 2 * LANES][j], k3 = keys[lane + 3 * LANES][j];
+      const Vector k0 = tile[lane][j], k1 = tile[lane + LANES][j];
+      const Vector k2 = tile[lane + 2 * LANES][j], k3 = tile[lane + 3 * LANES][j];
       FOR(i, ITEM_QUERIES) {
         const Vector query = queries[own + i][j];
         scores[i] += query.x * (Vector)(k0.x, k1.x, k2.x, k3.x);
@@ -64,22 +76,30 @@ kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void attend(Divisor bl
         scores[i] += query.w * (Vector)(k0.w, k1.w, k2.w, k3.w);
       }
     }
-    const int key = first_key + lane * WIDTH;
     FOR(i, ITEM_QUERIES) {
-      const Vector all = score(scores[i], QUERY_ROW(own + i), min(key, (key_count - 1) & -WIDTH));
-      scores[i] = key + (int4)(0, 1, 2, 3) < key_count ? all : (Vector)(-INFINITY);
+      const int row = row_of(problem, share, own + i), key = first_key + lane * WIDTH;
+      scores[i] = SCORES(scores[i], row, key);
+      if (crosses_band(share, first_key)) {
+        scores[i] = within_band(problem, share, scores[i], row, key);
+      }
       const float2 larger = fmax(scores[i].lo, scores[i].hi);
       peaks[own + i][lane] = fmax(larger.x, larger.y);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
+    FOR_BLOCK(row, i, KEYS, VALUE_VECTORS) {
+      const Vector value = v(KEY_ROW(row), i * WIDTH);
+      tile[row][i] = first_key + row < share.end ? value : (Vector)(0);
+    }
     FOR(i, ITEM_QUERIES) {
-      const float before = largest[i];
-      FOR(other, LANES) largest[i] = fmax(largest[i], peaks[own + i][other]);
-      const float shrink = exp(before - largest[i]);
-      total[i] *= shrink;
-      FOR(j, ITEM_VALUES) sums[i][j] *= shrink;
-      weights[own + i][lane] = exp(scores[i] - largest[i]);
+      float peak = references[i];
+      FOR(other, LANES) peak = fmax(peak, peaks[own + i][other]);
+      const bool rescale = passes(problem, peak, references[i]);
+      const float shrink = rescale ? weight_of(problem, references[i], peak) : 1.0f;
+      references[i] = rescale ? peak : references[i];
+      totals[i] *= shrink, block_totals[i] *= shrink;
+      FOR(j, ITEM_VALUES) sums[i][j] *= shrink, block_sums[i][j] *= shrink;
+      weights[own + i][lane] = exp((scores[i] - references[i]) * problem.late_scale);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
@@ -87,24 +107,27 @@ kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void attend(Divisor bl
     for (int other = 0; other < LANES; ++other) {
       FOR(i, ITEM_QUERIES) {
         const Vector weight = weights[own + i][other];
-        total[i] += sum_of(weight);
+        block_totals[i] += weight.x + weight.y + (weight.z + weight.w);
         FOR(j, ITEM_VALUES) {
           const int vector = min(lane + j * LANES, VALUE_VECTORS - 1);
-          sums[i][j] += weight.x * values[other * WIDTH][vector];
-          sums[i][j] += weight.y * values[other * WIDTH + 1][vector];
-          sums[i][j] += weight.z * values[other * WIDTH + 2][vector];
-          sums[i][j] += weight.w * values[other * WIDTH + 3][vector];
+          block_sums[i][j] += weight.x * tile[other * WIDTH][vector];
+          block_sums[i][j] += weight.y * tile[other * WIDTH + 1][vector];
+          block_sums[i][j] += weight.z * tile[other * WIDTH + 2][vector];
+          block_sums[i][j] += weight.w * tile[other * WIDTH + 3][vector];
         }
       }
+    }
+    FOR(i, ITEM_QUERIES) {
+      CARRY(float, totals[i], block_totals[i]);
+      FOR(j, ITEM_VALUES) CARRY(Vector, sums[i][j], block_sums[i][j]);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
   }
 
   FOR(i, ITEM_QUERIES) FOR(j, ITEM_VALUES) {
-    const int row = QUERY_ROW(own + i), column = (lane + j * LANES) * WIDTH;
-    if (first_query + own + i >= query_count || column >= VALUE_VECTORS * WIDTH) continue;
-    // A query's weights are all NaN or none is. With ZERO_NAN, the graph replaces them by zeros.
-    const Vector result = ZERO_NAN && !(total[i] > 0) ? (Vector)(0) : sums[i][j] / total[i];
-    store(finish(result, row, column), row, column);
+    const int row = row_of(problem, share, own + i), column = (lane + j * LANES) * WIDTH;
+    if (share.first_row + own + i < problem.rows && column < VALUE_SIZE) {
+      EMIT(sums[i][j], references[i], totals[i], row, column);
+    }
   }
 }

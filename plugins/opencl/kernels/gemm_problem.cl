@@ -12,6 +12,8 @@
 
 #include "gemm_tile.cl"
 
+#define ITEMS (TILE_M / ITEM_M * (TILE_N / ITEM_N))
+#define RUNS (ITEM_N / WIDTH)  // A work-item's columns come in runs of one Vector.
 #define RESULT_ROWS (A_ROWS - (TAPS - 1))
 
 typedef struct {

@@ -3,9 +3,6 @@
 
 #include "base.cl"
 
-#define ITEMS (TILE_M / ITEM_M * (TILE_N / ITEM_N))
-#define RUNS (ITEM_N / WIDTH)  // A work-item's columns come in runs of one Vector.
-
 typedef uint4 Chunk;
 
 // Where a chunk of row `row + further` lies. Chunks are shuffled within their row, so that the same

@@ -8,6 +8,9 @@
 
 #include "gemm_tile.cl"
 
+#define CHUNK_LENGTH (128 / ELEMENT_BITS)
+#define STEP_LENGTH (2 * CHUNK_LENGTH)  // Of the sum that one instruction makes.
+
 #if ELEMENT_BITS == 1
 typedef int4 Accumulator;  // Rows l / 4 and l / 4 + 8, each at columns 2 * (l % 4) and the next.
 #else
@@ -20,30 +23,70 @@ INLINE int named_slot(bool of_b, int lane, int first_row, int first_chunk) {
   return slot((lane & 7) + 8 * lower, first_row, first_chunk + second);
 }
 
+// A lane's words of a fragment of B, from a tile whose rows run along B's columns. There is no
+// instruction for this with tf32, so the summed axis is free to take the order in which an
+// Accumulator has its columns: 0, 2, 4, 6 in the first chunk, and 1, 3, 5, 7 in the second.
+INLINE uint4 transposed_words(local const Chunk* tile, int lane, int row, int chunk) {
+  uint words[4];
+  FOR(quarter, 4) {
+#if ELEMENT_BITS == 16
+    const int first = 8 * quarter + lane % 4 * 2;
+    local const ushort* const even =
+        (local const ushort*)&tile[named_slot(false, first, row, chunk)];
+    local const ushort* const odd =
+        (local const ushort*)&tile[named_slot(false, first + 1, row, chunk)];
+    words[quarter] = even[lane / 4] | (uint)odd[lane / 4] << 16;
+#else
+    const int at = slot(lane % 4 * 2 + quarter % 2, row, chunk + quarter / 2 * 2 + lane / 16);
+    words[quarter] = ((local const uint*)&tile[at])[lane / 4 % 4];
+#endif
+  }
+  return (uint4)(words[0], words[1], words[2], words[3]);
+}
+
 #if PTX
 
 typedef uint4 Fragment;
 
-INLINE uint round_to_tf32(uint word) {
-  uint rounded;
-  __asm__("cvt.rna.tf32.f32 %0, %1;" : "=r"(rounded) : "f"(as_float(word)));
-  return rounded;
+// With tf32 the instruction itself would truncate, and every layer would shrink its values a
+// little.
+INLINE uint4 rounded(uint4 words) {
+#if ELEMENT_BITS == 32
+  uint* const word = (uint*)&words;
+  FOR(i, 4) __asm__("cvt.rna.tf32.f32 %0, %1;" : "=r"(word[i]) : "f"(as_float(word[i])));
+#endif
+  return words;
 }
 
+#define RETURN_MATRICES(modifier, of_b)                                                           \
+  const uint address =                                                                            \
+      local_address(tile, named_slot(of_b, lane, row % 8, chunk), (row - row % 8) * DEPTH);       \
+  uint x, y, z, w;                                                                                \
+  __asm__ volatile("ldmatrix.sync.aligned.m8n8.x4" modifier ".shared.b16 {%0, %1, %2, %3}, [%4];" \
+                   : "=r"(x), "=r"(y), "=r"(z), "=r"(w)                                           \
+                   : "r"(address)                                                                 \
+                   : "memory");                                                                   \
+  return rounded((uint4)(x, y, z, w))
+
 INLINE Fragment load_fragment(local const Chunk* tile, bool of_b, int lane, int row, int chunk) {
-  const uint address =
-      local_address(tile, named_slot(of_b, lane, row % 8, chunk), (row - row % 8) * DEPTH);
-  uint x, y, z, w;
-  __asm__ volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-                   : "=r"(x), "=r"(y), "=r"(z), "=r"(w)
-                   : "r"(address)
-                   : "memory");
-#if ELEMENT_BITS == 32
-  // The instruction itself would truncate, and every layer would shrink its values a little.
-  return (Fragment)(round_to_tf32(x), round_to_tf32(y), round_to_tf32(z), round_to_tf32(w));
-#else
-  return (Fragment)(x, y, z, w);
-#endif
+  RETURN_MATRICES("", of_b);
+}
+
+INLINE Fragment load_transposed(local const Chunk* tile, int lane, int row, int chunk) {
+  if (ELEMENT_BITS == 32) return rounded(transposed_words(tile, lane, row, chunk));
+  RETURN_MATRICES(".trans", false);
+}
+
+// Only the stand-ins need memory to exchange registers through.
+#define DECLARE_EXCHANGE(name) local uint4* const name = 0
+
+// Of A, from the lane's own words.
+INLINE Fragment fragment_of(uint4 words, local uint4* exchange) { return words; }
+
+// The value of the lane whose number differs by the bits of `flipped`.
+INLINE float from_other_lane(float value, int flipped, local uint4* exchange) {
+  __asm__ volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+f"(value) : "r"(flipped));
+  return value;
 }
 
 #if ELEMENT_BITS == 1
@@ -78,19 +121,57 @@ INLINE Accumulator count_bits(Accumulator sums, Fragment a, int lane) {
 
 #else
 
-// Lanes cannot see each other's registers, so a fragment remembers where they were loaded from.
+// Lanes cannot see each other's registers, so each keeps all the words that its results depend on:
+// of each quarter, its own row of A, or its two rows of B.
 typedef struct {
-  local const Chunk* tile;
-  int of_b, row, chunk;
+  uint words[4][8];
 } Fragment;
 
-INLINE Fragment load_fragment(local const Chunk* tile, bool of_b, int lane, int row, int chunk) {
-  return (Fragment){tile, of_b, row, chunk};
+INLINE Chunk held(const Fragment* f, int quarter, int row) {
+  return vload4(row, f->words[quarter]);
 }
 
-// What the four lanes from 4 * row on hold of a quarter.
-INLINE Chunk held(Fragment f, int quarter, int row) {
-  return f.tile[named_slot(f.of_b, 8 * quarter + row, f.row, f.chunk)];
+INLINE void hold(Fragment* f, int place, uint4 words) {
+  f->words[0][place] = words.x, f->words[1][place] = words.y;
+  f->words[2][place] = words.z, f->words[3][place] = words.w;
+}
+
+INLINE uint4 rounded(uint4 words) { return words; }
+
+INLINE Fragment load_fragment(local const Chunk* tile, bool of_b, int lane, int row, int chunk) {
+  Fragment f;
+  for (int i = 0; i < 8; ++i) {
+    const int within = of_b ? lane % 4 * 2 + i % 2 : lane / 4;
+    vstore4(tile[named_slot(of_b, i / 2 * 8 + within, row, chunk)], i % 2, f.words[i / 2]);
+  }
+  return f;
+}
+
+INLINE Fragment load_transposed(local const Chunk* tile, int lane, int row, int chunk) {
+  Fragment f;
+  for (int i = 0; i < 8; ++i) hold(&f, i, transposed_words(tile, lane % 4 * 8 + i, row, chunk));
+  return f;
+}
+
+// The whole work-group has to call the functions that use it.
+#define DECLARE_EXCHANGE(name) local uint4 name[ITEMS]
+
+INLINE void publish(uint4 words, local uint4* exchange) {
+  barrier(CLK_LOCAL_MEM_FENCE);
+  exchange[get_local_id(0)] = words;
+  barrier(CLK_LOCAL_MEM_FENCE);
+}
+
+INLINE Fragment fragment_of(uint4 words, local uint4* exchange) {
+  publish(words, exchange);
+  Fragment f;
+  for (int i = 0; i < 8; ++i) hold(&f, i, exchange[get_local_id(0) / 4 * 4 + i % 4]);
+  return f;
+}
+
+INLINE float from_other_lane(float value, int flipped, local uint4* exchange) {
+  publish(as_uint(value), exchange);
+  return as_float(exchange[get_local_id(0) ^ flipped].x);
 }
 
 INLINE float chunk_product(Chunk a, Chunk b) {
@@ -107,9 +188,9 @@ __attribute__((noinline)) Accumulator mma(Accumulator sums, Fragment a, Fragment
                                           int lane) {
   float products[4] = {0};
   for (int i = 0; i < 8; ++i) {
-    const int chunk = i / 4, lower = i / 2 % 2, column = lane % 4 * 2 + i % 2;
+    const int chunk = i / 4, lower = i / 2 % 2;
     products[i % 4] +=
-        chunk_product(held(a, 2 * chunk + lower, lane / 4), held(b, 2 * second + chunk, column));
+        chunk_product(held(&a, 2 * chunk + lower, 0), held(&b, 2 * second + chunk, i % 2));
   }
   return sums + (Accumulator)(products[0], products[1], products[2], products[3]);
 }
@@ -117,7 +198,7 @@ __attribute__((noinline)) Accumulator mma(Accumulator sums, Fragment a, Fragment
 INLINE Accumulator count_bits(Accumulator sums, Fragment a, int lane) {
   float counts[2] = {0};
   for (int quarter = 0; quarter < 4; ++quarter) {
-    counts[quarter % 2] += chunk_product(held(a, quarter, lane / 4), (Chunk)(~0u));
+    counts[quarter % 2] += chunk_product(held(&a, quarter, 0), (Chunk)(~0u));
   }
   return sums + (Accumulator)(counts[0], counts[0], counts[1], counts[1]);
 }

@@ -83,20 +83,39 @@ cc_library(
     ],
 )
 
+cc_library(
+    name = "test_device",
+    testonly = True,
+    srcs = ["test_device.cc"],
+    hdrs = ["test_device.h"],
+    deps = [
+        ":lower",
+        "//plugins/opencl/driver:device",
+        "//plugins/opencl/kernels:sources",
+    ],
+)
+
+cc_test(
+    name = "attention_test",
+    size = "medium",
+    srcs = ["attention_test.cc"],
+    visibility = ["//plugins/opencl/tests:__pkg__"],
+    deps = [
+        ":lower",
+        ":test_device",
+        "//third_party:gtest_main",
+    ],
+)
+
 cc_test(
     name = "variants_test",
     size = "medium",
-    srcs = [
-        "test_device.cc",
-        "test_device.h",
-        "variants_test.cc",
-    ],
+    srcs = ["variants_test.cc"],
     visibility = ["//plugins/opencl/tests:__pkg__"],
     deps = [
         ":kernel_builder",
         ":lower",
-        "//plugins/opencl/driver:device",
-        "//plugins/opencl/kernels:sources",
+        ":test_device",
         "//third_party:gtest_main",
     ],
 )

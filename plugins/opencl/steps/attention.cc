@@ -1,90 +1,274 @@
-// MatMul, softmax and MatMul as one kernel.
+// Launches of the attention kernels, which kernels/attention_problem.cl describes.
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
+#include <iterator>
+#include <memory>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "plugins/opencl/steps/gemm.h"
 #include "plugins/opencl/steps/kernel_builder.h"
 #include "plugins/opencl/steps/layer.h"
 
 namespace quern::opencl {
 namespace {
 
-// As in kernels/attention.cl.
-constexpr int kWidth = 4, kLanes = 8, kKeys = kLanes * kWidth;
+enum Input { kQueries, kKeys, kValues, kBias, kMask, kShift };
 
-// A work-item's sums stay in registers up to here.
-constexpr int64_t kLargestHead = 128;
+constexpr bool kMatrixByDefault = false;  // Only the tuner, which checks its results, picks it.
 
-// Where(IsNaN(p), 0, p), which PyTorch's exporters put after the softmax.
-bool ZeroesNan(const std::vector<Term>& terms) {
-  const Term& last = terms.back();
-  if (terms.size() != 4 || last.function != Function::kWhere) return false;
-  const Term &condition = terms[last.arguments[0]], &replacement = terms[last.arguments[1]];
-  return condition.function == Function::kIsNan && condition.arguments[0] == 0 &&
-         replacement.function == Function::kLiteral && replacement.literal == 0 &&
-         last.arguments[2] == 0;
+// As in kernels/attention_problem.cl.
+struct Problem {
+  Divisor splits, blocks, queries;
+  int32_t rows, keys, lower, upper;
+  float scale, softcap, fill, late_scale;
+};
+
+struct AttentionSize {
+  AttentionSize(const Shape& q, const Shape& v)
+      : matrices(v[0] * v[1]),
+        rows(q[1] / v[1] * q[2]),
+        keys(v[2]),
+        key_size(q[3]),
+        value_size(v[3]) {}
+
+  int64_t matrices;  // Of keys.
+  int64_t rows;      // The queries that share one of them.
+  int64_t keys, key_size, value_size;
+};
+
+// What one work-group takes at a time.
+struct Block {
+  int64_t Groups(const AttentionSize& size) const {
+    return size.matrices * DivideUp(size.rows, queries);
+  }
+
+  bool matrix;  // Whether it is for kernels/attention_matrix.cl.
+  int items, queries, keys;
+};
+
+// ---- Blocks
+
+// Larger blocks load less for each product, and suit once they are full and still fill the device.
+// `blocks` go from the largest to the smallest.
+std::vector<Block> BestFirst(std::vector<Block> blocks, const AttentionSize& size, int64_t groups) {
+  const auto suits = [&](const Block& block) {
+    return size.rows > block.queries / 2 && block.Groups(size) >= groups;
+  };
+  std::reverse(blocks.begin(), std::ranges::find_if(blocks, suits));
+  std::ranges::stable_partition(blocks, suits);
+  return blocks;
 }
 
-// With the leading axes of `like`.
-Tensor ForEachHead(const Tensor& matrices, const Tensor& like) {
-  Shape shape = like.shape;
-  std::copy(matrices.shape.end() - 2, matrices.shape.end(), shape.end() - 2);
-  return matrices.Broadcast(shape);
+std::vector<Block> PortableBlocks(const Target& target, const AttentionSize& size) {
+  constexpr int kBlockKeys = 32, kLanes = kBlockKeys / 4;
+  constexpr int64_t kMostSums = 32;  // Of a work-item, which keeps two registers for each.
+  const int64_t key_vectors = DivideUp(size.key_size, 4);
+  const int64_t value_vectors = DivideUp(size.value_size, 4);
+  const auto fits = [&](const Block& block) {
+    const size_t local_bytes = 16 * block.queries * (key_vectors | 1) +
+                               16 * kBlockKeys * (std::max(key_vectors, value_vectors) | 1) +
+                               20 * block.queries * (kLanes + 1);
+    return block.queries > 0 && local_bytes < target.capabilities.local_memory_bytes &&
+           block.queries * RoundUp(size.value_size, kBlockKeys) <= kMostSums * block.items;
+  };
+
+  const int items = GroupSize(target);
+  std::vector<Block> blocks;
+  for (const int item_queries : {4, 2, 1}) {
+    const Block block = {false, items, items / kLanes * item_queries, kBlockKeys};
+    if (fits(block)) blocks.push_back(block);
+  }
+  blocks = BestFirst(std::move(blocks), size, int64_t{2} * target.capabilities.compute_units);
+  // A driver may allow this kernel a smaller group than the device has.
+  const Block last_resort = {false, 2 * kLanes, 2, kBlockKeys};
+  if (items > last_resort.items && fits(last_resort)) blocks.push_back(last_resort);
+  return blocks;
+}
+
+std::vector<Block> MatrixBlocks(const Target& target, const AttentionSize& size) {
+  constexpr int kItems = 128;
+  constexpr int64_t kLargestHead = 128, kPanelBytes = 128;
+  constexpr int64_t kMostRegisters =
+      128;  // For a lane's queries and sums; the scores need as many.
+  if (std::max(size.key_size, size.value_size) > kLargestHead) return {};
+  const auto element = static_cast<int64_t>(ElementSize(OperandType(target)));
+  const int64_t key_bytes = RoundUp(size.key_size * element, kPanelBytes);
+  const int64_t value_bytes = RoundUp(size.value_size * element, kPanelBytes);
+  const auto room = static_cast<int64_t>(target.capabilities.local_memory_bytes);
+
+  std::vector<Block> blocks;
+  for (const int queries : {128, 64}) {
+    int keys = 64;
+    while (keys >= 16 && 2 * keys * (key_bytes + value_bytes) >= room) keys /= 2;
+    const int64_t registers = queries * (key_bytes / 4 + size.value_size) / kItems;
+    if (keys >= 16 && queries * key_bytes < room && registers <= kMostRegisters) {
+      blocks.push_back({true, kItems, queries, keys});
+    }
+  }
+  return BestFirst(std::move(blocks), size, int64_t{2} * target.capabilities.compute_units);
+}
+
+// Keys are split among groups when there are too few queries to fill the device.
+int64_t DefaultSplits(const Target& target, const AttentionSize& size, const Block& block) {
+  constexpr int64_t kLeastBlocks = 4;  // Fewer take less time than the launch that joins them.
+  constexpr int64_t kMostSplits = 64;
+  const int64_t units = target.capabilities.compute_units, groups = block.Groups(size);
+  if (groups >= units) return 1;
+  const int64_t splits = std::min(2 * units / groups, size.keys / (kLeastBlocks * block.keys));
+  return std::clamp<int64_t>(splits, 1, kMostSplits);
+}
+
+// ---- Launches
+
+bool Has(const Layer& layer, Input input) { return layer.anchor->input(input) != kNoValue; }
+
+// A positive scale keeps the scores' order, and so can wait unless something else is done to them.
+bool ScalesEarly(const Layer& layer) {
+  const Attributes& attributes = layer.anchor->attributes;
+  return Has(layer, kBias) || Has(layer, kMask) || attributes.Float("softcap") != 0 ||
+         !std::isnormal(attributes.Float("scale")) || attributes.Float("scale") < 0;
+}
+
+Problem ProblemOf(const Layer& layer, const AttentionSize& size, const Block& block,
+                  int64_t splits) {
+  const Attributes& attributes = layer.anchor->attributes;
+  return {.splits = Divisor(splits),
+          .blocks = Divisor(DivideUp(size.rows, block.queries)),
+          .queries = Divisor(layer.inputs[kQueries].shape[2]),
+          .rows = static_cast<int32_t>(size.rows),
+          .keys = static_cast<int32_t>(size.keys),
+          .lower = static_cast<int32_t>(attributes.Int("lower")),
+          .upper = static_cast<int32_t>(attributes.Int("upper")),
+          .scale = attributes.Float("scale"),
+          .softcap = attributes.Float("softcap"),
+          .fill = attributes.Float("fill"),
+          .late_scale = ScalesEarly(layer) ? 1 : attributes.Float("scale")};
+}
+
+// All but how it reads queries, keys and values.
+KernelBuilder MakeKernel(const Layer& layer, const AttentionSize& size, const Block& block,
+                         int width) {
+  const Attributes& attributes = layer.anchor->attributes;
+  KernelBuilder kernel(layer.target, block.matrix ? "attention_matrix.cl" : "attention.cl", width);
+  kernel.Define("MATRIX", block.matrix);
+  kernel.Define("ITEMS", block.items);
+  kernel.Define("QUERIES", block.queries);
+  kernel.Define("KEYS", block.keys);
+  kernel.Define("KEY_SIZE", size.key_size);
+  kernel.Define("VALUE_SIZE", size.value_size);
+  kernel.Define("EARLY_SCALE", ScalesEarly(layer));
+  kernel.Define("CAPPED", attributes.Float("softcap") != 0);
+  kernel.Define("BIASED", Has(layer, kBias));
+  kernel.Define("MASKED", Has(layer, kMask));
+  kernel.Define("SHIFTED", Has(layer, kShift));
+  kernel.Define("ZERO_EMPTY_ROWS", attributes.Int("zero_empty_rows"));
+
+  Shape scores = layer.inputs[kQueries].shape;
+  scores.back() = size.keys;
+  if (Has(layer, kBias)) kernel.Input("bias", layer.inputs[kBias].Broadcast(scores));
+  if (Has(layer, kMask)) kernel.Input("mask", layer.inputs[kMask].Broadcast(scores));
+  if (Has(layer, kShift)) {
+    const Shape& keys = layer.inputs[kKeys].shape;
+    const Tensor shifts = *layer.inputs[kShift].Reshaped({keys[0], 1, 1});
+    kernel.RowStarts("shift_row", shifts.Broadcast({keys[0], keys[1], 1}), 1);
+  }
+  kernel.Output(layer.epilogue);
+  return kernel;
+}
+
+// For attention_matrix.cl, which copies its operands in chunks. Returns the arguments for them.
+std::vector<Argument> ReadInChunks(const Layer& layer, KernelBuilder& kernel, Launches& launches) {
+  const Type type = OperandType(layer.target);
+  const int64_t chunk = ChunkLength(type);
+  kernel.Define("ELEMENT_BITS", static_cast<int64_t>(8 * ElementSize(type)));
+  kernel.Define("DEPTH", 8);
+  kernel.Define("STAGES", 2);
+  kernel.Define("ASYNC", 1);
+  const Tensor q = InChunks(layer.target, layer.inputs[kQueries], type, launches);
+  const Tensor k = InChunks(layer.target, layer.inputs[kKeys], type, launches);
+  const Tensor v = InChunks(layer.target, layer.inputs[kValues], type, launches);
+  kernel.RowStarts("q_row", q, chunk);
+  kernel.RowStarts("k_row", k.Slice(2, 0, 1), chunk);
+  kernel.RowStarts("v_row", v.Slice(2, 0, 1), chunk);
+  return {Reads{q.storage}, Reads{k.storage}, Reads{v.storage}, Int(k.strides[2] / chunk),
+          Int(v.strides[2] / chunk)};
+}
+
+Launches AttentionLaunches(const Layer& layer, const AttentionSize& size, const Block& block,
+                           int64_t splits) {
+  const int width = block.matrix ? 2 : 4;
+  KernelBuilder kernel = MakeKernel(layer, size, block, width);
+  kernel.Define("SPLIT", splits > 1);
+
+  const Problem problem = ProblemOf(layer, size, block, splits);
+  const Grid results(size.matrices * size.rows, size.value_size, width);
+  const StorageRef partials =
+      TemporaryStorage(splits * results.rows * (results.vectors.value + 1) * width * sizeof(float));
+  std::vector<Argument> arguments = {Bytes(problem)};
+  if (Has(layer, kShift)) arguments.emplace_back(Reads{layer.inputs[kShift].storage});
+  if (splits > 1) arguments.emplace_back(Writes{partials});
+
+  Launches launches;
+  if (block.matrix) {
+    std::ranges::copy(ReadInChunks(layer, kernel, launches), std::back_inserter(arguments));
+  } else {
+    kernel.Input("q", layer.inputs[kQueries]);
+    kernel.Input("k", layer.inputs[kKeys]);
+    kernel.Input("v", layer.inputs[kValues]);
+  }
+  launches.push_back(kernel.Finish(block.matrix ? "attend_on_matrices" : "attend", arguments,
+                                   block.Groups(size) * splits * block.items, block.items));
+  if (splits > 1) {
+    launches.push_back(kernel.Finish(
+        "join_splits", {Bytes(problem), Bytes(results), Reads{partials}}, results.items()));
+  }
+  return launches;
+}
+
+// For a few queries, a copy of the keys and values would take longer than the attention.
+bool PrefersMatrixUnits(const Layer& layer, const AttentionSize& size) {
+  constexpr int64_t kFewRows = 16;
+  const Type type = OperandType(layer.target);
+  const auto in_chunks = [&](Input input) {
+    return layer.inputs[input].type == type && layer.inputs[input].IsAligned(ChunkLength(type));
+  };
+  return size.rows > kFewRows || (in_chunks(kKeys) && in_chunks(kValues));
 }
 
 }  // namespace
 
-std::vector<Variant> AttentionVariants(const Layer& scores, const Layer& softmax,
-                                       const Layer& mixture) {
-  const Target& target = scores.target;
-  const Tensor &logits = scores.epilogue.output, &output = mixture.epilogue.output;
-  const int64_t key_count = logits.columns(), query_count = logits.shape[logits.shape.size() - 2];
-  const int64_t key_size = scores.inputs[0].columns(), value_size = output.columns();
-  const Shape last_axis = {std::ssize(softmax.inputs[0].shape) - 1};
-  const bool zero_nan = ZeroesNan(softmax.epilogue.terms);
-  if (softmax.anchor->attributes.Ints("axes") != last_axis ||
-      softmax.inputs[0].columns() != key_count ||
-      (softmax.epilogue.terms.size() > 1 && !zero_nan) ||
-      mixture.inputs[0].columns() != key_count || output.rows() != logits.rows() ||
-      output.shape[output.shape.size() - 2] != query_count || output.type == Type::kBits ||
-      key_size == 0 || key_size % kWidth != 0 || std::max(key_size, value_size) > kLargestHead) {
-    return {};
+bool AttentionFits(const Graph& graph, const Node& node, const Target& target) {
+  const AttentionSize size(graph.shape(node.inputs[kQueries]), graph.shape(node.inputs[kValues]));
+  return !PortableBlocks(target, size).empty();
+}
+
+Lowering LowerAttention(const Layer& layer) {
+  const Target& target = layer.target;
+  const AttentionSize size(layer.inputs[kQueries].shape, layer.inputs[kValues].shape);
+  std::vector<Block> blocks = PortableBlocks(target, size);
+  if (RunsOnMatrixUnits(target, false)) {
+    const std::vector<Block> more = MatrixBlocks(target, size);
+    blocks.insert(
+        PrefersMatrixUnits(layer, size) && kMatrixByDefault ? blocks.begin() : blocks.end(),
+        more.begin(), more.end());
   }
 
-  const int items = GroupSize(target);
-  const int64_t key_vectors = key_size / kWidth, value_vectors = DivideUp(value_size, kWidth);
-  const int64_t heads = logits.rows() / query_count;
-  const auto launch = [=, &target](int item_queries) {
-    KernelBuilder kernel(target, "attention.cl", kWidth);
-    kernel.Define("ITEMS", items);
-    kernel.Define("ITEM_QUERIES", item_queries);
-    kernel.Define("KEY_VECTORS", key_vectors);
-    kernel.Define("VALUE_VECTORS", value_vectors);
-    kernel.Define("ZERO_NAN", zero_nan);
-    kernel.Input("q", ForEachHead(scores.inputs[0], logits));
-    kernel.Input("k", ForEachHead(scores.inputs[1].Swapped(-1, -2), logits));
-    kernel.Input("v", ForEachHead(mixture.inputs[1], mixture.epilogue.output));
-    kernel.Expression("score", scores.epilogue);
-    kernel.Output(mixture.epilogue);
-    const Divisor blocks(DivideUp(query_count, items / kLanes * item_queries));
-    return kernel.Finish("attend", {Bytes(blocks), Int(query_count), Int(key_count)},
-                         heads * blocks.value * items, items);
-  };
-
-  // More queries for each item save loads, once there are groups enough to fill the device.
-  const bool many = logits.rows() > int64_t{target.capabilities.compute_units} * 32;
+  const auto shared = std::make_shared<const Layer>(layer);
   std::vector<Variant> variants;
-  for (const int item_queries : {many ? 2 : 1, many ? 1 : 2}) {
-    const int64_t queries = items / kLanes * item_queries;
-    const size_t local_bytes =
-        16 * ((queries + kKeys) * (key_vectors | 1) + kKeys * value_vectors) +
-        20 * queries * (kLanes + 1);
-    if (items < kLanes || local_bytes > target.capabilities.local_memory_bytes) continue;
-    variants.push_back(
-        {absl::StrCat("fused", queries), [=] { return Launches{launch(item_queries)}; }});
+  const auto offer = [&](const Block& block, int64_t splits) {
+    variants.push_back({absl::StrCat(block.matrix ? "mma/" : "", block.queries, "x", block.keys,
+                                     splits > 1 ? absl::StrCat("/split", splits) : ""),
+                        [=] { return AttentionLaunches(*shared, size, block, splits); }});
+  };
+  for (const Block& block : blocks) {
+    const int64_t splits = DefaultSplits(target, size, block);
+    offer(block, splits);
+    if (splits > 1) offer(block, 1);
   }
-  return variants;
+  return {"attention", std::move(variants)};
 }
 
 }  // namespace quern::opencl

@@ -32,10 +32,6 @@ WindowAxis LendingTaps(const WindowAxis& width) {
   return {.input = width.input, .output = width.Span() - shared, .pad_begin = width.pad_begin};
 }
 
-bool RunsOnMatrixUnits(const Target& target, bool bits) {
-  return target.capabilities.matrix_instructions && (bits || target.precision != Precision::kF32);
-}
-
 ProductSize SizeOf(const Target& target, const Gemm& gemm) {
   const Tensor& b = gemm.b;
   const int64_t n = b.shape[b.shape.size() - 2];
@@ -167,6 +163,10 @@ std::vector<Variant> GemmVariants(const Target& target, const Gemm& gemm) {
                         tiling.microseconds});
   }
   return variants;
+}
+
+bool RunsOnMatrixUnits(const Target& target, bool bits) {
+  return target.capabilities.matrix_instructions && (bits || target.precision != Precision::kF32);
 }
 
 bool PrefersBlocks(const Target& target, const Tensor& b) {

@@ -33,6 +33,9 @@ struct Gemm {
 
 std::vector<Variant> GemmVariants(const Target& target, const Gemm& gemm);
 
+// Whether products of bits, or else of floats, run on tensor cores.
+bool RunsOnMatrixUnits(const Target& target, bool bits);
+
 // The type of a float product's operands.
 Type OperandType(const Target& target);
 

@@ -65,13 +65,13 @@ Lowering LowerDepthwise(const Layer& layer);
 Lowering LowerConv(const Layer& layer);
 Lowering LowerMatMul(const Layer& layer);
 Lowering LowerBinaryConv(const Layer& layer);
+Lowering LowerAttention(const Layer& layer);
+
+// Whether the device has room for an attention's heads.
+bool AttentionFits(const Graph& graph, const Node& node, const Target& target);
 
 // None if the convolution is not of a kind that gains.
 std::vector<Variant> WinogradVariants(const Layer& layer);
-
-// Ways to run three layers, each feeding only the next, as one kernel; none if they do not fit it.
-std::vector<Variant> AttentionVariants(const Layer& scores, const Layer& softmax,
-                                       const Layer& mixture);
 
 }  // namespace quern::opencl
 

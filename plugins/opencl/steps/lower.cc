@@ -1,7 +1,6 @@
 #include "plugins/opencl/steps/lower.h"
 
 #include <algorithm>
-#include <map>
 #include <span>
 #include <utility>
 
@@ -80,30 +79,14 @@ std::string TuningKey(const Layer& layer) {
 class Lowerer {
  public:
   Lowerer(const Graph& graph, const Target& target, std::vector<Group> groups)
-      : target_(target),
-        groups_(std::move(groups)),
-        placement_(graph, target, groups_),
-        readers_(graph.values.size()) {
-    for (const ValueId output : graph.outputs) readers_[output].push_back(nullptr);
-    for (const Group& group : groups_) {
-      for (const auto* operands : {&group.inputs, &group.expression.operands}) {
-        for (const Operand& operand : *operands) {
-          if (operand.value != kNoValue) readers_[operand.value].push_back(&group);
-        }
-      }
-    }
-  }
+      : target_(target), groups_(std::move(groups)), placement_(graph, target, groups_) {}
 
   StatusOr<std::vector<Step>> Run() const {
-    // Attention runs in the place of its last group, when all that it reads is there.
-    std::map<const Group*, Step> early;
     std::vector<Step> steps;
     for (const Group& group : groups_) {
-      if (const auto made = early.find(&group); made != early.end()) {
-        if (made->second.launches) steps.push_back(std::move(made->second));
-      } else if (group.anchor != nullptr && target_.is_custom(*group.anchor)) {
+      if (group.anchor != nullptr && target_.is_custom(*group.anchor)) {
         QUERN_ASSIGN(steps.emplace_back(), CustomStep(group));
-      } else if (!JoinAttention(group, early)) {
+      } else {
         const Layer layer = placement_.LayerOf(group);
         steps.push_back(MakeStep(group.nodes, layer, LowerLayer(layer)));
       }
@@ -139,51 +122,9 @@ class Lowerer {
                 }};
   }
 
-  // The one group that reads a group's result, if it is an `op` and takes all of it as it lies for
-  // its first input.
-  const Group* SoleReader(const Group& group, std::string_view op) const {
-    const std::vector<const Group*>& readers = readers_[group.outputs[0]];
-    const Group* reader = readers.size() == 1 ? readers[0] : nullptr;
-    if (reader == nullptr || reader->anchor == nullptr || reader->anchor->op != op) return nullptr;
-    const Operand& input = reader->inputs[0];
-    const bool whole = input.value == group.outputs[0] && IsPlain(input) &&
-                       IsPlain(group.destination) && Product(input.shape) == Product(group.shape);
-    return whole ? reader : nullptr;
-  }
-
-  bool JoinAttention(const Group& first, std::map<const Group*, Step>& early) const {
-    if (first.anchor == nullptr || first.anchor->op != QUERN_OP_MAT_MUL) return false;
-    const Group* second = SoleReader(first, QUERN_OP_SOFTMAX);
-    const Group* third = second != nullptr ? SoleReader(*second, QUERN_OP_MAT_MUL) : nullptr;
-    if (third == nullptr) return false;
-
-    const Layer scores = placement_.LayerOf(first), softmax = placement_.LayerOf(*second);
-    const Layer mixture = placement_.LayerOf(*third);
-    std::vector<Variant> variants = AttentionVariants(scores, softmax, mixture);
-    if (variants.empty()) return false;
-    variants.push_back({"apart", [=] {
-                          Launches all;
-                          for (const Layer* layer : {&scores, &softmax, &mixture}) {
-                            const Launches part = LowerLayer(*layer).variants[0].launches();
-                            all.insert(all.end(), part.begin(), part.end());
-                          }
-                          return all;
-                        }});
-
-    std::vector<int> nodes = first.nodes;
-    for (const Group* group : {second, third}) {
-      nodes.insert(nodes.end(), group->nodes.begin(), group->nodes.end());
-    }
-    early[second] = {};
-    Step& step = early[third] = MakeStep(nodes, mixture, {"attention", std::move(variants)});
-    step.tuning_key = absl::StrCat("Attention ", TuningKey(scores), " ", step.tuning_key);
-    return true;
-  }
-
   const Target& target_;
   const std::vector<Group> groups_;
   const Placement placement_;
-  std::vector<std::vector<const Group*>> readers_;  // By value. Null stands for the graph's caller.
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "plugins/common/expression.h"
 #include "plugins/opencl/steps/lower.h"
+#include "quern/composites.h"
 #include "quern/ops.h"
 
 namespace quern::opencl {
@@ -18,6 +19,7 @@ using enum Elements;
 constexpr Operator kOperators[] = {
     {QUERN_OP_CONV,         LowerConv,       kFloats,       Views::kFirst, Fuses::kBinarize,   Halves::kAlways},
     {QUERN_OP_MAT_MUL,      LowerMatMul,     kFloats,       Views::kAll,   Fuses::kBinarize,   Halves::kAlways},
+    {QUERN_OP_ATTENTION,    LowerAttention,  kFloats,       Views::kAll,   Fuses::kExpression, Halves::kFirstThree},
     {QUERN_OP_MAX_POOL,     LowerPool,       kFloatsOrBits, Views::kImage, Fuses::kBinarize,   Halves::kAlways},
     {QUERN_OP_AVERAGE_POOL, LowerPool,       kFloats,       Views::kImage, Fuses::kBinarize,   Halves::kAlways},
     {QUERN_OP_BINARY_CONV,  LowerBinaryConv, kBits,         Views::kNone,  Fuses::kBinarize,   Halves::kNever},
@@ -94,6 +96,9 @@ std::string DeclineReason(const Graph& graph, const Node& node, const Target& ta
   }
   if (node.op == QUERN_OP_BINARY_CONV && !graph.constant(node.inputs[1])) {
     return "one-bit weights have to be constant";
+  }
+  if (node.op == QUERN_OP_ATTENTION && !AttentionFits(graph, node, target)) {
+    return "its heads are too large for the device's work-groups";
   }
   if (op->views == Views::kImage || op->lower == LowerConv || op->lower == LowerBinaryConv) {
     if (input.count() == 0) return "its image is empty";

@@ -18,8 +18,9 @@ enum class Views { kNone, kImage, kFirst, kAll };
 // What may be applied to its result in the same kernel.
 enum class Fuses { kNothing, kExpression, kBinarize };
 
-// Which of its tensors are best kept as halves, at that precision.
-enum class Halves { kNever, kOutputOnly, kLikeOutput, kAlways };
+// Which of its tensors are best kept as halves, at that precision. kFirstThree is kAlways, but
+// for later inputs: a bias that hides a score needs float32's range.
+enum class Halves { kNever, kOutputOnly, kLikeOutput, kFirstThree, kAlways };
 
 struct Operator {
   std::string_view name;

@@ -26,12 +26,14 @@ std::vector<bool> ChooseHalves(const Graph& graph, std::span<const Group> groups
     const Halves use = op != nullptr && !exact ? op->halves : Halves::kNever;
     for (const ValueId output : group.outputs) {
       if (output == kNoValue) continue;
-      if (use == Halves::kAlways) wanted[output] = true;
+      if (use == Halves::kAlways || use == Halves::kFirstThree) wanted[output] = true;
       if (use == Halves::kNever) barred[output] = true;
       wanted[output] = wanted[output] && !barred[output];
     }
-    for (const Operand& input : group.inputs) {
+    for (size_t i = 0; i < group.inputs.size(); ++i) {
+      const Operand& input = group.inputs[i];
       if (input.value == kNoValue) continue;
+      if (use == Halves::kFirstThree) (i < 3 ? wanted : barred)[input.value] = true;
       if (use == Halves::kNever || use == Halves::kOutputOnly) barred[input.value] = true;
       if (use == Halves::kAlways) wanted[input.value] = true;
       if (use == Halves::kLikeOutput && wanted[group.outputs[0]]) wanted[input.value] = true;

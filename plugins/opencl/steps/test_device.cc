@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "plugins/opencl/kernels/sources.h"
+#include "plugins/opencl/steps/lower.h"
 
 namespace quern::opencl {
 
@@ -93,6 +94,23 @@ StatusOr<std::vector<float>> TestDevice::Run(const std::vector<Launch>& launches
     return output;
   }
   return Error(QUERN_INTERNAL, "no launch writes the output");
+}
+
+TestDevice& TheDevice() {
+  static auto* const device = new TestDevice(TestDevice::Open().value());
+  return *device;
+}
+
+Target GpuTarget(Precision precision, bool matrix_instructions) {
+  Target target = {.capabilities = TheDevice().capabilities(), .precision = precision};
+  Capabilities& device = target.capabilities;
+  device.gpu = true;
+  device.compute_units = 16;
+  device.local_memory_bytes = std::min<size_t>(device.local_memory_bytes, 48 << 10);
+  device.matrix_instructions = matrix_instructions;
+  if (device.ptx_architecture > 0 && !TheDevice().Builds(MatrixProbe()))
+    device.ptx_architecture = 0;
+  return target;
 }
 
 }  // namespace quern::opencl

@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "plugins/opencl/driver/device.h"
 #include "plugins/opencl/kernels/launch.h"
+#include "plugins/opencl/steps/target.h"
 
 namespace quern::opencl {
 
@@ -36,6 +37,11 @@ class TestDevice {
   Handle<cl_command_queue> queue_;
   std::map<std::string, Handle<cl_program>> programs_;
 };
+
+TestDevice& TheDevice();
+
+// That device, taken for a GPU. Where it lacks the matrix instructions, their stand-ins run.
+Target GpuTarget(Precision precision, bool matrix_instructions);
 
 }  // namespace quern::opencl
 

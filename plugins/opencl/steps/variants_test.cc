@@ -20,26 +20,9 @@
 namespace quern::opencl {
 namespace {
 
-TestDevice& TheDevice() {
-  static auto* const device = new TestDevice(TestDevice::Open().value());
-  return *device;
-}
-
 Target PlainTarget() {
   Target target = {.capabilities = TheDevice().capabilities()};
   target.capabilities.gpu = target.capabilities.dedicated_local_memory = false;
-  return target;
-}
-
-Target GpuTarget(Precision precision, bool matrix_instructions) {
-  Target target = {.capabilities = TheDevice().capabilities(), .precision = precision};
-  Capabilities& device = target.capabilities;
-  device.gpu = true;
-  device.compute_units = 16;
-  device.local_memory_bytes = std::min<size_t>(device.local_memory_bytes, 48 << 10);
-  device.matrix_instructions = matrix_instructions;
-  if (device.ptx_architecture > 0 && !TheDevice().Builds(MatrixProbe()))
-    device.ptx_architecture = 0;
   return target;
 }
 
@@ -259,16 +242,6 @@ TEST(Portable, TeamsShareLines) {
     net.Op(QUERN_OP_SOFTMAX, {net.Op(QUERN_OP_RESHAPE, {x}, merged)}, merged, {{"axes", Shape{1}}});
     net.CheckVariants(Portable(), "normalize", "", 1e-5f);
   }
-}
-
-TEST(Portable, Attention) {
-  Net net;
-  const Shape shape = {2, 37, 70};
-  ValueId x = net.Op(QUERN_OP_MAT_MUL, {net.Input({2, 37, 12}), net.Input({1, 12, 70})}, shape);
-  x = net.Op(QUERN_OP_ADD, {x, net.Input({2, 1, 70})}, shape);
-  x = net.Op(QUERN_OP_SOFTMAX, {x}, shape, {{"axes", Shape{2}}});
-  net.Op(QUERN_OP_MAT_MUL, {x, net.Input({2, 70, 38})}, {2, 37, 38});
-  net.CheckVariants(Portable(), "attention", Some("fused"), 1e-5f);
 }
 
 TEST(MatrixInstructions, Halves) {

@@ -69,7 +69,17 @@ sh_test(
     srcs = ["under_oclgrind.sh"],
     args = [
         "$(rootpath //plugins/opencl/steps:variants_test)",
-        "--gtest_filter=*Blocks:*Strips:*Teams*:*Attention",
+        "--gtest_filter=*Blocks:*Strips:*Teams*",
     ],
     data = ["//plugins/opencl/steps:variants_test"],
+)
+
+sh_test(
+    name = "oclgrind_attention_test",
+    srcs = ["under_oclgrind.sh"],
+    args = [
+        "$(rootpath //plugins/opencl/steps:attention_test)",
+        "--gtest_filter=*Band/0:*Softcap/0:*Split*/0",
+    ],
+    data = ["//plugins/opencl/steps:attention_test"],
 )
