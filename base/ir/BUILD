@@ -63,3 +63,10 @@ cc_library(
         "//api:plugin",
     ],
 )
+
+cc_library(
+    name = "dead_nodes",
+    srcs = ["dead_nodes.cc"],
+    hdrs = ["dead_nodes.h"],
+    deps = [":graph"],
+)

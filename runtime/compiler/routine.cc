@@ -1,8 +1,6 @@
 #include "runtime/compiler/routine.h"
 
-#include <algorithm>
 #include <atomic>
-#include <ranges>
 #include <utility>
 
 #include "runtime/compiler/lower/operators.h"
@@ -13,28 +11,6 @@ std::shared_ptr<const Routine> MakeRoutine(Graph graph, std::vector<bool> decidi
   static std::atomic<int64_t> serial = 0;
   deciding.resize(graph.inputs.size());
   return std::make_shared<const Routine>(Routine{std::move(graph), std::move(deciding), ++serial});
-}
-
-std::vector<bool> Prune(Graph& graph) {
-  std::vector<bool> needed(graph.values.size());
-  const auto need = [&](const std::vector<ValueId>& values) {
-    for (const ValueId value : values) {
-      if (value != kNoValue) needed[value] = true;
-    }
-  };
-  const auto is_dead = [&](const Node& node) {
-    return std::ranges::none_of(node.outputs,
-                                [&](ValueId value) { return value != kNoValue && needed[value]; });
-  };
-  need(graph.outputs);
-  for (const Node& node : std::views::reverse(graph.nodes)) {
-    if (!is_dead(node)) need(node.inputs);
-  }
-  std::erase_if(graph.nodes, is_dead);
-  for (size_t value = 0; value < needed.size(); ++value) {
-    if (!needed[value]) graph.values[value].constant = nullptr;
-  }
-  return needed;
 }
 
 void SeparateAllCounts(Graph& graph) {

@@ -25,9 +25,6 @@ struct Routine {
 // `deciding` may be shorter than the inputs.
 std::shared_ptr<const Routine> MakeRoutine(Graph graph, std::vector<bool> deciding = {});
 
-// Drops the nodes and the constants that the outputs do not need. Returns which values they need.
-std::vector<bool> Prune(Graph& graph);
-
 // Applies SeparateCounts to a graph and to all of its subgraphs.
 void SeparateAllCounts(Graph& graph);
 

@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "base/ir/dead_nodes.h"
 #include "quern/ops.h"
 #include "runtime/compiler/walker.h"
 #include "runtime/onnx/model.h"
@@ -82,7 +83,7 @@ class Specialiser {
 
   Status AddCalls(Call rest) {
     Graph& graph = later_.graph;
-    Prune(graph);
+    RemoveDeadNodes(graph);
     const auto is_ready_loop = [&](const Node& node) {
       return node.op == "Loop" &&
              std::ranges::all_of(node.inputs, [&](ValueId input) { return IsReady(input); });
@@ -93,7 +94,7 @@ class Specialiser {
     std::erase_if(graph.nodes, is_ready_loop);
     if (rest.outputs.empty()) return OkStatus();
 
-    const std::vector<bool> needed = Prune(graph);
+    const std::vector<bool> needed = RemoveDeadNodes(graph);
     std::vector<bool> deciding;
     for (ValueId value = 0; std::cmp_less(value, needed.size()); ++value) {
       if (!needed[value] || graph.constant(value) != nullptr) continue;
@@ -132,7 +133,7 @@ class Specialiser {
         loop.inputs.push_back(RegisterOf(node.inputs[i]));
       }
     }
-    Prune(body);
+    RemoveDeadNodes(body);
     loop.routine = MakeRoutine(std::move(body));
     for (const ValueId output : node.outputs) {
       loop.outputs.push_back(TakeOutput(output, rest));

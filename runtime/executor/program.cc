@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "absl/strings/cord.h"
+#include "base/ir/dead_nodes.h"
 #include "runtime/compiler/passes/passes.h"
 #include "runtime/compiler/specialise.h"
 
@@ -119,7 +120,7 @@ Status Program::Tailor(Model model, const ProgramOptions& options) {
   for (size_t i = 0; i < graph.inputs.size(); ++i) {
     if (graph.constant(graph.inputs[i]) == nullptr) open.push_back(i);
   }
-  const std::vector<bool> needed = Prune(graph);
+  const std::vector<bool> needed = RemoveDeadNodes(graph);
   std::vector<Port> inputs;
   const std::vector<ValueId> declared = std::exchange(graph.inputs, {});
   for (const size_t i : open) {

@@ -23,6 +23,7 @@ cc_library(
         ":lowerings",
         "//api:plugin",
         "//base:error",
+        "//base/ir:dead_nodes",
         "//base/ir:graph",
         "//runtime/compiler/composites",
         "//runtime/reference:evaluator",

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/ir/dead_nodes.h"
 #include "runtime/compiler/composites/composite.h"
 #include "runtime/compiler/lower/emitter.h"
 #include "runtime/compiler/lower/halves.h"
@@ -38,25 +39,6 @@ ops::Dispatch DispatchFor(TakesComposite takes) {
     if (ops::IsElementwise(call.op)) return {ops::Elementwise(call.op, call.inputs)};
     return call.emitter.AddKernel(call.op, call.inputs, call.attributes);
   };
-}
-
-void DropUnused(Graph& graph) {
-  std::vector<bool> used(graph.values.size());
-  for (const ValueId output : graph.outputs) used[output] = true;
-  for (size_t index = graph.nodes.size(); index-- > 0;) {
-    Node& node = graph.nodes[index];
-    if (std::ranges::none_of(node.outputs, [&](ValueId output) -> bool { return used[output]; })) {
-      node.outputs.clear();
-      continue;
-    }
-    for (const ValueId input : node.inputs) {
-      if (input != kNoValue) used[input] = true;
-    }
-  }
-  std::erase_if(graph.nodes, [](const Node& node) { return node.outputs.empty(); });
-  for (size_t value = 0; value < used.size(); ++value) {
-    if (!used[value]) graph.values[value].constant = nullptr;
-  }
 }
 
 StatusOr<ValueId> AddValue(ops::Emitter& emitter, Value value) {
@@ -113,7 +95,7 @@ const Graph& Builder::graph() const { return emitter_->graph(); }
 Graph Builder::Finish(std::vector<ValueId> outputs) && {
   Graph graph = std::move(emitter_->graph());
   graph.outputs = std::move(outputs);
-  DropUnused(graph);
+  RemoveDeadNodes(graph);
   return graph;
 }
 

@@ -23,6 +23,7 @@ cc_library(
         ":strided_map",
         "//api:plugin",
         "//base:error",
+        "//base/ir:dead_nodes",
         "//base/ir:graph",
         "//runtime/compiler/lower",
     ],

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/ir/dead_nodes.h"
 #include "quern/ops.h"
 #include "runtime/compiler/lower/builder.h"
 
@@ -40,7 +41,6 @@ class DependencyWalk {
     }
   }
 
-  bool Reached(size_t index) const { return seen_[index]; }
   const std::vector<int>& order() const { return order_; }
 
  private:
@@ -57,15 +57,11 @@ class DependencyWalk {
   std::vector<std::pair<int, size_t>> path_;
 };
 
-// The nodes that the outputs need, in an order that can run and is close to the given one.
-std::vector<Node> Schedule(std::vector<Node> nodes, const std::vector<ValueId>& outputs,
-                           size_t value_count) {
-  DependencyWalk needed(nodes, value_count);
-  DependencyWalk ordered = needed;
-  for (const ValueId output : outputs) needed.From(output);
-  for (size_t index = 0; index < nodes.size(); ++index) {
-    if (!needed.Reached(index)) continue;
-    for (const ValueId output : nodes[index].outputs) ordered.From(output);
+// The nodes in an order that can run and is close to the given one.
+std::vector<Node> Schedule(std::vector<Node> nodes, size_t value_count) {
+  DependencyWalk ordered(nodes, value_count);
+  for (const Node& node : nodes) {
+    for (const ValueId output : node.outputs) ordered.From(output);
   }
   std::vector<Node> scheduled;
   scheduled.reserve(ordered.order().size());
@@ -194,24 +190,24 @@ std::vector<Node> Editor::TakeNodes() {
 Status Editor::Commit() {
   QUERN_TRY(status_);
   if (std::exchange(changed_, false)) {
-    std::vector<Node> nodes = TakeNodes();
-    for (Node& node : nodes) {
+    graph_.nodes = TakeNodes();
+    std::ranges::move(added_values_, std::back_inserter(graph_.values));
+    for (Node& node : graph_.nodes) {
       for (ValueId& input : node.inputs) input = Resolve(input);
     }
     for (ValueId& output : graph_.outputs) output = Resolve(output);
-    graph_.nodes = Schedule(std::move(nodes), graph_.outputs, replacements_.size());
+    RemoveDeadNodes(graph_);
+    graph_.nodes = Schedule(std::move(graph_.nodes), graph_.values.size());
 
     std::vector<Value> values;
     values.reserve(replacements_.size());
     std::vector<ValueId> numbers(replacements_.size(), kNoValue);
-    const ValueId old_count = std::ssize(graph_.values);
     const auto renumber = [&](std::vector<ValueId>& ids) {
       for (ValueId& id : ids) {
         if (id == kNoValue) continue;
         if (numbers[id] == kNoValue) {
           numbers[id] = std::ssize(values);
-          values.push_back(
-              std::move(id < old_count ? graph_.values[id] : added_values_[id - old_count]));
+          values.push_back(std::move(graph_.values[id]));
         }
         id = numbers[id];
       }
