@@ -15,7 +15,7 @@ bool IsPowerOfTwo(float number) {
   return std::abs(std::frexp(number, &exponent)) == 0.5F;
 }
 
-void SimplifyWithConstant(Editor& editor, const Node& node, bool brittle) {
+void SimplifyWithConstant(Editor& editor, const Node& node, bool sensitive) {
   const std::optional<WithConstant> operands = SplitOffConstant(editor, node);
   const bool adds = node.op == QUERN_OP_ADD || node.op == QUERN_OP_SUB;
   if (!operands || (!adds && node.op != QUERN_OP_MUL && node.op != QUERN_OP_DIV)) return;
@@ -31,7 +31,7 @@ void SimplifyWithConstant(Editor& editor, const Node& node, bool brittle) {
   }
   if (node.op != QUERN_OP_DIV) return;
   for (float& number : *numbers) {
-    if (brittle && !IsPowerOfTwo(number)) return;
+    if (sensitive && !IsPowerOfTwo(number)) return;
     if (!std::isnormal(number) || !std::isnormal(1 / number)) return;
     number = 1 / number;
   }
@@ -136,7 +136,7 @@ void RaiseNormalisation(Editor& editor, const Node& node, const Quotient& quotie
 }  // namespace
 
 void SimplifyArithmetic(Editor& editor) {
-  const std::vector<bool> brittle = FindBrittleValues(editor.graph());
+  const std::vector<bool> sensitive = FindRoundingSensitiveValues(editor.graph());
   for (const Node& node : editor.graph().nodes) {
     editor.StandIn(node);
     if (node.op == QUERN_OP_WHERE) {
@@ -146,7 +146,7 @@ void SimplifyArithmetic(Editor& editor) {
     } else if (ReducesNothing(editor, node)) {
       editor.Replace(node.outputs[0], node.inputs[0]);
     } else if (FamilyOf(node.op) == Family::kElementwise) {
-      SimplifyWithConstant(editor, node, brittle[node.outputs[0]]);
+      SimplifyWithConstant(editor, node, sensitive[node.outputs[0]]);
     }
   }
 }

@@ -71,20 +71,20 @@ bool HasConstantWeights(const Editor& editor, const Node& node) {
   return node.op == QUERN_OP_CONV || Product(std::span(type.shape).last(2)) == type.count();
 }
 
-std::vector<bool> FindBrittleValues(const Graph& graph) {
-  std::vector<bool> brittle(graph.values.size());
+std::vector<bool> FindRoundingSensitiveValues(const Graph& graph) {
+  std::vector<bool> sensitive(graph.values.size());
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
     const Family family = FamilyOf(node->op);
     if (family == Family::kProduct || IsComposite(node->op)) continue;
-    if (family == Family::kOther || brittle[node->outputs[0]] ||
+    if (family == Family::kOther || sensitive[node->outputs[0]] ||
         std::ranges::count(kSteppedOps, node->op) != 0 ||
         (node->op == QUERN_OP_CAST && !IsFloat(graph.type(node->outputs[0]).element))) {
       for (const ValueId input : node->inputs) {
-        if (input != kNoValue) brittle[input] = true;
+        if (input != kNoValue) sensitive[input] = true;
       }
     }
   }
-  return brittle;
+  return sensitive;
 }
 
 }  // namespace quern::passes

@@ -41,7 +41,7 @@ bool HasConstantWeights(const Editor& editor, const Node& node);
 
 // For each value, whether it goes on to be rounded or compared, with no product on the way. There,
 // a change in its last bit can change the result by a whole step.
-std::vector<bool> FindBrittleValues(const Graph& graph);
+std::vector<bool> FindRoundingSensitiveValues(const Graph& graph);
 
 }  // namespace quern::passes
 

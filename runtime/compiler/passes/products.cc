@@ -86,12 +86,12 @@ bool Extend(const Editor& editor, bool may_scale, Affine& affine) {
   return true;
 }
 
-void FoldAffine(Editor& editor, const Node& node, const std::vector<bool>& brittle) {
+void FoldAffine(Editor& editor, const Node& node, const std::vector<bool>& sensitive) {
   const TensorType& type = editor.type(node.outputs[0]);
   const int64_t channels = type.shape.back();
   ValueId weights = node.inputs[1];
   const Node* reader = editor.OnlyReader(node.outputs[0]);
-  if (brittle[node.outputs[0]] || reader == nullptr || !ChannelConstant(editor, *reader)) return;
+  if (sensitive[node.outputs[0]] || reader == nullptr || !ChannelConstant(editor, *reader)) return;
 
   // Weights that others read too are not worth a second copy.
   const bool may_scale = editor.OnlyReader(weights) == &node;
@@ -236,16 +236,16 @@ void Merge(Editor& editor, std::span<const Projection> parts) {
 }  // namespace
 
 void FoldIntoWeights(Editor& editor) {
-  const std::vector<bool> brittle = FindBrittleValues(editor.graph());
+  const std::vector<bool> sensitive = FindRoundingSensitiveValues(editor.graph());
   for (const Node& node : editor.graph().nodes) {
-    if (HasConstantWeights(editor, node)) FoldAffine(editor, node, brittle);
+    if (HasConstantWeights(editor, node)) FoldAffine(editor, node, sensitive);
   }
 }
 
 void GatherAttentionScales(Editor& editor) {
-  const std::vector<bool> brittle = FindBrittleValues(editor.graph());
+  const std::vector<bool> sensitive = FindRoundingSensitiveValues(editor.graph());
   for (const Node& node : editor.graph().nodes) {
-    if (node.op == QUERN_OP_MAT_MUL && !brittle[node.outputs[0]] &&
+    if (node.op == QUERN_OP_MAT_MUL && !sensitive[node.outputs[0]] &&
         !editor.IsConstant(node.inputs[0]) && !editor.IsConstant(node.inputs[1])) {
       GatherScales(editor, node);
     }
