@@ -51,6 +51,7 @@ cc_library(
     name = "weight_store",
     srcs = ["weight_store.cc"],
     hdrs = ["weight_store.h"],
+    implementation_deps = ["//base/os:fork"],
     deps = [
         ":error",
         "@com_google_absl//absl/functional:function_ref",

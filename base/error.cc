@@ -4,6 +4,7 @@
 #include <memory>
 #include <new>
 #include <string>
+#include <system_error>
 
 namespace quern {
 namespace {
@@ -47,6 +48,12 @@ quern_error* Guard(absl::FunctionRef<Status()> body) noexcept {
       return ToError(body());
     } catch (const std::bad_alloc&) {
       return &out_of_memory;
+    } catch (const std::system_error& error) {
+      if (error.code() != std::errc::owner_dead)
+        return ToError(Error(QUERN_INTERNAL, error.what()));
+      return ToError(Error(QUERN_FAILED_PRECONDITION,
+                           "the engine, buffer or shared scratchpad was in use on another thread "
+                           "when this process was forked; create a new one"));
     } catch (const std::exception& exception) {
       return ToError(Error(QUERN_INTERNAL, exception.what()));
     }

@@ -46,6 +46,22 @@ cc_library(
 )
 
 cc_library(
+    name = "fork",
+    srcs = [
+        "fork.cc",
+        "fork_linux.cc",
+    ],
+    hdrs = ["fork.h"],
+    linkopts = ["-Wl,--wrap=__cxa_guard_" + step for step in [
+        "acquire",
+        "release",
+        "abort",
+    ]],
+    deps = [":process"],
+    alwayslink = True,
+)
+
+cc_library(
     name = "library",
     srcs = ["library_linux.cc"],
     hdrs = ["library.h"],
@@ -102,6 +118,16 @@ cc_test(
     srcs = ["cgroups_test.cc"],
     deps = [
         ":cgroups",
+        "//third_party:gtest_main",
+    ],
+)
+
+cc_test(
+    name = "fork_test",
+    size = "small",
+    srcs = ["fork_test.cc"],
+    deps = [
+        ":fork",
         "//third_party:gtest_main",
     ],
 )

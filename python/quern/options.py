@@ -1,5 +1,6 @@
 """ONNX Runtime's option classes. docs/python.md says which fields have an effect."""
 
+import os
 import threading
 import time
 from collections.abc import Iterator
@@ -53,6 +54,12 @@ class SessionOptions:
         """Needless here, since each shape that a session meets gets a plan of its own."""
 
 
+@dataclass
+class _Runs:
+    threads: dict[Instance, int] = field(default_factory=dict)
+    lock: threading.RLock = field(default_factory=threading.RLock)
+
+
 @dataclass(slots=True)
 class RunOptions:
     """Setting `terminate`, from any thread, ends the runs that were given these options."""
@@ -61,8 +68,7 @@ class RunOptions:
     log_verbosity_level: int = 0
     logid: str = ""
     _terminate: bool = False
-    _running: dict[Instance, int] = field(default_factory=dict, repr=False)  # With their threads.
-    _lock: threading.RLock = field(default_factory=threading.RLock, repr=False)
+    _runs: dict[int, _Runs] = field(default_factory=dict, repr=False)  # By process.
 
     @property
     def terminate(self) -> bool:
@@ -75,25 +81,32 @@ class RunOptions:
         while self._terminate and self._cancel_runs():
             time.sleep(0.001)
 
+    def _own_runs(self) -> _Runs:
+        """In a forked child, the parent's runs never end and its lock may be held for ever."""
+        pid = os.getpid()
+        return self._runs.get(pid) or self._runs.setdefault(pid, _Runs())
+
     def _cancel_runs(self) -> bool:
         """Whether there were any. A signal handler cannot wait for the run that it interrupts."""
-        with self._lock:
-            others = [run for run, ident in self._running.items() if ident != threading.get_ident()]
+        runs = self._own_runs()
+        with runs.lock:
+            others = [run for run, ident in runs.threads.items() if ident != threading.get_ident()]
             for instance in others:
                 instance.cancel()
         return bool(others)
 
     @contextmanager
     def _watching(self, instance: Instance) -> Iterator[None]:
-        with self._lock:
-            self._running[instance] = threading.get_ident()
+        runs = self._own_runs()
+        with runs.lock:
+            runs.threads[instance] = threading.get_ident()
         try:
             if self._terminate:
                 raise CancelledError("the run's options have `terminate` set")
             yield
         finally:
-            with self._lock:
-                del self._running[instance]
+            with runs.lock:
+                del runs.threads[instance]
 
 
 def set_default_logger_severity(level: int) -> None:

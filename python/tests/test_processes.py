@@ -4,9 +4,13 @@ import pickle
 import subprocess
 import sys
 import tempfile
+import threading
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import onnx.parser
 import pytest
 from numpy.testing import assert_array_equal
 from PIL import Image
@@ -51,6 +55,45 @@ def test_a_cpu_session_survives_fork(classifier, images):
 def test_an_inherited_device_is_refused(classifier, images):
     session = quern.InferenceSession(classifier, target="opencl")
     assert "forked" in str(in_forked_child(lambda: session.run(None, {"images": images})))
+
+
+def test_opencl_is_refused_after_the_parent_listed_the_providers(classifier, images):
+    def run(target):
+        session = quern.InferenceSession(classifier, target=target)
+        session.run(None, {"images": images})
+        return session.device.target
+
+    quern.get_available_providers()
+    assert "forked" in str(in_forked_child(lambda: run("opencl")))
+    assert in_forked_child(lambda: run("auto")) == "cpu"
+
+
+def test_a_child_does_not_wait_for_its_parents_runs():
+    model = onnx.parser.parse_model("""
+        <ir_version: 8, opset_import: ["": 17]>
+        endless (int64 n, float x) => (float y) {
+            y = Loop(n, , x) <body = trip (int64 i, bool go, float v) => (bool go, float w) {
+                w = Neg(v)
+            }>
+        }""")
+    session, options = quern.InferenceSession(model.SerializeToString()), quern.RunOptions()
+
+    def run():
+        with suppress(quern.CancelledError):
+            session.run(None, {"n": 2**62, "x": 1}, options)
+
+    def in_child():
+        options.terminate = True
+        return session.run(None, {"n": 3, "x": 1})
+
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    time.sleep(0.1)
+    try:
+        assert in_forked_child(in_child) == [-1]
+    finally:
+        options.terminate = True
+        thread.join()
 
 
 def test_the_ray_example_classifies_a_folder(root, classifier, tmp_path):

@@ -42,6 +42,7 @@ cc_library(
         ":errands",
         ":model_builder",
         "//base/os:float_mode",
+        "//base/os:fork",
         "//base/os:process",
         "//runtime/executor:instance",
         "//runtime/onnx:load",

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <utility>
 
+#include "base/os/fork.h"
 #include "runtime/capi/handles.h"
 #include "runtime/onnx/load.h"
 
@@ -123,7 +124,7 @@ const quern_port* quern_graph_output(const quern_graph* graph, size_t index) {
 const quern_node* quern_graph_node(const quern_graph* graph, size_t index) {
   if (graph == nullptr || index >= graph->model.graph.nodes.size()) return nullptr;
   try {
-    const std::lock_guard lock(graph->mutex);
+    const quern::os::BriefLock lock(graph->mutex);
     while (graph->nodes.size() <= index) {
       graph->nodes.emplace_back(graph->model.graph.nodes[graph->nodes.size()]);
     }

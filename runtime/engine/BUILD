@@ -29,12 +29,14 @@ cc_library(
     name = "device",
     srcs = [
         "device.cc",
+        "forked_driver.cc",
         "memory.cc",
         "plugins.cc",
         "services.cc",
     ],
     hdrs = [
         "device.h",
+        "forked_driver.h",
         "memory.h",
         "plugins.h",
         "services.h",
@@ -46,6 +48,7 @@ cc_library(
         "//base/os:file",
         "//base/os:file_system",
         "//base/os:float_mode",
+        "//base/os:fork",
         "//base/os:library",
         "//base/os:memory",
         "//base/os:path",
@@ -65,6 +68,7 @@ cc_library(
     ],
     deps = [
         ":device",
+        "//base/os:fork",
         "//runtime/reference:evaluator",
     ],
 )

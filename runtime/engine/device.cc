@@ -5,6 +5,8 @@
 #include <new>
 #include <utility>
 
+#include "base/os/fork.h"
+
 namespace quern {
 namespace {
 
@@ -14,6 +16,7 @@ const char* OrEmpty(const char* text) { return text != nullptr ? text : ""; }
 
 Candidate::Candidate(const Plugin& plugin, size_t index, const quern_device_info& info)
     : plugin_(plugin),
+      plugin_after_fork_(WithoutInheritedDrivers(plugin)),
       index_(index),
       name_(OrEmpty(info.name)),
       platform_(OrEmpty(info.platform)),
@@ -46,7 +49,11 @@ StatusOr<Candidates> ListDevices(const Plugin& plugin, const PluginHost& host) {
       status = absl::ResourceExhaustedError("");  // Without a message, it allocates nothing.
     }
   };
-  listing.status.Update(FromError(plugin.list_devices(host.table(), found, &listing)));
+  listing.status = StartDrivers(plugin);
+  if (listing.status.ok()) {
+    const os::ForkBarrier barrier;  // It loads libraries.
+    listing.status.Update(FromError(plugin.list_devices(host.table(), found, &listing)));
+  }
   if (listing.devices.empty()) listing.status.Update(Error(QUERN_UNAVAILABLE, "it has no device"));
   QUERN_TRY(InContext(listing.status, absl::StrCat("target \"", plugin.target, "\"")));
   return listing.devices;

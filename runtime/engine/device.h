@@ -10,21 +10,38 @@
 
 #include "base/error.h"
 #include "base/host.h"
+#include "base/os/process.h"
 #include "quern/plugin.h"
+#include "runtime/engine/forked_driver.h"
 #include "runtime/engine/plugins.h"
 #include "runtime/engine/services.h"
 
 namespace quern {
 
+// Leaks what a child inherits along with drivers, since releasing it could call them.
+class PluginDeleter {
+ public:
+  PluginDeleter(void (*release)(void*)) : release_(release) {}
+  PluginDeleter(std::nullptr_t) {}
+
+  void operator()(void* object) const {
+    if (fork_count_ == os::ForkCount() || !HasInheritedDrivers()) release_(object);
+  }
+
+ private:
+  void (*release_)(void*) = nullptr;
+  uint32_t fork_count_ = os::ForkCount();
+};
+
 // One of a plugin's objects, with the function that releases it.
-using PluginObject = std::unique_ptr<void, void (*)(void*)>;
+using PluginObject = std::unique_ptr<void, PluginDeleter>;
 
 class Candidate {
  public:
   Candidate(const Plugin& plugin, size_t index, const quern_device_info& info);
   Candidate(const Candidate&) = delete;
 
-  const Plugin& plugin() const { return plugin_; }
+  const Plugin& plugin() const { return HasInheritedDrivers() ? plugin_after_fork_ : plugin_; }
   size_t index() const { return index_; }
   const quern_device_info& info() const { return info_; }
 
@@ -32,7 +49,7 @@ class Candidate {
   std::string Text() const;
 
  private:
-  const Plugin plugin_;
+  const Plugin plugin_, plugin_after_fork_;
   const size_t index_;
   const std::string name_, platform_, driver_;
   quern_device_info info_;

@@ -5,11 +5,11 @@
 
 #include <cstddef>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <vector>
 
 #include "base/error.h"
+#include "base/os/fork.h"
 #include "runtime/engine/device.h"
 #include "runtime/engine/options.h"
 #include "runtime/engine/plugins.h"
@@ -47,7 +47,7 @@ class Engine {
   Candidates ranking_;
   std::shared_ptr<const Device> device_;
 
-  std::mutex mutex_;
+  os::ForkAwareMutex mutex_;
   PluginFinder finder_;
   std::vector<std::shared_ptr<const Device>> opened_;  // In step with the ranking.
   std::optional<std::shared_ptr<const Device>> cpu_;

@@ -5,9 +5,9 @@
 
 #include <cstddef>
 #include <memory>
-#include <mutex>
 
 #include "base/error.h"
+#include "base/os/fork.h"
 #include "runtime/engine/device.h"
 
 namespace quern {
@@ -64,7 +64,7 @@ class Buffer {
   const std::shared_ptr<const Device> device_;
   const Block block_;
   const size_t size_;
-  std::mutex mutex_;
+  os::ForkAwareMutex mutex_;
   PluginObject stream_ = {nullptr, nullptr};
 };
 

@@ -8,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "base/os/file_system.h"
+#include "base/os/fork.h"
 #include "base/os/library.h"
 #include "base/os/path.h"
 #include "base/os/process.h"
@@ -40,6 +41,7 @@ bool IsComplete(const Plugin& plugin) {
 
 StatusOr<Plugin> Open(const std::string& path) {
   QUERN_TRY(os::CheckLibraryFile(path));
+  const os::ForkBarrier barrier;  // A child could not use a library that is half loaded.
   QUERN_ASSIGN(const os::Library library, os::Library::Open(path));
   decltype(&quern_plugin_get) get = nullptr;
   if (!library.Find("quern_plugin_get", get)) {

@@ -10,6 +10,7 @@ void Scratchpad::Join() {
 }
 
 void Scratchpad::Leave() {
+  if (turn_.abandoned()) return;
   const std::lock_guard lock(turn_);
   if (--users_ > 0) return;
   Free(kHostSide);

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/os/fork.h"
 #include "runtime/engine/memory.h"
 #include "runtime/executor/queue.h"
 
@@ -34,14 +35,14 @@ class Scratchpad {
   void Free(Side side);
 
   // Whoever shares it holds this from Grant until the work is done.
-  std::mutex& turn() { return turn_; }
+  os::ForkAwareMutex& turn() { return turn_; }
 
   Status Grant(Side side, std::span<const size_t> sizes, Queue& queue,
                std::vector<quern_region>& regions);
 
  private:
   const std::shared_ptr<const Device> device_;
-  std::mutex turn_;
+  os::ForkAwareMutex turn_;
   int users_ = 0;
   std::array<std::vector<Block>, kSideCount> blocks_;
   std::atomic<size_t> size_ = 0;

@@ -84,7 +84,10 @@ genrule(
 
 cc_test(
     name = "host_test",
-    srcs = ["host_test.cc"],
+    srcs = [
+        "fork_test.cc",
+        "host_test.cc",
+    ],
     data = [
         ":comma_locale",
         "//runtime:libquern.so",

@@ -9,6 +9,7 @@ cc_library(
     deps = [
         ":kernel_library",
         "//api:opencl",
+        "//base/os:process",
         "//plugins/opencl/driver:stream",
         "//plugins/opencl/kernels:sources",
         "@com_google_absl//absl/strings",

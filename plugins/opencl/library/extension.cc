@@ -1,10 +1,12 @@
 #include "plugins/opencl/library/extension.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <memory>
 
 #include "absl/strings/str_join.h"
+#include "base/os/process.h"
 #include "plugins/opencl/driver/stream.h"
 #include "plugins/opencl/kernels/sources.h"
 
@@ -19,6 +21,20 @@ struct UsersKernel : quern_opencl_kernel {
   KernelObject object;
   std::string binary;
 };
+
+// The ForkCount of the process that opened a device. In its descendants the runtime refuses the
+// plugin's table, but an application calls these functions directly.
+std::atomic<uint32_t> opener = 0;
+
+bool IsInherited() { return opener != os::ForkCount(); }
+
+quern_error* WithDriver(absl::FunctionRef<Status()> body) {
+  return Guard([&] {
+    if (!IsInherited()) return body();
+    return Error(QUERN_FAILED_PRECONDITION,
+                 "the OpenCL device belongs to the process that this one was forked from");
+  });
+}
 
 KernelLibrary& LibraryOf(const quern_opencl* cl) {
   return static_cast<const OpenClExtension*>(cl)->library;
@@ -65,7 +81,7 @@ cl_command_queue StreamQueue(void* stream) {
 }
 
 quern_error* StreamAfter(void* stream, size_t count, const cl_event* events) {
-  return Guard([&] {
+  return WithDriver([&] {
     QUERN_TRY(Need(stream, "the instance's stream"));
     if (count > 0) QUERN_TRY(Need(events, "the wait list"));
     return AsStream(stream).After({events, count});
@@ -73,7 +89,7 @@ quern_error* StreamAfter(void* stream, size_t count, const cl_event* events) {
 }
 
 quern_error* StreamMark(void* stream, cl_event* out_event) {
-  return Guard([&] {
+  return WithDriver([&] {
     QUERN_ASSIGN(Event event, AsStream(stream).Mark());
     *out_event = event.release();
     return OkStatus();
@@ -81,7 +97,7 @@ quern_error* StreamMark(void* stream, cl_event* out_event) {
 }
 
 quern_error* SetKernelFolder(const quern_opencl* cl, const char* folder) {
-  return Guard([&] { return LibraryOf(cl).SetFolder(folder != nullptr ? folder : ""); });
+  return WithDriver([&] { return LibraryOf(cl).SetFolder(folder != nullptr ? folder : ""); });
 }
 
 const char* EmbeddedSource(size_t index, const char** out_name) {
@@ -92,7 +108,7 @@ const char* EmbeddedSource(size_t index, const char** out_name) {
 
 quern_error* CreateKernel(const quern_opencl* cl, const quern_opencl_kernel_args* given,
                           quern_opencl_kernel** out_kernel) {
-  return Guard([&] {
+  return WithDriver([&] {
     QUERN_TRY(Need(out_kernel, "out_kernel"));
     *out_kernel = nullptr;
     QUERN_ASSIGN(const quern_opencl_kernel_args args, ReadKernelArgs(given));
@@ -110,11 +126,13 @@ quern_error* CreateKernel(const quern_opencl* cl, const quern_opencl_kernel_args
   });
 }
 
-void ReleaseKernel(quern_opencl_kernel* kernel) { delete static_cast<UsersKernel*>(kernel); }
+void ReleaseKernel(quern_opencl_kernel* kernel) {
+  if (!IsInherited()) delete static_cast<UsersKernel*>(kernel);
+}
 
 quern_error* SetKernelArgument(quern_opencl_kernel* kernel, size_t index, size_t size,
                                const void* value) {
-  return Guard([&] {
+  return WithDriver([&] {
     const UsersKernel& self = *static_cast<UsersKernel*>(kernel);
     return Check(self.device.driver->clSetKernelArg(self.native, index, size, value),
                  absl::StrCat("set argument ", index, " of \"", self.built.kernel.entry, "\""));
@@ -123,7 +141,7 @@ quern_error* SetKernelArgument(quern_opencl_kernel* kernel, size_t index, size_t
 
 quern_error* DefaultLocalRange(const quern_opencl_kernel* kernel, size_t rank, const size_t* global,
                                size_t* out_local) {
-  return Guard([&] {
+  return WithDriver([&] {
     const UsersKernel& self = *static_cast<const UsersKernel*>(kernel);
     QUERN_ASSIGN(const Range range, ReadRange(rank, global));
     QUERN_TRY(Need(out_local, "out_local"));
@@ -136,7 +154,7 @@ quern_error* DefaultLocalRange(const quern_opencl_kernel* kernel, size_t rank, c
 
 quern_error* LaunchKernel(quern_opencl_kernel* kernel, size_t rank, const size_t* global,
                           const size_t* local, cl_event* out_event) {
-  return Guard([&] {
+  return WithDriver([&] {
     const UsersKernel& self = *static_cast<UsersKernel*>(kernel);
     const Driver& cl = *self.device.driver;
     QUERN_ASSIGN(const Range range, ReadRange(rank, global));
@@ -155,14 +173,14 @@ quern_error* LaunchKernel(quern_opencl_kernel* kernel, size_t rank, const size_t
 }
 
 quern_error* Finish(const quern_opencl* cl) {
-  return Guard([&] {
+  return WithDriver([&] {
     const Context& context = LibraryOf(cl).context();
     return QueueStream(context, context.queue()).Wait();
   });
 }
 
 quern_error* KernelBinary(quern_opencl_kernel* kernel, const void** out_binary, size_t* out_size) {
-  return Guard([&] {
+  return WithDriver([&] {
     UsersKernel& self = *static_cast<UsersKernel*>(kernel);
     QUERN_TRY(Need(out_binary, "out_binary"));
     QUERN_TRY(Need(out_size, "out_size"));
@@ -175,19 +193,23 @@ quern_error* KernelBinary(quern_opencl_kernel* kernel, const void** out_binary, 
   });
 }
 
-size_t ProgramCount(const quern_opencl* cl) { return LibraryOf(cl).programs().size(); }
+size_t ProgramCount(const quern_opencl* cl) {
+  return IsInherited() ? 0 : LibraryOf(cl).programs().size();
+}
 
-void ClearPrograms(const quern_opencl* cl) { LibraryOf(cl).programs().Clear(); }
+void ClearPrograms(const quern_opencl* cl) {
+  if (!IsInherited()) LibraryOf(cl).programs().Clear();
+}
 
 quern_error* SaveBinaries(const quern_opencl* cl, const char* path) {
-  return Guard([&] {
+  return WithDriver([&] {
     QUERN_TRY(Need(path, "the path"));
     return LibraryOf(cl).programs().SaveBinaries(path);
   });
 }
 
 quern_error* LoadBinaries(const quern_opencl* cl, const char* path, size_t* out_usable) {
-  return Guard([&] {
+  return WithDriver([&] {
     QUERN_TRY(Need(path, "the path"));
     QUERN_ASSIGN(const size_t usable, LibraryOf(cl).programs().LoadBinaries(path));
     if (out_usable != nullptr) *out_usable = usable;
@@ -196,7 +218,7 @@ quern_error* LoadBinaries(const quern_opencl* cl, const char* path, size_t* out_
 }
 
 quern_error* RegisterOperator(const quern_opencl* cl, const quern_opencl_operator* given) {
-  return Guard([&] {
+  return WithDriver([&] {
     QUERN_ASSIGN(const quern_opencl_operator op, Widen(given, "the operator"));
     QUERN_ASSIGN(const quern_operator definition,
                  Widen(op.definition, "the operator's definition"));
@@ -235,6 +257,8 @@ constexpr quern_opencl_functions kFunctions = {
 OpenClExtension::OpenClExtension(KernelLibrary& kernels)
     : quern_opencl{sizeof(quern_opencl), &kFunctions, kernels.context().get(),
                    kernels.context().device().id, kernels.context().queue().handle.get()},
-      library(kernels) {}
+      library(kernels) {
+  opener = os::ForkCount();
+}
 
 }  // namespace quern::opencl
