@@ -35,6 +35,15 @@ cc_library(
 )
 
 cc_library(
+    name = "option",
+    hdrs = ["option.h"],
+    deps = [
+        ":host",
+        "//api:quern",
+    ],
+)
+
+cc_library(
     name = "backend",
     srcs = ["backend.cc"],
     hdrs = ["backend.h"],

@@ -1,4 +1,15 @@
+load("//tools/dev:cc.bzl", "cc_library")
 load("//tools/dev:shared_object.bzl", "quern_shared_object")
+
+cc_library(
+    name = "options",
+    hdrs = ["options.h"],
+    visibility = ["//runtime/engine:__pkg__"],
+    deps = [
+        "//base:option",
+        "//plugins/opencl:options",
+    ],
+)
 
 quern_shared_object(
     name = "libquern_clvk.so",
@@ -6,6 +17,7 @@ quern_shared_object(
     visibility = ["//visibility:public"],
     exports = ["quern_plugin_get"],
     deps = [
+        ":options",
         "//base/os:file_system",
         "//base/os:path",
         "//base/os:process",

@@ -5,6 +5,7 @@
 #include "base/os/file_system.h"
 #include "base/os/path.h"
 #include "base/os/process.h"
+#include "plugins/clvk/options.h"
 #include "plugins/opencl/backend.h"
 #include "plugins/opencl/cache/fingerprint.h"
 
@@ -16,7 +17,7 @@ constexpr int kTypicalComputeUnits = 32;
 bool IsClvk(std::string_view platform_name) { return platform_name == kClvkPlatformName; }
 
 StatusOr<std::vector<Device>> FindClvkDevices(Host host) {
-  const std::string option(host.Option("clvk_library"));
+  const std::string option(clvk::Options(host).Text("clvk_library"));
   const std::string library = option.empty() ? os::Environment("QUERN_CLVK_LIBRARY") : option;
   std::string place =
       "among the ICD loader's drivers, as neither the option \"clvk_library\" nor "
@@ -74,6 +75,7 @@ void StateLimits(Device& device) {
 }
 
 constexpr Platform kClvk = {.target = "clvk",
+                            .options = clvk::Options::kNames.data(),
                             .translated = true,
                             .owns = IsClvk,
                             .find_devices = FindClvkDevices,

@@ -2,6 +2,13 @@ load("//tools/dev:cc.bzl", "cc_library")
 load("//tools/dev:shared_object.bzl", "quern_shared_object")
 
 cc_library(
+    name = "options",
+    hdrs = ["options.h"],
+    visibility = ["//runtime/engine:__pkg__"],
+    deps = ["//base:option"],
+)
+
+cc_library(
     name = "dispatch",
     srcs = ["dispatch.cc"],
     hdrs = ["dispatch.h"],
@@ -36,6 +43,7 @@ cc_library(
     deps = [
         ":chains",
         ":dispatch",
+        ":options",
         "//base:backend",
         "//base:scratchpad",
         "//plugins/cpu_jit/steps:planner",
@@ -49,6 +57,7 @@ quern_shared_object(
     exports = ["quern_plugin_get"],
     deps = [
         ":dispatch",
+        ":options",
         ":plan",
         "//base:backend",
         "//base/os:process",

@@ -10,6 +10,7 @@
 #include "base/scratchpad.h"
 #include "plugins/cpu_jit/chains.h"
 #include "plugins/cpu_jit/dispatch.h"
+#include "plugins/cpu_jit/options.h"
 
 namespace quern::cpu_jit {
 namespace {
@@ -39,7 +40,7 @@ class CpuExecution : public Execution {
   explicit CpuExecution(const CpuPlan& plan)
       : plan_(plan),
         context_(plan.host, plan.value_count),
-        times_(plan.host.BoolOption("profile") ? plan.steps.size() : 0) {}
+        times_(Options(plan.host).Bool("profile") ? plan.steps.size() : 0) {}
 
   Status Run(const quern_run_args& args) override {
     const ScratchpadGrantor grantor(plan_.layout, args.scratchpad);
@@ -121,13 +122,13 @@ Status ArrangeMemory(const Graph& graph, CpuPlan& plan) {
     planned.workspace =
         registry.Book("workspace", sizes.shared + plan.host.threads() * sizes.per_thread, index++);
   }
-  QUERN_ASSIGN(plan.layout, registry.Arrange({.pool = plan.host.BoolOption("memory_pool")}));
+  QUERN_ASSIGN(plan.layout, registry.Arrange({.pool = Options(plan.host).Bool("memory_pool")}));
   plan.scratchpad_blocks = plan.layout.blocks;
   return OkStatus();
 }
 
 void Describe(const Graph& graph, const std::vector<Chain>& chains, Isa isa, CpuPlan& plan) {
-  const std::string_view only = plan.host.Option("single_kernel");
+  const std::string_view only = Options(plan.host).Text("single_kernel");
   for (size_t index = 0; index < chains.size(); ++index) {
     const std::string& kernel = plan.steps[index].requirements.implementation;
     StepInfo& info = plan.step_infos.emplace_back();

@@ -9,6 +9,7 @@
 #include "base/os/process.h"
 #include "plugins/cpu_jit/dispatch.h"
 #include "plugins/cpu_jit/jit/machine.h"
+#include "plugins/cpu_jit/options.h"
 #include "plugins/cpu_jit/plan.h"
 
 namespace quern::cpu_jit {
@@ -17,8 +18,8 @@ namespace {
 class CpuBackend : public Backend {
  public:
   CpuBackend(Host host, const Machine& machine)
-      : device_{host, machine, host.BoolOption("winograd"),
-                std::string(host.Option("dump_sources"))} {}
+      : device_{host, machine, Options(host).Bool("winograd"),
+                std::string(Options(host).Text("dump_sources"))} {}
 
   std::string DeclineReason(const Graph& graph, const Node& node) override {
     return cpu_jit::DeclineReason(graph, node);
@@ -36,7 +37,7 @@ StatusOr<Machine> MachineFor(Host host) {
   constexpr char kVariable[] = "QUERN_MAX_CPU_ISA";
   const std::string environment = os::Environment(kVariable);
   return DetectMachine(std::array{IsaLimit{kVariable, environment},
-                                  IsaLimit{"max_cpu_isa", host.Option("max_cpu_isa")}});
+                                  IsaLimit{"max_cpu_isa", Options(host).Text("max_cpu_isa")}});
 }
 
 StatusOr<std::vector<DeviceInfo>> ListDevices(Host host) {
@@ -49,15 +50,12 @@ StatusOr<std::unique_ptr<Backend>> Open(Host host, size_t /*device*/) {
   return std::make_unique<CpuBackend>(host, machine);
 }
 
-constexpr const char* kOptions[] = {"dump_sources",  "max_cpu_isa", "memory_pool", "profile",
-                                    "single_kernel", "winograd",    nullptr};
-
 }  // namespace
 }  // namespace quern::cpu_jit
 
 const quern_plugin* quern_plugin_get(uint32_t /*abi_major*/, uint32_t /*abi_minor*/) {
   using namespace quern::cpu_jit;  // NOLINT(google-build-using-namespace)
-  static const quern_plugin kTable =
-      quern::MakePluginTable<ListDevices, Open>("cpu", QUERN_PLUGIN_ON_HOST, kOptions);
+  static const quern_plugin kTable = quern::MakePluginTable<ListDevices, Open>(
+      "cpu", QUERN_PLUGIN_ON_HOST, Options::kNames.data());
   return &kTable;
 }

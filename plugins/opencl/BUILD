@@ -3,6 +3,17 @@ load("//tools/dev:shared_object.bzl", "quern_shared_object")
 
 package(default_visibility = [":__subpackages__"])
 
+cc_library(
+    name = "options",
+    hdrs = ["options.h"],
+    visibility = [
+        ":__subpackages__",
+        "//plugins/clvk:__pkg__",
+        "//runtime/engine:__pkg__",
+    ],
+    deps = ["//base:option"],
+)
+
 quern_shared_object(
     name = "libquern_opencl.so",
     srcs = ["plugin.cc"],
@@ -10,6 +21,7 @@ quern_shared_object(
     exports = ["quern_plugin_get"],
     deps = [
         ":backend",
+        ":options",
         "@com_google_absl//absl/strings",
     ],
 )

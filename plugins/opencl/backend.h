@@ -9,12 +9,12 @@
 
 #include "base/backend.h"
 #include "plugins/opencl/driver/device.h"
-#include "plugins/opencl/driver/settings.h"
 
 namespace quern::opencl {
 
 struct Platform {
   const char* target;
+  const char* const* options;  // As in quern_plugin.
   bool translated;
   bool (*owns)(std::string_view platform_name);
   // Finds its devices, when the caller brings none. With none, says where it looked.
@@ -34,7 +34,7 @@ struct PluginOf {
 
   static const quern_plugin* Table() {
     static const quern_plugin kTable =
-        MakePluginTable<List, Open>(platform.target, 0, Settings::kOptions);
+        MakePluginTable<List, Open>(platform.target, 0, platform.options);
     return &kTable;
   }
 };

@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_join.h"
 #include "plugins/opencl/backend.h"
+#include "plugins/opencl/options.h"
 
 namespace quern::opencl {
 namespace {
@@ -25,6 +26,7 @@ StatusOr<std::vector<Device>> FindNativeDevices(Host host) {
 }
 
 constexpr Platform kNative = {.target = "opencl",
+                              .options = Options::kNames.data(),
                               .translated = false,
                               .owns = IsNative,
                               .find_devices = FindNativeDevices,

@@ -19,9 +19,13 @@ cc_library(
     hdrs = ["options.h"],
     deps = [
         "//base:error",
+        "//base:option",
         "//base/os:path",
         "//base/os:process",
         "//base/os:resources",
+        "//plugins/clvk:options",
+        "//plugins/cpu_jit:options",
+        "//plugins/opencl:options",
     ],
 )
 

@@ -1,103 +1,58 @@
 #include "runtime/engine/options.h"
 
 #include <algorithm>
-#include <iterator>
+#include <ranges>
 
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "base/option.h"
 #include "base/os/path.h"
 #include "base/os/process.h"
 #include "base/os/resources.h"
+#include "plugins/clvk/options.h"
+#include "plugins/cpu_jit/options.h"
+#include "plugins/opencl/options.h"
 
 namespace quern {
 namespace {
 
 constexpr int64_t kMostThreads = 1024;
 
-enum class Scope {
-  kAnyTarget,  // The runtime's own, or one that a plugin with no use for it honours by doing
-               // nothing.
-  kPlugin,
+constexpr std::array kEngineOptions = {
+    Option(Elsewhere::kIgnored, "target", QUERN_OPTION_TEXT, "cpu",
+           "Where to run: cpu, opencl, clvk, auto, reference, or another plugin's target"),
+    Option(Elsewhere::kIgnored, "device", QUERN_OPTION_TEXT, "",
+           "Which of the target's devices, by index or by part of its name"),
+    Option(Elsewhere::kIgnored, "threads", QUERN_OPTION_INTEGER, "0",
+           "Threads on the CPU; 0 takes what affinity and the cgroup's quota allow"),
+    Option(Elsewhere::kIgnored, "fallback", QUERN_OPTION_BOOL, "true",
+           "Run on the CPU what the target declines; off by default in the caller's own context"),
+    Option(Elsewhere::kIgnored, "log", QUERN_OPTION_PATH, "",
+           "A file to append the engine's log to"),
+    Option(Elsewhere::kIgnored, "memory_limit", QUERN_OPTION_INTEGER, "0",
+           "The most bytes of any one tensor or scratchpad; 0 takes the memory of the machine or "
+           "cgroup"),
+    Option(Elsewhere::kIgnored, "plan_limit", QUERN_OPTION_INTEGER, "64",
+           "How many plans, one for each set of shapes, a program or an instance keeps"),
+    Option(Elsewhere::kIgnored, "plugin_path", QUERN_OPTION_PATH, "",
+           "Plugins, or folders of them, that come first; separated by colons"),
 };
 
-struct Declaration {
-  Scope scope;
-  quern_option_info info;
-};
+// Those of the plugins that come with quern have names without a target, and are listed and checked
+// here.
+constexpr std::array kOptions = JoinOptions(kEngineOptions, kSharedOptions, cpu_jit::kOwnOptions,
+                                            opencl::kOwnOptions, clvk::kOwnOptions);
 
-constexpr Declaration Declare(Scope scope, const char* name, quern_option_type type,
-                              const char* default_value, const char* help,
-                              const char* choices = "") {
-  return {scope, {sizeof(quern_option_info), name, type, default_value, choices, help}};
+auto Listed() {
+  return std::views::filter(
+      kOptions, [](const Option& option) { return option.info.type != kPointerOption; });
 }
 
-using enum Scope;
-constexpr char kHints[] = "disabled|low|medium|high";
-
-constexpr Declaration kDeclarations[] = {
-    Declare(kAnyTarget, "target", QUERN_OPTION_TEXT, "cpu",
-            "Where to run: cpu, opencl, clvk, auto, reference, or another plugin's target"),
-    Declare(kAnyTarget, "device", QUERN_OPTION_TEXT, "",
-            "Which of the target's devices, by index or by part of its name"),
-    Declare(kAnyTarget, "threads", QUERN_OPTION_INTEGER, "0",
-            "Threads on the CPU; 0 takes what affinity and the cgroup's quota allow"),
-    Declare(kPlugin, "precision", QUERN_OPTION_CHOICE, "f32",
-            "What products may be rounded to; sums stay in float32", "f32|tf32|f16"),
-    Declare(kAnyTarget, "fallback", QUERN_OPTION_BOOL, "true",
-            "Run on the CPU what the target declines; off by default in the caller's own context"),
-    Declare(kAnyTarget, "profile", QUERN_OPTION_BOOL, "false", "Time each step of a run"),
-    Declare(kAnyTarget, "log", QUERN_OPTION_PATH, "", "A file to append the engine's log to"),
-    Declare(kAnyTarget, "memory_limit", QUERN_OPTION_INTEGER, "0",
-            "The most bytes of any one tensor or scratchpad; 0 takes the memory of the machine or "
-            "cgroup"),
-    Declare(kAnyTarget, "plan_limit", QUERN_OPTION_INTEGER, "64",
-            "How many plans, one for each set of shapes, a program or an instance keeps"),
-    Declare(kAnyTarget, "plugin_path", QUERN_OPTION_PATH, "",
-            "Plugins, or folders of them, that come first; separated by colons"),
-    Declare(kPlugin, "memory_pool", QUERN_OPTION_BOOL, "true",
-            "Let tensors whose lives do not overlap share memory"),
-    Declare(kPlugin, "dump_sources", QUERN_OPTION_PATH, "",
-            "A folder to write each built program, or the generated code, into"),
-    Declare(kPlugin, "dump_custom_programs", QUERN_OPTION_PATH, "",
-            "A folder to write the application's kernels into, as they were compiled"),
-    Declare(kPlugin, "compiler_options", QUERN_OPTION_TEXT, "",
-            "Options for every build of a kernel"),
-    Declare(kPlugin, "priority", QUERN_OPTION_CHOICE, "disabled",
-            "The queues' priority, through cl_khr_priority_hints", kHints),
-    Declare(kPlugin, "throttle", QUERN_OPTION_CHOICE, "disabled",
-            "The queues' share of power, through cl_khr_throttle_hints", kHints),
-    Declare(kAnyTarget, "cache_dir", QUERN_OPTION_PATH, "",
-            "Where built kernels are kept; by default quern in $XDG_CACHE_HOME or ~/.cache"),
-    Declare(kAnyTarget, "tuning_cache", QUERN_OPTION_PATH, "",
-            "The file of tuned kernel variants; by default cache.json in the cache folder"),
-    Declare(kAnyTarget, "disk_cache", QUERN_OPTION_BOOL, "true",
-            "Keep built kernels in the cache folder"),
-    Declare(kAnyTarget, "disk_cache_limit", QUERN_OPTION_INTEGER, "268435456",
-            "The most bytes of built kernels to keep"),
-    Declare(kPlugin, "tune", QUERN_OPTION_BOOL, "false",
-            "Time each layer's kernel variants while compiling, and record the winners"),
-    Declare(kPlugin, "meaningful_kernel_names", QUERN_OPTION_BOOL, "false",
-            "Name kernels after their layers, for a vendor's profiler"),
-    Declare(kPlugin, "single_kernel", QUERN_OPTION_TEXT, "",
-            "Run only the layer of this name, to time it; the outputs are then not valid"),
-    Declare(kPlugin, "parallel_branches", QUERN_OPTION_BOOL, "false",
-            "Let independent branches of a graph overlap"),
-    Declare(kPlugin, "kernel_dir", QUERN_OPTION_PATH, "",
-            "A folder of kernel sources, searched before the embedded ones"),
-    Declare(kAnyTarget, "clvk_library", QUERN_OPTION_PATH, "",
-            "CLVK's library; by default $QUERN_CLVK_LIBRARY, or what the ICD loader lists"),
-    Declare(kAnyTarget, "winograd", QUERN_OPTION_BOOL, "true",
-            "Allow Winograd convolution, which is faster and a little less exact"),
-    Declare(kAnyTarget, "max_cpu_isa", QUERN_OPTION_CHOICE, "auto",
-            "The newest instruction set to generate; auto obeys $QUERN_MAX_CPU_ISA",
-            "auto|sse4.2|avx2|avx512"),
-};
-
-const Declaration* Declared(std::string_view name) {
-  for (const Declaration& declaration : kDeclarations) {
-    if (declaration.info.name == name) return &declaration;
+const Option* Declared(std::string_view name) {
+  for (const Option& option : Listed()) {
+    if (option.info.name == name) return &option;
   }
   return nullptr;
 }
@@ -106,7 +61,7 @@ bool IsPluginsOwn(std::string_view name) { return absl::StrContains(name, '.'); 
 
 Status UnknownOption(std::string_view name) {
   std::vector<std::string_view> names;
-  for (const Declaration& declaration : kDeclarations) names.emplace_back(declaration.info.name);
+  for (const Option& option : Listed()) names.emplace_back(option.info.name);
   return Error(QUERN_NOT_FOUND, "there is no option \"", name, "\"; there are ",
                absl::StrJoin(names, ", "));
 }
@@ -144,12 +99,15 @@ std::string DefaultCacheFolder() {
 }  // namespace
 
 const quern_option_info* OptionAt(size_t index) {
-  return index < std::size(kDeclarations) ? &kDeclarations[index].info : nullptr;
+  for (const Option& option : Listed()) {
+    if (index-- == 0) return &option.info;
+  }
+  return nullptr;
 }
 
 Status Options::Set(std::string_view name, std::string_view value) {
-  if (const Declaration* declaration = Declared(name)) {
-    QUERN_TRY(CheckValue(declaration->info, value));
+  if (const Option* option = Declared(name)) {
+    QUERN_TRY(CheckValue(option->info, value));
   } else if (!IsPluginsOwn(name)) {
     return UnknownOption(name);
   }
@@ -174,8 +132,8 @@ void Options::Reset(std::string_view name) {
 
 const char* Options::Find(std::string_view name) const {
   if (const auto value = values_.find(name); value != values_.end()) return value->second.c_str();
-  const Declaration* declaration = Declared(name);
-  return declaration != nullptr ? declaration->info.default_value : nullptr;
+  const Option* option = Declared(name);
+  return option != nullptr ? option->info.default_value : nullptr;
 }
 
 int64_t Options::Int(std::string_view name) const {
@@ -199,12 +157,12 @@ void Options::Resolve() {
   if (HasPointers()) values_.try_emplace("fallback", "false");
 }
 
-std::vector<std::string> Options::Demands() const {
+std::vector<std::string> Options::NeedingSupport() const {
   std::vector<std::string> names;
   for (const auto& [name, value] : values_) {
-    const Declaration* declaration = Declared(name);
-    if (declaration == nullptr ||
-        (declaration->scope == kPlugin && value != declaration->info.default_value)) {
+    const Option* option = Declared(name);
+    if (option == nullptr ||
+        (option->elsewhere == Elsewhere::kRefused && value != option->info.default_value)) {
       names.push_back(name);
     }
   }

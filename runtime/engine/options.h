@@ -1,5 +1,6 @@
-// The engine's options. Each is declared once, in options.cc; the C API, the command and Python
-// take their names, defaults and help from there.
+// The options of an engine. Each is declared once: the engine's own in options.cc, and a plugin's
+// in the options.h of its folder. The C API, the command and Python take their names, defaults and
+// help from there.
 
 #ifndef QUERN_RUNTIME_ENGINE_OPTIONS_H_
 #define QUERN_RUNTIME_ENGINE_OPTIONS_H_
@@ -39,8 +40,8 @@ class Options {
   // Fills in the defaults that depend on the machine or on other options.
   void Resolve();
 
-  // The options that ask something of a plugin, which it must list to be given them.
-  std::vector<std::string> Demands() const;
+  // The options that are set, and that a plugin must list to be given them.
+  std::vector<std::string> NeedingSupport() const;
 
   quern_callbacks callbacks = {};
 

@@ -59,7 +59,7 @@ StatusOr<Candidates> DevicesOf(std::string_view target, PluginFinder& finder,
   }
   // The caller's own context is no wish: only a device in it will do.
   std::erase_if(survey.devices, [&](const auto& device) {
-    return std::ranges::any_of(host.options().Demands(), [&](const std::string& name) {
+    return std::ranges::any_of(host.options().NeedingSupport(), [&](const std::string& name) {
       return host.options().Pointer(name) != nullptr && !device->plugin().Honours(name);
     });
   });
@@ -115,7 +115,7 @@ StatusOr<std::shared_ptr<const Device>> OpenDevice(
     const std::shared_ptr<const Candidate>& candidate, const PluginHost& host,
     Insistence insistence) {
   Options options = host.options();
-  for (const std::string& name : options.Demands()) {
+  for (const std::string& name : options.NeedingSupport()) {
     if (candidate->plugin().Honours(name)) continue;
     Status refusal = Error(QUERN_UNSUPPORTED, "target \"", candidate->info().target,
                            "\" cannot honour the option \"", name, "\"");
@@ -127,9 +127,9 @@ StatusOr<std::shared_ptr<const Device>> OpenDevice(
   if (device.ok() || insistence == Insistence::kDemand) return device;
 
   // Whether a plugin can honour these depends on the device.
-  const size_t demands = options.Demands().size();
+  const size_t demands = options.NeedingSupport().size();
   for (const char* hint : {"priority", "throttle", "precision"}) options.Reset(hint);
-  if (options.Demands().size() == demands) return device;
+  if (options.NeedingSupport().size() == demands) return device;
   host.host().Log(QUERN_LOG_INFO, device.status().message(), "; trying without hints");
   return Device::Open(candidate, host.With(options));
 }

@@ -50,7 +50,10 @@ cc_library(
 cc_library(
     name = "settings",
     hdrs = ["settings.h"],
-    deps = ["//base:host"],
+    deps = [
+        "//base:host",
+        "//plugins/opencl:options",
+    ],
 )
 
 cc_library(

@@ -59,9 +59,10 @@ struct CallersObjects {
 
 // A queue implies its context and its device.
 StatusOr<CallersObjects> ReadCallersObjects(Host host) {
-  const CallersObjects given = {static_cast<cl_context>(host.PointerOption("opencl.context")),
-                                static_cast<cl_device_id>(host.PointerOption("opencl.device")),
-                                static_cast<cl_command_queue>(host.PointerOption("opencl.queue"))};
+  const CallersObjects given = {
+      static_cast<cl_context>(Options(host).Pointer("opencl.context")),
+      static_cast<cl_device_id>(Options(host).Pointer("opencl.device")),
+      static_cast<cl_command_queue>(Options(host).Pointer("opencl.queue"))};
   if (given.queue == nullptr) return given;
   const auto get_info = Driver::Behind(given.queue)->clGetCommandQueueInfo;
   QUERN_ASSIGN(cl_context context, Query<cl_context>(get_info, given.queue, CL_QUEUE_CONTEXT));

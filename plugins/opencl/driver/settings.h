@@ -4,53 +4,32 @@
 #include <string>
 
 #include "base/host.h"
+#include "plugins/opencl/options.h"
 
 namespace quern::opencl {
 
 // The engine's options, read once. docs/opencl.md says what each does.
 struct Settings {
-  static constexpr const char* kOptions[] = {"cache_dir",
-                                             "compiler_options",
-                                             "disk_cache",
-                                             "disk_cache_limit",
-                                             "dump_custom_programs",
-                                             "dump_sources",
-                                             "kernel_dir",
-                                             "meaningful_kernel_names",
-                                             "memory_pool",
-                                             "opencl.context",
-                                             "opencl.device",
-                                             "opencl.queue",
-                                             "parallel_branches",
-                                             "precision",
-                                             "priority",
-                                             "profile",
-                                             "single_kernel",
-                                             "throttle",
-                                             "tune",
-                                             "tuning_cache",
-                                             "winograd",
-                                             nullptr};
-
-  explicit Settings(Host host)
-      : cache_dir(host.BoolOption("disk_cache") ? host.Option("cache_dir") : ""),
-        compiler_options(host.Option("compiler_options")),
-        dump_custom_programs(host.Option("dump_custom_programs")),
-        dump_sources(host.Option("dump_sources")),
-        kernel_dir(host.Option("kernel_dir")),
-        precision(host.Option("precision")),
-        priority(host.Option("priority")),
-        single_kernel(host.Option("single_kernel")),
-        throttle(host.Option("throttle")),
-        tuning_cache(host.Option("tuning_cache")),
-        disk_cache_limit(host.IntOption("disk_cache_limit")),
+  explicit Settings(Host host) : Settings(host, Options(host)) {}
+  Settings(Host host, Options options)
+      : cache_dir(options.Bool("disk_cache") ? options.Text("cache_dir") : ""),
+        compiler_options(options.Text("compiler_options")),
+        dump_custom_programs(options.Text("dump_custom_programs")),
+        dump_sources(options.Text("dump_sources")),
+        kernel_dir(options.Text("kernel_dir")),
+        precision(options.Text("precision")),
+        priority(options.Text("priority")),
+        single_kernel(options.Text("single_kernel")),
+        throttle(options.Text("throttle")),
+        tuning_cache(options.Text("tuning_cache")),
+        disk_cache_limit(options.Int("disk_cache_limit")),
         hints_are_wishes(host.Option("target") == "auto"),
-        meaningful_kernel_names(host.BoolOption("meaningful_kernel_names")),
-        memory_pool(host.BoolOption("memory_pool")),
-        parallel_branches(host.BoolOption("parallel_branches")),
-        profile(host.BoolOption("profile")),
-        tune(host.BoolOption("tune")),
-        winograd(host.BoolOption("winograd")) {}
+        meaningful_kernel_names(options.Bool("meaningful_kernel_names")),
+        memory_pool(options.Bool("memory_pool")),
+        parallel_branches(options.Bool("parallel_branches")),
+        profile(options.Bool("profile")),
+        tune(options.Bool("tune")),
+        winograd(options.Bool("winograd")) {}
 
   std::string cache_dir;  // Empty if there is to be no disk cache.
   std::string compiler_options, dump_custom_programs, dump_sources, kernel_dir, precision, priority,

@@ -1,0 +1,23 @@
+// The options of the target `cpu`. Only data, since the runtime links it too.
+
+#ifndef QUERN_PLUGINS_CPU_JIT_OPTIONS_H_
+#define QUERN_PLUGINS_CPU_JIT_OPTIONS_H_
+
+#include <array>
+
+#include "base/option.h"
+
+namespace quern::cpu_jit {
+
+inline constexpr std::array kOwnOptions = {
+    Option(Elsewhere::kIgnored, "max_cpu_isa", QUERN_OPTION_CHOICE, "auto",
+           "The newest instruction set to generate; auto obeys $QUERN_MAX_CPU_ISA",
+           "auto|sse4.2|avx2|avx512"),
+};
+
+inline constexpr std::array kOptions = JoinOptions(kSharedOptions, kOwnOptions);
+using Options = OptionReader<kOptions>;
+
+}  // namespace quern::cpu_jit
+
+#endif  // QUERN_PLUGINS_CPU_JIT_OPTIONS_H_
