@@ -11,7 +11,7 @@ struct quern_options {
 };
 
 struct quern_devices {
-  quern::Survey survey;
+  quern::DeviceList list;
 };
 
 using quern::Block;
@@ -111,21 +111,21 @@ quern_error* quern_options_set_callbacks(quern_options* options, const quern_cal
 
 quern_error* quern_devices_list(const quern_options* options, quern_devices** out_devices) {
   return Create(out_devices, [&]() -> StatusOr<quern_devices*> {
-    QUERN_ASSIGN(quern::Survey survey, quern::Engine::ListDevices(OrDefaults(options)));
-    return new quern_devices{std::move(survey)};
+    QUERN_ASSIGN(quern::DeviceList list, quern::Engine::ListDevices(OrDefaults(options)));
+    return new quern_devices{std::move(list)};
   });
 }
 
 void quern_devices_release(quern_devices* devices) { delete devices; }
 
 const quern_device_info* quern_devices_at(const quern_devices* devices, size_t index) {
-  if (devices == nullptr || index >= devices->survey.devices.size()) return nullptr;
-  return &devices->survey.devices[index]->info();
+  if (devices == nullptr || index >= devices->list.devices.size()) return nullptr;
+  return &devices->list.devices[index]->info();
 }
 
 const char* quern_devices_skipped(const quern_devices* devices, size_t index) {
-  if (devices == nullptr || index >= devices->survey.skipped.size()) return nullptr;
-  return devices->survey.skipped[index].c_str();
+  if (devices == nullptr || index >= devices->list.skipped.size()) return nullptr;
+  return devices->list.skipped[index].c_str();
 }
 
 quern_error* quern_engine_create(const quern_options* options, quern_engine** out_engine) {

@@ -21,32 +21,32 @@ StatusOr<std::shared_ptr<Engine>> Engine::Create(Options options) {
   return engine;
 }
 
-StatusOr<Survey> Engine::ListDevices(Options options) {
+StatusOr<DeviceList> Engine::ListDevices(Options options) {
   options.Resolve();
   QUERN_ASSIGN(auto services, Services::Create(options));
   Engine engine(std::move(services), options);
-  return SurveyDevices(engine.finder_, engine.host_);
+  return ListAllDevices(engine.finder_, engine.host_);
 }
 
 Engine::Engine(std::shared_ptr<Services> services, const Options& options)
     : host_(std::move(services), options), finder_(options.Text("plugin_path")) {}
 
-StatusOr<std::shared_ptr<const Device>> Engine::OpenFrom(size_t place, Status failure) {
-  const auto insistence =
-      options().Text("target") == "auto" ? Insistence::kWish : Insistence::kDemand;
-  for (; place < ranking_.size(); ++place) {
+StatusOr<std::shared_ptr<const Device>> Engine::OpenFrom(size_t index, Status failure) {
+  const auto if_unsupported =
+      options().Text("target") == "auto" ? IfUnsupported::kDrop : IfUnsupported::kFail;
+  for (; index < ranking_.size(); ++index) {
     if (!failure.ok()) host().Log(QUERN_LOG_WARNING, "passed over a device: ", failure.message());
-    if (opened_[place] == nullptr) {
-      const auto device = OpenDevice(ranking_[place], host_, insistence);
+    if (opened_[index] == nullptr) {
+      const auto device = OpenDevice(ranking_[index], host_, if_unsupported);
       failure = device.status();
       if (!device.ok()) continue;
-      opened_[place] = *device;
+      opened_[index] = *device;
     }
-    host().Log(QUERN_LOG_INFO, "chose ", ranking_[place]->Text());
-    for (const auto& worse : std::span(ranking_).subspan(place + 1)) {
+    host().Log(QUERN_LOG_INFO, "chose ", ranking_[index]->Text());
+    for (const auto& worse : std::span(ranking_).subspan(index + 1)) {
       host().Log(QUERN_LOG_INFO, "passed over ", worse->Text(), ": it ranks lower");
     }
-    return opened_[place];
+    return opened_[index];
   }
   return failure;
 }
@@ -54,15 +54,15 @@ StatusOr<std::shared_ptr<const Device>> Engine::OpenFrom(size_t place, Status fa
 StatusOr<std::shared_ptr<const Device>> Engine::MoveOn(const Device& failed,
                                                        const Status& failure) {
   const std::lock_guard lock(mutex_);
-  const auto place = std::ranges::find(opened_, &failed, &std::shared_ptr<const Device>::get);
-  return OpenFrom(place - opened_.begin() + 1, failure);
+  const auto index = std::ranges::find(opened_, &failed, &std::shared_ptr<const Device>::get);
+  return OpenFrom(index - opened_.begin() + 1, failure);
 }
 
 std::shared_ptr<const Device> Engine::Cpu() {
   const auto open = [&]() -> StatusOr<std::shared_ptr<const Device>> {
     QUERN_ASSIGN(const Plugin plugin, finder_.Find("cpu"));
     QUERN_ASSIGN(const Candidates devices, quern::ListDevices(plugin, host_));
-    return OpenDevice(devices.front(), host_, Insistence::kWish);
+    return OpenDevice(devices.front(), host_, IfUnsupported::kDrop);
   };
   const std::lock_guard lock(mutex_);
   if (!cpu_) {

@@ -1,4 +1,4 @@
-// The chosen device, and those that stand behind it.
+// The chosen device, and the fallbacks: the next devices of the ranking, cpu_jit and the reference.
 
 #ifndef QUERN_RUNTIME_ENGINE_ENGINE_H_
 #define QUERN_RUNTIME_ENGINE_ENGINE_H_
@@ -23,7 +23,7 @@ namespace quern {
 class Engine {
  public:
   static StatusOr<std::shared_ptr<Engine>> Create(Options options);
-  static StatusOr<Survey> ListDevices(Options options);
+  static StatusOr<DeviceList> ListDevices(Options options);
   Engine(std::shared_ptr<Services> services, const Options& options);
 
   const Options& options() const { return host_.options(); }
@@ -34,14 +34,14 @@ class Engine {
   // if none is left, `failure`.
   StatusOr<std::shared_ptr<const Device>> MoveOn(const Device& failed, const Status& failure);
 
-  // What takes the nodes that a target declines: cpu_jit, or null if it is not to be had,
+  // What takes the nodes that a target declines: cpu_jit, or null if it cannot be loaded.
   std::shared_ptr<const Device> Cpu();
-  // and after it the reference evaluator.
+  // What takes the nodes that cpu_jit declines too.
   StatusOr<std::shared_ptr<const Device>> OpenReferenceDevice(const CustomOperators& custom) const;
 
  private:
-  // The first candidate that starts, from that place in the ranking on.
-  StatusOr<std::shared_ptr<const Device>> OpenFrom(size_t place, Status failure);
+  // The first candidate that starts, from that index of the ranking on.
+  StatusOr<std::shared_ptr<const Device>> OpenFrom(size_t index, Status failure);
 
   const PluginHost host_;
   Candidates ranking_;
@@ -49,7 +49,7 @@ class Engine {
 
   os::ForkAwareMutex mutex_;
   PluginFinder finder_;
-  std::vector<std::shared_ptr<const Device>> opened_;  // In step with the ranking.
+  std::vector<std::shared_ptr<const Device>> opened_;  // Indexed as the ranking is.
   std::optional<std::shared_ptr<const Device>> cpu_;
 };
 

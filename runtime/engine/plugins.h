@@ -1,5 +1,5 @@
 // Finds and loads plugins: the files libquern_*.so in the folders of the option "plugin_path", of
-// QUERN_PLUGIN_PATH, and in quern/ beside this library. The first to name a target has it.
+// QUERN_PLUGIN_PATH, and in quern/ beside this library. Of two with one target, the first is used.
 
 #ifndef QUERN_RUNTIME_ENGINE_PLUGINS_H_
 #define QUERN_RUNTIME_ENGINE_PLUGINS_H_
@@ -31,13 +31,13 @@ class PluginFinder {
 
   std::vector<Plugin> All();
 
-  // Why the files that were tried and are no usable plugins are not.
+  // For each file that failed to load, the reason.
   std::vector<std::string> Skipped() const;
 
  private:
   struct File {
     std::string path;
-    bool is_named;                           // Rather than found in a folder.
+    bool is_named;                           // The path names it, not its folder.
     std::optional<StatusOr<Plugin>> plugin;  // Once it has been tried.
   };
 

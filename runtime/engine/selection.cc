@@ -26,7 +26,8 @@ Rank RankOf(const std::shared_ptr<const Candidate>& device) {
 }
 
 // A number is an index, unless it is too large for one: "4090" is part of a name.
-StatusOr<Candidates> Narrow(Candidates devices, std::string_view target, std::string_view wanted) {
+StatusOr<Candidates> FilterByOption(Candidates devices, std::string_view target,
+                                    std::string_view wanted) {
   if (size_t index = 0; absl::SimpleAtoi(wanted, &index) && index < 100) {
     if (index < devices.size()) return Candidates{devices[index]};
   } else {
@@ -53,19 +54,19 @@ StatusOr<Candidates> DevicesOf(std::string_view target, PluginFinder& finder,
     return ListDevices(plugin, host);
   }
 
-  Survey survey = SurveyDevices(finder, host);
-  for (const std::string& reason : survey.skipped) {
+  DeviceList list = ListAllDevices(finder, host);
+  for (const std::string& reason : list.skipped) {
     host.host().Log(QUERN_LOG_INFO, "passed over ", reason);
   }
-  // The caller's own context is no wish: only a device in it will do.
-  std::erase_if(survey.devices, [&](const auto& device) {
+  // Other options may be dropped, but the caller's native objects may not.
+  std::erase_if(list.devices, [&](const auto& device) {
     return std::ranges::any_of(host.options().NeedingSupport(), [&](const std::string& name) {
       return host.options().Pointer(name) != nullptr && !device->plugin().Honours(name);
     });
   });
-  if (!survey.devices.empty()) return survey.devices;
-  return Error(QUERN_UNAVAILABLE, "no plugin has a usable device",
-               survey.skipped.empty() ? "" : "; ", absl::StrJoin(survey.skipped, "; "));
+  if (!list.devices.empty()) return list.devices;
+  return Error(QUERN_UNAVAILABLE, "no plugin has a usable device", list.skipped.empty() ? "" : "; ",
+               absl::StrJoin(list.skipped, "; "));
 }
 
 // Unless the caller asked for them, "auto" leaves alone the devices that rank below the CPU.
@@ -80,28 +81,28 @@ void DropWorseThanHost(Candidates& ranked, Host host) {
 
 }  // namespace
 
-Survey SurveyDevices(PluginFinder& finder, const PluginHost& host) {
+DeviceList ListAllDevices(PluginFinder& finder, const PluginHost& host) {
   std::vector<Plugin> plugins = finder.All();
   std::ranges::stable_sort(plugins, {}, [](const Plugin& plugin) {
     const std::string_view target = plugin.target;
     return std::pair(target != "cpu", target != "opencl");
   });
-  Survey survey = {.devices = {}, .skipped = finder.Skipped()};
+  DeviceList list = {.devices = {}, .skipped = finder.Skipped()};
   for (const Plugin& plugin : plugins) {
     const StatusOr<Candidates> devices = ListDevices(plugin, host);
     if (devices.ok()) {
-      survey.devices.insert(survey.devices.end(), devices->begin(), devices->end());
+      list.devices.insert(list.devices.end(), devices->begin(), devices->end());
     } else {
-      survey.skipped.emplace_back(devices.status().message());
+      list.skipped.emplace_back(devices.status().message());
     }
   }
-  return survey;
+  return list;
 }
 
 StatusOr<Candidates> RankDevices(PluginFinder& finder, const PluginHost& host) {
   const std::string_view target = host.options().Text("target");
   QUERN_ASSIGN(Candidates devices, DevicesOf(target, finder, host));
-  QUERN_ASSIGN(devices, Narrow(std::move(devices), target, host.options().Text("device")));
+  QUERN_ASSIGN(devices, FilterByOption(std::move(devices), target, host.options().Text("device")));
   std::ranges::stable_sort(devices, {}, RankOf);
   if (target == "auto") {
     DropWorseThanHost(devices, host.host());
@@ -113,23 +114,23 @@ StatusOr<Candidates> RankDevices(PluginFinder& finder, const PluginHost& host) {
 
 StatusOr<std::shared_ptr<const Device>> OpenDevice(
     const std::shared_ptr<const Candidate>& candidate, const PluginHost& host,
-    Insistence insistence) {
+    IfUnsupported if_unsupported) {
   Options options = host.options();
   for (const std::string& name : options.NeedingSupport()) {
     if (candidate->plugin().Honours(name)) continue;
     Status refusal = Error(QUERN_UNSUPPORTED, "target \"", candidate->info().target,
                            "\" cannot honour the option \"", name, "\"");
-    if (insistence == Insistence::kDemand) return refusal;
+    if (if_unsupported == IfUnsupported::kFail) return refusal;
     host.host().Log(QUERN_LOG_INFO, refusal.message(), ", and goes without");
     options.Reset(name);
   }
   auto device = Device::Open(candidate, host.With(options));
-  if (device.ok() || insistence == Insistence::kDemand) return device;
+  if (device.ok() || if_unsupported == IfUnsupported::kFail) return device;
 
   // Whether a plugin can honour these depends on the device.
-  const size_t demands = options.NeedingSupport().size();
+  const size_t before = options.NeedingSupport().size();
   for (const char* hint : {"priority", "throttle", "precision"}) options.Reset(hint);
-  if (options.NeedingSupport().size() == demands) return device;
+  if (options.NeedingSupport().size() == before) return device;
   host.host().Log(QUERN_LOG_INFO, device.status().message(), "; trying without hints");
   return Device::Open(candidate, host.With(options));
 }

@@ -14,25 +14,23 @@
 
 namespace quern {
 
-struct Survey {
+struct DeviceList {
   Candidates devices;                // The CPU's first, and the rest by target.
   std::vector<std::string> skipped;  // Why a plugin has none.
 };
 
 // Asks every plugin, which loads its driver.
-Survey SurveyDevices(PluginFinder& finder, const PluginHost& host);
+DeviceList ListAllDevices(PluginFinder& finder, const PluginHost& host);
 
 // The devices that the options "target" and "device" allow, the best first. At least one.
 StatusOr<Candidates> RankDevices(PluginFinder& finder, const PluginHost& host);
 
-enum class Insistence {
-  kDemand,  // An option that the plugin cannot honour is an error.
-  kWish,    // It is dropped.
-};
+// What to do about an option that the plugin cannot honour.
+enum class IfUnsupported { kFail, kDrop };
 
 StatusOr<std::shared_ptr<const Device>> OpenDevice(
     const std::shared_ptr<const Candidate>& candidate, const PluginHost& host,
-    Insistence insistence);
+    IfUnsupported if_unsupported);
 
 }  // namespace quern
 

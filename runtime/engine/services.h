@@ -1,5 +1,5 @@
 // What an engine does for all of its devices: memory, threads, the log and progress. The embedder's
-// callbacks stand in for any of them.
+// callbacks may replace any of them.
 
 #ifndef QUERN_RUNTIME_ENGINE_SERVICES_H_
 #define QUERN_RUNTIME_ENGINE_SERVICES_H_

@@ -21,7 +21,7 @@ constexpr std::chrono::microseconds kSpinTime(200);
 // Returns whether `ready` came true in that time.
 template <typename Ready>
 bool Spin(Ready ready) {
-  constexpr int kSpinsPerClockReading = 64;
+  constexpr int kSpinsPerClockReading = 64;  // Reading the clock costs several spins.
   const auto burst = [&] {
     for (int spin = 0; spin < kSpinsPerClockReading; ++spin) {
       if (ready()) return true;
@@ -37,53 +37,59 @@ bool Spin(Ready ready) {
   return false;
 }
 
-// Where threads wait for a condition. Ringing costs one load unless somebody sleeps.
-class Bell {
+// Lets threads wait for a condition without a lock: they spin, and then sleep until the epoch
+// changes. Notifying costs one load unless a thread sleeps.
+class EventCount {
  public:
   template <typename Ready>
   void WaitUntil(Ready ready) {
     while (!Spin(ready)) {
-      const uint32_t rings = rings_;
-      sleepers_ = true;
+      const uint32_t epoch = epoch_;
+      has_sleepers_ = true;
       if (ready()) return;
-      os::WaitWhileEqual(rings_, rings);
+      os::WaitWhileEqual(epoch_, epoch);
     }
   }
 
   // To be called after a sequentially consistent change to the condition.
-  void Ring() {
-    if (!sleepers_) return;
-    sleepers_ = false;
-    ++rings_;
-    os::WakeAll(rings_);
+  void NotifyAll() {
+    if (!has_sleepers_) return;
+    has_sleepers_ = false;
+    ++epoch_;
+    os::WakeAll(epoch_);
   }
 
  private:
-  std::atomic<uint32_t> rings_ = 0;
-  std::atomic<bool> sleepers_ = false;
+  std::atomic<uint32_t> epoch_ = 0;
+  std::atomic<bool> has_sleepers_ = false;
 };
 
 }  // namespace
 
-// A job is dealt into lanes, one for each thread. Its ticket holds a serial number above the count
-// of its lanes, so that a late worker learns from one load whether a lane is still its to claim.
-class ThreadPool::Crew {
+// The worker threads of one process.
+//
+// A job has a slot for each thread, up to its count of tasks. Whoever claims slot i runs task i,
+// and then takes the tasks beyond the slots from a shared counter. Worker i tries slot i only. The
+// caller runs slot 0 and then tries all the others, so a job never waits for a worker to wake. A
+// job's id holds a serial number above its count of slots, so a worker that wakes late learns from
+// one load whether it has a slot, and cannot claim one of a job that has ended.
+class ThreadPool::Workers {
  public:
-  explicit Crew(size_t threads) : lanes_(threads) { workers_.reserve(threads); }
+  explicit Workers(size_t threads) : slots_(threads) { threads_.reserve(threads); }
 
-  ~Crew() {
-    job_.ticket = kDismissed;
-    job_bell_.Ring();
-    for (std::thread& worker : workers_) worker.join();
+  ~Workers() {
+    job_.id = kShutdown;
+    job_posted_.NotifyAll();
+    for (std::thread& worker : threads_) worker.join();
   }
 
-  void Hire() noexcept {
+  void Start() noexcept {
     try {
-      for (size_t lane = 1; lane < lanes_.size(); ++lane) {
-        workers_.push_back(os::StartThread([this, lane] { Serve(lane); }));
+      for (size_t slot = 1; slot < slots_.size(); ++slot) {
+        threads_.push_back(os::StartThread([this, slot] { WorkerLoop(slot); }));
       }
     } catch (const std::exception&) {
-      return;  // Callers take the lanes that have no worker.
+      return;  // Callers take the slots that have no worker.
     }
   }
 
@@ -91,63 +97,63 @@ class ThreadPool::Crew {
 
   bool TryRun(size_t count, Task task, void* argument) {
     if (busy_.exchange(true, std::memory_order_acquire)) return false;
-    const size_t lanes = std::min(count, lanes_.size());
-    const uint64_t ticket = (++serial_ << kLaneBits) | lanes;
-    if (count > lanes) next_task_.store(lanes, std::memory_order_relaxed);
+    const size_t slots = std::min(count, slots_.size());
+    const uint64_t id = (++serial_ << kSlotBits) | slots;
+    if (count > slots) next_task_.store(slots, std::memory_order_relaxed);
     job_.task = task;
     job_.argument = argument;
     job_.count = count;
-    job_.ticket = ticket;
-    job_bell_.Ring();
+    job_.id = id;
+    job_posted_.NotifyAll();
 
-    Work(0);
-    for (size_t lane = 1; lane < lanes; ++lane) TryLane(lane, ticket);
-    for (size_t lane = 1; lane < lanes; ++lane) {
-      done_bell_.WaitUntil([&] { return lanes_[lane].done == ticket; });
+    RunSlot(0);
+    for (size_t slot = 1; slot < slots; ++slot) TryRunSlot(slot, id);
+    for (size_t slot = 1; slot < slots; ++slot) {
+      slot_done_.WaitUntil([&] { return slots_[slot].done == id; });
     }
     busy_.store(false, std::memory_order_release);
     return true;
   }
 
  private:
-  static constexpr int kLaneBits = 12;
-  static constexpr uint64_t kDismissed = UINT64_MAX;
+  static constexpr int kSlotBits = 12;  // The option "threads" is at most 1,024.
+  static constexpr uint64_t kShutdown = UINT64_MAX;
 
-  // The tickets of the last jobs in which it was claimed and finished.
-  struct alignas(os::kCacheLine) Lane {
+  // The ids of the last jobs in which it was claimed and finished.
+  struct alignas(os::kCacheLine) Slot {
     std::atomic<uint64_t> claimed = 0, done = 0;
   };
 
   struct alignas(os::kCacheLine) Job {
-    std::atomic<uint64_t> ticket = 0;
+    std::atomic<uint64_t> id = 0;
     Task task = nullptr;
     void* argument = nullptr;
     size_t count = 0;
   };
 
-  void Serve(size_t lane) {
-    for (uint64_t ticket = 0;;) {
-      job_bell_.WaitUntil([&] { return job_.ticket != ticket; });
-      ticket = job_.ticket;
-      if (ticket == kDismissed) return;
-      if (lane < ticket % (1 << kLaneBits) && TryLane(lane, ticket)) done_bell_.Ring();
+  void WorkerLoop(size_t slot) {
+    for (uint64_t id = 0;;) {
+      job_posted_.WaitUntil([&] { return job_.id != id; });
+      id = job_.id;
+      if (id == kShutdown) return;
+      if (slot < id % (1 << kSlotBits) && TryRunSlot(slot, id)) slot_done_.NotifyAll();
     }
   }
 
-  // A job cannot end while a claimed lane is not done, so its fields hold still for the claimant.
-  bool TryLane(size_t lane, uint64_t ticket) {
-    std::atomic<uint64_t>& claimed = lanes_[lane].claimed;
+  // A job cannot end while a claimed slot is not done, so its fields do not change meanwhile.
+  bool TryRunSlot(size_t slot, uint64_t id) {
+    std::atomic<uint64_t>& claimed = slots_[slot].claimed;
     uint64_t last = claimed.load(std::memory_order_relaxed);
-    if (last >= ticket || !claimed.compare_exchange_strong(last, ticket)) return false;
-    Work(lane);
-    lanes_[lane].done = ticket;
+    if (last >= id || !claimed.compare_exchange_strong(last, id)) return false;
+    RunSlot(slot);
+    slots_[slot].done = id;
     return true;
   }
 
-  // The lane's own task, and then any that no lane owns.
-  void Work(size_t lane) {
-    job_.task(job_.argument, lane);
-    if (job_.count <= lanes_.size()) return;
+  // The slot's own task, and then any that no slot owns.
+  void RunSlot(size_t slot) {
+    job_.task(job_.argument, slot);
+    if (job_.count <= slots_.size()) return;
     for (size_t index = next_task_++; index < job_.count; index = next_task_++) {
       job_.task(job_.argument, index);
     }
@@ -156,30 +162,30 @@ class ThreadPool::Crew {
   Job job_;
   alignas(os::kCacheLine) std::atomic<size_t> next_task_ = 0;
 
-  // Only callers touch this line.
+  // Only callers touch this cache line.
   alignas(os::kCacheLine) std::atomic<bool> busy_ = false;
   uint64_t serial_ = 0;
-  std::vector<std::thread> workers_;
+  std::vector<std::thread> threads_;
 
-  // And this one is seldom written.
-  alignas(os::kCacheLine) std::vector<Lane> lanes_;
-  Bell job_bell_, done_bell_;
+  // All threads read this one, and it is seldom written.
+  alignas(os::kCacheLine) std::vector<Slot> slots_;
+  EventCount job_posted_, slot_done_;
   const uint32_t fork_count_ = os::ForkCount();
 };
 
-// A crew that was inherited through a fork has no threads to join, and is abandoned.
+// Workers that were inherited through a fork have no threads to join, and are leaked.
 ThreadPool::~ThreadPool() {
-  Crew* crew = crew_;
-  if (crew != nullptr && !crew->IsInherited()) delete crew;
+  Workers* workers = workers_;
+  if (workers != nullptr && !workers->IsInherited()) delete workers;
 }
 
-ThreadPool::Crew* ThreadPool::CrewOfThisProcess() noexcept {
-  Crew* crew = crew_.load(std::memory_order_acquire);
-  if (crew != nullptr && !crew->IsInherited()) return crew;
+ThreadPool::Workers* ThreadPool::WorkersOfThisProcess() noexcept {
+  Workers* workers = workers_.load(std::memory_order_acquire);
+  if (workers != nullptr && !workers->IsInherited()) return workers;
   try {
-    auto fresh = std::make_unique<Crew>(threads_);
-    if (!crew_.compare_exchange_strong(crew, fresh.get())) return crew;
-    fresh->Hire();
+    auto fresh = std::make_unique<Workers>(threads_);
+    if (!workers_.compare_exchange_strong(workers, fresh.get())) return workers;
+    fresh->Start();
     return fresh.release();
   } catch (const std::bad_alloc&) {
     return nullptr;
@@ -187,8 +193,8 @@ ThreadPool::Crew* ThreadPool::CrewOfThisProcess() noexcept {
 }
 
 void ThreadPool::ParallelFor(size_t count, Task task, void* argument) noexcept {
-  Crew* crew = count > 1 && threads_ > 1 ? CrewOfThisProcess() : nullptr;
-  if (crew != nullptr && crew->TryRun(count, task, argument)) return;
+  Workers* workers = count > 1 && threads_ > 1 ? WorkersOfThisProcess() : nullptr;
+  if (workers != nullptr && workers->TryRun(count, task, argument)) return;
   for (size_t index = 0; index < count; ++index) task(argument, index);
 }
 

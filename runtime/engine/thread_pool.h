@@ -21,16 +21,17 @@ class ThreadPool {
   ThreadPool(const ThreadPool&) = delete;
   ~ThreadPool();
 
-  // Safe from any thread, and from a task: whoever finds the pool busy works alone.
+  // Safe from any thread, and from a task: a caller that finds the pool busy runs all of its tasks
+  // itself.
   void ParallelFor(size_t count, Task task, void* argument) noexcept;
 
  private:
-  class Crew;
+  class Workers;
 
-  Crew* CrewOfThisProcess() noexcept;
+  Workers* WorkersOfThisProcess() noexcept;
 
   const size_t threads_;
-  std::atomic<Crew*> crew_ = nullptr;
+  std::atomic<Workers*> workers_ = nullptr;
 };
 
 }  // namespace quern
