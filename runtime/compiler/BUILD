@@ -3,6 +3,13 @@ load("//tools/dev:cc.bzl", "cc_library")
 package(default_visibility = ["//runtime:__subpackages__"])
 
 cc_library(
+    name = "layout",
+    srcs = ["layout.cc"],
+    hdrs = ["layout.h"],
+    deps = ["//base/ir:tensor"],
+)
+
+cc_library(
     name = "specialise",
     srcs = [
         "routine.cc",
@@ -15,8 +22,9 @@ cc_library(
         "specialise.h",
     ],
     deps = [
+        ":layout",
+        "//base/ir:dead_nodes",
         "//runtime/compiler/lower",
-        "//runtime/executor:tensor_ref",
         "//runtime/onnx:model",
     ],
 )
@@ -37,5 +45,27 @@ cc_library(
         ":specialise",
         "//base/ir:graph_abi",
         "//base/ir:window",
+        "//runtime/engine:device",
     ],
+)
+
+cc_library(
+    name = "compiler",
+    srcs = ["compiler.cc"],
+    hdrs = ["compiler.h"],
+    deps = [
+        ":stage",
+        "//runtime/compiler/passes",
+        "//runtime/engine",
+    ],
+)
+
+cc_library(
+    name = "stage_cache",
+    srcs = ["stage_cache.cc"],
+    hdrs = [
+        "recently_used.h",
+        "stage_cache.h",
+    ],
+    deps = [":compiler"],
 )

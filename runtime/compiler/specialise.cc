@@ -17,10 +17,10 @@ class Specialiser {
   Specialiser(const Routine& routine, const BuilderOptions& options)
       : routine_(routine), builder_(options), walker_(builder_), later_(walker_.deferred()) {}
 
-  StatusOr<Specialised> Run(std::span<const TensorRef* const> inputs) && {
+  StatusOr<Specialised> Run(std::span<const Argument> inputs) && {
     ValueRefs terms;
     for (size_t i = 0; i < inputs.size(); ++i) {
-      QUERN_ASSIGN(terms.emplace_back().id, AddInput(i, *inputs[i]));
+      QUERN_ASSIGN(terms.emplace_back().id, AddInput(i, inputs[i]));
     }
     QUERN_ASSIGN(const ValueRefs outputs, walker_.Walk(routine_.graph, terms));
 
@@ -39,11 +39,11 @@ class Specialiser {
   }
 
  private:
-  StatusOr<ValueId> AddInput(Register index, const TensorRef& input) {
+  StatusOr<ValueId> AddInput(Register index, const Argument& input) {
     const std::string& name = routine_.graph.values[routine_.graph.inputs[index]].name;
     if (routine_.deciding[index] || input.type.count() == 0) {
       return builder_.AddConstant(
-          {name, input.type, MakeConstant(input.host_address(), input.type.bytes())});
+          {name, input.type, MakeConstant(input.elements, input.type.bytes())});
     }
     wiring_.inputs.push_back(index);
     if (input.strides.empty()) {
@@ -168,7 +168,7 @@ class Specialiser {
 
 }  // namespace
 
-StatusOr<Specialised> Specialise(const Routine& routine, std::span<const TensorRef* const> inputs,
+StatusOr<Specialised> Specialise(const Routine& routine, std::span<const Argument> inputs,
                                  const BuilderOptions& options) {
   return Specialiser(routine, options).Run(inputs);
 }

@@ -17,9 +17,9 @@
 
 #include "base/error.h"
 #include "base/ir/graph.h"
+#include "runtime/compiler/layout.h"
 #include "runtime/compiler/lower/builder.h"
 #include "runtime/compiler/routine.h"
-#include "runtime/executor/tensor_ref.h"
 
 namespace quern {
 
@@ -48,8 +48,7 @@ struct Specialised {
   Wiring wiring;
 };
 
-// Reads the elements of the routine's deciding inputs, which are dense and on the host.
-StatusOr<Specialised> Specialise(const Routine& routine, std::span<const TensorRef* const> inputs,
+StatusOr<Specialised> Specialise(const Routine& routine, std::span<const Argument> inputs,
                                  const BuilderOptions& options);
 
 }  // namespace quern

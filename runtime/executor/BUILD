@@ -1,6 +1,7 @@
 load("//tools/dev:cc.bzl", "cc_library")
 
-package(default_visibility = ["//runtime:__subpackages__"])
+# The executor calls the compiler, and only the C API calls the executor.
+package(default_visibility = ["//runtime/capi:__pkg__"])
 
 cc_library(
     name = "tensor_ref",
@@ -14,6 +15,7 @@ cc_library(
     ],
     deps = [
         "//base/ir:graph",
+        "//runtime/compiler:layout",
         "//runtime/engine:device",
     ],
 )
@@ -27,13 +29,10 @@ cc_library(
     hdrs = [
         "ports.h",
         "program.h",
-        "recently_used.h",
     ],
     deps = [
-        "//runtime/compiler:stage",
-        "//runtime/compiler/passes",
+        "//runtime/compiler:stage_cache",
         "//runtime/engine",
-        "@com_google_absl//absl/strings:cord",
     ],
 )
 
@@ -41,6 +40,7 @@ cc_library(
     name = "runner",
     srcs = [
         "frame.cc",
+        "frame_cache.cc",
         "loop.cc",
         "queue.cc",
         "runner.cc",
@@ -48,15 +48,17 @@ cc_library(
     ],
     hdrs = [
         "frame.h",
+        "frame_cache.h",
         "loop.h",
         "queue.h",
         "runner.h",
         "scratchpad.h",
     ],
     deps = [
-        ":program",
+        ":tensor_ref",
         "//base:backend",
         "//base:scratchpad",
+        "//runtime/compiler:stage_cache",
         "@com_google_absl//absl/cleanup",
     ],
 )
@@ -74,6 +76,7 @@ cc_library(
         "state.h",
     ],
     deps = [
+        ":program",
         ":runner",
         "@com_google_absl//absl/cleanup",
     ],

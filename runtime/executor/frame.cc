@@ -57,10 +57,6 @@ class Frame::Planner {
   }
 
  private:
-  // Until they are laid out, places in the scratchpad name pieces of the registry, or with this
-  // offset a plan's own blocks.
-  static constexpr size_t kPlansBlock = 1;
-
   Place InRegister(Register index) const {
     return {Place::kRegister, frame_.sides_[index], static_cast<size_t>(index)};
   }
@@ -80,7 +76,7 @@ class Frame::Planner {
     blocks.resize(std::max(blocks.size(), partition.scratchpad.size()));
     for (size_t block = 0; block < partition.scratchpad.size(); ++block) {
       blocks[block] = std::max(blocks[block], partition.scratchpad[block]);
-      launch.places.push_back({Place::kScratch, side, block, kPlansBlock});
+      launch.places.push_back({Place::kScratch, side, block});
     }
     launch.regions.resize(launch.places.size());
     frame_.launches_.push_back(std::move(launch));
@@ -95,12 +91,12 @@ class Frame::Planner {
         home = InRegister(destination);
       } else {
         const size_t piece = registries_[side].Book("", stage_.value_bytes[value], step);
-        home = Place{Place::kScratch, side, piece};
+        home = Place{Place::kPiece, side, piece};
         if (side == kDeviceSide) ++device_values_;
         largest_ = std::max(largest_, stage_.value_bytes[value]);
       }
     }
-    if (home->kind == Place::kScratch) registries_[side].Use(home->index, step);
+    if (home->kind == Place::kPiece) registries_[side].Use(home->index, step);
     return *home;
   }
 
@@ -134,8 +130,7 @@ class Frame::Planner {
       }
     }
     ForEachPlace([&](Place& place) {
-      if (place.kind != Place::kScratch || place.side != side) return;
-      if (std::exchange(place.offset, 0) == kPlansBlock) return;
+      if (place.kind != Place::kPiece || place.side != side) return;
       const ScratchpadLayout::Place& piece = layout.places[place.index];
       place = starts[piece.block];
       place.offset += piece.offset;

@@ -54,9 +54,17 @@ class Frame {
   class Planner;
 
   struct Place {
-    enum Kind { kRegister, kScratch, kConstant } kind = kRegister;
+    // What the index counts.
+    enum Kind {
+      kRegister,
+      kConstant,  // The stage's outputs.
+      kScratch,   // The scratchpad's blocks.
+      kPiece,     // The planner's pieces, each of which ends up as a kScratch.
+    };
+
+    Kind kind = kRegister;
     Side side = kHostSide;
-    size_t index = 0;  // Of the register, the block, or the stage's output.
+    size_t index = 0;
     size_t offset = 0;
   };
 

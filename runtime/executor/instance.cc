@@ -20,7 +20,8 @@ Instance::DeviceState::DeviceState(Program& program, std::shared_ptr<const Devic
                                    PluginObject stream)
     : queue(std::move(device), std::move(stream)),
       own_scratchpad(queue.device()),
-      runner(program, queue) {}
+      frames(program.stages(), queue, program.engine().options().Int("plan_limit")),
+      runner(program.main(), frames, queue) {}
 
 StatusOr<std::unique_ptr<Instance>> Instance::Create(std::shared_ptr<Program> program) {
   auto instance = std::make_unique<Instance>(std::move(program));
@@ -176,7 +177,7 @@ Status Instance::Wait() {
 Status Instance::WithMoves(absl::FunctionRef<Status()> attempt) {
   while (true) {
     Status status = attempt();
-    if (status.ok() || device_is_fixed_) return status;
+    if (!on_device_->frames.TakeDeviceFailure() || device_is_fixed_) return status;
     QUERN_TRY(program_->MoveOn(*on_device_->queue.device(), status));
     QUERN_TRY(AttachToDevice());
   }

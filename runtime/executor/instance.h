@@ -56,6 +56,7 @@ class Instance {
 
     Queue queue;
     Scratchpad own_scratchpad;
+    FrameCache frames;
     Runner runner;
   };
 

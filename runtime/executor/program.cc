@@ -1,21 +1,14 @@
 #include "runtime/executor/program.h"
 
 #include <algorithm>
-#include <cstring>
 #include <map>
 #include <string_view>
 #include <utility>
 
-#include "absl/strings/cord.h"
 #include "base/ir/dead_nodes.h"
-#include "runtime/compiler/passes/passes.h"
-#include "runtime/compiler/specialise.h"
 
 namespace quern {
 namespace {
-
-// Marks a failure that is a device's own, which another device might not have.
-constexpr char kDeviceFailed[] = "quern.device_failed";
 
 // Makes ordinary inputs of optional ones.
 Status OverrideDefaults(const std::vector<std::string>& names, Model& model) {
@@ -79,35 +72,19 @@ StatusOr<std::vector<Port>> ChooseOutputs(const std::vector<std::string>& names,
 
 }  // namespace
 
-void AppendSignature(const Routine& routine, std::span<const TensorRef* const> inputs,
-                     std::vector<int64_t>& key) {
-  key.push_back(routine.serial);
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    const auto& [type, strides, side, region] = *inputs[i];
-    key.push_back(static_cast<int64_t>(type.element) << 16 | type.rank() << 8 | strides.size());
-    for (const int64_t extent : type.shape) key.push_back(extent);
-    for (const int64_t stride : strides) key.push_back(stride);
-    if (!routine.deciding[i] || type.count() == 0) continue;
-    const size_t end = key.size();
-    key.resize(end + DivideUp(type.bytes(), sizeof(int64_t)));
-    std::memcpy(&key[end], inputs[i]->host_address(), type.bytes());
-  }
-}
-
 StatusOr<std::shared_ptr<Program>> Program::Create(std::shared_ptr<Engine> engine,
                                                    const Model& model, ProgramOptions options) {
-  auto program = std::make_shared<Program>(std::move(engine), std::move(options.custom));
-  QUERN_ASSIGN(program->reference_, program->engine_->OpenReferenceDevice(program->custom_));
+  QUERN_ASSIGN(Compiler compiler, Compiler::Create(engine, std::move(options.custom)));
+  auto program = std::make_shared<Program>(std::move(engine), std::move(compiler));
   QUERN_TRY(program->Tailor(model, options));
   QUERN_TRY(program->CompileAhead());
   return program;
 }
 
-Program::Program(std::shared_ptr<Engine> engine, CustomOperators custom)
+Program::Program(std::shared_ptr<Engine> engine, Compiler compiler)
     : engine_(std::move(engine)),
-      custom_(std::move(custom)),
       device_(engine_->device()),
-      stages_(engine_->options().Int("plan_limit")) {}
+      stages_(std::move(compiler), engine_->options().Int("plan_limit")) {}
 
 Status Program::Tailor(Model model, const ProgramOptions& options) {
   QUERN_TRY(OverrideDefaults(options.overridden, model));
@@ -137,19 +114,17 @@ Status Program::Tailor(Model model, const ProgramOptions& options) {
 }
 
 Status Program::CompileAhead() {
-  std::vector<TensorRef> operands(needed_inputs_.size());
-  std::vector<const TensorRef*> inputs;
-  for (size_t i = 0; i < operands.size(); ++i) {
-    const std::optional<TensorType> type = StaticType(inputs_[needed_inputs_[i]]);
+  std::vector<Argument> inputs;
+  for (const size_t index : needed_inputs_) {
+    const std::optional<TensorType> type = StaticType(inputs_[index]);
     if (!type) return OkStatus();
-    operands[i].type = *type;
-    inputs.push_back(&operands[i]);
+    inputs.emplace_back().type = *type;
   }
   while (true) {
     const std::shared_ptr<const Device> tried = device();
-    Status status = StageFor(tried, *main_, inputs).status();
-    if (status.ok()) return status;
-    QUERN_TRY(MoveOn(*tried, status));
+    const CompileResult result = stages_.Get(tried, *main_, inputs);
+    if (!result.device_failed) return result.stage.status();
+    QUERN_TRY(MoveOn(*tried, result.stage.status()));
   }
 }
 
@@ -159,61 +134,10 @@ std::shared_ptr<const Device> Program::device() const {
 }
 
 Status Program::MoveOn(const Device& failed, const Status& failure) {
-  if (!failure.GetPayload(kDeviceFailed)) return failure;
   QUERN_ASSIGN(std::shared_ptr<const Device> next, engine_->MoveOn(failed, failure));
   const std::lock_guard lock(mutex_);
   if (device_.get() == &failed) device_ = std::move(next);
   return OkStatus();
-}
-
-StatusOr<std::shared_ptr<const Stage>> Program::StageFor(
-    const std::shared_ptr<const Device>& device, const Routine& routine,
-    std::span<const TensorRef* const> inputs) {
-  std::vector<int64_t> key = {reinterpret_cast<intptr_t>(device.get())};
-  AppendSignature(routine, inputs, key);
-
-  // What is evicted lives until the new stage is compiled, which finds its packed weights.
-  std::shared_ptr<Slot> slot, evicted;
-  {
-    const std::lock_guard lock(mutex_);
-    slot = stages_.Find(key);
-    if (slot == nullptr) stages_.Insert(key, slot = std::make_shared<Slot>());
-    evicted = stages_.Evict();
-  }
-  const std::lock_guard lock(slot->mutex);
-  if (slot->stage == nullptr) {
-    QUERN_ASSIGN(slot->stage, Compile(device, routine, inputs));
-  }
-  return slot->stage;
-}
-
-StatusOr<std::shared_ptr<const Stage>> Program::Compile(const std::shared_ptr<const Device>& device,
-                                                        const Routine& routine,
-                                                        std::span<const TensorRef* const> inputs) {
-  const Options& options = engine_->options();
-  const BuilderOptions limits = {
-      .memory_limit = static_cast<size_t>(options.Int("memory_limit")),
-      .custom = &custom_,
-      .takes_composite = [&](const Graph& composite) { return TakesAll(*device, composite); }};
-  QUERN_ASSIGN(Specialised specialised, Specialise(routine, inputs, limits));
-
-  // As the oracle, the reference evaluator gets the graph as the model has it.
-  const bool is_oracle = options.Text("target") == "reference";
-  QUERN_ASSIGN(specialised.graph, is_oracle ? Legalise(specialised.graph)
-                                            : Optimise(specialised.graph, limits.takes_composite));
-  const auto fallbacks = [&] {
-    std::vector<std::shared_ptr<const Device>> devices;
-    if (is_oracle || !options.Bool("fallback")) return devices;
-    if (std::string_view(device->info().target) != "cpu") devices.push_back(engine_->Cpu());
-    devices.push_back(reference_);
-    std::erase(devices, nullptr);
-    return devices;
-  };
-  auto stage = CompileStage(std::move(specialised), is_oracle ? reference_ : device, fallbacks);
-  if (stage.ok() || absl::IsCancelled(stage.status())) return stage;
-  Status failure = stage.status();
-  failure.SetPayload(kDeviceFailed, {});
-  return failure;
 }
 
 }  // namespace quern

@@ -23,11 +23,8 @@ Status DependsOnData() {
 
 }  // namespace
 
-Runner::Runner(Program& program, Queue& queue)
-    : program_(program),
-      queue_(queue),
-      prepared_(program.engine().options().Int("plan_limit")),
-      others_(program.engine().options().Int("plan_limit")) {
+Runner::Runner(const Routine& main, FrameCache& frames, Queue& queue)
+    : main_(main), frames_(frames), queue_(queue) {
   trace_.reserve(kMostTraced);
 }
 
@@ -36,7 +33,7 @@ Status Runner::Run(std::span<const TensorRef* const> inputs, std::span<Result* c
   request_ = &request;
   trace_.clear();
   lacks_elements_ = false;
-  return Enter(program_.main(), inputs, outputs, 0, request.purpose == Purpose::kRun);
+  return Enter(main_, inputs, outputs, 0, request.purpose == Purpose::kRun);
 }
 
 Status Runner::NeedElements(const TensorRef& input) {
@@ -47,7 +44,7 @@ Status Runner::NeedElements(const TensorRef& input) {
 
 StatusOr<size_t> Runner::ScratchpadSize(std::span<const TensorRef* const> inputs,
                                         std::span<Result* const> outputs) {
-  QUERN_ASSIGN(const auto frame, FrameFor(program_.main(), inputs, outputs, false));
+  QUERN_ASSIGN(const auto frame, frames_.Get(main_, inputs, outputs, false));
   if (!frame->stage().wiring.calls.empty()) return DependsOnData();
   const Side side = SideOf(*queue_.device());
   return JoinedSize(side, frame->scratch_blocks(side));
@@ -63,8 +60,9 @@ Status Runner::Enter(const Routine& routine, std::span<const TensorRef* const> i
   Level& level = depth < levels_.size() ? levels_[depth] : levels_.emplace_back();
   level.registers.assign(inputs.begin(), inputs.end());
   QUERN_TRY(FetchDeciding(routine, level));
-  QUERN_ASSIGN(const std::shared_ptr<Frame> frame,
-               FrameFor(routine, level.registers, outputs, request_->purpose == Purpose::kPrepare));
+  QUERN_ASSIGN(
+      const std::shared_ptr<Frame> frame,
+      frames_.Get(routine, level.registers, outputs, request_->purpose == Purpose::kPrepare));
   Record(frame);
   const Stage& stage = frame->stage();
   const Wiring& wiring = stage.wiring;
@@ -149,32 +147,6 @@ Status Runner::FetchDeciding(const Routine& routine, Level& level) {
     level.registers[i] = &level.fetched[fetched++];
   }
   return OkStatus();
-}
-
-StatusOr<std::shared_ptr<Frame>> Runner::FrameFor(const Routine& routine,
-                                                  std::span<const TensorRef* const> inputs,
-                                                  std::span<Result* const> outputs, bool keep) {
-  key_.clear();
-  AppendSignature(routine, inputs, key_);
-  for (const TensorRef* input : inputs) key_.push_back(input->side);
-  for (const Result* output : outputs) key_.push_back(output->side);
-  if (std::shared_ptr<Frame> frame = prepared_.Find(key_)) return frame;
-  std::shared_ptr<Frame> frame = others_.Find(key_);
-  if (frame != nullptr && !keep) return frame;
-
-  if (frame == nullptr) {
-    QUERN_TRY(queue_.MayAllocate());
-    QUERN_ASSIGN(auto stage, program_.StageFor(queue_.device(), routine, inputs));
-    std::vector<Side> sides;
-    for (const int64_t side : std::span(key_).last(inputs.size() + outputs.size())) {
-      sides.push_back(static_cast<Side>(side));
-    }
-    QUERN_ASSIGN(frame, Frame::Create(std::move(stage), std::move(sides), queue_));
-  }
-  RecentlyUsed<Frame>& frames = keep ? prepared_ : others_;
-  frames.Insert(key_, frame);
-  if (const std::shared_ptr<Frame> evicted = frames.Evict()) QUERN_TRY(queue_.Drain());
-  return frame;
 }
 
 Status Runner::GrantScratch(const Frame& frame) {

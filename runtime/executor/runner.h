@@ -14,10 +14,9 @@
 
 #include "base/error.h"
 #include "runtime/executor/frame.h"
+#include "runtime/executor/frame_cache.h"
 #include "runtime/executor/loop.h"
-#include "runtime/executor/program.h"
 #include "runtime/executor/queue.h"
-#include "runtime/executor/recently_used.h"
 #include "runtime/executor/scratchpad.h"
 #include "runtime/executor/tensor_ref.h"
 
@@ -38,7 +37,7 @@ struct RunRequest {
 
 class Runner {
  public:
-  Runner(Program& program, Queue& queue);
+  Runner(const Routine& main, FrameCache& frames, Queue& queue);
 
   // Work may still be in the queue when it returns.
   Status Run(std::span<const TensorRef* const> inputs, std::span<Result* const> outputs,
@@ -71,21 +70,17 @@ class Runner {
   Status MakeCall(const Call& call, Level& level, size_t depth, bool compute);
   Status NeedElements(const TensorRef& input);
   Status FetchDeciding(const Routine& routine, Level& level);
-  StatusOr<std::shared_ptr<Frame>> FrameFor(const Routine& routine,
-                                            std::span<const TensorRef* const> inputs,
-                                            std::span<Result* const> outputs, bool keep);
   Status RunInTurn(Frame& frame, const Level& level, bool compute);
   Status GrantScratch(const Frame& frame);
   void Record(std::shared_ptr<Frame> frame);
 
-  Program& program_;
+  const Routine& main_;
+  FrameCache& frames_;
   Queue& queue_;
   const RunRequest* request_ = nullptr;
   bool lacks_elements_ = false;
 
-  RecentlyUsed<Frame> prepared_, others_;
   std::vector<std::shared_ptr<Frame>> trace_;
-  std::vector<int64_t> key_;
   std::deque<Level> levels_;
   ScratchRegions scratch_;
 };

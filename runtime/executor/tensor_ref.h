@@ -10,21 +10,14 @@
 
 #include "base/ir/tensor.h"
 #include "quern/plugin.h"
+#include "runtime/compiler/layout.h"
 #include "runtime/engine/memory.h"
 
 namespace quern {
 
-struct TensorRef {
-  // Counted in elements from the lowest that the strides reach: the first, and one past the
-  // highest. Both saturate.
-  int64_t Origin() const;
-  int64_t Span() const;
-  size_t SpanBytes() const;
-
+struct TensorRef : TensorLayout {
   std::byte* host_address() const { return static_cast<std::byte*>(region.memory) + region.offset; }
 
-  TensorType type;
-  Shape strides;  // Empty if it is dense.
   Side side = kHostSide;
   quern_region region = {};  // Of the lowest element.
 };
@@ -40,8 +33,8 @@ struct Result : TensorRef {
 Status CheckBound(std::string_view output, const TensorType& type, const TensorType& bound);
 
 // Copy between a strided operand, whose lowest element lies at `strided`, and its dense form.
-void Scatter(const TensorRef& layout, const std::byte* dense, std::byte* strided);
-void Gather(const TensorRef& layout, const std::byte* strided, std::byte* dense);
+void Scatter(const TensorLayout& layout, const std::byte* dense, std::byte* strided);
+void Gather(const TensorLayout& layout, const std::byte* strided, std::byte* dense);
 
 }  // namespace quern
 

@@ -1,8 +1,8 @@
 // A small cache that forgets what was used longest ago. Finding allocates nothing, and what was
 // found last is found first.
 
-#ifndef QUERN_RUNTIME_EXECUTOR_RECENTLY_USED_H_
-#define QUERN_RUNTIME_EXECUTOR_RECENTLY_USED_H_
+#ifndef QUERN_RUNTIME_COMPILER_RECENTLY_USED_H_
+#define QUERN_RUNTIME_COMPILER_RECENTLY_USED_H_
 
 #include <algorithm>
 #include <cstddef>
@@ -54,4 +54,4 @@ class RecentlyUsed {
 
 }  // namespace quern
 
-#endif  // QUERN_RUNTIME_EXECUTOR_RECENTLY_USED_H_
+#endif  // QUERN_RUNTIME_COMPILER_RECENTLY_USED_H_
