@@ -1,4 +1,4 @@
-load("//tools/dev:cc.bzl", "cc_library")
+load("//tools/dev:cc.bzl", "cc_library", "cc_test")
 
 # The executor calls the compiler, and only the C API calls the executor.
 package(default_visibility = ["//runtime/capi:__pkg__"])
@@ -17,6 +17,23 @@ cc_library(
         "//base/ir:graph",
         "//runtime/compiler:layout",
         "//runtime/engine:device",
+    ],
+)
+
+cc_library(
+    name = "overlap",
+    srcs = ["overlap.cc"],
+    hdrs = ["overlap.h"],
+    deps = ["//runtime/compiler:layout"],
+)
+
+cc_test(
+    name = "overlap_test",
+    size = "small",
+    srcs = ["overlap_test.cc"],
+    deps = [
+        ":overlap",
+        "//third_party:gtest_main",
     ],
 )
 
@@ -76,6 +93,7 @@ cc_library(
         "state.h",
     ],
     deps = [
+        ":overlap",
         ":program",
         ":runner",
         "@com_google_absl//absl/cleanup",

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstdlib>
 #include <cstring>
-#include <numeric>
 #include <utility>
+
+#include "runtime/executor/overlap.h"
 
 namespace quern {
 namespace {
@@ -34,20 +34,10 @@ struct Extent {
   uintptr_t begin, end;
 };
 
-// Never true of a sound layout. It misses elements that meet only by way of three axes or more.
-bool HasElementsInOnePlace(const TensorRef& operand) {
-  const Shape &shape = operand.type.shape, &strides = operand.strides;
-  for (size_t i = 0; i < strides.size(); ++i) {
-    if (shape[i] == 1) continue;
-    if (strides[i] == 0) return true;
-    for (size_t j = 0; j < i; ++j) {
-      const int64_t unit = std::gcd(strides[i], strides[j]);
-      if (std::abs(strides[j]) / unit < shape[i] && std::abs(strides[i]) / unit < shape[j]) {
-        return true;
-      }
-    }
-  }
-  return !strides.empty() && operand.Span() < operand.type.count();
+Overlap OverlapOf(const TensorRef& a, const TensorRef& b) {
+  const Extent first = Extent::Of(a), second = Extent::Of(b);
+  if (!first.Overlaps(second)) return Overlap::kNo;
+  return FindOverlap(a, b, static_cast<int64_t>(second.begin - first.begin));
 }
 
 Status About(const char* kind, const Port& port, const Status& status) {
@@ -102,8 +92,10 @@ Status Bindings::SetOutput(const char* name, const CallersTensor* tensor) {
     };
     if (output.state != nullptr) return refuse("it is tied to an input, and cannot be bound too");
     if (!candidate_.has_elements()) return refuse("it has neither data nor a buffer");
-    if (HasElementsInOnePlace(candidate_)) {
-      return refuse("its strides put several elements in one place");
+    if (const Overlap overlap = FindSelfOverlap(candidate_); overlap != Overlap::kNo) {
+      return refuse(overlap == Overlap::kYes
+                        ? "its strides put several elements in one place"
+                        : "its strides are too irregular to be checked for overlap");
     }
     output.result.type.shape.reserve(QUERN_MAX_RANK);
     Adopt(output.binding);
@@ -207,13 +199,23 @@ Status Bindings::Collect(bool for_run, Queue& queue) {
   return OkStatus();
 }
 
+// Nor may an output be bound to the instance's own memory, in which any output is computed.
 Status Bindings::CheckOutputsApart() const {
-  for (size_t i = 0; i < outputs_.size(); ++i) {
-    const Result& result = outputs_[i].result;
-    for (size_t j = 0; result.bound && j < outputs_.size(); ++j) {
-      if (j == i || !Extent::Of(result).Overlaps(Extent::Written(outputs_[j].result))) continue;
-      return Error(QUERN_INVALID_ARGUMENT, "outputs \"", result.name, "\" and \"",
-                   outputs_[j].result.name, "\" overlap");
+  for (const Output& output : outputs_) {
+    if (!output.bound) continue;
+    for (const Output& other : outputs_) {
+      Overlap overlap = Overlap::kNo;
+      if (other.bound && &other > &output) overlap = OverlapOf(output.binding, other.binding);
+      if (!other.result.bound &&
+          Extent::Of(output.binding).Overlaps(Extent::Written(other.result))) {
+        overlap = Overlap::kYes;
+      }
+      if (overlap == Overlap::kNo) continue;
+      return Error(QUERN_INVALID_ARGUMENT, "outputs \"", output.result.name, "\" and \"",
+                   other.result.name, "\" ",
+                   overlap == Overlap::kYes
+                       ? "overlap"
+                       : "interleave too irregularly to be checked for overlap");
     }
   }
   return OkStatus();

@@ -33,13 +33,37 @@ Status Runner::Run(std::span<const TensorRef* const> inputs, std::span<Result* c
   request_ = &request;
   trace_.clear();
   lacks_elements_ = false;
-  return Enter(main_, inputs, outputs, 0, request.purpose == Purpose::kRun);
+  return request.purpose == Purpose::kRun ? Enter(main_, inputs, outputs, 0, true)
+                                          : Prepare(inputs, outputs);
 }
 
 Status Runner::NeedElements(const TensorRef& input) {
   if (input.region.memory != nullptr || input.type.count() == 0) return OkStatus();
   lacks_elements_ = true;
   return Error(QUERN_FAILED_PRECONDITION, "shapes depend on an input that has no elements");
+}
+
+// Where shapes depend on data, outputs are computed on the way. They go into memory that is then
+// dropped, since the caller's may hold the next run's inputs.
+Status Runner::Prepare(std::span<const TensorRef* const> inputs, std::span<Result* const> outputs) {
+  QUERN_ASSIGN(const auto frame, frames_.Get(main_, inputs, outputs, true));
+  if (frame->stage().wiring.calls.empty()) return Enter(main_, inputs, outputs, 0, false);
+
+  std::vector<Result> temporaries(outputs.size());
+  std::vector<Result*> results;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    temporaries[i].side = outputs[i]->side;
+    temporaries[i].name = outputs[i]->name;
+    results.push_back(&temporaries[i]);
+  }
+  const absl::Cleanup abandon = [&] { queue_.Abandon(); };
+  QUERN_TRY(Enter(main_, inputs, results, 0, false));
+  QUERN_TRY(queue_.Drain());
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    temporaries[i].storage = {};
+    QUERN_TRY(queue_.Fit(*outputs[i], temporaries[i].type));
+  }
+  return OkStatus();
 }
 
 StatusOr<size_t> Runner::ScratchpadSize(std::span<const TensorRef* const> inputs,

@@ -65,6 +65,7 @@ class Runner {
     Loop loop;
   };
 
+  Status Prepare(std::span<const TensorRef* const> inputs, std::span<Result* const> outputs);
   Status Enter(const Routine& routine, std::span<const TensorRef* const> inputs,
                std::span<Result* const> outputs, size_t depth, bool compute);
   Status MakeCall(const Call& call, Level& level, size_t depth, bool compute);

@@ -245,6 +245,64 @@ TEST(Outputs, NeedAPlaceForEachElementHoweverFarTheyReach) {
   EXPECT_NO_THROW(instance.SetOutput("y", memory.At(0, {3, 2})));
 }
 
+TEST(Outputs, MayNotMeetThemselvesByWayOfThreeAxes) {
+  Instance instance(Program(Engine(), TwoOutputs({2, 2, 2})));
+  Floats y(32);
+  const Tensor memory(QUERN_FLOAT32, {2, 2, 2}, y.data());
+  EXPECT_FAILS(QUERN_INVALID_ARGUMENT, "in one place",
+               instance.SetOutput("y", memory.At(0, {8, 5, 3})));
+  EXPECT_NO_THROW(instance.SetOutput("y", memory.At(0, {7, 5, 3})));
+}
+
+TEST_P(Bindings, StridedOutputsMayNotShareAnElement) {
+  Instance instance = InstanceOf(TwoOutputs({2}));
+  const Floats x = {2, 3};
+  Floats host(8, kUntouched);
+  const Buffer buffer = Upload(engine, host);
+  instance.SetInput("x", {x, {2}});
+  for (const Tensor& memory :
+       {Tensor(QUERN_FLOAT32, {2}, host.data()), Tensor(QUERN_FLOAT32, {2}, buffer)}) {
+    instance.SetOutput("y", memory.At(0, {3}));
+    for (const Tensor& z : {memory.At(0, {3}), memory.At(20, {-2}), memory.At(8)}) {
+      instance.SetOutput("z", z);
+      EXPECT_FAILS(QUERN_INVALID_ARGUMENT, R"(outputs "y" and "z" overlap)", instance.Run());
+    }
+    instance.SetOutput("z", memory.At(4));
+    instance.Run();
+  }
+  EXPECT_EQ(host, (Floats{-2, 4, 9, -3, kUntouched, kUntouched, kUntouched, kUntouched}));
+  EXPECT_EQ(Download(buffer, 8), host);
+}
+
+TEST_P(Bindings, PreparingWritesNoOutputThoughItComputes) {
+  Instance instance = InstanceOf(Load(LoopModel()));
+  const int64_t trips = 2;
+  const Floats limit = {1000};
+  Floats x = {1, 2};
+  const Buffer sums = Upload(engine, Floats(4, kUntouched));
+  instance.SetInput("trips", {QUERN_INT64, {}, &trips});
+  instance.SetInput("limit", {limit, {}});
+  instance.SetInput("x", {x, {2}});
+  instance.SetOutput("sum", {x, {2}});
+  instance.SetOutput("sums", {QUERN_FLOAT32, {2, 2}, sums});
+  instance.Prepare();
+  EXPECT_EQ(x, (Floats{1, 2}));
+  EXPECT_EQ(Download(sums, 4), Floats(4, kUntouched));
+  instance.Run();
+  EXPECT_EQ(x, (Floats{3, 6}));
+
+  // Nor one of the instance's own, which has been fed back.
+  Check(quern_instance_set_output(instance.get(), "sum", nullptr));
+  instance.Run();
+  instance.SetInput("x", instance.Output("sum"));
+  instance.Prepare();
+  instance.Run();
+  EXPECT_EQ(FloatsOf(instance.Output("sum")), (Floats{27, 54}));
+
+  instance.SetOutput("sums", {QUERN_FLOAT32, {1, 2}, sums});
+  EXPECT_FAILS(QUERN_INVALID_ARGUMENT, "is bound to float32 1x2", instance.Prepare());
+}
+
 TEST_P(Bindings, ManyValuesMayCrossToTheDeviceAndBack) {
   Builder b;
   int32_t value = b.Input("x", QUERN_FLOAT32, {3}), earlier = b.Scalar(1);
