@@ -35,6 +35,7 @@ class Specialiser {
       }
     }
     if (!rest.outputs.empty()) QUERN_TRY(AddCalls(std::move(rest)));
+    wiring_.draws = builder_.draws();
     return Specialised{std::move(builder_).Finish(results_), std::move(wiring_)};
   }
 

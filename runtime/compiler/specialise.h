@@ -39,6 +39,7 @@ struct Call {
 // How a static graph is connected to the routine that it comes from.
 struct Wiring {
   std::vector<Register> inputs, outputs;  // In step with the graph's.
+  std::vector<RandomDraw> draws;          // The graph's further inputs are their counters.
   int local_count = 0;
   std::vector<Call> calls;
 };

@@ -36,6 +36,9 @@ constexpr std::array kEngineOptions = {
            "cgroup"),
     Option(Elsewhere::kIgnored, "plan_limit", QUERN_OPTION_INTEGER, "64",
            "How many plans, one for each set of shapes, a program or an instance keeps"),
+    Option(Elsewhere::kIgnored, "random_seed", QUERN_OPTION_TEXT, "",
+           "Makes random operators draw the same numbers each time; without it, each instance "
+           "differs"),
     Option(Elsewhere::kIgnored, "plugin_path", QUERN_OPTION_PATH, "",
            "Plugins, or folders of them, that come first; separated by colons"),
 };

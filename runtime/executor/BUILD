@@ -54,6 +54,17 @@ cc_library(
 )
 
 cc_library(
+    name = "random_state",
+    srcs = ["random_state.cc"],
+    hdrs = ["random_state.h"],
+    deps = [
+        "//base/ir:graph",
+        "//base/os:process",
+        "//runtime/compiler/lower",
+    ],
+)
+
+cc_library(
     name = "runner",
     srcs = [
         "frame.cc",
@@ -72,6 +83,7 @@ cc_library(
         "scratchpad.h",
     ],
     deps = [
+        ":random_state",
         ":tensor_ref",
         "//base:backend",
         "//base:scratchpad",

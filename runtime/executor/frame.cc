@@ -35,8 +35,12 @@ class Frame::Planner {
   Status Plan(bool pool) {
     const Wiring& wiring = stage_.wiring;
     frame_.sides_.resize(first_local_ + wiring.local_count, kHostSide);
-    for (size_t i = 0; i < stage_.inputs.size(); ++i) {
+    for (size_t i = 0; i < wiring.inputs.size(); ++i) {
       homes_[stage_.inputs[i]][frame_.sides_[wiring.inputs[i]]] = InRegister(wiring.inputs[i]);
+    }
+    frame_.counters_.resize(wiring.draws.size());
+    for (size_t i = 0; i < wiring.draws.size(); ++i) {
+      homes_[stage_.inputs[wiring.inputs.size() + i]][kHostSide] = {Place::kCounter, kHostSide, i};
     }
     for (size_t i = 0; i < stage_.outputs.size(); ++i) {
       destinations_[stage_.outputs[i].value] = wiring.outputs[i];
@@ -191,6 +195,7 @@ Status Frame::Run(std::span<const TensorRef* const> registers, const ScratchRegi
                   Queue& queue, const RunControl& control) {
   const auto locate = [&](const Place& place) -> quern_region {
     if (place.kind == Place::kRegister) return registers[place.index]->region;
+    if (place.kind == Place::kCounter) return {&counters_[place.index], 0};
     if (place.kind == Place::kConstant) {
       return {const_cast<std::byte*>(stage_->outputs[place.index].constant.data()), 0};
     }
@@ -204,6 +209,10 @@ Status Frame::Run(std::span<const TensorRef* const> registers, const ScratchRegi
     return OkStatus();
   };
 
+  if (!counters_.empty()) QUERN_TRY(queue.Drain());  // The device may have yet to copy the last.
+  for (size_t i = 0; i < counters_.size(); ++i) {
+    counters_[i] = control.random->Advance(stage_->wiring.draws[i]);
+  }
   for (size_t i = 0; i < launches_.size(); ++i) {
     Launch& launch = launches_[i];
     const CompiledPartition& partition = stage_->partitions[i];

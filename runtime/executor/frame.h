@@ -17,6 +17,7 @@
 #include "base/error.h"
 #include "runtime/compiler/stage.h"
 #include "runtime/executor/queue.h"
+#include "runtime/executor/random_state.h"
 #include "runtime/executor/tensor_ref.h"
 
 namespace quern {
@@ -29,6 +30,7 @@ constexpr size_t ScratchAlignment(Side side) { return side == kHostSide ? 64 : 4
 
 struct RunControl {
   const int32_t* cancelled = nullptr;
+  RandomState* random = nullptr;
   std::optional<std::chrono::steady_clock::time_point> profile_start;
 };
 
@@ -58,6 +60,7 @@ class Frame {
     enum Kind {
       kRegister,
       kConstant,  // The stage's outputs.
+      kCounter,   // The stage's random draws.
       kScratch,   // The scratchpad's blocks.
       kPiece,     // The planner's pieces, each of which ends up as a kScratch.
     };
@@ -84,6 +87,7 @@ class Frame {
   std::shared_ptr<const Stage> stage_;
   std::vector<Side> sides_;  // By register.
   std::array<std::vector<size_t>, kSideCount> scratch_blocks_;
+  std::vector<uint64_t> counters_;  // By random draw.
   std::vector<Launch> launches_;
   std::vector<Transfer> deliveries_;  // Outputs that are not where they were computed.
 };

@@ -46,6 +46,7 @@ StatusOr<std::shared_ptr<Frame>> FrameCache::Create(const Routine& routine,
   CompileResult result = stages_.Get(queue_.device(), routine, arguments);
   device_failed_ = result.device_failed;
   QUERN_ASSIGN(std::shared_ptr<const Stage> stage, std::move(result.stage));
+  random_.Reserve(stage->wiring.draws);
   return Frame::Create(std::move(stage), std::move(sides), queue_);
 }
 

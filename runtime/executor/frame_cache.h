@@ -16,6 +16,7 @@
 #include "runtime/compiler/stage_cache.h"
 #include "runtime/executor/frame.h"
 #include "runtime/executor/queue.h"
+#include "runtime/executor/random_state.h"
 #include "runtime/executor/tensor_ref.h"
 
 namespace quern {
@@ -23,8 +24,8 @@ namespace quern {
 class FrameCache {
  public:
   // It keeps `limit` frames that were prepared, and as many others.
-  FrameCache(StageCache& stages, Queue& queue, size_t limit)
-      : stages_(stages), queue_(queue), prepared_(limit), others_(limit) {}
+  FrameCache(StageCache& stages, Queue& queue, RandomState& random, size_t limit)
+      : stages_(stages), queue_(queue), random_(random), prepared_(limit), others_(limit) {}
 
   // Deciding inputs are on the host.
   StatusOr<std::shared_ptr<Frame>> Get(const Routine& routine,
@@ -41,6 +42,7 @@ class FrameCache {
 
   StageCache& stages_;
   Queue& queue_;
+  RandomState& random_;
   RecentlyUsed<Frame> prepared_, others_;
   std::vector<int64_t> key_;  // Kept for its memory.
   bool device_failed_ = false;

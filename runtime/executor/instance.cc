@@ -16,11 +16,11 @@ Status OfAnotherDevice(const char* what) {
 
 }  // namespace
 
-Instance::DeviceState::DeviceState(Program& program, std::shared_ptr<const Device> device,
-                                   PluginObject stream)
+Instance::DeviceState::DeviceState(Program& program, RandomState& random,
+                                   std::shared_ptr<const Device> device, PluginObject stream)
     : queue(std::move(device), std::move(stream)),
       own_scratchpad(queue.device()),
-      frames(program.stages(), queue, program.engine().options().Int("plan_limit")),
+      frames(program.stages(), queue, random, program.engine().options().Int("plan_limit")),
       runner(program.main(), frames, queue) {}
 
 StatusOr<std::unique_ptr<Instance>> Instance::Create(std::shared_ptr<Program> program) {
@@ -33,6 +33,7 @@ Instance::Instance(std::shared_ptr<Program> program)
     : program_(std::move(program)),
       profile_(program_->engine().options().Bool("profile")),
       single_kernel_(program_->engine().options().Text("single_kernel")),
+      random_(program_->engine().options().Text("random_seed")),
       bindings_(*program_) {}
 
 Instance::~Instance() {
@@ -43,7 +44,8 @@ Instance::~Instance() {
 Status Instance::AttachToDevice() {
   std::shared_ptr<const Device> device = program_->device();
   QUERN_ASSIGN(PluginObject stream, device->CreateStream());
-  on_device_ = std::make_unique<DeviceState>(*program_, std::move(device), std::move(stream));
+  on_device_ =
+      std::make_unique<DeviceState>(*program_, random_, std::move(device), std::move(stream));
   steps_are_listed_ = false;
   return OkStatus();
 }
@@ -186,7 +188,10 @@ Status Instance::WithMoves(absl::FunctionRef<Status()> attempt) {
 Status Instance::Launch(Purpose purpose) {
   outcome_ = Outcome::kNothing;
   steps_are_listed_ = false;
-  QUERN_TRY(WithMoves([&] { return Attempt(purpose); }));
+  const Status status = WithMoves([&] { return Attempt(purpose); });
+  // A run that has failed keeps its draws, or else the numbers that made it fail would come again.
+  if (purpose == Purpose::kRun && !absl::IsCancelled(status)) random_.Commit();
+  QUERN_TRY(status);
   if (on_device_->runner.lacks_elements()) {
     outcome_ = Outcome::kPartlyPrepared;
     return OkStatus();
@@ -203,8 +208,9 @@ Status Instance::Attempt(Purpose purpose) {
       .scratchpad = shared_scratchpad_ ? shared_scratchpad_.get() : &on_device_->own_scratchpad,
       .scratchpad_is_shared = shared_scratchpad_ != nullptr,
       .callers_scratchpad = callers_scratchpad_ ? &*callers_scratchpad_ : nullptr,
-      .control = {.cancelled = &cancelled_, .profile_start = {}}};
+      .control = {.cancelled = &cancelled_, .random = &random_, .profile_start = {}}};
   if (profile_) request.control.profile_start = std::chrono::steady_clock::now();
+  random_.Rewind();
 
   // After a failure, the device must be done with the caller's memory.
   absl::Cleanup abandon = [&] { queue.Abandon(); };

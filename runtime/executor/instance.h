@@ -14,6 +14,7 @@
 #include "base/error.h"
 #include "runtime/executor/bindings.h"
 #include "runtime/executor/program.h"
+#include "runtime/executor/random_state.h"
 #include "runtime/executor/runner.h"
 #include "runtime/executor/scratchpad.h"
 
@@ -52,7 +53,8 @@ class Instance {
  private:
   // All that belongs to one device, which a program may leave under the target "auto".
   struct DeviceState {
-    DeviceState(Program& program, std::shared_ptr<const Device> device, PluginObject stream);
+    DeviceState(Program& program, RandomState& random, std::shared_ptr<const Device> device,
+                PluginObject stream);
 
     Queue queue;
     Scratchpad own_scratchpad;
@@ -74,6 +76,7 @@ class Instance {
   const std::shared_ptr<Program> program_;
   const bool profile_;
   const std::string_view single_kernel_;
+  RandomState random_;
   std::unique_ptr<DeviceState> on_device_;
   bool device_is_fixed_ = false;  // The caller holds something of the device's.
   Bindings bindings_;

@@ -94,6 +94,17 @@ std::string OptionalGainModel() {
               IfPositive("y", Node("Mul", {"x", "gain"}, {"a"}), Node("Neg", {"x"}, {"b"})));
 }
 
+std::string RandomLoopModel(bool growing) {
+  const std::string draw = Node("RandomUniform", {}, {"drawn"}, IntsAttribute("shape", {1}));
+  const std::string append =
+      Node("Concat", {"before", "drawn"}, {"after"}, IntAttribute("axis", 0));
+  return File(IntInput("trips") + Output("y") +
+              Initializer(Tensor("zero", QUERN_FLOAT32, {1}) + Text(9, Raw(std::vector{0.0F}))) +
+              (growing ? Node("Loop", {"trips", "", "zero"}, {"y"},
+                              Body(draw + append, {"before"}, {"more", "after"}))
+                       : Node("Loop", {"trips", ""}, {"y"}, Body(draw, {}, {"more", "drawn"}))));
+}
+
 std::string FilterModel() {
   return File(PairInput("x") + PairInput("state") + Output("y") + Output("next") +
               Scalar("half", 0.5) + Node("Mul", {"state", "half"}, {"faded"}) +

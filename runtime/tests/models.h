@@ -30,6 +30,10 @@ std::string ScanModel();
 // (x, optional gain of any length, by default {3}) -> y: x * gain, in a branch of an If.
 std::string OptionalGainModel();
 
+// (int64 trips) -> y [trips, 1]: a uniform random number from each trip. With `growing`, each is
+// appended to what the loop carries, so that each trip has other shapes, and y begins with a 0.
+std::string RandomLoopModel(bool growing);
+
 // (x, state) -> (y, next), all of two elements: next = state / 2 + x; y = next, or -next if the
 // sum of x is negative.
 std::string FilterModel();

@@ -97,6 +97,17 @@ TEST(RealTime, RunsALoopOfNoMoreTripsThanWerePrepared) {
   EXPECT_FAILS(QUERN_FAILED_PRECONDITION, "prepare the instance", instance.RunRealtime());
 }
 
+TEST(RealTime, DrawsRandomNumbers) {
+  Instance instance(Program(Engine(), Load(RandomLoopModel(false))));
+  const int64_t trips = 4;
+  instance.SetInput("trips", {QUERN_INT64, {}, &trips});
+  instance.Prepare();
+  EXPECT_TRUE(IsRealTime([&] { instance.RunRealtime(); }));
+  const Floats first = FloatsOf(instance.Output());
+  EXPECT_TRUE(IsRealTime([&] { instance.RunRealtime(); }));
+  EXPECT_NE(FloatsOf(instance.Output()), first);
+}
+
 // One of Silero's voice detectors, listening to a hum whose pitch is its own.
 class Listener {
  public:

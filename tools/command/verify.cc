@@ -14,10 +14,19 @@
 namespace quern::tools {
 namespace {
 
+// The target and the reference must draw the same random numbers.
+Request Seeded(Request request) {
+  std::string& seed = request.engine_options["random_seed"];
+  if (seed.empty()) seed = std::to_string(request.seed);
+  return request;
+}
+
 class Verifier {
  public:
   explicit Verifier(const Request& request)
-      : request_(request), session_(request, Missing::kMakeUp), reference_(ReferenceOptions()) {}
+      : request_(Seeded(request)),
+        session_(request_, Missing::kMakeUp),
+        reference_(ReferenceOptions()) {}
 
   void Verify() {
     session_.instance.Run();
@@ -46,8 +55,9 @@ class Verifier {
  private:
   Options ReferenceOptions() const {
     Options options = {{"target", "reference"}};
-    const auto limit = request_.engine_options.find("memory_limit");
-    if (limit != request_.engine_options.end()) options.Set(limit->first, limit->second);
+    for (const auto& [name, value] : request_.engine_options) {
+      if (name == "memory_limit" || name == "random_seed") options.Set(name, value);
+    }
     return options;
   }
 
@@ -109,7 +119,7 @@ class Verifier {
     return "No layer differs once its result is kept; try --no-memory-pool.";
   }
 
-  const Request& request_;
+  const Request request_;
   Session session_;
   Engine reference_;
 };

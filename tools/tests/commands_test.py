@@ -208,6 +208,15 @@ def test_verify_names_the_first_layer_that_differs():
     assert 'first layer that differs is "conv"' in text
 
 
+def test_random_operators_differ_between_processes_unless_seeded():
+    noise = helper.make_node("RandomNormalLike", ["x"], ["y"])
+    make_model([noise], [port("x", [8])], [port("y", [8])])
+    np.save("x.npy", np.zeros(8, np.float32))
+    assert (output("-ix.npy") != output("-ix.npy")).any()
+    assert (output("-ix.npy", "--random-seed=0") == output("-ix.npy", "--random-seed=0")).all()
+    assert "matches the reference" in quern("verify", "model.onnx").stdout
+
+
 def test_tune_records_what_later_runs_use():
     network()
     assert "Nothing to tune on cpu" in quern("tune", "model.onnx").stdout

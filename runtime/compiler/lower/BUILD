@@ -79,7 +79,10 @@ cc_library(
         "lazy_constant.cc",
         "lazy_constant.h",
     ],
-    hdrs = ["emitter.h"],
+    hdrs = [
+        "emitter.h",
+        "random_draw.h",
+    ],
     deps = [
         "//api:plugin",
         "//base/ir:constant",

@@ -92,6 +92,8 @@ StatusOr<std::vector<ValueId>> Builder::Emit(std::string_view op,
 
 const Graph& Builder::graph() const { return emitter_->graph(); }
 
+const std::vector<RandomDraw>& Builder::draws() const { return emitter_->draws(); }
+
 Graph Builder::Finish(std::vector<ValueId> outputs) && {
   Graph graph = std::move(emitter_->graph());
   graph.outputs = std::move(outputs);

@@ -17,6 +17,7 @@
 #include "base/ir/graph.h"
 #include "runtime/compiler/composites/negotiation.h"
 #include "runtime/compiler/lower/operators.h"
+#include "runtime/compiler/lower/random_draw.h"
 
 namespace quern {
 
@@ -50,6 +51,9 @@ class Builder {
 
   // All that has been added so far.
   const Graph& graph() const;
+
+  // Each random operator has added an input to the graph, after those that were there.
+  const std::vector<RandomDraw>& draws() const;
 
   // Drops the nodes and constants that `outputs` do not need. Values keep their ids. An output may
   // be listed twice, or be an input or a constant.

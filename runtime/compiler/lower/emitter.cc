@@ -90,7 +90,6 @@ Constants Emitter::Fold(const Signature& node, Kernel& kernel, const Tensors& in
     read += static_cast<double>(input.count());
     if (constants.back()->resident() == nullptr) fetched += static_cast<double>(input.count());
   }
-  if (node.op == kRunCounterOp) return {};
   if (node.op == QUERN_OP_RESHAPE) return {constants[0]};
 
   constexpr double kSmall = 4096;
@@ -144,9 +143,13 @@ Tensor Emitter::Narrow(Tensor x, Type type) {
   return WithTwin(AddKernel(QUERN_OP_CAST, {x}, {{"to", static_cast<int64_t>(type)}})[0], x);
 }
 
-uint64_t Emitter::NewSeed() {
-  const std::string description = absl::StrCat(source_, " ", seeds_++);
-  return HashedConstantId(std::as_bytes(std::span(description)));
+// Nodes of one name share a generator, and so take different numbers from it.
+Tensor Emitter::AddCounter(std::optional<uint64_t> start, int64_t count) {
+  const std::string description = absl::StrCat(start.value_or(0), " ", source_);
+  draws_.push_back({HashedConstantId(std::as_bytes(std::span(description))), start, count});
+  const Tensor counter = AddValue({source_, {Type::kInt64, {}}, nullptr});
+  graph_.inputs.push_back(counter.id());
+  return counter;
 }
 
 }  // namespace quern::ops

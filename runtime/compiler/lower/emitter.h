@@ -6,12 +6,14 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "base/ir/graph.h"
+#include "runtime/compiler/lower/random_draw.h"
 #include "runtime/reference/kernels/kernel.h"
 
 namespace quern::ops {
@@ -93,8 +95,9 @@ class Emitter {
   // Names the nodes that follow.
   void BeginSource(std::string_view name) { source_ = name; }
 
-  // Differs from call to call, and between the model's nodes.
-  uint64_t NewSeed();
+  // An input, for the counter of `count` random numbers that the current source draws.
+  Tensor AddCounter(std::optional<uint64_t> start, int64_t count);
+  const std::vector<RandomDraw>& draws() const { return draws_; }
 
   Graph& graph() { return graph_; }
 
@@ -116,7 +119,7 @@ class Emitter {
   Graph graph_;
   std::deque<Facts> facts_;
   std::string source_;
-  uint64_t seeds_ = 0;
+  std::vector<RandomDraw> draws_;
   double folding_budget_ = 1 << 30;  // In multiplications, for the large folds done at once.
 };
 

@@ -37,7 +37,7 @@ std::vector<std::string_view> ListOperators() {
 }
 
 bool IsPureKernel(std::string_view op) {
-  return op != ops::kRunCounterOp && (ops::FindKernel(op) != nullptr || IsComposite(op));
+  return (ops::FindKernel(op) != nullptr || IsComposite(op));
 }
 
 bool IsDecidingInput(std::string_view op, size_t index) {

@@ -65,9 +65,6 @@ struct Kernel {
   int64_t work_per_element = 1;  // Roughly, in multiplications.
 };
 
-// The one kernel that has state.
-inline constexpr std::string_view kRunCounterOp = "RunCounter";
-
 struct KernelEntry {
   std::string_view op;
   Kernel (*prepare)(const Signature& node);

@@ -1,10 +1,8 @@
 // Operators that no formula on the canonical ones can express.
 
 #include <algorithm>
-#include <atomic>
 #include <cmath>
 #include <cstdlib>
-#include <memory>
 #include <numeric>
 
 #include "quern/ops.h"
@@ -242,15 +240,6 @@ Kernel Det(const Signature& node) {
   return {{output}, run, n * n * sizeof(double), Product({{n, n, n}})};
 }
 
-// () -> `start` on the first run, and `step` more on each one after it.
-Kernel RunCounter(const Signature& node) {
-  return {{CountType()},
-          [next = std::make_shared<std::atomic<int64_t>>(node.attributes.Int("start")),
-           step = node.attributes.Int("step")](const Buffers& io) {
-            *io.out<int64_t>() = next->fetch_add(step, std::memory_order_relaxed);
-          }};
-}
-
 float Uniform(uint64_t counter) {
   uint64_t z = counter * 0x9e3779b97f4a7c15;
   z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
@@ -275,7 +264,6 @@ constexpr KernelEntry kKernels[] = {
     {"DistinctRows", DistinctRows},
     {"PoolRegions", PoolRegions},
     {"Det", Det},
-    {kRunCounterOp, RunCounter},
     {QUERN_OP_NOISE, Noise},
 };
 

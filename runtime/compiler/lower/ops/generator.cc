@@ -42,15 +42,14 @@ Results EyeLike(const Call& c) {
   return Cast(Equal(diagonal, c.Int("k")), TypeOf(c, c[0].element()));
 }
 
-// A list of float32 in (0, 1). Each run continues the sequence that the node's seed begins.
+// A list of float32 in (0, 1).
 Tensor UniformNoise(const Call& c, int64_t count) {
-  const float given = c.Float("seed", static_cast<float>(c.Int("seed")));
-  const auto seed_bits = std::bit_cast<std::array<std::byte, 4>>(given);
-  const uint64_t seed =
-      c.attributes.Has("seed") ? HashedConstantId(seed_bits) : c.emitter.NewSeed();
-  const Attributes counting = {{"start", static_cast<int64_t>(seed)}, {"step", count}};
-  return Primitive(QUERN_OP_NOISE, c.emitter.AddKernel(kRunCounterOp, {}, counting),
-                   {{"shape", Shape{count}}});
+  std::optional<uint64_t> start;
+  if (c.attributes.Has("seed")) {
+    const float seed = c.Float("seed", static_cast<float>(c.Int("seed")));
+    start = HashedConstantId(std::bit_cast<std::array<std::byte, 4>>(seed));
+  }
+  return Primitive(QUERN_OP_NOISE, {c.emitter.AddCounter(start, count)}, {{"shape", Shape{count}}});
 }
 
 // By the Box-Muller transform. A relaxed logarithm may be positive just below 1, hence the Abs.
