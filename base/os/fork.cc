@@ -28,6 +28,13 @@ void ForkAwareMutex::lock() {
   mutex_.lock();
 }
 
+bool ForkAwareMutex::try_lock_for(std::chrono::milliseconds time) {
+  if (!AddUser()) throw std::system_error(std::make_error_code(std::errc::owner_dead));
+  if (mutex_.try_lock_for(time)) return true;
+  --users_;
+  return false;
+}
+
 bool ForkAwareMutex::try_lock() {
   if (!AddUser()) return false;
   if (mutex_.try_lock()) return true;

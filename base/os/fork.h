@@ -10,6 +10,7 @@
 #define QUERN_BASE_OS_FORK_H_
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <mutex>
 
@@ -37,15 +38,17 @@ class ForkAwareMutex {
   // Whether it was in use when this process was forked. What it guards may then be half changed.
   bool abandoned() const;
 
-  // If it is abandoned, throws the std::system_error owner_dead, which Guard reports.
+  // If it is abandoned, these throw the std::system_error owner_dead, which Guard reports.
   void lock();
+  bool try_lock_for(std::chrono::milliseconds time);
+
   bool try_lock();
   void unlock();
 
  private:
   bool AddUser();
 
-  std::mutex mutex_;
+  std::timed_mutex mutex_;
   // The low half counts the threads that hold it or wait for it; the high half is their ForkCount.
   std::atomic<uint64_t> users_ = 0;
 };

@@ -54,13 +54,13 @@ class CpuExecution : public Execution {
     const FloatMode mode;
     const double start = times_.empty() ? 0 : Microseconds();
     for (size_t index = 0; index < plan_.steps.size(); ++index) {
-      if (IsCancelled(args)) return Error(QUERN_CANCELLED, "the run was cancelled");
       const PlannedStep& planned = plan_.steps[index];
       if (planned.skipped) continue;
       context_.BeginStep(HostAddress(grantor.Get(planned.workspace)),
-                         planned.requirements.workspace, (args.flags & QUERN_RUN_INLINE) != 0);
+                         planned.requirements.workspace, args);
       if (!times_.empty()) times_[index].start_us = Microseconds() - start;
       QUERN_TRY(planned.step->Run(context_));
+      if (IsCancelled(args)) return Error(QUERN_CANCELLED, "the run was cancelled");
       if (!times_.empty())
         times_[index].duration_us = Microseconds() - start - times_[index].start_us;
     }

@@ -212,7 +212,7 @@ quern_error* quern_instance_get_state(quern_instance* instance, const char* inpu
 }
 
 quern_error* quern_instance_scratchpad_size(quern_instance* instance, size_t* out_size) {
-  return Use(instance, [&](Instance& self) {
+  return UseToRun(instance, [&](Instance& self) {
     QUERN_REQUIRE(out_size);
     QUERN_ASSIGN(*out_size, self.ScratchpadSize());
     return OkStatus();

@@ -45,6 +45,7 @@ cc_library(
         ":specialise",
         "//base/ir:graph_abi",
         "//base/ir:window",
+        "//runtime:cancellation",
         "//runtime/engine:device",
     ],
 )

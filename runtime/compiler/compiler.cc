@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "runtime/cancellation.h"
 #include "runtime/compiler/passes/passes.h"
 #include "runtime/compiler/specialise.h"
 
@@ -18,6 +19,8 @@ CompileResult Compiler::Compile(const std::shared_ptr<const Device>& device, con
   if (!graph.ok()) return {graph.status()};
   auto stage = CompileStage(*std::move(graph), IsOracle() ? reference_ : device,
                             [&] { return FallbacksOf(*device); });
+  // A plugin may have reported it as another failure, or have made do with a worse plan.
+  if (Status status = CheckCancelled(); !status.ok()) return {status};
   const bool device_failed = !stage.ok() && !absl::IsCancelled(stage.status());
   return {std::move(stage), device_failed};
 }

@@ -22,7 +22,7 @@ struct CompileResult {
   bool device_failed = false;  // The failure is the device's own, which another might not have.
 };
 
-// Safe to use from several threads at once.
+// Safe to use from several threads at once. It heeds the calling thread's CancellationScope.
 class Compiler {
  public:
   static StatusOr<Compiler> Create(std::shared_ptr<Engine> engine, CustomOperators custom);

@@ -8,6 +8,7 @@
 
 #include "base/ir/graph_abi.h"
 #include "quern/ops.h"
+#include "runtime/cancellation.h"
 
 namespace quern {
 namespace {
@@ -71,6 +72,7 @@ Status Partitioner::Assign(const std::shared_ptr<const Device>& target,
   const ExportedGraph exported(graph_);
   devices_ = {target};
   for (size_t rank = 0;; ++rank) {
+    QUERN_TRY(CheckCancelled());
     QUERN_ASSIGN(decline_reasons_.emplace_back(), Review(*devices_[rank], exported));
     std::vector<int> declined;
     for (size_t node = 0; node < owners_.size(); ++node) {
@@ -192,6 +194,7 @@ StatusOr<std::vector<Partition>> PartitionGraph(const Graph& graph,
   if (graph.nodes.empty()) return std::vector<Partition>();
   Partitioner partitioner(graph);
   QUERN_TRY(partitioner.Assign(target, fallbacks));
+  QUERN_TRY(CheckCancelled());
   return partitioner.Cut();
 }
 

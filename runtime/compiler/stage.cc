@@ -4,6 +4,7 @@
 
 #include "base/ir/graph_abi.h"
 #include "quern/ops.h"
+#include "runtime/cancellation.h"
 
 namespace quern {
 namespace {
@@ -64,6 +65,7 @@ StatusOr<std::shared_ptr<const Stage>> CompileStage(Specialised specialised,
 
   QUERN_ASSIGN(const std::vector<Partition> parts, PartitionGraph(graph, target, fallbacks));
   for (const Partition& part : parts) {
+    QUERN_TRY(CheckCancelled());
     QUERN_TRY(target->host().Progress("compiling", stage->partitions.size(), parts.size()));
     QUERN_ASSIGN(CompiledPartition partition, Compile(part));
     stage->partitions.push_back(std::move(partition));

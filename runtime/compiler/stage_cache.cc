@@ -2,23 +2,30 @@
 
 #include <cstring>
 
+#include "runtime/cancellation.h"
+
 namespace quern {
 
 CompileResult StageCache::Get(const std::shared_ptr<const Device>& device, const Routine& routine,
-                              std::span<const Argument> inputs) {
+                              std::span<const Argument> inputs, const int32_t* cancelled) {
   std::vector<int64_t> key = {reinterpret_cast<intptr_t>(device.get()), routine.serial};
   for (const Argument& input : inputs) AppendToKey(input, input.elements, key);
 
   // What is evicted lives until the new stage is compiled, which finds its packed weights.
   std::shared_ptr<Slot> slot, evicted;
   {
-    const std::lock_guard lock(mutex_);
+    const os::BriefLock lock(mutex_);
     slot = slots_.Find(key);
-    if (slot == nullptr) slots_.Insert(key, slot = std::make_shared<Slot>());
+    // The child of a fork lacks the thread that was compiling, and starts again.
+    if (slot == nullptr || slot->mutex.abandoned()) {
+      slots_.Insert(key, slot = std::make_shared<Slot>());
+    }
     evicted = slots_.Evict();
   }
-  const std::lock_guard lock(slot->mutex);
+  std::unique_lock lock(slot->mutex, std::defer_lock);
+  if (Status status = LockUnlessCancelled(lock, cancelled); !status.ok()) return {status};
   if (slot->stage != nullptr) return {slot->stage};
+  const CancellationScope scope(cancelled);
   CompileResult result = compiler_.Compile(device, routine, inputs);
   if (result.stage.ok()) slot->stage = *result.stage;
   return result;

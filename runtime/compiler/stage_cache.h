@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/os/fork.h"
 #include "runtime/compiler/compiler.h"
 #include "runtime/compiler/recently_used.h"
 
@@ -22,13 +23,13 @@ class StageCache {
   StageCache(Compiler compiler, size_t limit) : compiler_(std::move(compiler)), slots_(limit) {}
 
   // Compiles a stage that it lacks, which holds up only those who want the same one. A failure is
-  // not kept.
+  // not kept, so after a cancellation the next of them compiles. `cancelled` may be null.
   CompileResult Get(const std::shared_ptr<const Device>& device, const Routine& routine,
-                    std::span<const Argument> inputs);
+                    std::span<const Argument> inputs, const int32_t* cancelled);
 
  private:
   struct Slot {
-    std::mutex mutex;  // Held while the stage is compiled.
+    os::ForkAwareMutex mutex;  // Held while the stage is compiled.
     std::shared_ptr<const Stage> stage;
   };
 

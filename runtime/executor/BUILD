@@ -87,6 +87,7 @@ cc_library(
         ":tensor_ref",
         "//base:backend",
         "//base:scratchpad",
+        "//runtime:cancellation",
         "//runtime/compiler:stage_cache",
         "@com_google_absl//absl/cleanup",
     ],

@@ -43,7 +43,7 @@ StatusOr<std::shared_ptr<Frame>> FrameCache::Create(const Routine& routine,
   }
   for (const Result* output : outputs) sides.push_back(output->side);
 
-  CompileResult result = stages_.Get(queue_.device(), routine, arguments);
+  CompileResult result = stages_.Get(queue_.device(), routine, arguments, cancelled_);
   device_failed_ = result.device_failed;
   QUERN_ASSIGN(std::shared_ptr<const Stage> stage, std::move(result.stage));
   random_.Reserve(stage->wiring.draws);

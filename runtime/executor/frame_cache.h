@@ -24,8 +24,14 @@ namespace quern {
 class FrameCache {
  public:
   // It keeps `limit` frames that were prepared, and as many others.
-  FrameCache(StageCache& stages, Queue& queue, RandomState& random, size_t limit)
-      : stages_(stages), queue_(queue), random_(random), prepared_(limit), others_(limit) {}
+  FrameCache(StageCache& stages, Queue& queue, RandomState& random, const int32_t* cancelled,
+             size_t limit)
+      : stages_(stages),
+        queue_(queue),
+        random_(random),
+        cancelled_(cancelled),
+        prepared_(limit),
+        others_(limit) {}
 
   // Deciding inputs are on the host.
   StatusOr<std::shared_ptr<Frame>> Get(const Routine& routine,
@@ -43,6 +49,7 @@ class FrameCache {
   StageCache& stages_;
   Queue& queue_;
   RandomState& random_;
+  const int32_t* const cancelled_;  // The instance's flag.
   RecentlyUsed<Frame> prepared_, others_;
   std::vector<int64_t> key_;  // Kept for its memory.
   bool device_failed_ = false;

@@ -16,12 +16,13 @@ Status OfAnotherDevice(const char* what) {
 
 }  // namespace
 
-Instance::DeviceState::DeviceState(Program& program, RandomState& random,
-                                   std::shared_ptr<const Device> device, PluginObject stream)
+Instance::DeviceState::DeviceState(Instance& instance, std::shared_ptr<const Device> device,
+                                   PluginObject stream)
     : queue(std::move(device), std::move(stream)),
       own_scratchpad(queue.device()),
-      frames(program.stages(), queue, random, program.engine().options().Int("plan_limit")),
-      runner(program.main(), frames, queue) {}
+      frames(instance.program_->stages(), queue, instance.random_, &instance.cancelled_,
+             instance.program_->engine().options().Int("plan_limit")),
+      runner(instance.program_->main(), frames, queue) {}
 
 StatusOr<std::unique_ptr<Instance>> Instance::Create(std::shared_ptr<Program> program) {
   auto instance = std::make_unique<Instance>(std::move(program));
@@ -44,8 +45,7 @@ Instance::~Instance() {
 Status Instance::AttachToDevice() {
   std::shared_ptr<const Device> device = program_->device();
   QUERN_ASSIGN(PluginObject stream, device->CreateStream());
-  on_device_ =
-      std::make_unique<DeviceState>(*program_, random_, std::move(device), std::move(stream));
+  on_device_ = std::make_unique<DeviceState>(*this, std::move(device), std::move(stream));
   steps_are_listed_ = false;
   return OkStatus();
 }

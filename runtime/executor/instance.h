@@ -53,8 +53,7 @@ class Instance {
  private:
   // All that belongs to one device, which a program may leave under the target "auto".
   struct DeviceState {
-    DeviceState(Program& program, RandomState& random, std::shared_ptr<const Device> device,
-                PluginObject stream);
+    DeviceState(Instance& instance, std::shared_ptr<const Device> device, PluginObject stream);
 
     Queue queue;
     Scratchpad own_scratchpad;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/ir/dead_nodes.h"
+#include "base/os/fork.h"
 
 namespace quern {
 namespace {
@@ -122,20 +123,20 @@ Status Program::CompileAhead() {
   }
   while (true) {
     const std::shared_ptr<const Device> tried = device();
-    const CompileResult result = stages_.Get(tried, *main_, inputs);
+    const CompileResult result = stages_.Get(tried, *main_, inputs, nullptr);
     if (!result.device_failed) return result.stage.status();
     QUERN_TRY(MoveOn(*tried, result.stage.status()));
   }
 }
 
 std::shared_ptr<const Device> Program::device() const {
-  const std::lock_guard lock(mutex_);
+  const os::BriefLock lock(mutex_);
   return device_;
 }
 
 Status Program::MoveOn(const Device& failed, const Status& failure) {
   QUERN_ASSIGN(std::shared_ptr<const Device> next, engine_->MoveOn(failed, failure));
-  const std::lock_guard lock(mutex_);
+  const os::BriefLock lock(mutex_);
   if (device_.get() == &failed) device_ = std::move(next);
   return OkStatus();
 }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "runtime/cancellation.h"
 
 namespace quern {
 namespace {
@@ -127,7 +128,7 @@ Status Runner::RunInTurn(Frame& frame, const Level& level, bool compute) {
   if (!turn && queue_.real_time()) {
     return Error(QUERN_UNAVAILABLE, "a real-time run cannot wait for its shared scratchpad");
   }
-  if (!turn) turn.lock();
+  if (!turn) QUERN_TRY(LockUnlessCancelled(turn, request_->control.cancelled));
   const absl::Cleanup abandon = [&] { queue_.Abandon(); };
   QUERN_TRY(run());
   return queue_.Drain();
@@ -150,7 +151,7 @@ Status Runner::MakeCall(const Call& call, Level& level, size_t depth, bool compu
   }
   const auto body = [&](std::span<const TensorRef* const> inputs, std::span<Result* const> outputs,
                         bool wanted) {
-    if (__atomic_load_n(request_->control.cancelled, __ATOMIC_RELAXED) != 0) {
+    if (IsSet(request_->control.cancelled)) {
       return Error(QUERN_CANCELLED, "the run was cancelled");
     }
     QUERN_TRY(Enter(*call.routine, inputs, outputs, depth, wanted));

@@ -20,6 +20,7 @@ cc_library(
         "//base/ir:graph",
         "//base/ir:tensor",
         "//base/ir:window",
+        "//runtime:cancellation",
         "@com_google_absl//absl/functional:function_ref",
     ],
 )

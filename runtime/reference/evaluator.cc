@@ -139,7 +139,8 @@ class ReferenceExecution : public Execution {
       const double begin = Now();
       void** end = pointers_.data();
       for (const Place place : step.places) *end++ = plan_.Find(place, args);
-      const ops::Buffers io = {pointers_.data(), end - 1 - step.kernel.outputs.size(), end[-1]};
+      const ops::Buffers io = {pointers_.data(), end - 1 - step.kernel.outputs.size(), end[-1],
+                               args.cancelled};
       QUERN_TRY(InContext(ops::CatchRefusal([&] { step.kernel.run(io); }), step.text));
       times_[index] = {begin - start, Now() - begin};
     }

@@ -67,7 +67,11 @@ cc_test(
 
 cc_test(
     name = "threads_test",
-    srcs = ["threads_test.cc"],
+    srcs = [
+        "cancellation_test.cc",
+        "gate.h",
+        "threads_test.cc",
+    ],
     env = PLUGINS,
     tags = ["tsan"],
     deps = [":harness"],

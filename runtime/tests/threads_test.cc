@@ -6,6 +6,7 @@
 #include <optional>
 #include <thread>
 
+#include "runtime/tests/gate.h"
 #include "runtime/tests/harness.h"
 #include "runtime/tests/models.h"
 
@@ -17,24 +18,6 @@ void OnThreads(int count, const std::function<void(int)>& body) {
   threads.reserve(count);
   for (int index = 0; index < count; ++index) threads.emplace_back(body, index);
 }
-
-// Stops the first thread that comes, until it is opened.
-class Gate {
- public:
-  void Pass() {
-    if (reached_.exchange(true)) return;
-    reached_.notify_all();
-    open_.wait(false);
-  }
-  void AwaitArrival() const { reached_.wait(false); }
-  void Open() {
-    open_ = true;
-    open_.notify_all();
-  }
-
- private:
-  std::atomic<bool> reached_ = false, open_ = false;
-};
 
 // (x) -> x, through an operator that passes the gate.
 Graph GatedGraph(Gate& gate) {

@@ -11,6 +11,7 @@ cc_library(
         "step.h",
     ],
     deps = [
+        "//base:backend",
         "//base:error",
         "//base:host",
         "//base/ir:graph",

@@ -7,17 +7,19 @@ namespace quern::cpu_jit {
 RunContext::RunContext(Host host, size_t value_count)
     : host_(host), addresses_(value_count + 1), cursors_(host.threads()) {}
 
-void RunContext::BeginStep(std::byte* workspace, const Workspace& sizes, bool on_this_thread) {
+void RunContext::BeginStep(std::byte* workspace, const Workspace& sizes,
+                           const quern_run_args& args) {
   Bind(Ref::kWorkspace, workspace);
   sizes_ = sizes;
-  on_this_thread_ = on_this_thread;
+  args_ = &args;
 }
 
 void RunContext::Parallel(int64_t count, Task task) {
   std::byte* workspaces = At({.offset = sizes_.shared});
-  const int64_t threads = on_this_thread_ ? 1 : std::min<int64_t>(count, std::ssize(cursors_));
+  const bool on_this_thread = (args_->flags & QUERN_RUN_INLINE) != 0;
+  const int64_t threads = on_this_thread ? 1 : std::min<int64_t>(count, std::ssize(cursors_));
   if (threads <= 1) {
-    for (int64_t index = 0; index < count; ++index) task(index, workspaces);
+    for (int64_t index = 0; index < count && !cancelled(); ++index) task(index, workspaces);
     return;
   }
 
@@ -32,7 +34,7 @@ void RunContext::Parallel(int64_t count, Task task) {
       const int64_t owner = (thread + turn) % threads;
       const int64_t end = start_of(owner + 1);
       std::atomic<int64_t>& next = cursors_[owner].next;
-      while (next.load(std::memory_order_relaxed) < end) {
+      while (next.load(std::memory_order_relaxed) < end && !cancelled()) {
         const int64_t index = next.fetch_add(1, std::memory_order_relaxed);
         if (index < end) task(index, workspace);
       }

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "base/backend.h"
 #include "base/error.h"
 #include "base/host.h"
 #include "base/ir/graph.h"
@@ -39,13 +40,17 @@ class RunContext {
   RunContext(Host host, size_t value_count);
 
   void Bind(ValueId value, std::byte* address) { addresses_[value + 1] = address; }
-  void BeginStep(std::byte* workspace, const Workspace& sizes, bool on_this_thread);
+  void BeginStep(std::byte* workspace, const Workspace& sizes, const quern_run_args& args);
 
   template <typename T = std::byte>
   T* At(const Ref& ref) const {
     std::byte* start = ref.constant != nullptr ? ref.constant : addresses_[ref.value + 1];
     return reinterpret_cast<T*>(start + ref.offset);
   }
+
+  // Once this holds, no more tasks begin, and the step's results are not used. A long task polls
+  // it.
+  bool cancelled() const { return IsCancelled(*args_); }
 
   // Each thread takes a range of the tasks in order, which keeps it on the part of an image that
   // its cache holds from the layer before, and then steals tasks from the others' ranges.
@@ -65,7 +70,7 @@ class RunContext {
   std::vector<std::byte*> addresses_;
   std::vector<Cursor> cursors_;  // By thread.
   Workspace sizes_;
-  bool on_this_thread_ = false;
+  const quern_run_args* args_ = nullptr;
 };
 
 class Step {

@@ -87,6 +87,7 @@ cc_library(
         "//api:plugin",
         "//base/ir:constant",
         "//base/ir:graph",
+        "//runtime:cancellation",
         "//runtime/reference:kernels",
         "@com_google_absl//absl/strings",
     ],

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "quern/ops.h"
+#include "runtime/cancellation.h"
 #include "runtime/compiler/lower/lazy_constant.h"
 
 namespace quern::ops {
@@ -46,6 +47,7 @@ void Emitter::Check(const TensorType& type) const {
 }
 
 Tensor Emitter::AddValue(Value value) {
+  RequireOk(CheckCancelled());
   Check(value.type);
   Require(value.constant == nullptr || value.constant->size() == value.type.bytes(),
           "the constant \"", value.name, "\" does not have the size of ", value.type);

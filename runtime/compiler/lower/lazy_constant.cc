@@ -5,6 +5,8 @@
 #include <string>
 #include <utility>
 
+#include "runtime/cancellation.h"
+
 namespace quern::ops {
 namespace {
 
@@ -32,7 +34,8 @@ void Run(const Kernel& kernel, const Constants& inputs, void* const* outputs, in
     RequireOk(inputs[i]->Read(copy));
     pointers[i] = copy;
   }
-  kernel.run({pointers.data(), outputs, allocate(kernel.workspace_bytes)});
+  kernel.run(
+      {pointers.data(), outputs, allocate(kernel.workspace_bytes), CancellationScope::Flag()});
 }
 
 class LazyConstant : public Constant {

@@ -5,7 +5,9 @@
 
 #include "base/ir/dead_nodes.h"
 #include "quern/ops.h"
+#include "runtime/cancellation.h"
 #include "runtime/compiler/lower/builder.h"
+#include "runtime/reference/refusal.h"
 
 namespace quern::passes {
 namespace {
@@ -106,6 +108,7 @@ std::optional<float> Editor::Scalar(ValueId id) const {
 }
 
 ValueId Editor::AddValue(Value value) {
+  ops::RequireOk(CheckCancelled());
   added_values_.push_back(std::move(value));
   replacements_.push_back(kNoValue);
   return static_cast<ValueId>(replacements_.size() - 1);

@@ -40,7 +40,7 @@ class Editor {
   // The element of a float32 constant that has only one.
   std::optional<float> Scalar(ValueId id) const;
 
-  // ---- Changes
+  // ---- Changes. Adding a value throws a refusal once the compilation is cancelled.
 
   // Nodes that are added from now on take this one's name, and run about when it did.
   void StandIn(const Node& node) { origin_ = &node; }

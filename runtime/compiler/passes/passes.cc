@@ -4,9 +4,11 @@
 #include <utility>
 
 #include "quern/ops.h"
+#include "runtime/cancellation.h"
 #include "runtime/compiler/passes/families.h"
 #include "runtime/compiler/passes/rewrites.h"
 #include "runtime/compiler/passes/views.h"
+#include "runtime/reference/refusal.h"
 
 namespace quern {
 namespace {
@@ -17,7 +19,8 @@ StatusOr<Graph> Run(const Graph& graph, std::initializer_list<void (*)(Editor&)>
                     const TakesComposite& takes = {}) {
   Editor editor(graph, takes);
   for (const auto pass : passes) {
-    pass(editor);
+    QUERN_TRY(ops::CatchRefusal([&] { pass(editor); }));
+    QUERN_TRY(CheckCancelled());
     QUERN_TRY(editor.Commit());
   }
   return std::move(editor).Release();

@@ -39,15 +39,46 @@ struct Lines {
   template <typename T>
   std::span<T> Read(const Buffers& io, int64_t line) const {
     const std::span<T> values(io.work<T>(), split.extent);
-    Load<T>(x.element, io.in(0), At(line, split.extent), values);
+    ForEachPart(io, line, [&](Line part, size_t begin, size_t count) {
+      Load<T>(x.element, io.in(0), part, values.subspan(begin, count));
+    });
     return values;
   }
+
+  template <typename T>
+  void Write(const Buffers& io, int64_t line, std::span<const T> values) const {
+    ForEachPart(io, line, [&](Line part, size_t begin, size_t count) {
+      Store<T>(values.subspan(begin, count), x.element, io.out(), part);
+    });
+  }
+
+  // Cuts a line into parts of at most a few milliseconds, and polls between them.
+  template <typename Visit>
+  void ForEachPart(const Buffers& io, int64_t line, Visit visit) const {
+    constexpr int64_t kPart = 1 << 16;
+    const Line whole = At(line, split.extent);
+    for (int64_t begin = 0; begin < split.extent; begin += kPart) {
+      io.Poll();
+      visit(Line{whole.start + begin * whole.step, whole.step}, begin,
+            std::min(kPart, split.extent - begin));
+    }
+  }
+
   size_t bytes() const { return split.extent * sizeof(double); }
 
   TensorType x;
   Shape reduced;
   AxisSplit split;
 };
+
+// Visits the elements of a line in order, and polls, as one line may be a whole tensor.
+template <typename T, typename Visit>
+void ForEach(const Buffers& io, std::span<T> line, Visit visit) {
+  for (T& x : line) {
+    io.Poll();
+    visit(x);
+  }
+}
 
 // `transform` changes a line in place.
 template <typename T, typename Transform>
@@ -56,19 +87,20 @@ Kernel MapLines(const Lines& lines, Transform transform) {
           [lines, transform](const Buffers& io) {
             for (int64_t line = 0; line < lines.count(); ++line) {
               const std::span<T> values = lines.Read<T>(io, line);
-              transform(values);
-              Store<T>(values, lines.x.element, io.out(), lines.At(line, lines.split.extent));
+              transform(io, values);
+              lines.Write<T>(io, line, values);
             }
           },
           lines.bytes()};
 }
 
 template <typename T, typename Result>
-Kernel ReduceLines(const Lines& lines, Type type, std::function<Result(std::span<T>)> reduce) {
+Kernel ReduceLines(const Lines& lines, Type type,
+                   std::function<Result(const Buffers&, std::span<T>)> reduce) {
   return {{{type, lines.reduced}},
           [lines, type, reduce = std::move(reduce)](const Buffers& io) {
             for (int64_t line = 0; line < lines.count(); ++line) {
-              StoreOne(reduce(lines.Read<T>(io, line)), type, io.out(), line);
+              StoreOne(reduce(io, lines.Read<T>(io, line)), type, io.out(), line);
             }
           },
           lines.bytes()};
@@ -109,8 +141,10 @@ Kernel Reduce(const Signature& node) {
     const bool divides =
         node.op == QUERN_OP_REDUCE_MEAN && (IsFloat(type) || lines.split.extent > 0);
     const T divisor = divides ? lines.split.extent : 1;
-    return ReduceLines<T, T>(lines, type, [fold, divisor](std::span<T> x) {
-      return std::accumulate(x.begin(), x.end(), fold.first, fold.second) / divisor;
+    return ReduceLines<T, T>(lines, type, [fold, divisor](const Buffers& io, std::span<T> line) {
+      T total = fold.first;
+      ForEach(io, line, [&](T x) { total = fold.second(total, x); });
+      return total / divisor;
     });
   });
 }
@@ -128,16 +162,19 @@ Kernel PlaceOfExtreme(const Signature& node) {
   const bool largest = node.attributes.Int("largest") != 0;
   const bool last = node.attributes.Int("last") != 0;
   return WithWideType(lines.x.element, [&]<typename T>(T) {
-    return ReduceLines<T, int64_t>(lines, Type::kInt64, [largest, last](std::span<T> x) {
-      const auto beats = [&](T a, T b) {
-        return !IsNan(b) && (IsNan(a) || (largest ? a > b : a < b));
-      };
-      int64_t best = 0;
-      for (int64_t i = 1; i < std::ssize(x); ++i) {
-        if (last ? !beats(x[best], x[i]) : beats(x[i], x[best])) best = i;
-      }
-      return best;
-    });
+    return ReduceLines<T, int64_t>(lines, Type::kInt64,
+                                   [largest, last](const Buffers& io, std::span<T> x) {
+                                     const auto beats = [&](T a, T b) {
+                                       return !IsNan(b) && (IsNan(a) || (largest ? a > b : a < b));
+                                     };
+                                     int64_t best = 0;
+                                     for (int64_t i = 1; i < std::ssize(x); ++i) {
+                                       io.Poll();
+                                       if (last ? !beats(x[best], x[i]) : beats(x[i], x[best]))
+                                         best = i;
+                                     }
+                                     return best;
+                                   });
   });
 }
 
@@ -147,25 +184,27 @@ Lines FloatLines(const Signature& node) {
 }
 
 Kernel Softmax(const Signature& node) {
-  return MapLines<double>(FloatLines(node), [](std::span<double> line) {
-    const double largest = std::ranges::max(line);
-    double sum = 0;
-    for (double& x : line) sum += x = std::exp(x - largest);
-    for (double& x : line) x /= sum;
+  return MapLines<double>(FloatLines(node), [](const Buffers& io, std::span<double> line) {
+    double largest = line.front(), sum = 0;
+    ForEach(io, line, [&](double x) { largest = std::max(largest, x); });
+    ForEach(io, line, [&](double& x) { sum += x = std::exp(x - largest); });
+    ForEach(io, line, [&](double& x) { x /= sum; });
   });
 }
 
 Kernel Normalize(const Signature& node) {
   const double epsilon = node.attributes.Float("epsilon");
   const bool centered = node.attributes.Int("centered", 1) != 0;
-  return MapLines<double>(FloatLines(node), [epsilon, centered](std::span<double> line) {
-    const auto count = static_cast<double>(line.size());
-    const double mean = centered ? std::accumulate(line.begin(), line.end(), 0.0) / count : 0;
-    double squares = 0;
-    for (const double x : line) squares += (x - mean) * (x - mean);
-    const double deviation = std::sqrt(squares / count + epsilon);
-    for (double& x : line) x = (x - mean) / deviation;
-  });
+  return MapLines<double>(
+      FloatLines(node), [epsilon, centered](const Buffers& io, std::span<double> line) {
+        const auto count = static_cast<double>(line.size());
+        double sum = 0, squares = 0;
+        if (centered) ForEach(io, line, [&](double x) { sum += x; });
+        const double mean = sum / count;
+        ForEach(io, line, [&](double x) { squares += (x - mean) * (x - mean); });
+        const double deviation = std::sqrt(squares / count + epsilon);
+        ForEach(io, line, [&](double& x) { x = (x - mean) / deviation; });
+      });
 }
 
 // Running sums, or with `product` products; `exclusive` and `reverse` are as in CumSum.
@@ -175,9 +214,10 @@ Kernel Accumulate(const Signature& node) {
   const bool exclusive = node.attributes.Int("exclusive") != 0;
   const bool reverse = node.attributes.Int("reverse") != 0;
   return WithWideType(lines.x.element, [&]<typename T>(T) {
-    return MapLines<T>(lines, [product, exclusive, reverse](std::span<T> line) {
+    return MapLines<T>(lines, [product, exclusive, reverse](const Buffers& io, std::span<T> line) {
       T total = product ? 1 : 0;
       for (size_t i = 0; i < line.size(); ++i) {
+        io.Poll();
         T& x = line[reverse ? line.size() - 1 - i : i];
         const T before = total;
         total = product ? Times(total, x) : Plus(total, x);
@@ -202,11 +242,13 @@ Kernel Rank(const Signature& node) {
         const std::span<T> x = lines.Read<T>(io, line);
         std::iota(order.begin(), order.end(), 0);
         std::partial_sort(order.begin(), order.begin() + k, order.end(), [&](int64_t a, int64_t b) {
+          io.Poll();
           if (RanksBelow(x[a], x[b])) return !largest;
           return RanksBelow(x[b], x[a]) ? largest : a < b;
         });
         const Line to = lines.At(line, k);
         for (int64_t i = 0; i < k; ++i) {
+          io.Poll();
           StoreOne(x[order[i]], lines.x.element, io.out(0), to.start + i * to.step);
           io.out<int64_t>(1)[to.start + i * to.step] = order[i];
         }

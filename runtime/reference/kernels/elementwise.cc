@@ -205,6 +205,7 @@ void Apply(RunFunction<T> run, const Walk& walk, std::span<const Type> types, co
   T converted[Walk::kMaxTensors][kRun];
   walk.ForEachRow([&](const Walk::Offsets& offsets) {
     for (int64_t done = 0; done < row.extent; done += kRun) {
+      io.Poll();
       const size_t count = std::min(kRun, row.extent - done);
       const T* x[Walk::kMaxTensors] = {};
       for (size_t i = 0; i < arity; ++i) {
@@ -227,6 +228,7 @@ Kernel UnpackBits(const TensorType& bits, Type to) {
   return {
       {{to, bits.shape}}, [to, count = bits.count(), width = bits.shape.back()](const Buffers& io) {
         for (int64_t i = 0; i < count; ++i) {
+          io.Poll();
           const uint8_t byte = io.in<uint8_t>(0)[i / width * DivideUp(width, 8) + i % width / 8];
           StoreOne<int64_t>((byte >> (i % width % 8) & 1) != 0 ? 1 : -1, to, io.out(), i);
         }

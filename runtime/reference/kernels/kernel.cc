@@ -1,12 +1,32 @@
 #include "runtime/reference/kernels/kernel.h"
 
+#include <algorithm>
+
 namespace quern::ops {
 namespace {
 
 constexpr std::span<const KernelEntry> (*kFamilies[])() = {MovementKernels, ProductKernels,
                                                            AxisKernels, RareKernels};
 
+// About a millisecond's worth, if the pages are new.
+constexpr size_t kBytesPerPoll = size_t{1} << 20;
+
 }  // namespace
+
+std::byte* Buffers::Copy(const std::byte* from, size_t size, std::byte* to) const {
+  for (size_t done = 0; done < size; done += kBytesPerPoll) {
+    Poll();
+    std::copy_n(from + done, std::min(kBytesPerPoll, size - done), to + done);
+  }
+  return to + size;
+}
+
+void Buffers::Clear(void* memory, size_t size) const {
+  for (size_t done = 0; done < size; done += kBytesPerPoll) {
+    Poll();
+    std::fill_n(static_cast<char*>(memory) + done, std::min(kBytesPerPoll, size - done), 0);
+  }
+}
 
 const TensorType& Signature::input(size_t index) const {
   Require(has_input(index), "input ", index, " is missing");

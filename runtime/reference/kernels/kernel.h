@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "base/ir/graph.h"
+#include "runtime/cancellation.h"
 #include "runtime/reference/refusal.h"
 
 namespace quern::ops {
@@ -53,9 +54,19 @@ struct Buffers {
     return static_cast<T*>(workspace);
   }
 
+  // Throws a refusal once the work is cancelled. A kernel calls it at least every few milliseconds.
+  void Poll() const {
+    if (IsSet(cancelled)) Refuse(QUERN_CANCELLED, {"it was cancelled"});
+  }
+
+  // std::copy_n and a fill with zeros, which poll. The first returns the end of what it wrote.
+  std::byte* Copy(const std::byte* from, size_t size, std::byte* to) const;
+  void Clear(void* memory, size_t size) const;
+
   const void* const* inputs;
   void* const* outputs;
   void* workspace;
+  const int32_t* cancelled = nullptr;
 };
 
 struct Kernel {

@@ -25,28 +25,29 @@ class Copier {
         walk_(type.shape, {{from_strides, to_strides}}),
         column_(walk_.TakeDenseAxis(0)) {}
 
-  void operator()(const std::byte* from, std::byte* to) const {
-    if (size_ == 1) Copy<1>(from, to);
-    if (size_ == 2) Copy<2>(from, to);
-    if (size_ == 4) Copy<4>(from, to);
-    if (size_ == 8) Copy<8>(from, to);
+  void operator()(const Buffers& io, const std::byte* from, std::byte* to) const {
+    if (size_ == 1) Copy<1>(io, from, to);
+    if (size_ == 2) Copy<2>(io, from, to);
+    if (size_ == 4) Copy<4>(io, from, to);
+    if (size_ == 8) Copy<8>(io, from, to);
   }
 
  private:
   // A transposition goes in strips, so that each cache line that it reads is used up.
   template <int64_t size>
-  void Copy(const std::byte* from, std::byte* to) const {
+  void Copy(const Buffers& io, const std::byte* from, std::byte* to) const {
     constexpr int64_t kStrip = 16;
     const Walk::Axis row = walk_.row();
     const Walk::Axis column = column_;
     walk_.ForEachRow([=](const Walk::Offsets& at) {
       if (row.strides[0] == 1 && row.strides[1] == 1) {
-        std::memcpy(to + at[1] * size, from + at[0] * size, row.extent * size);
+        io.Copy(from + at[0] * size, row.extent * size, to + at[1] * size);
         return;
       }
       for (int64_t begin = 0; begin < row.extent; begin += kStrip) {
         const int64_t end = std::min(begin + kStrip, row.extent);
         for (int64_t j = 0; j < column.extent; ++j) {
+          io.Poll();
           for (int64_t i = begin; i < end; ++i) {
             std::memcpy(to + (at[1] + j * column.strides[1] + i * row.strides[1]) * size,
                         from + (at[0] + j + i * row.strides[0]) * size, size);
@@ -73,8 +74,8 @@ Kernel ViewOf(const TensorType& x, const Shape& shape, int64_t offset, const Sha
             " and strides ", strides, " reaches outside of ", x);
   }
   return {{output},
-          [copy = Copier(output, strides, DenseStrides(shape)), offset,
-           size = MovedSize(x)](const Buffers& io) { copy(io.in(0) + offset * size, io.out()); }};
+          [copy = Copier(output, strides, DenseStrides(shape)), offset, size = MovedSize(x)](
+              const Buffers& io) { copy(io, io.in(0) + offset * size, io.out()); }};
 }
 
 const Shape& ShapeOfSameRank(const Signature& node) {
@@ -127,8 +128,7 @@ Kernel Expand(const Signature& node) {
 Kernel CopyAs(const TensorType& x, const TensorType& output) {
   Require(output.count() == x.count() && output.bytes() == x.bytes(), x, " cannot be read as ",
           output);
-  return {{output},
-          [size = x.bytes()](const Buffers& io) { std::memcpy(io.out(), io.in(0), size); }};
+  return {{output}, [size = x.bytes()](const Buffers& io) { io.Copy(io.in(0), size, io.out()); }};
 }
 
 Kernel Reshape(const Signature& node) {
@@ -161,7 +161,7 @@ Kernel Concat(const Signature& node) {
             std::byte* y = io.out();
             for (int64_t row = 0; row < rows; ++row) {
               for (size_t index = 0; index < row_sizes.size(); ++index) {
-                y = std::copy_n(io.in(index) + row * row_sizes[index], row_sizes[index], y);
+                y = io.Copy(io.in(index) + row * row_sizes[index], row_sizes[index], y);
               }
             }
           }};
@@ -180,10 +180,10 @@ Kernel Pad(const Signature& node) {
   return {{output},
           [fill = Copier(output, Shape(x.rank()), strides),
            copy = Copier(x, DenseStrides(x.shape), strides), pads, strides, x](const Buffers& io) {
-            fill(io.in(1), io.out());
+            fill(io, io.in(1), io.out());
             int64_t offset = 0;
             for (int axis = 0; axis < x.rank(); ++axis) offset += pads[axis] * strides[axis];
-            if (x.count() > 0) copy(io.in(0), io.out() + offset * ElementSize(x.element));
+            if (x.count() > 0) copy(io, io.in(0), io.out() + offset * ElementSize(x.element));
           }};
 }
 
@@ -212,7 +212,7 @@ Kernel Gather(const Signature& node) {
             for (int64_t outer = 0; outer < split.outer; ++outer) {
               for (int64_t i = 0; i < count; ++i) {
                 const int64_t index = CheckedIndex(IndexAt(type, io.in(1), i), split.extent);
-                y = std::copy_n(io.in(0) + (outer * split.extent + index) * size, size, y);
+                y = io.Copy(io.in(0) + (outer * split.extent + index) * size, size, y);
               }
             }
           }};
@@ -227,6 +227,7 @@ Kernel FlatIndex(const Signature& node) {
   return {{{Type::kInt64, shape}},
           [extents, type = indices.element, count = Product(shape)](const Buffers& io) {
             for (int64_t i = 0, read = 0; i < count; ++i) {
+              io.Poll();
               uint64_t flat = 0;
               for (const int64_t extent : extents) {
                 const int64_t index = IndexAt(type, io.in(0), read++);
@@ -254,14 +255,15 @@ Kernel ScatterRows(const Signature& node) {
     if (combine == nullptr && reduction != "none") Unsupported("the reduction ", reduction);
     return {{x}, [x, count, combine, size = MovedSize(x)](const Buffers& io) {
               const int64_t width = x.shape[1];
-              std::memcpy(io.out(), io.in(0), x.bytes());
+              io.Copy(io.in(0), x.bytes(), io.out());
               for (int64_t i = 0; i < count; ++i) {
                 const int64_t start = CheckedIndex(io.in<int64_t>(1)[i], x.shape[0]) * width;
                 if (combine == nullptr) {
-                  std::memcpy(io.out() + start * size, io.in(2) + i * width * size, width * size);
+                  io.Copy(io.in(2) + i * width * size, width * size, io.out() + start * size);
                   continue;
                 }
                 for (int64_t j = 0; j < width; ++j) {
+                  io.Poll();
                   const T result = combine(LoadOne<T>(x.element, io.out(), start + j),
                                            LoadOne<T>(x.element, io.in(2), i * width + j));
                   StoreOne(result, x.element, io.out(), start + j);

@@ -28,9 +28,10 @@ size_t BytesOfSums(int64_t width) { return width * sizeof(double); }
 
 // y[n] += sum over k of x[k] * w[k][n].
 template <typename T>
-[[gnu::noinline]] void AddProduct(const T* x, const T* w, int64_t depth, int64_t width,
-                                  Sum<T>* __restrict y) {
+[[gnu::noinline]] void AddProduct(const Buffers& io, const T* x, const T* w, int64_t depth,
+                                  int64_t width, Sum<T>* __restrict y) {
   for (int64_t k = 0; k < depth; ++k) {
+    io.Poll();
     for (int64_t n = 0; n < width; ++n) y[n] += Sum<T>{x[k]} * w[k * width + n];
   }
 }
@@ -64,7 +65,7 @@ Kernel MatMul(const Signature& node) {
       walk.ForEachRow([&](const Walk::Offsets& at) {
         for (int64_t i = 0; i < row.extent; ++i, y += width) {
           Sum<T>* sums = ClearSums<T>(io, width);
-          AddProduct(io.in<T>(0) + (at[0] + i * row.strides[0]) * depth,
+          AddProduct(io, io.in<T>(0) + (at[0] + i * row.strides[0]) * depth,
                      io.in<T>(1) + (at[1] + i * row.strides[1]) * depth * width, depth, width,
                      sums);
           std::copy_n(sums, width, y);
@@ -93,7 +94,7 @@ Kernel Resample(const Signature& node) {
         for (int64_t tap = row % count * taps; tap < (row % count + 1) * taps; ++tap) {
           const int64_t source =
               row / count * split.extent + CheckedIndex(io.in<int32_t>(1)[tap], split.extent);
-          AddProduct(io.in<T>(2) + tap, io.in<T>(0) + source * split.inner, 1, split.inner, sums);
+          AddProduct(io, io.in<T>(2) + tap, io.in<T>(0) + source * split.inner, 1, split.inner, sums);
         }
         std::copy_n(sums, split.inner, io.out<T>() + row * split.inner);
       }
@@ -180,10 +181,11 @@ void Convolve(const Windows& window, const T* x, const T* w, const Buffers& io) 
   const int64_t channels = window.input_channels;
   const int64_t depth = channels / window.groups, width = window.output_channels / window.groups;
   for (int64_t pixel = 0; pixel < window.output_pixels(); ++pixel, y += window.output_channels) {
+    io.Poll();
     Sum<T>* sums = ClearSums<T>(io, window.output_channels);
     const auto add_tap = [&](int64_t tap, int64_t source) {
       for (int64_t group = 0; group < window.groups; ++group) {
-        AddProduct(x + source * channels + group * depth,
+        AddProduct(io, x + source * channels + group * depth,
                    w + (tap * channels + group * depth) * width, depth, width,
                    sums + group * width);
       }
@@ -211,6 +213,7 @@ Kernel Conv(const Signature& node) {
       T* const packed = PastSums<T>(window, io);
       for (int64_t c = 0; c < channels; ++c) {
         for (int64_t o = 0; o < width; ++o) {
+          io.Poll();
           const T* w = io.in<T>(1) + ((c / depth * width + o) * depth + c % depth) * taps;
           for (int64_t t = 0; t < taps; ++t) packed[(t * channels + c) * width + o] = w[t];
         }
@@ -234,7 +237,10 @@ template <typename Pool>
 Kernel PoolPixels(const Signature& node, Type type, Pool pool) {
   const Windows window = PoolWindows(node);
   const auto run = [window, pool](const Buffers& io) {
-    for (int64_t pixel = 0; pixel < window.output_pixels(); ++pixel) pool(window, pixel, io);
+    for (int64_t pixel = 0; pixel < window.output_pixels(); ++pixel) {
+      io.Poll();
+      pool(window, pixel, io);
+    }
   };
   return {{{type, window.shape}},
           run,
@@ -249,6 +255,7 @@ void FoldWindow(const Windows& window, int64_t pixel, const Buffers& io, int64_t
   T* y = io.out<T>() + pixel * width;
   std::fill_n(y, width, initial);
   window.ForEachTap(pixel, [&](int64_t, int64_t source) {
+    io.Poll();
     std::transform(y, y + width, io.in<T>(0) + source * width, y, combine);
   });
 }
@@ -296,6 +303,7 @@ Kernel PlaceOfMaxPool(const Signature& node) {
         const T* x = io.in<T>(0) + c;
         int64_t best = -1;
         window.ForEachTap(pixel, [&](int64_t, int64_t source) {
+          io.Poll();
           if (best < 0 || x[source * width] > x[best * width]) best = source;
         });
         io.out<int64_t>()[pixel * width + c] = best < 0 ? 0 : best % window.input_pixels();
@@ -317,6 +325,7 @@ Kernel Binarize(const Signature& node) {
   return {{{Type::kBits, x.shape}}, [count = x.count(), channels, inclusive](const Buffers& io) {
             const int64_t bytes = DivideUp(channels, 8);
             for (int64_t pixel = 0; pixel < count / channels; ++pixel) {
+              io.Poll();
               uint8_t* y = io.out<uint8_t>() + pixel * bytes;
               std::fill_n(y, bytes, 0);
               for (int64_t c = 0; c < channels; ++c) {
@@ -348,6 +357,7 @@ Kernel BinaryConv(const Signature& node) {
     const int64_t channels = window.input_channels, width = window.output_channels;
     const int64_t depth = window.taps() * channels;
     const auto value = [&](size_t input, int64_t i) {
+      io.Poll();
       const int64_t bit = i / channels * RoundUp(channels, 8) + i % channels;
       return (io.in<uint8_t>(input)[bit / 8] >> (bit % 8) & 1) * 2 - 1;
     };
@@ -364,6 +374,7 @@ Kernel BinaryConv(const Signature& node) {
     }
     Convolve(window, x, w, io);
     for (int64_t i = 0; i < window.output_pixels() * width; ++i) {
+      io.Poll();
       io.out<float>()[i] += padding[i % width];
     }
   };

@@ -20,9 +20,10 @@ Kernel TruePlaces(const Signature& node) {
   RequireType(x, Type::kBool);
   return {{{Type::kInt64, {x.rank(), x.count()}}, CountType()},
           [x, size = x.count()](const Buffers& io) {
-            std::fill_n(io.out<int64_t>(), x.rank() * size, 0);
+            io.Clear(io.out(), x.rank() * size * sizeof(int64_t));
             int64_t count = 0;
             for (int64_t i = 0; i < size; ++i) {
+              io.Poll();
               if (io.in<uint8_t>(0)[i] == 0) continue;
               for (int64_t axis = x.rank() - 1, rest = i; axis >= 0; rest /= x.shape[axis--]) {
                 io.out<int64_t>()[axis * size + count] = rest % x.shape[axis];
@@ -69,13 +70,16 @@ Kernel SelectBoxes(const Signature& node) {
       const float* score = io.in<float>(1) + list * boxes;
       int64_t candidates = 0;
       for (int64_t box = 0; box < boxes; ++box) {
+        io.Poll();
         if (has_floor ? score[box] > *io.in<float>(3) : !IsNan(score[box]))
           order[candidates++] = box;
       }
       std::sort(order, order + candidates, [&](int64_t a, int64_t b) {
+        io.Poll();
         return score[a] != score[b] ? score[a] > score[b] : a < b;
       });
       for (int64_t next = 0, kept = 0; next < candidates && kept < limit; ++next) {
+        io.Poll();
         const int64_t box = order[next];
         const auto overlaps = [&](int64_t other) {
           return IntersectionOverUnion(corners + 4 * box, corners + 4 * other) > *io.in<float>(2);
@@ -106,6 +110,7 @@ Kernel DistinctRows(const Signature& node) {
   });
   const auto run = [=, type = x.element](const Buffers& io) {
     const auto compare = [&](int64_t a, int64_t b) {
+      io.Poll();
       for (int64_t i = 0; i < width; ++i) {
         if (is_below(type, io.in(0), a * width + i, b * width + i)) return -1;
         if (is_below(type, io.in(0), b * width + i, a * width + i)) return 1;
@@ -126,6 +131,7 @@ Kernel DistinctRows(const Signature& node) {
     std::fill_n(io.out<int64_t>(2), rows, 0);
     int64_t count = 0;
     for (int64_t i = 0; i < rows; ++i) {
+      io.Poll();
       const int64_t row = sorted ? order[i] : i;
       if (first_equal[row] == row) firsts[which[row] = count++] = row;
       ++io.out<int64_t>(2)[which[row] = which[first_equal[row]]];
@@ -170,6 +176,7 @@ Kernel PoolRegions(const Signature& node) {
   const auto run = [=](const Buffers& io) {
     const int64_t height = x.shape[1], width = x.shape[2], channels = x.shape[3];
     for (int64_t bin = 0; bin < shape[0] * shape[1] * shape[2]; ++bin) {
+      io.Poll();
       const int64_t region = bin / shape[2] / shape[1];
       const int64_t image = CheckedIndex(io.in<int64_t>(3)[region], x.shape[0]);
       const int64_t place[] = {bin % shape[2], bin / shape[2] % shape[1]};  // Across, then down.
@@ -187,6 +194,7 @@ Kernel PoolRegions(const Signature& node) {
       const int64_t total = count[0] * count[1];
       std::fill_n(y, channels, takes_max && total > 0 ? -HUGE_VALF : 0);
       for (int64_t sample = 0; sample < total; ++sample) {
+        io.Poll();
         const auto [row, column] = std::div(sample, count[0]);
         const Neighbours across(begin[0] + column * step[0], width);
         const Neighbours down(begin[1] + row * step[1], height);
@@ -208,7 +216,7 @@ Kernel PoolRegions(const Signature& node) {
 }
 
 // By elimination with partial pivoting, which overwrites the matrix.
-double Determinant(double* a, int64_t n) {
+double Determinant(const Buffers& io, double* a, int64_t n) {
   double product = 1;
   for (int64_t k = 0; k < n && product != 0; ++k) {
     int64_t pivot = k;
@@ -218,6 +226,7 @@ double Determinant(double* a, int64_t n) {
     if (pivot != k) std::swap_ranges(a + k * n, a + (k + 1) * n, a + pivot * n);
     product *= pivot == k ? a[k * n + k] : -a[k * n + k];
     for (int64_t i = k + 1; i < n; ++i) {
+      io.Poll();
       const double factor = a[i * n + k] / a[k * n + k];
       for (int64_t j = k; j < n; ++j) a[i * n + j] -= factor * a[k * n + j];
     }
@@ -233,8 +242,9 @@ Kernel Det(const Signature& node) {
   const int64_t n = x.shape.back();
   const auto run = [output, n](const Buffers& io) {
     for (int64_t i = 0; i < output.count(); ++i) {
+      io.Poll();
       Load(output.element, io.in(0), {i * n * n}, std::span(io.work<double>(), n * n));
-      StoreOne(Determinant(io.work<double>(), n), output.element, io.out(), i);
+      StoreOne(Determinant(io, io.work<double>(), n), output.element, io.out(), i);
     }
   };
   return {{output}, run, n * n * sizeof(double), Product({{n, n, n}})};
@@ -252,9 +262,11 @@ Kernel Noise(const Signature& node) {
   Require(node.input(0).count() == 1, "the counter is ", node.input(0));
   const TensorType output = {Type::kFloat32, node.output_shape()};
   return {{output}, [output](const Buffers& io) {
-            std::generate_n(
-                io.out<float>(), output.count(),
-                [counter = *io.in<uint64_t>(0)]() mutable { return Uniform(counter++); });
+            uint64_t counter = *io.in<uint64_t>(0);
+            for (float& y : std::span(io.out<float>(), output.count())) {
+              io.Poll();
+              y = Uniform(counter++);
+            }
           }};
 }
 

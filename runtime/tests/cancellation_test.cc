@@ -1,0 +1,139 @@
+// Cancelling in the midst of a compilation, a wait or a step. Nothing here is timed: the work takes
+// far longer than it is given, or stands at a gate.
+
+#include <atomic>
+#include <chrono>
+#include <functional>
+#include <thread>
+
+#include "runtime/tests/gate.h"
+#include "runtime/tests/harness.h"
+
+namespace quern::test {
+namespace {
+
+// Cancels an instance again and again, for as long as it lives.
+std::jthread KeepCancelling(Instance& instance) {
+  return std::jthread([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));
+      instance.Cancel();
+    }
+  });
+}
+
+struct Hooks {
+  std::function<void()> on_lowering = [] {}, on_run = [] {};
+};
+
+// (x of one element) -> -x, through three operators that call the hooks.
+Graph HookedGraph(Hooks& hooks) {
+  const quern_operator hooked = {
+      sizeof(hooked), "my::Hooked", &hooks,
+      [](void* context, const quern_node*, const quern_tensor_type* in, auto* out) -> quern_error* {
+        static_cast<Hooks*>(context)->on_lowering();
+        *out = *in;
+        return nullptr;
+      },
+      [](void* context, const quern_node*, auto* in, auto* out) -> quern_error* {
+        static_cast<Hooks*>(context)->on_run();
+        *static_cast<float*>(out[0]->data) = *static_cast<float*>(in[0]->data);
+        return nullptr;
+      }};
+  const quern_operator* const operators[] = {&hooked};
+  const quern_load_args args = {sizeof(args), 1, operators, nullptr, 0};
+  Builder b(&args);
+  int32_t value = b.Input("x", QUERN_FLOAT32, {-1});
+  for (int i = 0; i < 3; ++i) value = b.Op("my::Hooked", {value});
+  b.Output("y", b.Op("Neg", {value}));
+  return b.Finish();
+}
+
+TEST(Cancellation, EndsLoweringAndLeavesTheProgramAsItWas) {
+  Hooks hooks;
+  const Engine engine(OptionsFor("auto", {{"remote.declines", "none"}}));
+  const Program program(engine, HookedGraph(hooks));
+  const std::string target = program.device().target;
+  Instance instance(program);
+  int lowered = 0;
+  hooks.on_lowering = [&] {
+    if (++lowered == 1) instance.Cancel();
+  };
+  EXPECT_FAILS(QUERN_CANCELLED, "compiling", Apply(instance, {1}, {1}));
+  EXPECT_EQ(lowered, 1);
+  EXPECT_EQ(program.device().target, target);
+}
+
+TEST(Cancellation, EndsAWaitForACompilationAndFailsNoOtherInstance) {
+  Hooks hooks;
+  Gate gate;
+  hooks.on_lowering = [&] { gate.Pass(); };
+  const Program program(Engine(), HookedGraph(hooks));
+  Instance compiling(program), impatient(program), patient(program);
+  const std::jthread first(
+      [&] { EXPECT_FAILS(QUERN_CANCELLED, "compiling", Apply(compiling, {1}, {1})); });
+  gate.AwaitArrival();
+  const std::jthread second([&] { EXPECT_EQ(Apply(patient, {2}, {1}), Floats{-2}); });
+  {
+    const std::jthread canceller = KeepCancelling(impatient);
+    EXPECT_FAILS(QUERN_CANCELLED, "waiting", Apply(impatient, {3}, {1}));
+  }
+  compiling.Cancel();
+  gate.Open();
+  EXPECT_EQ(Apply(impatient, {3}, {1}), Floats{-3});
+}
+
+TEST(Cancellation, EndsAWaitForASharedScratchpad) {
+  Hooks hooks;
+  Gate gate;
+  hooks.on_run = [&] { gate.Pass(); };
+  const Program program(Engine(), HookedGraph(hooks));
+  Instance running(program), waiting(program);
+  running.ShareScratchpad();
+  waiting.ShareScratchpad();
+  const std::jthread first([&] { EXPECT_EQ(Apply(running, {1}, {1}), Floats{-1}); });
+  gate.AwaitArrival();
+  const std::jthread canceller = KeepCancelling(waiting);
+  EXPECT_FAILS(QUERN_CANCELLED, "waiting", Apply(waiting, {3}, {1}));
+  gate.Open();
+}
+
+// One operator, whose inputs are all the same elements in different shapes.
+struct LongStep {
+  const char* op;
+  std::vector<Ints> shapes;
+  const char* attributes;
+};
+
+void ExpectCancelledWithin(const char* target, const LongStep& step) {
+  SCOPED_TRACE(step.op);
+  static const Floats elements = Random({1 << 22});
+  Builder b;
+  std::vector<int32_t> inputs;
+  for (const Ints& shape : step.shapes) {
+    inputs.push_back(b.Input("x" + std::to_string(inputs.size()), QUERN_FLOAT32, shape));
+  }
+  b.Output("y", quern_builder_op(b.get(), step.op, inputs.size(), inputs.data(), step.attributes));
+  Instance instance(Engine(OptionsFor(target)), b);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    instance.SetInput("x" + std::to_string(i), {QUERN_FLOAT32, step.shapes[i], elements.data()});
+  }
+  instance.Prepare();
+  const std::jthread canceller = KeepCancelling(instance);
+  EXPECT_FAILS(QUERN_CANCELLED, "cancelled", instance.Run());
+}
+
+TEST(Cancellation, EndsALongStep) {
+  const LongStep steps[] = {
+      {"Conv", {{1, 1, 2048, 2048}, {1, 1, 1024, 1024}}, ""},
+      {"MaxPool", {{1, 1, 2048, 2048}}, "kernel_shape=[1024,1024]"},
+      {"AveragePool", {{1, 1, 2048, 2048}}, "kernel_shape=[1024,1024]"},
+      {"MatMul", {{256, 1, 1, 16384}, {1, 256, 16384, 1}}, ""},
+      {"Det", {{2048, 2048}}, ""},
+  };
+  for (const LongStep& step : steps) ExpectCancelledWithin("reference", step);
+  ExpectCancelledWithin("cpu", {"MaxPool", {{1, 16, 512, 512}}, "kernel_shape=[256,256]"});
+}
+
+}  // namespace
+}  // namespace quern::test
