@@ -57,6 +57,8 @@ class Runner:
         try:
             self.instance.prepare()
             layouts = {name: self.instance.output_layout(name) for name in self._outputs}
+        except errors.CancelledError:
+            raise
         except errors.QuernError:
             layouts = {}  # Either the elements decide a shape, or the run will fail alike.
         return _Plan(inputs, {name: Binding(name, layout) for name, layout in layouts.items()})

@@ -3,7 +3,6 @@
 import os
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from pathlib import Path
@@ -13,6 +12,7 @@ import numpy as np
 
 from quern import errors
 from quern._handles import Device, Engine, Graph, Port, Program
+from quern._interrupts import run_interruptibly
 from quern._runner import Runner
 from quern._trace import Trace
 from quern.options import RunOptions, SessionOptions
@@ -91,6 +91,15 @@ def _check_names(kind: str, names: Sequence[str], ports: list[Port]) -> None:
     for name in names:
         if name not in known:
             raise errors.InvalidArgumentError(f"the model has no {kind} {name!r}; it has {known}")
+
+
+def _run(
+    runner: Runner, feed: Mapping[str, np.ndarray], options: RunOptions | None
+) -> dict[str, np.ndarray]:
+    if options is None:
+        return runner.run(feed)
+    with options._watching(runner.instance):
+        return runner.run(feed)
 
 
 class InferenceSession:
@@ -209,8 +218,7 @@ class InferenceSession:
             runner = Runner(pool.program, self._outputs)
         try:
             started = time.perf_counter()
-            with run_options._watching(runner.instance) if run_options else nullcontext():
-                results = runner.run(feed)
+            results = run_interruptibly(runner.instance, partial(_run, runner, feed, run_options))
             if trace := self._trace:
                 trace.add(started, runner.instance.steps())
         finally:

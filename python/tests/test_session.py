@@ -1,6 +1,8 @@
 import gc
 import json
+import os
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -193,6 +195,49 @@ def test_a_signal_handler_may_set_terminate():
         while True:
             session.run(None, {"n": 100_000, "x": 1}, options)
     signal.signal(signal.SIGVTALRM, before)
+
+
+def press_ctrl_c_soon():
+    threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
+
+
+@pytest.fixture
+def on_ctrl_c():
+    """Sets the handler. Tests may have been started with the signal ignored."""
+    before = signal.getsignal(signal.SIGINT)
+    yield lambda handler: signal.signal(signal.SIGINT, handler)
+    signal.signal(signal.SIGINT, before)
+
+
+def test_ctrl_c_ends_a_run(on_ctrl_c):
+    session = quern.InferenceSession(NEGATIONS)
+    on_ctrl_c(signal.default_int_handler)
+    for _ in range(2):
+        with pytest.raises(KeyboardInterrupt):
+            press_ctrl_c_soon()
+            session.run(None, {"n": 2**62, "x": 1})
+        assert session.run(None, {"n": 3, "x": 1}) == [-1]
+
+
+def test_a_run_goes_on_if_the_handler_of_ctrl_c_returns(on_ctrl_c):
+    session, trips = quern.InferenceSession(NEGATIONS), np.array(2**62)
+    on_ctrl_c(lambda *_: trips.fill(3))
+    press_ctrl_c_soon()
+    assert session.run(None, {"n": trips, "x": 1}) == [-1]
+
+
+def test_the_applications_wakeup_descriptor_hears_of_signals_during_a_run(on_ctrl_c):
+    session, options = quern.InferenceSession(NEGATIONS), quern.RunOptions()
+    on_ctrl_c(lambda *_: setattr(options, "terminate", True))
+    reader, writer = socket.socketpair()
+    with reader, writer:
+        writer.setblocking(False)
+        before = signal.set_wakeup_fd(writer.fileno())
+        with pytest.raises(quern.CancelledError):
+            press_ctrl_c_soon()
+            session.run(None, {"n": 2**62, "x": 1}, options)
+        assert signal.set_wakeup_fd(before) == writer.fileno()
+        assert reader.recv(1) == bytes([signal.SIGINT])
 
 
 def test_refuses_a_bad_model_or_option(tmp_path):
