@@ -57,6 +57,7 @@ cc_library(
         "//base/os:memory",
         "//base/os:path",
         "//base/os:process",
+        "//runtime:cancellation",
     ],
 )
 

@@ -2,6 +2,7 @@
 
 #include "base/os/float_mode.h"
 #include "base/os/memory.h"
+#include "runtime/cancellation.h"
 
 namespace quern {
 
@@ -32,7 +33,23 @@ void Services::Deallocate(void* memory, size_t size) const {
   callbacks_.deallocate(callbacks_.context, memory, size);
 }
 
+// The tasks of a compilation heed its cancellation on any thread.
 void Services::ParallelFor(size_t count, ThreadPool::Task task, void* argument) {
+  struct Job {
+    ThreadPool::Task task;
+    void* argument;
+    const int32_t* cancelled;
+  } job = {task, argument, CancellationScope::Flag()};
+  if (job.cancelled == nullptr) return RunTasks(count, task, argument);
+  const auto in_scope = [](void* given, size_t index) {
+    const Job& job = *static_cast<Job*>(given);
+    const CancellationScope scope(job.cancelled);
+    job.task(job.argument, index);
+  };
+  RunTasks(count, in_scope, &job);
+}
+
+void Services::RunTasks(size_t count, ThreadPool::Task task, void* argument) {
   if (callbacks_.parallel_for == nullptr || count <= 1) {
     return pool_.ParallelFor(count, task, argument);
   }
@@ -55,6 +72,7 @@ void Services::Log(int32_t level, const char* message) const {
 }
 
 int32_t Services::Progress(const char* activity, size_t done, size_t total) const {
+  if (IsSet(CancellationScope::Flag())) return 1;
   if (callbacks_.progress == nullptr) return 0;
   return callbacks_.progress(callbacks_.context, activity, done, total);
 }

@@ -32,6 +32,8 @@ class Services {
   int32_t Progress(const char* activity, size_t done, size_t total) const;
 
  private:
+  void RunTasks(size_t count, ThreadPool::Task task, void* argument);
+
   const quern_callbacks callbacks_;
   ThreadPool pool_;
   std::optional<os::AppendFile> log_;

@@ -64,6 +64,32 @@ TEST(Cancellation, EndsLoweringAndLeavesTheProgramAsItWas) {
   EXPECT_EQ(program.device().target, target);
 }
 
+TEST(Cancellation, EndsAPluginsCompilationOnEveryThread) {
+  struct Listener {
+    Instance* instance = nullptr;
+    std::atomic<int> reports = 0;
+  } listener;
+  quern_callbacks callbacks = {};
+  callbacks.context = &listener;
+  callbacks.progress = [](void* context, const char*, size_t, size_t) {
+    auto& [instance, reports] = *static_cast<Listener*>(context);
+    if (++reports == 2) instance->Cancel();  // The first is the runtime's, the second the plugin's.
+    return 0;
+  };
+  callbacks.parallel_for = [](void*, size_t count, auto task, void* argument) {
+    for (size_t index = 0; index < count; ++index) std::jthread(task, argument, index).join();
+  };
+  Options options = {{"threads", "2"}};
+  options.SetCallbacks(callbacks);
+  Instance instance(Program(Engine(options), Network()));
+  listener.instance = &instance;
+  const Ints shape = {1, 3, 8, 8};
+  EXPECT_FAILS(QUERN_CANCELLED, "compiling", Apply(instance, Random(shape), shape));
+  EXPECT_EQ(listener.reports, 2);
+  EXPECT_TRUE(
+      Near(Apply(instance, Random(shape), shape), Expected(Network(), Random(shape), shape)));
+}
+
 TEST(Cancellation, EndsAWaitForACompilationAndFailsNoOtherInstance) {
   Hooks hooks;
   Gate gate;
