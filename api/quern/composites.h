@@ -30,4 +30,11 @@
 // attention has `upper` = 0. Keys and values outside of the band need not be read.
 #define QUERN_OP_ATTENTION "ScaledDotProductAttention"
 
+// ---- Signals
+
+// (x [S, N, 1 or 2]) -> [S, `bins`, 2]: the first bins of the discrete Fourier transform of each
+// real or complex signal. Bin k is the sum over j of x[j] * exp(-2 pi i * j * k / N). If `inverse`
+// is 1, the exponent is positive; nothing is divided by N. No extent is 0, and `bins` <= N.
+#define QUERN_OP_FOURIER "FourierTransform"
+
 #endif  // QUERN_COMPOSITES_H_

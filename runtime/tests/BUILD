@@ -40,6 +40,7 @@ cc_test(
         "bindings_test.cc",
         "control_flow_test.cc",
         "devices_test.cc",
+        "fourier_test.cc",
         "primitives_test.cc",
         "random_test.cc",
         "realtime_test.cc",

@@ -34,6 +34,7 @@ Tensors Negotiate(const Composite& composite, const Call& call, const TakesCompo
 
 // The families, each in the file of its name.
 std::span<const Composite> AttentionComposites();
+std::span<const Composite> FourierComposites();
 
 }  // namespace quern::ops
 

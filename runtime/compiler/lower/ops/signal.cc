@@ -1,11 +1,11 @@
-// Fourier transforms as products of matrices, and the constants that go with them. A complex
-// number is a last axis of extent 2.
+// Fourier transforms, and the constants that go with them. A complex number is a last axis of
+// extent 2.
 
 #include <algorithm>
 #include <cmath>
-#include <complex>
 #include <numbers>
 
+#include "quern/composites.h"
 #include "runtime/compiler/lower/ops/formula.h"
 #include "runtime/compiler/lower/ops/lowering.h"
 
@@ -14,51 +14,9 @@ namespace {
 
 constexpr double kTurn = 2 * std::numbers::pi;
 
-// [rows, columns, 2]: factor * exp(sign * 2 pi i * row * column / n).
-Tensor Twiddles(Tensor like, int64_t rows, int64_t columns, int64_t n, int sign,
-                std::complex<double> factor) {
-  Emitter& emitter = like.emitter();
-  emitter.Check({Type::kFloat64, {n, 2}});
-  std::vector<double> circle;
-  for (int64_t i = 0; i < n; ++i) {
-    // Whole quarter turns are exact, so that what should cancel does.
-    std::complex<double> z = factor * std::polar(1.0, sign * kTurn * (4 * i % n) / (4.0 * n));
-    for (int64_t quarter = 0; quarter < 4 * i / n; ++quarter) z *= std::complex<double>(0, sign);
-    circle.insert(circle.end(), {z.real(), z.imag()});
-  }
-  const Tensor turns = Unsqueeze(Iota(emitter, rows), 1) * Iota(emitter, columns);
-  return Gather(Reshape(Reals(emitter, like.element(), circle), {n, 2}), Binary("Modulo", turns, n),
-                0);
-}
-
-// [signals, n, 1 or 2] -> the first `bins` of each spectrum, [signals, bins, 2]. A long transform
-// is split in two by Cooley and Tukey's rule, so that its matrices stay small.
-Tensor Fourier(Tensor x, int64_t bins, int sign) {
-  constexpr int64_t kLongest = 1024;
-  constexpr std::complex<double> kI(0, 1);
-  const int64_t signals = x.dim(0), n = x.dim(1), parts = x.dim(2);
-  Require(parts == 1 || parts == 2, "the last axis has ", parts, " elements, but must have 1 or 2");
-  auto p = static_cast<int64_t>(std::sqrt(n));
-  while (n % p != 0) --p;
-
-  if (n <= kLongest || p == 1) {
-    Tensor matrix = Twiddles(x, n, bins, n, sign, 1);
-    if (parts == 2) matrix = Concat({matrix, Twiddles(x, n, bins, n, sign, kI)}, 1);
-    const Tensor y =
-        MatMul(Reshape(x, {signals, n * parts}), Reshape(matrix, {n * parts, bins * 2}));
-    return Reshape(y, {signals, bins, 2});
-  }
-  const int64_t q = n / p;
-  const auto along_columns = [&](Tensor matrices) {
-    const int64_t down = matrices.dim(1), across = matrices.dim(2);
-    const Tensor columns =
-        Reshape(MoveAxis(matrices, 1, 2), {signals * across, down, matrices.dim(3)});
-    return Reshape(Fourier(columns, down, sign), {signals, across, down, 2});
-  };
-  Tensor y = along_columns(Reshape(x, {signals, p, q, parts}));
-  y = Slice(y, 3, 0, 1) * Twiddles(x, q, p, n, sign, 1) +
-      Slice(y, 3, 1, 1) * Twiddles(x, q, p, n, sign, kI);
-  return Slice(Reshape(MoveAxis(along_columns(y), 1, 2), {signals, n, 2}), 1, 0, bins);
+// [signals, n, 1 or 2] -> the first `bins` of each spectrum, [signals, bins, 2].
+Tensor Fourier(Tensor x, int64_t bins, bool inverse) {
+  return Op(QUERN_OP_FOURIER, {x}, {{"bins", bins}, {"inverse", int64_t{inverse}}});
 }
 
 Tensor Resized(Tensor signals, int64_t n) { return PadAxis(signals, 1, 0, n - signals.dim(1)); }
@@ -67,7 +25,7 @@ Tensor Resized(Tensor signals, int64_t n) { return PadAxis(signals, 1, 0, n - si
 Tensor RealFromHalfSpectrum(Tensor x, int64_t n) {
   const Tensor bin = Unsqueeze(Iota(x.emitter(), n / 2 + 1), 1);
   const Tensor weight = 1 + Cast((bin > 0) & (2 * bin < n), x.element());
-  return Slice(Fourier(Resized(Resized(x, n / 2 + 1) * weight, n), n, 1), 2, 0, 1);
+  return Slice(Fourier(Resized(Resized(x, n / 2 + 1) * weight, n), n, true), 2, 0, 1);
 }
 
 Results Dft(const Call& c) {
@@ -80,9 +38,8 @@ Results Dft(const Call& c) {
   const int64_t natural = inverse && onesided ? 2 * (x.dim(1) - 1) : x.dim(1);
   const int64_t n = CheckedCount("dft_length", c[1] ? IntegerOf(c[1]) : natural);
 
-  Tensor y = inverse && onesided
-                 ? RealFromHalfSpectrum(x, n)
-                 : Fourier(Resized(x, n), onesided ? n / 2 + 1 : n, inverse ? 1 : -1);
+  Tensor y = inverse && onesided ? RealFromHalfSpectrum(x, n)
+                                 : Fourier(Resized(x, n), onesided ? n / 2 + 1 : n, inverse);
   if (inverse) y = y / n;
   return MoveAxis(Reshape(y, Joined(leading, Part(y.shape(), 1))), -2, axis);
 }
@@ -102,7 +59,7 @@ Results Stft(const Call& c) {
                  {"strides", Shape{length * parts, std::min(step, length) * parts, parts, 1}},
                  {"offset", 0}});
   if (c[2]) frames = frames * Reshape(c[2], {n, 1});
-  const Tensor spectra = Fourier(Reshape(frames, {batch * count, n, parts}), bins, -1);
+  const Tensor spectra = Fourier(Reshape(frames, {batch * count, n, parts}), bins, false);
   return Reshape(spectra, {batch, count, bins, 2});
 }
 
