@@ -13,11 +13,14 @@ cc_library(
     name = "specialise",
     srcs = [
         "routine.cc",
+        "scan.cc",
+        "scan.h",
         "specialise.cc",
         "walker.cc",
         "walker.h",
     ],
     hdrs = [
+        "call.h",
         "routine.h",
         "specialise.h",
     ],
@@ -26,6 +29,8 @@ cc_library(
         "//base/ir:dead_nodes",
         "//runtime/compiler/lower",
         "//runtime/onnx:model",
+        "//runtime/reference:kernels",
+        "//runtime/reference:refusal",
     ],
 )
 

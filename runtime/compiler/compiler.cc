@@ -30,7 +30,8 @@ StatusOr<Specialised> Compiler::BuildGraph(const Device& device, const Routine& 
   const BuilderOptions options = {
       .memory_limit = static_cast<size_t>(engine_->options().Int("memory_limit")),
       .custom = &custom_,
-      .takes_composite = [&](const Graph& composite) { return TakesAll(device, composite); }};
+      .takes_composite = [&](const Graph& composite) { return TakesAll(device, composite); },
+      .may_fall_back = engine_->options().Bool("fallback")};
   QUERN_ASSIGN(Specialised specialised, Specialise(routine, inputs, options));
   QUERN_ASSIGN(specialised.graph, IsOracle()
                                       ? Legalise(specialised.graph)

@@ -7,10 +7,11 @@
 
 namespace quern {
 
-std::shared_ptr<const Routine> MakeRoutine(Graph graph, std::vector<bool> deciding) {
+std::shared_ptr<const Routine> MakeRoutine(Graph graph, std::vector<bool> deciding, bool repeats) {
   static std::atomic<int64_t> serial = 0;
   deciding.resize(graph.inputs.size());
-  return std::make_shared<const Routine>(Routine{std::move(graph), std::move(deciding), ++serial});
+  return std::make_shared<const Routine>(
+      Routine{std::move(graph), std::move(deciding), repeats, ++serial});
 }
 
 void SeparateAllCounts(Graph& graph) {

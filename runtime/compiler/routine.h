@@ -13,17 +13,22 @@
 
 namespace quern {
 
+// Where a register or a routine's input holds a sequence, this is its type's element.
+inline constexpr Type kSequenceType = Type::kUnknown;
+
 struct Routine {
   Graph graph;
 
   // For each input, whether the routine is specialised for its elements as well as for its type.
   std::vector<bool> deciding;
 
-  int64_t serial = 0;  // No other routine has it.
+  bool repeats = false;  // It is a loop's body, or a part of one.
+  int64_t serial = 0;    // No other routine has it.
 };
 
 // `deciding` may be shorter than the inputs.
-std::shared_ptr<const Routine> MakeRoutine(Graph graph, std::vector<bool> deciding = {});
+std::shared_ptr<const Routine> MakeRoutine(Graph graph, std::vector<bool> deciding = {},
+                                           bool repeats = false);
 
 // Applies SeparateCounts to a graph and to all of its subgraphs.
 void SeparateAllCounts(Graph& graph);

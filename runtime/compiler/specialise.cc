@@ -15,19 +15,33 @@ namespace {
 class Specialiser {
  public:
   Specialiser(const Routine& routine, const BuilderOptions& options)
-      : routine_(routine), builder_(options), walker_(builder_), later_(walker_.deferred()) {}
+      : routine_(routine),
+        walker_(options, routine.repeats),
+        builder_(walker_.builder()),
+        later_(walker_.deferred()) {}
 
   StatusOr<Specialised> Run(std::span<const Argument> inputs) && {
     ValueRefs terms;
     for (size_t i = 0; i < inputs.size(); ++i) {
-      QUERN_ASSIGN(terms.emplace_back().id, AddInput(i, inputs[i]));
+      if (inputs[i].type.element == kSequenceType) {
+        terms.push_back(later_.AddSequence(routine_.graph.values[routine_.graph.inputs[i]].name));
+        called_registers_.emplace(terms.back().id, i);
+      } else {
+        QUERN_ASSIGN(terms.emplace_back().id, AddInput(i, inputs[i]));
+      }
     }
     QUERN_ASSIGN(const ValueRefs outputs, walker_.Walk(routine_.graph, terms));
 
     Call rest;
     for (size_t i = 0; i < outputs.size(); ++i) {
       const Register output = inputs.size() + i;
-      if (outputs[i].deferred) {
+      if (later_.IsSequence(outputs[i])) {
+        Call& copy = wiring_.calls.emplace_back();
+        copy.kind = Call::kOperator;
+        copy.op = "Identity";
+        copy.inputs = {RegisterOf(outputs[i].id)};
+        copy.outputs = {output};
+      } else if (outputs[i].deferred) {
         later_.graph.outputs.push_back(outputs[i].id);
         rest.outputs.push_back(output);
       } else {
@@ -69,61 +83,84 @@ class Specialiser {
     return routine_.graph.inputs.size() + routine_.graph.outputs.size() + wiring_.local_count++;
   }
 
-  // Where calls find a value that the static graph or an earlier loop gives.
+  // Where calls find a value that the static graph or an earlier call gives.
   Register RegisterOf(ValueId deferred) {
     if (deferred == kNoValue) return kNoRegister;
     const ValueId built = later_.source[deferred];
-    if (built == kNoValue) return loop_registers_.at(deferred);
+    if (built == kNoValue) return called_registers_.at(deferred);
     if (!registers_.contains(built)) AddResult(built, NewLocal());
     return registers_.at(built);
   }
 
   bool IsReady(ValueId deferred) const {
-    return deferred == kNoValue || later_.source[deferred] != kNoValue;
+    return deferred == kNoValue || later_.source[deferred] != kNoValue ||
+           called_registers_.contains(deferred);
   }
 
   Status AddCalls(Call rest) {
     Graph& graph = later_.graph;
     RemoveDeadNodes(graph);
-    const auto is_ready_loop = [&](const Node& node) {
-      return node.op == "Loop" &&
-             std::ranges::all_of(node.inputs, [&](ValueId input) { return IsReady(input); });
-    };
-    for (const Node& node : graph.nodes) {
-      if (is_ready_loop(node)) QUERN_TRY(AddLoop(node, rest));
+    std::vector<Node> waiting;
+    for (Node& node : graph.nodes) {
+      if (IsCalled(node.op) &&
+          std::ranges::all_of(node.inputs, [&](ValueId input) { return IsReady(input); })) {
+        QUERN_TRY(AddCall(node, rest));
+      } else {
+        waiting.push_back(std::move(node));
+      }
     }
-    std::erase_if(graph.nodes, is_ready_loop);
+    graph.nodes = std::move(waiting);
     if (rest.outputs.empty()) return OkStatus();
 
     const std::vector<bool> needed = RemoveDeadNodes(graph);
     std::vector<bool> deciding;
     for (ValueId value = 0; std::cmp_less(value, needed.size()); ++value) {
-      if (!needed[value] || graph.constant(value) != nullptr) continue;
-      if (!IsReady(value) && !loop_registers_.contains(value)) continue;
+      if (!needed[value] || graph.constant(value) != nullptr || !IsReady(value)) continue;
       graph.inputs.push_back(value);
       deciding.push_back(later_.deciding[value]);
       rest.inputs.push_back(RegisterOf(value));
     }
-    rest.routine = MakeRoutine(std::move(graph), std::move(deciding));
+    rest.routine = MakeRoutine(std::move(graph), std::move(deciding), routine_.repeats);
     wiring_.calls.push_back(std::move(rest));
     return OkStatus();
   }
 
-  Status AddLoop(const Node& node, Call& rest) {
-    const size_t listed = node.inputs.size() - node.attributes.Int(kCaptures);
-    if (listed < 2 || listed > node.inputs.size() ||
-        std::count(node.inputs.begin() + 2, node.inputs.end(), kNoValue) != 0) {
-      return Error(QUERN_INVALID_ARGUMENT, "node \"", node.name, "\" (Loop): it lacks an input");
+  Status AddCall(const Node& node, Call& rest) {
+    Call call;
+    call.op = node.op;
+    call.name = node.name;
+    call.attributes = node.attributes;
+    call.attributes.Erase("body");
+    if (node.op == "Loop") {
+      call.kind = Call::kLoop;
+      const size_t listed = node.inputs.size() - node.attributes.Int(kCaptures);
+      if (listed < 2 || listed > node.inputs.size() ||
+          std::count(node.inputs.begin() + 2, node.inputs.end(), kNoValue) != 0) {
+        return Refuse(node, "it lacks an input");
+      }
+      call.carried_count = listed - 2;
+      QUERN_TRY(AddBody(node, 1 + std::max(call.carried_count, node.outputs.size()), call));
+    } else if (node.op == kBlockedScanOp) {
+      call.kind = Call::kScan;
+      call.carried_count = node.outputs.size() - node.attributes.Ints("scan_output_axes").size();
+      QUERN_TRY(AddBody(node, node.outputs.size(), call));
+    } else {
+      call.kind = Call::kOperator;
+      for (const ValueId input : node.inputs) call.inputs.push_back(RegisterOf(input));
     }
-    Call loop;
-    loop.is_loop = true;
-    loop.name = node.name;
-    loop.carried_count = listed - 2;
-    QUERN_ASSIGN(const Graph* given,
-                 Subgraph(node, "body", node.inputs.size(),
-                          1 + std::max(loop.carried_count, node.outputs.size())));
+    for (const ValueId output : node.outputs) {
+      call.outputs.push_back(TakeOutput(output, rest));
+      called_registers_.emplace(output, call.outputs.back());
+    }
+    wiring_.calls.push_back(std::move(call));
+    return OkStatus();
+  }
 
-    // Captured constants become the body's own, so that plugins can pack them.
+  // Gives a loop its routine and inputs. Captured constants become the body's own, so that plugins
+  // can pack them.
+  Status AddBody(const Node& node, size_t output_count, Call& loop) {
+    QUERN_ASSIGN(const Graph* given, Subgraph(node, "body", node.inputs.size(), output_count));
+    const size_t listed = node.inputs.size() - node.attributes.Int(kCaptures);
     Graph body = *given;
     body.inputs.clear();
     for (size_t i = 0; i < node.inputs.size(); ++i) {
@@ -135,16 +172,11 @@ class Specialiser {
       }
     }
     RemoveDeadNodes(body);
-    loop.routine = MakeRoutine(std::move(body));
-    for (const ValueId output : node.outputs) {
-      loop.outputs.push_back(TakeOutput(output, rest));
-      loop_registers_.emplace(output, loop.outputs.back());
-    }
-    wiring_.calls.push_back(std::move(loop));
+    loop.routine = MakeRoutine(std::move(body), {}, true);
     return OkStatus();
   }
 
-  // A loop writes an output of the routine itself, and spares the rest a copy.
+  // A call writes an output of the routine itself, and spares the rest a copy.
   Register TakeOutput(ValueId value, Call& rest) {
     std::vector<ValueId>& outputs = later_.graph.outputs;
     const auto output = std::ranges::find(outputs, value);
@@ -157,14 +189,14 @@ class Specialiser {
   }
 
   const Routine& routine_;
-  Builder builder_;
   Walker walker_;
+  Builder& builder_;
   Deferred& later_;
 
   Wiring wiring_;
-  std::vector<ValueId> results_;                          // The static graph's outputs.
-  std::unordered_map<ValueId, Register> registers_;       // By the Builder's values.
-  std::unordered_map<ValueId, Register> loop_registers_;  // By deferred values.
+  std::vector<ValueId> results_;                            // The static graph's outputs.
+  std::unordered_map<ValueId, Register> registers_;         // By the Builder's values.
+  std::unordered_map<ValueId, Register> called_registers_;  // By deferred values.
 };
 
 }  // namespace

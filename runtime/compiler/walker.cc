@@ -2,34 +2,44 @@
 
 #include <algorithm>
 #include <memory>
+#include <numeric>
 #include <string>
 #include <utility>
 
+#include "runtime/compiler/call.h"
 #include "runtime/compiler/lower/operators.h"
+#include "runtime/compiler/scan.h"
 #include "runtime/onnx/model.h"
+#include "runtime/onnx/sequence_operators.h"
+#include "runtime/reference/kernels/elements.h"
+#include "runtime/reference/refusal.h"
 
 namespace quern {
 namespace {
 
 constexpr int64_t kMostNodes = int64_t{1} << 21;
 
-template <typename... Pieces>
-Status Refuse(const Node& node, const Pieces&... pieces) {
-  return Error(QUERN_INVALID_ARGUMENT, "node \"", node.name, "\" (", node.op, "): ", pieces...);
+// The executor checks what a call is given.
+bool MayBeSequence(const Node& node, size_t input, size_t input_count) {
+  if (node.op == "If") return input > 0;
+  if (node.op == "Scan")
+    return std::cmp_less_equal(input_count - input, node.attributes.Int(kCaptures));
+  return IsCalled(node.op);
 }
 
-Status TooManyNodes() {
-  return Error(QUERN_OUT_OF_MEMORY, "with each Scan unrolled, the graph has more than ", kMostNodes,
-               " nodes");
-}
-
-// One number of a Scan's lists, which default to zeros.
-int64_t ListItem(const Node& scan, std::string_view list, size_t index) {
-  const std::vector<int64_t>& items = scan.attributes.Ints(list);
-  return index < items.size() ? items[index] : 0;
+StatusOr<Shape> IntegersOf(const Value& value) {
+  QUERN_ASSIGN(const std::vector<std::byte> bytes, value.constant->ReadAs<std::byte>());
+  Shape integers(value.type.count());
+  QUERN_TRY(ops::CatchRefusal(
+      [&] { ops::Load<int64_t>(value.type.element, bytes.data(), {}, integers); }));
+  return integers;
 }
 
 }  // namespace
+
+bool IsCalled(std::string_view op) {
+  return op == "Loop" || op == kBlockedScanOp || op == kSliceIndicesOp || IsSequenceOperator(op);
+}
 
 StatusOr<const Graph*> Subgraph(const Node& node, std::string_view attribute, size_t inputs,
                                 size_t outputs) {
@@ -42,20 +52,33 @@ StatusOr<const Graph*> Subgraph(const Node& node, std::string_view attribute, si
   return graph->get();
 }
 
+ValueId Deferred::AddValue(Value value, ValueId built) {
+  source.push_back(built);
+  deciding.push_back(false);
+  return graph.AddValue(std::move(value));
+}
+
+ValueRef Deferred::AddSequence(std::string name) {
+  return {*sequences.insert(AddValue({std::move(name), {}, nullptr})).first, true};
+}
+
 ValueId Deferred::Refer(ValueRef term, const Graph& built) {
   if (term.deferred || !term.present()) return term.id;
-  const auto [stand_in, is_new] = stand_ins.try_emplace(term.id, graph.values.size());
-  if (is_new) {
-    graph.AddValue(built.values[term.id]);
-    source.push_back(term.id);
-    deciding.push_back(false);
-  }
+  const auto [stand_in, is_new] = stand_ins.try_emplace(term.id);
+  if (is_new) stand_in->second = AddValue(built.values[term.id], term.id);
   return stand_in->second;
 }
 
+Status Walker::CheckRoomFor(const Graph& graph, int64_t times) const {
+  if (times <= (kMostNodes - *nodes_walked_) / (std::ssize(graph.nodes) + 1)) return OkStatus();
+  return Error(QUERN_OUT_OF_MEMORY,
+               "with its subgraphs inlined and unrolled, the graph has more than ", kMostNodes,
+               " nodes");
+}
+
 StatusOr<ValueRefs> Walker::Walk(const Graph& graph, const ValueRefs& inputs) {
-  nodes_walked_ += static_cast<int64_t>(graph.nodes.size()) + 1;
-  if (nodes_walked_ > kMostNodes) return TooManyNodes();
+  QUERN_TRY(CheckRoomFor(graph, 1));
+  *nodes_walked_ += std::ssize(graph.nodes) + 1;
   ValueRefs terms(graph.values.size());
   for (size_t i = 0; i < inputs.size(); ++i) terms[graph.inputs[i]] = inputs[i];
 
@@ -85,21 +108,47 @@ StatusOr<ValueRefs> Walker::Walk(const Graph& graph, const ValueRefs& inputs) {
   return outputs;
 }
 
+bool Walker::IsComputed(ValueRef value) const {
+  return value.present() && !value.deferred && ValueOf(value).constant == nullptr;
+}
+
 bool Walker::Decides(const Node& node, size_t index, ValueRef input) const {
-  return input.present() && !input.deferred && builder_.graph().constant(input.id) == nullptr &&
-         (node.op == "If" ? index == 0 : IsDecidingInput(node.op, index));
+  if (!IsComputed(input)) return false;
+  if (node.op == "Slice" && repeats_ && index < 3) return false;  // See SliceByIndices.
+  return node.op == "If" ? index == 0 : IsDecidingInput(node.op, index);
 }
 
 StatusOr<ValueRefs> Walker::Apply(const Node& node, const ValueRefs& inputs, const Graph* names) {
-  bool waits = node.op == "Loop";
+  if (node.op == kMappedItemOp && inputs.size() == 2 && node.outputs.size() == 1) {
+    if (!inputs[0].deferred) return ValueRefs{inputs[0]};
+    return Defer({"SequenceAt", node.name, {}, node.outputs, {}}, inputs, names);
+  }
+  if (node.op == "Identity" && inputs.size() == 1 && node.outputs.size() == 1 &&
+      inputs[0].deferred) {
+    return inputs;
+  }
+
+  bool waits = IsCalled(node.op);
   for (size_t i = 0; i < inputs.size(); ++i) {
+    if (deferred_.IsSequence(inputs[i])) {
+      if (MayBeSequence(node, i, inputs.size())) continue;
+      return Refuse(node, "input ", i, " is a sequence, but must be a tensor");
+    }
     // A branch may be chosen before what it captures is ready.
     waits |= Decides(node, i, inputs[i]) || (inputs[i].deferred && (i == 0 || node.op != "If"));
   }
   if (waits) return Defer(node, inputs, names);
   if (node.op == "If") return InlineIf(node, inputs);
-  if (node.op == "Scan") return UnrollScan(node, inputs);
+  if (node.op == "Scan") return ApplyScan(*this, node, inputs);
+  if (node.op == "LinearAttention") return ApplyLinearAttention(*this, node, inputs);
+  if (node.op == "Slice" && inputs.size() >= 3 && node.outputs.size() == 1 && inputs[0].present() &&
+      (IsComputed(inputs[1]) || IsComputed(inputs[2]))) {
+    return SliceByIndices(node, inputs);
+  }
+  return Emit(node, inputs);
+}
 
+StatusOr<ValueRefs> Walker::Emit(const Node& node, const ValueRefs& inputs) {
   std::vector<ValueId> operands;
   operands.reserve(inputs.size());
   for (const ValueRef input : inputs) operands.push_back(input.id);
@@ -126,9 +175,7 @@ ValueRefs Walker::Defer(const Node& node, const ValueRefs& inputs, const Graph* 
   ValueRefs outputs;
   for (const ValueId output : node.outputs) {
     const std::string& name = output != kNoValue ? names->values[output].name : node.name;
-    later.outputs.push_back(deferred_.graph.AddValue({name, {}, nullptr}));
-    deferred_.source.push_back(kNoValue);
-    deferred_.deciding.push_back(false);
+    later.outputs.push_back(deferred_.AddValue({name, {}, nullptr}));
     outputs.push_back({later.outputs.back(), true});
   }
   deferred_.graph.nodes.push_back(std::move(later));
@@ -137,7 +184,7 @@ ValueRefs Walker::Defer(const Node& node, const ValueRefs& inputs, const Graph* 
 
 StatusOr<ValueRefs> Walker::InlineIf(const Node& node, const ValueRefs& inputs) {
   if (inputs.empty() || !inputs[0].present()) return Refuse(node, "it has no condition");
-  const Value& condition = builder_.graph().values[inputs[0].id];
+  const Value& condition = ValueOf(inputs[0]);
   if (condition.type.element != Type::kBool || condition.type.count() != 1) {
     return Refuse(node, "its condition is ", condition.type.Text(), ", but must be one bool");
   }
@@ -148,71 +195,45 @@ StatusOr<ValueRefs> Walker::InlineIf(const Node& node, const ValueRefs& inputs) 
   return Walk(*branch, {inputs.begin() + 1, inputs.end()});
 }
 
-StatusOr<ValueRefs> Walker::UnrollScan(const Node& node, const ValueRefs& inputs) {
-  const int64_t scanned = node.attributes.Int("num_scan_inputs");
-  const int64_t listed = static_cast<int64_t>(inputs.size()) - node.attributes.Int(kCaptures);
-  if (scanned < 1 || scanned > listed || !std::ranges::all_of(inputs, &ValueRef::present)) {
-    return Refuse(node, "it scans ", scanned, " of ", listed, " inputs, and may leave none out");
-  }
-  const size_t states = listed - scanned;
-  QUERN_ASSIGN(const Graph* body,
-               Subgraph(node, "body", inputs.size(), std::max(states, node.outputs.size())));
+// In a loop, a Slice's bounds tend to differ at each trip while its size seldom does. So the
+// executor lists the indices, and what gathers them is compiled only for each size.
+StatusOr<ValueRefs> Walker::SliceByIndices(const Node& node, const ValueRefs& inputs) {
+  if (!inputs[1].present() || !inputs[2].present()) return Refuse(node, "an input is missing");
+  const auto is_given = [&](size_t index) {
+    return index < inputs.size() && inputs[index].present();
+  };
+  const TensorType& type = ValueOf(inputs[0]).type;
+  const int64_t count = ValueOf(inputs[1]).type.count();
+  if (count > type.rank()) return Refuse(node, "it has ", count, " starts for ", type.Text());
 
-  // An empty input gets one slice of padding, from which the outputs learn their shapes.
-  ValueRefs sequences(inputs.begin() + states, inputs.begin() + listed);
-  int64_t length = 0;
-  for (int64_t i = 0; i < scanned; ++i) {
-    const TensorType type = builder_.graph().type(sequences[i].id);
-    int64_t axis = ListItem(node, "scan_input_axes", i);
+  Shape axes(count), steps(count, 1), extents;
+  std::iota(axes.begin(), axes.end(), 0);
+  if (is_given(3)) {
+    QUERN_ASSIGN(axes, IntegersOf(ValueOf(inputs[3])));
+  }
+  if (is_given(4)) {
+    QUERN_ASSIGN(steps, IntegersOf(ValueOf(inputs[4])));
+  }
+  for (int64_t& axis : axes) {
     if (axis < 0) axis += type.rank();
-    if (axis < 0 || axis >= type.rank() || (i > 0 && type.shape[axis] != length)) {
-      return Refuse(node, "input ", states + i, " is ", type.Text(),
-                    ", which has no such axis to scan, or one of another length");
+  }
+  for (const int64_t axis : axes) {
+    if (axis < 0 || axis >= type.rank() || std::ranges::count(axes, axis) != 1) {
+      return Refuse(node, "its axes are not different ones of ", type.Text());
     }
-    length = type.shape[axis];
-    if (length != 0) continue;
-    Shape pads(2 * type.rank());
-    pads[axis] = 1;
-    QUERN_ASSIGN(const ValueRef padding, Integers({2 * type.rank()}, pads));
-    QUERN_ASSIGN(sequences[i], Apply("Pad", node, {sequences[i], padding}));
+    extents.push_back(type.shape[axis]);
   }
-
-  ValueRefs arguments = inputs;
-  std::vector<ValueRefs> slices(body->outputs.size() - states);
-  const int64_t steps = std::max<int64_t>(length, 1);
-  if (steps > kMostNodes / (std::ssize(body->nodes) + 1)) return TooManyNodes();
-  for (int64_t step = 0; step < steps; ++step) {
-    for (int64_t i = 0; i < scanned; ++i) {
-      const int64_t place =
-          ListItem(node, "scan_input_directions", i) != 0 ? steps - 1 - step : step;
-      QUERN_ASSIGN(const ValueRef index, Integers({}, {&place, 1}));
-      QUERN_ASSIGN(arguments[states + i], Apply("Gather", node, {sequences[i], index},
-                                                {{"axis", ListItem(node, "scan_input_axes", i)}}));
-    }
-    QUERN_ASSIGN(const ValueRefs results, Walk(*body, arguments));
-    if (length != 0) std::copy_n(results.begin(), states, arguments.begin());
-    for (size_t i = 0; i < slices.size(); ++i) slices[i].push_back(results[states + i]);
+  const ValueRefs indices = Defer({kSliceIndicesOp,
+                                   node.name,
+                                   {},
+                                   std::vector<ValueId>(axes.size(), kNoValue),
+                                   {{"extents", extents}, {"steps", steps}}},
+                                  {inputs[1], inputs[2]});
+  ValueRef result = inputs[0];
+  for (size_t i = 0; i < axes.size(); ++i) {
+    QUERN_ASSIGN(result, Apply("Gather", node, {result, indices[i]}, {{"axis", axes[i]}}));
   }
-
-  arguments.resize(states);
-  for (size_t i = 0; i < slices.size(); ++i) {
-    QUERN_ASSIGN(arguments.emplace_back(), Stack(node, std::move(slices[i]), i, length == 0));
-  }
-  return arguments;
-}
-
-StatusOr<ValueRef> Walker::Stack(const Node& scan, ValueRefs slices, size_t output, bool empty) {
-  const int64_t axis = ListItem(scan, "scan_output_axes", output);
-  QUERN_ASSIGN(const ValueRef axes, Integers({1}, {&axis, 1}));
-  for (ValueRef& slice : slices) {
-    QUERN_ASSIGN(slice, Apply("Unsqueeze", scan, {slice, axes}));
-  }
-  if (empty) {
-    QUERN_ASSIGN(const ValueRef zero, Integers({1}, Shape{0}));
-    return Apply("Slice", scan, {slices[0], zero, zero, axes});
-  }
-  if (ListItem(scan, "scan_output_directions", output) != 0) std::ranges::reverse(slices);
-  return Apply("Concat", scan, slices, {{"axis", axis}});
+  return ValueRefs{result};
 }
 
 StatusOr<ValueRef> Walker::Integers(Shape shape, std::span<const int64_t> values) {

@@ -191,6 +191,18 @@ bool Frame::Reads(Register index) const {
          });
 }
 
+bool Frame::ReadsOnlyAcross(Register index) const {
+  const auto is_input = [&](const Place& place) {
+    return place.kind == Place::kRegister && std::cmp_equal(place.index, index);
+  };
+  bool crosses = false;
+  for (const Launch& launch : launches_) {
+    if (std::ranges::any_of(launch.places, is_input)) return false;
+    crosses |= std::ranges::any_of(launch.transfers, is_input, &Transfer::from);
+  }
+  return crosses;
+}
+
 Status Frame::Run(std::span<const TensorRef* const> registers, const ScratchRegions& scratch,
                   Queue& queue, const RunControl& control) {
   const auto locate = [&](const Place& place) -> quern_region {

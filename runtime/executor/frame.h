@@ -47,6 +47,9 @@ class Frame {
   // Whether a partition reads that input.
   bool Reads(Register index) const;
 
+  // Whether partitions read that input, and only on the side where it does not lie.
+  bool ReadsOnlyAcross(Register index) const;
+
   Status Run(std::span<const TensorRef* const> registers, const ScratchRegions& scratch,
              Queue& queue, const RunControl& control);
 

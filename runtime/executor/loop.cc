@@ -32,15 +32,14 @@ Status SetScalar(Result& result, Type type, T value, Queue& queue) {
 }  // namespace
 
 Status Loop::Run(const Call& call, std::span<const TensorRef* const> inputs,
-                 std::span<Result* const> outputs, Queue& queue, Body body) {
+                 std::span<Result* const> outputs, Queue& queue, Trips::Body body) {
   QUERN_ASSIGN(const int64_t most_trips, Begin(call, inputs, queue));
   int64_t trips = 0;
   for (; trips < most_trips; ++trips) {
     QUERN_ASSIGN(const uint8_t goes_on,
-                 ScalarOf<uint8_t>(call, turns_[0][0], Type::kBool, "condition"));
+                 ScalarOf<uint8_t>(call, trips_.input(1), Type::kBool, "condition"));
     if (goes_on == 0) break;
     QUERN_TRY(Trip(call, trips, true, queue, body));
-    std::swap(turns_[0], turns_[1]);
   }
   // Without a trip, the scan outputs still take their shapes from the body.
   if (trips == 0 && outputs.size() > call.carried_count) {
@@ -50,38 +49,34 @@ Status Loop::Run(const Call& call, std::span<const TensorRef* const> inputs,
   for (size_t i = 0; i < outputs.size(); ++i) {
     const bool carried = i < call.carried_count;
     QUERN_TRY(
-        queue.Assign(*outputs[i], carried ? turns_[0][1 + i] : stacks_[i - call.carried_count]));
+        queue.Assign(*outputs[i], carried ? trips_.input(2 + i) : stacks_[i - call.carried_count]));
   }
-  // So that the next run finds each value in the memory that was sized for it.
-  if (trips % 2 != 0) std::swap(turns_[0], turns_[1]);
   return OkStatus();
 }
 
+// The body's inputs are the trip's number, the condition, the carried values and the captures.
 StatusOr<int64_t> Loop::Begin(const Call& call, std::span<const TensorRef* const> inputs,
                               Queue& queue) {
-  const size_t output_count = call.routine->graph.outputs.size();
-  for (std::vector<Result>* results : {&turns_[0], &turns_[1], &stacks_}) {
-    if (results->size() < output_count) results->resize(output_count);
-  }
-  body_inputs_.assign(inputs.begin(), inputs.end());
-  body_outputs_.resize(output_count);
-
-  QUERN_TRY(inputs[1] != nullptr ? queue.Assign(turns_[0][0], *inputs[1])
-                                 : SetScalar<uint8_t>(turns_[0][0], Type::kBool, 1, queue));
-  for (size_t i = 0; i < call.carried_count; ++i) {
-    QUERN_TRY(queue.Assign(turns_[0][1 + i], *inputs[2 + i]));
+  const size_t carried = 1 + call.carried_count;
+  trips_.Begin(call, inputs, {1, carried, 1 + carried, kHostSide});
+  trips_.SetInput(0, counter_);
+  GrowTo(stacks_, call.outputs.size());
+  GrowTo(initial_, carried);
+  for (size_t i = 0; i < carried; ++i) {
+    const TensorRef* given = inputs[1 + i];
+    if (given != nullptr && given->side == kHostSide) continue;
+    QUERN_TRY(given != nullptr ? queue.Assign(initial_[i], *given)
+                               : SetScalar<uint8_t>(initial_[i], Type::kBool, 1, queue));
+    trips_.SetInput(1 + i, initial_[i]);
   }
   if (inputs[0] == nullptr) return std::numeric_limits<int64_t>::max();
   QUERN_TRY(queue.Assign(counter_, *inputs[0]));
   return ScalarOf<int64_t>(call, counter_, Type::kInt64, "trip count");
 }
 
-Status Loop::Trip(const Call& call, int64_t trip, bool compute, Queue& queue, Body body) {
+Status Loop::Trip(const Call& call, int64_t trip, bool compute, Queue& queue, Trips::Body body) {
   QUERN_TRY(SetScalar(counter_, Type::kInt64, trip, queue));
-  body_inputs_[0] = &counter_;
-  for (size_t i = 0; i <= call.carried_count; ++i) body_inputs_[1 + i] = &turns_[0][i];
-  for (size_t i = 0; i < body_outputs_.size(); ++i) body_outputs_[i] = &turns_[1][i];
-  QUERN_TRY(body(body_inputs_, body_outputs_, compute));
+  QUERN_TRY(trips_.Make(body, compute));
   for (size_t scan = 0; call.carried_count + scan < call.outputs.size(); ++scan) {
     QUERN_TRY(Append(call, scan, trip, compute, queue));
   }
@@ -89,7 +84,8 @@ Status Loop::Trip(const Call& call, int64_t trip, bool compute, Queue& queue, Bo
 }
 
 Status Loop::Append(const Call& call, size_t scan, int64_t trip, bool compute, Queue& queue) {
-  const Result& slice = turns_[1][1 + call.carried_count + scan];
+  const Result& slice = trips_.output(1 + call.carried_count + scan);
+  if (slice.type.element == kSequenceType) return Refuse(call, "a scan output is a sequence");
   Result& stack = stacks_[scan];
   Shape& shape = stack.type.shape;
   if (trip == 0) {

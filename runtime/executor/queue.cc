@@ -64,6 +64,7 @@ Status Queue::Fit(Result& result, const TensorType& type) {
 
 Status Queue::Assign(Result& result, const TensorRef& source) {
   QUERN_TRY(Fit(result, source.type));
+  result.sequence = source.sequence;
   QUERN_TRY(Drain());
   Status status = Copy(result.side, result.region, source.side, source.region, source.type.bytes());
   status.Update(Drain());

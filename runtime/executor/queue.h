@@ -21,6 +21,7 @@ class Queue {
 
   const std::shared_ptr<const Device>& device() const { return device_; }
   void* stream() const { return stream_.get(); }
+  size_t memory_limit() const { return memory_limit_; }
 
   // Notes that work was put into the stream, which Drain waits for.
   void MarkBusy() { busy_ = true; }

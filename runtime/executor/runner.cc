@@ -34,12 +34,23 @@ Status Runner::Run(std::span<const TensorRef* const> inputs, std::span<Result* c
   request_ = &request;
   trace_.clear();
   lacks_elements_ = false;
-  return request.purpose == Purpose::kRun ? Enter(main_, inputs, outputs, 0, true)
-                                          : Prepare(inputs, outputs);
+  has_elements_ = true;
+  QUERN_TRY(request.purpose == Purpose::kRun ? Enter(main_, inputs, outputs, 0, true)
+                                             : Prepare(inputs, outputs));
+  for (const Result* output : outputs) {
+    if (output->type.element != kSequenceType) continue;
+    return Error(QUERN_UNSUPPORTED, "output \"", output->name,
+                 "\" is a sequence; only tensors are supported");
+  }
+  return OkStatus();
 }
 
-Status Runner::NeedElements(const TensorRef& input) {
-  if (input.region.memory != nullptr || input.type.count() == 0) return OkStatus();
+void Runner::NoteElementsOf(const TensorRef& input) {
+  if (input.region.memory == nullptr && input.type.count() != 0) has_elements_ = false;
+}
+
+Status Runner::NeedElements() {
+  if (has_elements_) return OkStatus();
   lacks_elements_ = true;
   return Error(QUERN_FAILED_PRECONDITION, "shapes depend on an input that has no elements");
 }
@@ -85,9 +96,12 @@ Status Runner::Enter(const Routine& routine, std::span<const TensorRef* const> i
   Level& level = depth < levels_.size() ? levels_[depth] : levels_.emplace_back();
   level.registers.assign(inputs.begin(), inputs.end());
   QUERN_TRY(FetchDeciding(routine, level));
-  QUERN_ASSIGN(
-      const std::shared_ptr<Frame> frame,
-      frames_.Get(routine, level.registers, outputs, request_->purpose == Purpose::kPrepare));
+  const bool prepares = request_->purpose == Purpose::kPrepare;
+  QUERN_ASSIGN(std::shared_ptr<Frame> frame, frames_.Get(routine, level.registers, outputs, prepares));
+  QUERN_ASSIGN(const bool mirrors, UseMirrors(*frame, level));
+  if (mirrors) {
+    QUERN_ASSIGN(frame, frames_.Get(routine, level.registers, outputs, prepares));
+  }
   Record(frame);
   const Stage& stage = frame->stage();
   const Wiring& wiring = stage.wiring;
@@ -108,12 +122,31 @@ Status Runner::Enter(const Routine& routine, std::span<const TensorRef* const> i
   }
   if (!compute && wiring.calls.empty()) return RunInTurn(*frame, level, false);
 
-  for (size_t i = 0; request_->purpose == Purpose::kPrepare && i < inputs.size(); ++i) {
-    if (frame->Reads(i)) QUERN_TRY(NeedElements(*inputs[i]));
+  for (size_t i = 0; prepares && i < inputs.size(); ++i) {
+    if (frame->Reads(i)) NoteElementsOf(*inputs[i]);
   }
-  QUERN_TRY(RunInTurn(*frame, level, true));
+  QUERN_TRY(RunInTurn(*frame, level, has_elements_));
+  if (mirrors) std::ranges::copy(inputs, level.registers.begin());  // Calls choose for themselves.
   for (const Call& call : wiring.calls) QUERN_TRY(MakeCall(call, level, depth + 1, compute));
   return OkStatus();
+}
+
+// What a loop captures crosses to the other side once, and not at each trip. Returns whether it has
+// changed a register.
+StatusOr<bool> Runner::UseMirrors(const Frame& frame, Level& level) {
+  if (queue_.device()->on_host() || !has_elements_) return false;
+  bool changed = false;
+  for (size_t i = 0; i < level.registers.size(); ++i) {
+    const TensorRef& input = *level.registers[i];
+    if (input.mirror == nullptr || !frame.ReadsOnlyAcross(i)) continue;
+    if (input.mirror->region.memory == nullptr) {
+      input.mirror->side = input.side == kHostSide ? kDeviceSide : kHostSide;
+      QUERN_TRY(queue_.Assign(*input.mirror, input));
+    }
+    level.registers[i] = input.mirror;
+    changed = true;
+  }
+  return changed;
 }
 
 // A scratchpad keeps nothing from frame to frame, so nobody waits for one while another compiles.
@@ -142,12 +175,17 @@ Status Runner::MakeCall(const Call& call, Level& level, size_t depth, bool compu
     level.call_inputs.push_back(input != kNoRegister ? level.registers[input] : nullptr);
   }
   for (const Register output : call.outputs) level.call_outputs.push_back(level.results[output]);
-  if (!call.is_loop) {
+  if (call.kind == Call::kRoutine) {
     return Enter(*call.routine, level.call_inputs, level.call_outputs, depth, compute);
   }
 
   for (const TensorRef* input : level.call_inputs) {
-    if (input != nullptr) QUERN_TRY(NeedElements(*input));
+    if (input != nullptr) NoteElementsOf(*input);
+  }
+  // A Scan's trips and shapes follow from its inputs' shapes.
+  if (call.kind != Call::kScan) QUERN_TRY(NeedElements());
+  if (call.kind == Call::kOperator) {
+    return host_operators_.Run(call, level.call_inputs, level.call_outputs, queue_);
   }
   const auto body = [&](std::span<const TensorRef* const> inputs, std::span<Result* const> outputs,
                         bool wanted) {
@@ -157,6 +195,9 @@ Status Runner::MakeCall(const Call& call, Level& level, size_t depth, bool compu
     QUERN_TRY(Enter(*call.routine, inputs, outputs, depth, wanted));
     return queue_.Drain();
   };
+  if (call.kind == Call::kScan) {
+    return level.scan.Run(call, level.call_inputs, level.call_outputs, has_elements_, queue_, body);
+  }
   return level.loop.Run(call, level.call_inputs, level.call_outputs, queue_, body);
 }
 
@@ -165,7 +206,8 @@ Status Runner::FetchDeciding(const Routine& routine, Level& level) {
   size_t fetched = 0;
   for (size_t i = 0; i < level.registers.size(); ++i) {
     if (!routine.deciding[i]) continue;
-    QUERN_TRY(NeedElements(*level.registers[i]));
+    NoteElementsOf(*level.registers[i]);
+    QUERN_TRY(NeedElements());
     if (level.registers[i]->side == kHostSide) continue;
     if (fetched == level.fetched.size()) level.fetched.emplace_back();
     QUERN_TRY(queue_.Assign(level.fetched[fetched], *level.registers[i]));

@@ -15,8 +15,10 @@
 #include "base/error.h"
 #include "runtime/executor/frame.h"
 #include "runtime/executor/frame_cache.h"
+#include "runtime/executor/host_operators.h"
 #include "runtime/executor/loop.h"
 #include "runtime/executor/queue.h"
+#include "runtime/executor/scan.h"
 #include "runtime/executor/scratchpad.h"
 #include "runtime/executor/tensor_ref.h"
 
@@ -63,13 +65,16 @@ class Runner {
     std::vector<const TensorRef*> call_inputs;
     std::vector<Result*> call_outputs;
     Loop loop;
+    Scan scan;
   };
 
   Status Prepare(std::span<const TensorRef* const> inputs, std::span<Result* const> outputs);
   Status Enter(const Routine& routine, std::span<const TensorRef* const> inputs,
                std::span<Result* const> outputs, size_t depth, bool compute);
   Status MakeCall(const Call& call, Level& level, size_t depth, bool compute);
-  Status NeedElements(const TensorRef& input);
+  void NoteElementsOf(const TensorRef& input);
+  Status NeedElements();
+  StatusOr<bool> UseMirrors(const Frame& frame, Level& level);
   Status FetchDeciding(const Routine& routine, Level& level);
   Status RunInTurn(Frame& frame, const Level& level, bool compute);
   Status GrantScratch(const Frame& frame);
@@ -80,9 +85,11 @@ class Runner {
   Queue& queue_;
   const RunRequest* request_ = nullptr;
   bool lacks_elements_ = false;
+  bool has_elements_ = true;  // A preparation computes nothing once an input has had none.
 
   std::vector<std::shared_ptr<Frame>> trace_;
   std::deque<Level> levels_;
+  HostOperators host_operators_;
   ScratchRegions scratch_;
 };
 

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string_view>
 
 #include "base/ir/tensor.h"
@@ -15,11 +16,20 @@
 
 namespace quern {
 
+class Sequence;
+struct Result;
+
 struct TensorRef : TensorLayout {
   std::byte* host_address() const { return static_cast<std::byte*>(region.memory) + region.offset; }
 
   Side side = kHostSide;
   quern_region region = {};  // Of the lowest element.
+
+  std::shared_ptr<const Sequence> sequence;  // What it holds if its type is kSequenceType.
+
+  // For a value that a loop reads at each trip: where to keep its copy on the other side. That has
+  // no region until it is made.
+  Result* mirror = nullptr;
 };
 
 // Where a routine puts an output, which is dense.

@@ -4,7 +4,10 @@ package(default_visibility = ["//runtime:__subpackages__"])
 
 cc_library(
     name = "model",
-    hdrs = ["model.h"],
+    hdrs = [
+        "model.h",
+        "sequence_operators.h",
+    ],
     deps = ["//base/ir:graph"],
 )
 

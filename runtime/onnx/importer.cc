@@ -12,6 +12,7 @@
 #include "runtime/onnx/narrow_integers.h"
 #include "runtime/onnx/opsets.h"
 #include "runtime/onnx/scope.h"
+#include "runtime/onnx/sequence_operators.h"
 #include "runtime/onnx/sequences.h"
 #include "runtime/onnx/sort.h"
 
@@ -33,7 +34,7 @@ std::string OperatorName(const NodeProto& node) {
 
 // Whether the number of a node's outputs means more than which of them are wanted.
 bool CountsOutputs(std::string_view op) {
-  return op == "Split" || op == "If" || op == "Loop" || op == "Scan";
+  return op == "Split" || op == "If" || op == "Loop" || op == "Scan" || op == "SequenceMap";
 }
 
 void DropTrailingBlanks(std::vector<ValueId>& values) {
@@ -179,7 +180,7 @@ Status Importer::AddGraph(const GraphProto& proto, const Context& context, Scope
   }
   QUERN_TRY(SortNodes(graph));
   QUERN_TRY(Defer(ResolveNarrowIntegers(tensors_, graph)));
-  missing_operators_.merge(ResolveSequences(graph));
+  ResolveSequences(graph, context.nesting > 0);
   return OkStatus();
 }
 
@@ -249,7 +250,7 @@ Status Importer::AddNode(const NodeProto& proto, Node node, const Context& conte
   const bool standard =
       proto.domain.empty() || proto.domain == "com.microsoft" || node.op.starts_with("qonnx::");
   const bool respelled = node.op == "Constant" || node.op == "Upsample" || node.op == "Scatter" ||
-                         IsSequenceOperator(node.op);
+                         node.op == "SequenceMap" || IsSequenceOperator(node.op);
   if (!respelled && options_.is_supported && !options_.is_supported(node.op)) {
     missing_operators_.insert(node.op);
   }
@@ -271,6 +272,7 @@ Status Importer::AddNode(const NodeProto& proto, Node node, const Context& conte
     node.attributes.Set("quern.unknown_origin", int64_t{1});
   }
   if (node.op == "Constant") return AddConstant(node, graph);
+  if (node.op == "SequenceMap") return AddSequenceMap(node, graph);
   graph.nodes.push_back(std::move(node));
   return OkStatus();
 }

@@ -32,7 +32,8 @@ struct OptionalInput {
 //
 // A subgraph reads nothing from outside. The outer values that it needs are its last inputs, and
 // its node's last inputs too; the node's attribute kCaptures says how many. Both branches of an If
-// take them all. A Loop always has its first two inputs, if only as kNoValue.
+// take them all. A Loop always has its first two inputs, if only as kNoValue. A value may be a
+// sequence (see sequence_operators.h), and a SequenceMap has become a Loop.
 struct Model {
   Graph graph;
   std::vector<Port> inputs, outputs;  // In step with the graph's.

@@ -1,23 +1,20 @@
-// quern has no values that are sequences. Exporters mostly make one only to take it apart again, as
-// for PyTorch's unbind and stack, and those can be spelled with tensors.
+// What the importer does to sequences.
 
 #ifndef QUERN_RUNTIME_ONNX_SEQUENCES_H_
 #define QUERN_RUNTIME_ONNX_SEQUENCES_H_
 
-#include <set>
-#include <string>
-#include <string_view>
-
+#include "base/error.h"
 #include "base/ir/graph.h"
 
 namespace quern::onnx {
 
-// Whether ResolveSequences deals with it.
-bool IsSequenceOperator(std::string_view op);
+// Adds the Loop that a SequenceMap stands for.
+Status AddSequenceMap(const Node& map, Graph& graph);
 
-// Rewrites a sorted graph without those operators. If a sequence is an input or an output, enters a
-// subgraph, or is read at a place that is not known, it returns those that the graph has instead.
-std::set<std::string> ResolveSequences(Graph& graph);
+// Exporters mostly make a sequence only to take it apart again, as for PyTorch's unbind and stack.
+// This spells such uses in a sorted graph with tensors, so that they are compiled with their
+// surroundings. The others stay as they are.
+void ResolveSequences(Graph& graph, bool is_subgraph);
 
 }  // namespace quern::onnx
 

@@ -28,7 +28,10 @@ cc_library(
 cc_library(
     name = "refusal",
     srcs = ["refusal.cc"],
-    hdrs = ["refusal.h"],
+    hdrs = [
+        "refusal.h",
+        "slice_range.h",
+    ],
     deps = [
         "//base:error",
         "//base/ir:tensor",

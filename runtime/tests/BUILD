@@ -44,6 +44,8 @@ cc_test(
         "primitives_test.cc",
         "random_test.cc",
         "realtime_test.cc",
+        "scan_test.cc",
+        "sequences_test.cc",
     ],
     data = [
         "//:documents",

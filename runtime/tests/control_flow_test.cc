@@ -74,7 +74,7 @@ TEST_P(ControlFlow, LoopsNestUpToALimit) {
   EXPECT_FAILS(QUERN_OUT_OF_MEMORY, "nest", Load(NestedLoopModel(1000)));
 }
 
-TEST_P(ControlFlow, AScanOfAnyLengthIsRunOrRefused) {
+TEST_P(ControlFlow, AScanMayGoBackwardsOrHaveNoSteps) {
   Instance instance = InstanceOf(Load(ScanModel()));
   const Floats start = {100, 200}, rows = {1, 2, 3, 4, 5, 6};
   instance.SetInput("start", {start, {2}});
@@ -87,11 +87,6 @@ TEST_P(ControlFlow, AScanOfAnyLengthIsRunOrRefused) {
   instance.Run();
   EXPECT_EQ(FloatsOf(instance.Output("total")), start);
   EXPECT_EQ(ShapeOf(instance.Output("totals")), (Ints{0, 2}));
-
-  instance.SetInput("rows", {QUERN_FLOAT32, {10'000'000, 2}});
-  EXPECT_LT(AllocationsDuring(
-                [&] { EXPECT_FAILS(QUERN_OUT_OF_MEMORY, "Scan unrolled", instance.Prepare()); }),
-            1000);
 }
 
 TEST_P(ControlFlow, ShapesMayDependOnData) {

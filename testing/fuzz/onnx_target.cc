@@ -104,6 +104,12 @@ Seeds StructuredSeeds() {
                            Input("v") +
                            Node("Concat", {"v", "x"}, {"longer"}, IntAttribute("axis", 0)) +
                            Output("go") + Output("longer") + Output("i");
+  const std::string append =
+      Input("i", scalar(QUERN_INT64)) + Input("go", scalar(QUERN_BOOL)) + Input("list") +
+      Node("Unsqueeze", {"i", "first"}, {"end"}) + Node("Slice", {"x", "first", "end"}, {"part"}) +
+      Node("SequenceInsert", {"list", "part", "i"}, {"longer"}) + Output("go") + Output("longer");
+  const std::string map = Input("a") + Input("b") + Node("Mul", {"a", "b"}, {"c"}) + Output("c");
+  const std::string join = Node("ConcatFromSequence", {"s"}, {"y"}, IntAttribute("axis", 0));
   const std::string sparse =
       Text(1, Floats("w", {7, 8})) + Text(2, Tensor("", 7, {2}) + Ints(7, {0, 2})) + Ints(3, {3});
   return {
@@ -119,6 +125,19 @@ Seeds StructuredSeeds() {
                 GraphAttribute("body", step) + IntAttribute("num_scan_inputs", 1) +
                     IntsAttribute("scan_input_directions", {1})) +
            Output("y") + Output("all")),
+      File(Input("x", Int(1, QUERN_FLOAT32) + Text(2, Text(1, Int(1, 2)) + Text(1, Int(1, 900)))) +
+           Input("zero", scalar(QUERN_FLOAT32)) +
+           Node("Scan", {"zero", "x"}, {"y"},
+                GraphAttribute("body", step) + IntAttribute("num_scan_inputs", 1) +
+                    IntsAttribute("scan_input_axes", {1})) +
+           Output("y")),
+      File(x + count + Initializer(Tensor("first", QUERN_INT64, {1}) + Int(7, 0)) +
+           Node("SequenceEmpty", {}, {"none"}) +
+           Node("Loop", {"n", "", "none"}, {"s"}, GraphAttribute("body", append)) + join +
+           Output("y")),
+      File(x + Node("SplitToSequence", {"x"}, {"items"}) +
+           Node("SequenceMap", {"items", "x"}, {"s"}, GraphAttribute("body", map)) + join +
+           Output("y")),
       File(x + Node("F", {"x"}, {"y"}, Domain("local") + FloatAttribute("a", 2)) + Output("y")) +
           Function("F", {"in"}, {"out"},
                    FunctionNode("Elu", {"in"}, {"out"}, Attribute("alpha", Text(21, "a")))),

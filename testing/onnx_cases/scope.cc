@@ -33,7 +33,7 @@ bool IsOrdinaryTensor(const pbf_reader& value_info) {
 bool InScope(std::string_view test_name, std::string_view model_bytes) {
   const bool loss = Mentions(test_name, {"_sce_", "_nllloss_"});
   const bool training = Mentions(test_name, {"_training", "_adagrad", "_adam", "_momentum"});
-  const bool other = Mentions(test_name, {"_tfidf", "_image_decoder", "_sequence", "_optional_"});
+  const bool other = Mentions(test_name, {"_tfidf", "_image_decoder", "_optional_"});
   if (loss || training || other || IsRandom(test_name)) return false;
 
   constexpr int kGraph = 7, kInput = 11, kOutput = 12;

@@ -30,6 +30,7 @@ struct BuilderOptions {
   const CustomOperators* custom = nullptr;  // Borrowed.
   bool folds_all = false;                   // Even where that takes much time or memory.
   TakesComposite takes_composite = {};      // Without it, every composite is decomposed.
+  bool may_fall_back = true;  // Whether what the target declines has somewhere to run.
 };
 
 class Builder {

@@ -4,16 +4,13 @@
 
 #include "runtime/compiler/lower/ops/formula.h"
 #include "runtime/compiler/lower/ops/lowering.h"
+#include "runtime/reference/slice_range.h"
 #include "runtime/reference/views.h"
 
 namespace quern::ops {
 namespace {
 
 // Counts from the end if negative, and stays within [low, high].
-int64_t ClampedIndex(int64_t index, int64_t extent, int64_t low, int64_t high) {
-  return std::max(low, std::min(index < 0 ? index + extent : index, high));
-}
-
 Results ShapeOf(const Call& c) {
   const int rank = c[0].rank();
   return Integers(c.emitter, Part(c[0].shape(), ClampedIndex(c.Int("start"), rank, 0, rank),
@@ -81,16 +78,10 @@ Results SliceBetween(const Call& c) {
 
   Shape shape = x.shape(), starts(x.rank(), 0), steps(x.rank(), 1);
   for (size_t i = 0; i < axes.size(); ++i) {
-    Require(strides[i] != 0, "a step is 0");
-    const int64_t extent = shape[axes[i]];
-    const int64_t step = std::clamp(strides[i], -kMaxElements, kMaxElements);
-    const int64_t last = step > 0 ? extent : extent - 1;
-    const int64_t start = ClampedIndex(begins[i], extent, 0, last);
-    const int64_t end = ClampedIndex(ends[i], extent, step > 0 ? 0 : -1, last);
-    const int64_t distance = std::clamp<int64_t>(step > 0 ? end - start : start - end, 0, extent);
-    shape[axes[i]] = DivideUp(distance, std::abs(step));
-    starts[axes[i]] = start;
-    steps[axes[i]] = shape[axes[i]] > 1 ? step : 1;
+    const SliceRange range = SliceRangeOf(begins[i], ends[i], strides[i], shape[axes[i]]);
+    shape[axes[i]] = range.count;
+    starts[axes[i]] = range.start;
+    steps[axes[i]] = range.step;
   }
   if (shape == x.shape() && steps == Shape(x.rank(), 1)) return x;
   return Primitive(kSliceOp, {x}, {{"starts", starts}, {"steps", steps}, {"shape", shape}});
