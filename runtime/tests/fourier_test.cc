@@ -73,8 +73,8 @@ void ExpectDefinition(const Transform& t, int64_t length, int32_t type, double t
 
 TEST(Fourier, HasFloat32sAccuracyAtAnyLength) {
   // One product; two, three and four stages; large radices; primes, and a multiple of one.
-  for (const int64_t n :
-       {1, 2, 37, 400, 600, 1024, 4096, 44100, 65536, 2 * 251, 127 * 131, 521, 16001, 6 * 1031}) {
+  for (const int64_t n : {1, 2, 37, 400, 600, 1024, 4096, 44100, 5 * 65536, 2 * 251, 127 * 131, 521,
+                          1153, 16001, 6 * 1031}) {
     for (const Transform& t : {Transform{n, 1, false, true},
                                {n, 2, false, false},
                                {n, 2, true, false},
