@@ -1,4 +1,4 @@
-load("//tools/dev:cc.bzl", "cc_library")
+load("//tools/dev:cc.bzl", "cc_library", "cc_test")
 load("//tools/dev:shared_object.bzl", "quern_shared_object")
 
 cc_library(
@@ -37,11 +37,33 @@ cc_library(
 )
 
 cc_library(
+    name = "denormals",
+    srcs = ["denormals.cc"],
+    hdrs = ["denormals.h"],
+    deps = [
+        "//api:plugin",
+        "//base/ir:graph",
+    ],
+)
+
+cc_test(
+    name = "denormals_test",
+    size = "small",
+    srcs = ["denormals_test.cc"],
+    deps = [
+        ":denormals",
+        "//api:plugin",
+        "//third_party:gtest_main",
+    ],
+)
+
+cc_library(
     name = "plan",
     srcs = ["plan.cc"],
     hdrs = ["plan.h"],
     deps = [
         ":chains",
+        ":denormals",
         ":dispatch",
         ":options",
         "//base:backend",
@@ -75,7 +97,7 @@ quern_shared_object(
         "--max-cpu-isa=" + isa,
         "--threads=%d" % threads,
         "--strict",
-        "--may-decline=Elementwise.Casts,Elementwise.Integers,Elementwise.Noise,Elementwise.Pow",
+        "--may-decline=Elementwise.Casts,Elementwise.Integers,Elementwise.Noise,Elementwise.Pow*",
         "--gtest_brief=1",
     ],
     data = [":libquern_cpu_jit.so"],

@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <chrono>
 #include <map>
+#include <optional>
 #include <set>
 #include <utility>
 #include <vector>
 
 #include "base/scratchpad.h"
 #include "plugins/cpu_jit/chains.h"
+#include "plugins/cpu_jit/denormals.h"
 #include "plugins/cpu_jit/dispatch.h"
 #include "plugins/cpu_jit/options.h"
 
@@ -51,13 +53,17 @@ class CpuExecution : public Execution {
     for (const auto& [value, piece] : plan_.pieces)
       context_.Bind(value, HostAddress(grantor.Get(piece)));
 
-    const FloatMode mode;
+    const os::ScopedFloatMode flushing(os::Denormals::kFlushResults);
     const double start = times_.empty() ? 0 : Microseconds();
     for (size_t index = 0; index < plan_.steps.size(); ++index) {
       const PlannedStep& planned = plan_.steps[index];
       if (planned.skipped) continue;
+      const bool keeps = planned.requirements.keeps_denormals;
+      const auto denormals = keeps ? os::Denormals::kKeep : os::Denormals::kFlushResults;
+      std::optional<os::ScopedFloatMode> keeping;
+      if (keeps) keeping.emplace(denormals);
       context_.BeginStep(HostAddress(grantor.Get(planned.workspace)),
-                         planned.requirements.workspace, args);
+                         planned.requirements.workspace, denormals, args);
       if (!times_.empty()) times_[index].start_us = Microseconds() - start;
       QUERN_TRY(planned.step->Run(context_));
       if (IsCancelled(args)) return Error(QUERN_CANCELLED, "the run was cancelled");
@@ -88,6 +94,7 @@ StatusOr<std::unique_ptr<Execution>> CpuPlan::CreateExecution(Stream* /*stream*/
 Status MakeSteps(const Graph& graph, const std::vector<Chain>& chains, DeviceContext& device,
                  CpuPlan& plan) {
   plan.steps.resize(chains.size());
+  const std::vector<bool> keeps_denormals = FindNodesThatKeepDenormals(graph);
   std::atomic<size_t> next = 0;
   return device.host.TryParallelFor(device.host.threads(), [&](size_t /*thread*/) {
     // The last layers have the most weights. Taking them first evens out the threads' work, and
@@ -96,6 +103,11 @@ Status MakeSteps(const Graph& graph, const std::vector<Chain>& chains, DeviceCon
       const size_t index = chains.size() - 1 - done;
       QUERN_TRY(device.host.Progress("compiling", done, chains.size()));
       Planner planner(graph, device);
+      for (const Group& group : chains[index].groups) {
+        for (const int32_t node : group.nodes) {
+          planner.requirements.keeps_denormals |= keeps_denormals[node];
+        }
+      }
       plan.steps[index].step = chains[index].make(planner, chains[index].groups);
       QUERN_TRY(InContext(planner.requirements.status,
                           graph.nodes[chains[index].groups[0].nodes[0]].name));

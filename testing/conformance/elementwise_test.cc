@@ -68,6 +68,26 @@ QUERN_CASES(Elementwise, Pow, 8, 2) {
   c.Output(Map(c, QUERN_OP_POW, {base, exponent}));
 }
 
+// Given as a constant, a few quarters become roots and products.
+QUERN_CASES(Elementwise, PowAtEdges, 33, 3) {
+  const Value base = c.Input({3, 111}, WithEdges(c, false));
+  const Value exponent = c.index() % 3 == 0
+                             ? c.Input(base.shape, {-4, 4, 0.25, {kNan, kInfinity, -kInfinity, -1}})
+                             : c.Scalar(c.index() == 1 ? -0.5 : (c.index() - 16) / 4.0);
+  c.Output(Map(c, QUERN_OP_POW, {base, exponent}));
+}
+
+// The probabilities are far below the smallest float.
+QUERN_CASES(Elementwise, LogOfTinyProbabilities, 12, 3) {
+  const Value x = c.Input({c.Pick(2, 9), Extent(c, 70) + 1}, {-300, 20, 0, {-88, -90, -100, 0}});
+  const int axis = c.Pick(0, 1);
+  Value p = c.index() % 3 == 0   ? Over(c, QUERN_OP_SOFTMAX, x, axis, axis + 1)
+            : c.index() % 3 == 1 ? Map(c, QUERN_OP_SIGMOID, {x})
+                                 : Map(c, QUERN_OP_EXP, {x});
+  if (c.OneIn(2)) p = Transpose(c, Slice(c, p, 0, 1, p.shape[0] - 1), {1, 0});
+  c.Output(Map(c, QUERN_OP_LOG, {p}));
+}
+
 QUERN_CASES(Elementwise, Logic, 8) {
   const Shape shape = AnyShape(c, 1, 4);
   const auto flags = [&](const Shape& extents) { return c.Input(extents, {}, QUERN_BOOL); };

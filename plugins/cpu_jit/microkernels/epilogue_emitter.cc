@@ -35,11 +35,12 @@ void EpilogueEmitter::Write(Block& block, std::span<const OutputVector> outputs)
 
     Vec results;
     for (const OutputVector& output : bundle) results.Append(output.value);
-    const Vec values = Evaluate(block, spec_.expression, results, [&](int operand) {
+    const auto load = [&](int operand) {
       Vec loads;
       for (const OutputVector& output : bundle) loads.Append(LoadOperand(block, operand, output));
       return loads;
-    });
+    };
+    const Vec values = Evaluate(block, spec_.expression, results, load, spec_.keeps_denormals);
     for (int i = 0; const OutputVector& output : bundle) {
       const int64_t offset = output.row * spec_.output_stride + output.column;
       block.Store(kOutput + 4 * offset, values[i++], output.count);

@@ -38,6 +38,7 @@ struct EpilogueSpec {
   Expression expression = Expression::Identity();
   int64_t output_stride = 0;
   std::vector<Strides> operands = {};
+  bool keeps_denormals = false;
 };
 
 // The expression alone, on `rows` rows.

@@ -102,7 +102,7 @@ class ReduceGenerator {
     Total({kLargestNumber}, Same);
     Derive(kCentres, [](const Vec& largest) { return largest; });
     Total({kAdding}, [&](Block& b, const Vec& x, int count) {
-      const Vec power = Exp(x - Held(b, kCentres, count));
+      const Vec power = ExpOfNonPositive(x - Held(b, kCentres, count));
       for (int v = 0; v < power.size; ++v) {
         b.Store(kOutput + v * a_.vector_bytes(), power[v], LanesOf(v, count));
       }
@@ -122,21 +122,22 @@ class ReduceGenerator {
     Total({kAddingSquares, kAdding},
           [&](Block& b, const Vec& x, int count) { return x - Held(b, kCentres, count); });
 
-    const RegExp corrections = a_.Reserve(results() * a_.vector_bytes());
+    // The result is (x - centre) * scale + shift.
+    const RegExp shifts = a_.Reserve(results() * a_.vector_bytes());
     Emit([&](Block& b) {
+      const float share = 1 / static_cast<float>(spec_.extent);
       for (int v = 0; v < results(); ++v) {
-        const Vec correction = Mean(b.Take(kSecondTotals + v));
-        b.Store(corrections + v * a_.vector_bytes(), correction);
-        const Vec variance = Mean(b.Take(kTotals + v)) - correction * correction;
-        b.Keep(kTotals + v, InverseRoot(b.Apply(Opcode::kMax, b.Constant(0), variance)));
+        const Vec excess = b.Take(kSecondTotals + v) * -share;  // Of the centre over the mean.
+        const Vec variance = b.Take(kTotals + v) * share - excess * excess;
+        const Vec scale = InverseRoot(b.Apply(Opcode::kMax, b.Constant(0), variance));
+        b.Store(shifts + v * a_.vector_bytes(), excess * scale);
+        b.Keep(kTotals + v, scale);
       }
     });
     WriteAll(kInput, [&](Block& b, const Vec& x, int count) {
-      Vec correction;
-      for (int v = 0; v < results(); ++v) {
-        correction.Append(b.Load(corrections + v * a_.vector_bytes()));
-      }
-      return (x - Held(b, kCentres, count) - correction) * Held(b, kTotals, count);
+      Vec shift;
+      for (int v = 0; v < results(); ++v) shift.Append(b.Load(shifts + v * a_.vector_bytes()));
+      return Fma(x - Held(b, kCentres, count), Held(b, kTotals, count), shift);
     });
   }
 

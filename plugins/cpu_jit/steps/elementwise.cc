@@ -39,7 +39,8 @@ class Elementwise : public Step {
       after_.emplace(Type::kFloat32, floats, Type::kBool, std::exchange(output, floats),
                      Product(view_));
     }
-    epilogue_.emplace(group.expression, view_, Epilogue::Tensor{output, strides[0]}, tensors);
+    epilogue_.emplace(group.expression, view_, Epilogue::Tensor{output, strides[0]}, tensors,
+                      planner.requirements.keeps_denormals);
 
     pieces_ = DivideUp(view_.back(), kMaxColumns);
     kernels_ = {

@@ -49,13 +49,13 @@ Epilogue::Epilogue(Planner& planner, const Group& group, const Shape& view,
     : Epilogue(group.expression, view,
                local_stride ? LocalTensor(view, *local_stride)
                             : TensorOf(planner, group.destination, view),
-               OperandsOf(planner, group, view)) {}
+               OperandsOf(planner, group, view), planner.requirements.keeps_denormals) {}
 
 Epilogue::Epilogue(const Expression& expression, Shape view, Tensor output,
-                   std::vector<Tensor> operands)
+                   std::vector<Tensor> operands, bool keeps_denormals)
     : view_(std::move(view)), output_(std::move(output)), operands_(std::move(operands)) {
   const size_t rows = view_.size() - 2;
-  spec_ = {{expression.terms, {}}, output_.strides[rows]};
+  spec_ = {{expression.terms, {}}, output_.strides[rows], {}, keeps_denormals};
   for (const Tensor& operand : operands_) {
     spec_.operands.push_back({operand.strides[rows], operand.strides[rows + 1]});
   }

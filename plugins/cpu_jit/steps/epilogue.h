@@ -35,7 +35,8 @@ class Epilogue {
   // stay in a buffer of the step's own, whose address it sets as the output of each call.
   Epilogue(Planner& planner, const Group& group, const Shape& view,
            std::optional<int64_t> local_stride = std::nullopt);
-  Epilogue(const Expression& expression, Shape view, Tensor output, std::vector<Tensor> operands);
+  Epilogue(const Expression& expression, Shape view, Tensor output, std::vector<Tensor> operands,
+           bool keeps_denormals = false);
 
   const EpilogueSpec& spec() const { return spec_; }
 

@@ -68,7 +68,8 @@ Code::Entry Planner::FindKernel(std::string_view name, std::string_view spec,
                                 const EpilogueSpec& epilogue,
                                 const std::function<void(Assembler&)>& generate) {
   if (!requirements.status.ok()) return nullptr;
-  std::string key = absl::StrCat(name, spec, epilogue.expression.Key(), epilogue.output_stride);
+  std::string key = absl::StrCat(name, spec, epilogue.expression.Key(), epilogue.output_stride,
+                                 epilogue.keeps_denormals ? "d" : "");
   for (const auto [row, column] : epilogue.operands) absl::StrAppend(&key, " ", row, ",", column);
 
   const auto code = device_.kernels.Get<Code>(0, key, [&]() -> StatusOr<Code> {

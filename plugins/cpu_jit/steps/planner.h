@@ -47,6 +47,7 @@ struct Requirements {
   std::string implementation;
   std::vector<ValueId> values;  // That it reads or writes in memory.
   Workspace workspace;
+  bool keeps_denormals = false;  // The plan sets this, before the step is made.
   std::vector<std::shared_ptr<const void>> resources;  // Its weights and kernels.
   Status status;                                       // The first failure; the step must not run.
 };

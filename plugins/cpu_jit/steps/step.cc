@@ -7,10 +7,11 @@ namespace quern::cpu_jit {
 RunContext::RunContext(Host host, size_t value_count)
     : host_(host), addresses_(value_count + 1), cursors_(host.threads()) {}
 
-void RunContext::BeginStep(std::byte* workspace, const Workspace& sizes,
+void RunContext::BeginStep(std::byte* workspace, const Workspace& sizes, os::Denormals denormals,
                            const quern_run_args& args) {
   Bind(Ref::kWorkspace, workspace);
   sizes_ = sizes;
+  denormals_ = denormals;
   args_ = &args;
 }
 
@@ -28,7 +29,7 @@ void RunContext::Parallel(int64_t count, Task task) {
     cursors_[thread].next.store(start_of(thread), std::memory_order_relaxed);
   }
   host_.ParallelFor(threads, [&](size_t thread) {
-    const FloatMode mode;
+    const os::ScopedFloatMode mode(denormals_);
     std::byte* workspace = workspaces + thread * sizes_.per_thread;
     for (int64_t turn = 0; turn < threads; ++turn) {
       const int64_t owner = (thread + turn) % threads;

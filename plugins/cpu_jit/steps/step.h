@@ -40,7 +40,8 @@ class RunContext {
   RunContext(Host host, size_t value_count);
 
   void Bind(ValueId value, std::byte* address) { addresses_[value + 1] = address; }
-  void BeginStep(std::byte* workspace, const Workspace& sizes, const quern_run_args& args);
+  void BeginStep(std::byte* workspace, const Workspace& sizes, os::Denormals denormals,
+                 const quern_run_args& args);
 
   template <typename T = std::byte>
   T* At(const Ref& ref) const {
@@ -70,6 +71,7 @@ class RunContext {
   std::vector<std::byte*> addresses_;
   std::vector<Cursor> cursors_;  // By thread.
   Workspace sizes_;
+  os::Denormals denormals_ = os::Denormals::kFlushResults;
   const quern_run_args* args_ = nullptr;
 };
 
@@ -79,12 +81,6 @@ class Step {
 
   // Several threads may run one step at once, each with its own context.
   virtual Status Run(RunContext& context) const = 0;
-};
-
-// While it lives, this thread rounds to nearest, raises no floating-point trap, and flushes results
-// that are denormal, which some processors take a hundred cycles over.
-class FloatMode {
-  const os::ScopedFloatMode mode_{os::Denormals::kFlushResults};
 };
 
 }  // namespace quern::cpu_jit

@@ -139,16 +139,28 @@ INLINE Floats rounded_sqrt(Floats x) {
   return corrected(estimate, residual(x, estimate, estimate) / (2.0f * estimate));
 }
 
-// Vulkan's tanh may overflow within, and its pow knows only positive bases.
+// In 1 / (1 + exp(-x)), the power would overflow where the result is only denormal.
+INLINE Floats sigmoid(Floats x) {
+  const Floats power = exp(-fabs(x));
+  return (x < 0.0f ? power : (Floats)(1.0f)) / (1.0f + power);
+}
+
+// Vulkan's tanh may overflow within, and its pow knows only finite, positive bases.
 INLINE Floats guarded_tanh(Floats x) { return fabs(x) > 10.0f ? sign(x) : tanh(x); }
 
 INLINE Floats guarded_pow(Floats base, Floats power) {
-  const Floats at_zero = power > 0.0f ? (Floats)(0.0f) : (Floats)(INFINITY);
-  const Floats size = base == 0.0f ? at_zero : pow(fabs(base), power);
-  const Floats of_negative = rint(power) != power                 ? (Floats)(NAN)
-                             : rint(power * 0.5f) != power * 0.5f ? -size
-                                                                  : size;
-  return ((power == 0.0f) | (base == 1.0f)) ? (Floats)(1.0f) : base < 0.0f ? of_negative : size;
+  const Floats one = 1.0f, magnitude = fabs(base);
+  const Floats limit = (magnitude > 1.0f) == (power > 0.0f) ? (Floats)(INFINITY) : (Floats)(0.0f);
+  const Floats size = magnitude == 1.0f                               ? one
+                      : ((base == 0.0f) | isinf(base) | isinf(power)) ? limit
+                                                                      : pow(magnitude, power);
+  const Floats fraction = isinf(power) ? (Floats)(0.0f) : power - rint(power);
+  const Floats result =
+      (signbit(base) & (fraction == 0.0f) & (rint(power * 0.5f) != power * 0.5f)) ? -size : size;
+  return ((power == 0.0f) | (base == 1.0f)) ? one
+         : (isnan(base) | isnan(power) | ((base < 0.0f) & isfinite(base) & (fraction != 0.0f)))
+             ? (Floats)(NAN)
+             : result;
 }
 
 // Vulkan may make fmin or fmax of a choice between two values that were compared, and so lose NaN.

@@ -32,7 +32,7 @@ const char* Formula(Function function, const Capabilities& device) {
     case Function::kReciprocal:  return "1.0f / $0";
     case Function::kRelu:        return "maximum($0, (Vector)(0.0f))";
     case Function::kRound:       return "rint($0)";
-    case Function::kSigmoid:     return "1.0f / (1.0f + exp(-$0))";
+    case Function::kSigmoid:     return "sigmoid($0)";
     case Function::kSign:        return "isnan($0) ? $0 : sign($0)";
     case Function::kSin:         return "sin($0)";
     case Function::kSqrt:        return "rounded_sqrt($0)";

@@ -36,6 +36,7 @@ cc_library(
         "attention_bands.cc",
         "diagonals.cc",
         "diagonals.h",
+        "logarithms.cc",
         "one_bit.cc",
         "padding.cc",
         "padding.h",

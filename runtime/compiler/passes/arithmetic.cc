@@ -106,13 +106,21 @@ std::optional<Quotient> AsQuotient(const Editor& editor, const Node& node) {
   return std::nullopt;
 }
 
+// v, given v or Where(condition, |v|, v), which is how Pow prepares to take a root.
+ValueId WithoutOptionalAbs(const Editor& editor, ValueId value) {
+  const Node* choice = editor.Producer(value, QUERN_OP_WHERE);
+  const Node* abs = choice != nullptr ? editor.Producer(choice->inputs[1], QUERN_OP_ABS) : nullptr;
+  return abs != nullptr && abs->inputs[0] == choice->inputs[2] ? abs->inputs[0] : value;
+}
+
 // d / sqrt(mean(d * d) + epsilon), where d is x - mean(x) or just x.
 void RaiseNormalisation(Editor& editor, const Node& node, const Quotient& quotient) {
   const Node* root = editor.Producer(quotient.divisor, QUERN_OP_SQRT);
-  const Node* sum = root != nullptr ? editor.Producer(root->inputs[0], QUERN_OP_ADD) : nullptr;
+  if (root == nullptr) return;
+  const Node* sum = editor.Producer(WithoutOptionalAbs(editor, root->inputs[0]), QUERN_OP_ADD);
   const auto terms = sum != nullptr ? SplitOffConstant(editor, *sum) : std::nullopt;
   const std::optional<float> epsilon = terms ? editor.Scalar(terms->constant) : std::nullopt;
-  if (!epsilon) return;
+  if (!epsilon || *epsilon < 0) return;
   const Node* variance = editor.Producer(terms->variable, QUERN_OP_REDUCE_MEAN);
   if (variance == nullptr) return;
   const Node* square = editor.Producer(variance->inputs[0], QUERN_OP_MUL);

@@ -40,7 +40,9 @@ void SpellMovementsAsViews(Editor& editor) {
 
 }  // namespace
 
-StatusOr<Graph> Legalise(const Graph& graph) { return Run(graph, {SpellMovementsAsViews}); }
+StatusOr<Graph> Legalise(const Graph& graph) {
+  return Run(graph, {passes::StabiliseLogarithms, SpellMovementsAsViews});
+}
 
 StatusOr<Graph> Optimise(const Graph& graph, const TakesComposite& takes) {
   return Run(graph,
@@ -48,6 +50,7 @@ StatusOr<Graph> Optimise(const Graph& graph, const TakesComposite& takes) {
                  // On the graph as its author arranged it.
                  passes::ShareCommonWork,
                  passes::SimplifyArithmetic,
+                 passes::StabiliseLogarithms,
                  passes::RaiseNormalisations,
                  passes::GatherAttentionScales,
                  passes::RaiseAttention,

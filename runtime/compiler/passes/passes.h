@@ -16,7 +16,7 @@
 
 namespace quern {
 
-// Does only what quern/ops.h promises to plugins.
+// Does only what quern/ops.h promises to plugins, and what changes results by more than rounding.
 StatusOr<Graph> Legalise(const Graph& graph);
 
 // Makes the graph cheaper to run on any backend, and legalises it. Raises the composites that the

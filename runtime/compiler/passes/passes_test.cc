@@ -191,6 +191,18 @@ TEST_F(Passes, RaiseLayerNormalisation) {
             "NormalizeOver");
 }
 
+TEST_F(Passes, RaiseNormalisationByANegativePower) {
+  const ValueId x = Input({3, 8});
+  const ValueId square = Op("Add", {Mean(Op("Mul", {x, x}), {1}), Scalar(0.5)});
+  EXPECT_EQ(Check({Op("Mul", {x, Op("Pow", {square, Scalar(-0.5)})})}), "NormalizeOver");
+}
+
+TEST_F(Passes, ShareALogSoftmaxAmongItsSlices) {
+  const ValueId p = Op("Softmax", {Input({4, 8})});
+  EXPECT_EQ(Check({Op("Log", {Slice(p, 0, 0, 1)}), Op("Log", {Slice(p, 0, 1, 3)})}),
+            "MaxOver Sub Exp SumOver Log Sub View View");
+}
+
 TEST_F(Passes, RaiseRootMeanSquareNormalisationAfterAnotherMean) {
   const ValueId x = Input({3, 8});
   const ValueId centred = Op("Sub", {x, Mean(x, {0})});

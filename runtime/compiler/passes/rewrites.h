@@ -13,6 +13,9 @@ void ShareCommonWork(Editor& editor);
 // Drops what changes nothing, such as adding 0, and multiplies where a division would do no better.
 void SimplifyArithmetic(Editor& editor);
 
+// Rewrites Log of Softmax, Sigmoid or Exp into a form that does not underflow.
+void StabiliseLogarithms(Editor& editor);
+
 // Finds layer and RMS normalisation where an exporter has spelled it out.
 void RaiseNormalisations(Editor& editor);
 

@@ -59,6 +59,37 @@ Vec Erf(const Vec& x) {
       {3.74202214e-5F, 1.1855782e-3F, 0.0152073026F, 0.115350239F, 0.504857904F, 1});
 }
 
+// 2^n e^r, with n whole and |r| at most ln(2) / 2. The power of two is made as 2^(n + bias), whose
+// exponent must lie from -127, which gives 0, to 127; the polynomial is e^r / 2^bias.
+Vec BoundedExp(const Vec& x, int bias) {
+  Block& b = *x.block;
+  const Vec shifter = b.Constant(kRoundingShifter + static_cast<float>(127 + bias));
+  const Vec shifted = Fma(x, std::numbers::log2e_v<float>, shifter);
+  const Vec n = shifted - shifter;
+  constexpr float kLn2High = 0x1.63p-1F;  // Short, so that its product with n is exact.
+  constexpr auto kLn2Low = static_cast<float>(std::numbers::ln2 - kLn2High);
+  const Vec r = Fma(n, -kLn2Low, Fma(n, -kLn2High, x));
+  const float s = std::ldexp(0.5F, -bias);
+  const Vec p = Polynomial(r, {0.0165806295F * s, 0.0837958622F * s, 0.333352724F * s,
+                               0.99998299F * s, 1.99999941F * s, 2 * s});
+  return p * (shifted << 23);
+}
+
+// A bias of -1 reaches both 0 and the largest floats.
+Vec Exp(const Vec& x) { return BoundedExp(AtLeast(-87.5F, AtMost(89, x)), -1); }
+
+// No one bias reaches the denormals too. Halving the argument is exact.
+Vec ExpWithDenormals(const Vec& x) {
+  const Vec root = Exp(x * 0.5F);
+  return root * root;
+}
+
+Vec SigmoidWithDenormals(const Vec& x) {
+  Block& b = *x.block;
+  const Vec power = ExpOfNonPositive(x | b.Bits(kSignBit));
+  return Select(Compare(x, kLess, b.Constant(0)), power, b.Constant(1)) / (power + 1.F);
+}
+
 // 1 / (1 + 2^n 2^f), with n whole and |f| at most 1/2. A ratio of two quadratics stands for 2^f,
 // and shares the one division. At the ends, 2^n is exactly 0 or infinite.
 Vec Sigmoid(const Vec& x) {
@@ -129,7 +160,7 @@ Vec SineOfTurns(const Vec& turns) {
 
 Vec Abs(const Vec& x) { return x & x.block->Bits(~kSignBit); }
 
-Vec Unary(Function function, const Vec& x) {
+Vec Unary(Function function, const Vec& x, bool denormals) {
   Block& b = *x.block;
   const Vec zero = b.Constant(0);
   const Vec one = b.Constant(1);
@@ -139,7 +170,7 @@ Vec Unary(Function function, const Vec& x) {
     case Function::kCeil:       return b.Apply(Opcode::kRound, x, kUp);
     case Function::kCos:        return SineOfTurns(b.Constant(0.25F) - Abs(Turns(x)));
     case Function::kErf:        return Erf(x);
-    case Function::kExp:        return Exp(x);
+    case Function::kExp:        return denormals ? ExpWithDenormals(x) : Exp(x);
     case Function::kFloor:      return b.Apply(Opcode::kRound, x, kDown);
     case Function::kIsNan:      return Compare(x, kUnordered, x) & one;
     case Function::kLog:        return Log(x);
@@ -149,7 +180,7 @@ Vec Unary(Function function, const Vec& x) {
     case Function::kReciprocal: return one / x;
     case Function::kRelu:       return AtLeast(0, x);
     case Function::kRound:      return b.Apply(Opcode::kRound, x, kToNearest);
-    case Function::kSigmoid:    return Sigmoid(x);
+    case Function::kSigmoid:    return denormals ? SigmoidWithDenormals(x) : Sigmoid(x);
     case Function::kSin:        return SineOfTurns(Turns(x));
     case Function::kSqrt:       return b.Apply(Opcode::kSqrt, x);
     case Function::kTanh:       return Tanh(x);
@@ -194,21 +225,9 @@ Vec WithLiteral(Function function, const Vec& x, float literal) {
 
 }  // namespace
 
-// 2^n e^r, with n whole and |r| at most ln(2) / 2.
-Vec Exp(const Vec& x) {
-  Block& b = *x.block;
-  const Vec bounded = AtLeast(-87.5F, AtMost(89, x));
-
-  // The power is 2^(n - 1), which reaches both 0 and the largest floats; the polynomial is 2 e^r.
-  const Vec shifter = b.Constant(kRoundingShifter + 126);
-  const Vec shifted = Fma(bounded, std::numbers::log2e_v<float>, shifter);
-  const Vec n = shifted - shifter;
-  constexpr float kLn2High = 0x1.63p-1F;  // Short, so that its product with n is exact.
-  constexpr auto kLn2Low = static_cast<float>(std::numbers::ln2 - kLn2High);
-  const Vec r = Fma(n, -kLn2Low, Fma(n, -kLn2High, bounded));
-  const Vec p =
-      Polynomial(r, {0.0165806295F, 0.0837958622F, 0.333352724F, 0.99998299F, 1.99999941F, 2});
-  return p * (shifted << 23);
+Vec ExpOfNonPositive(const Vec& x) {
+  // At the bound n is -152, and the power of two is exactly 0. e^x has rounded to 0 by then.
+  return BoundedExp(AtLeast(-105.3F, x), 25);
 }
 
 Vec Maximum(const Vec& a, const Vec& b) {
@@ -231,7 +250,7 @@ Vec Select(const Vec& mask, const Vec& where_set, const Vec& otherwise) {
 }
 
 Vec Evaluate(Block& block, const Expression& expression, const Vec& result,
-             absl::FunctionRef<Vec(int operand)> load) {
+             absl::FunctionRef<Vec(int operand)> load, bool denormals) {
   std::vector<Vec> values;
   const auto evaluate = [&](const Term& term) {
     const auto [x, y, z] = term.arguments;
@@ -241,7 +260,7 @@ Vec Evaluate(Block& block, const Expression& expression, const Vec& result,
     if (term.function == Function::kWhere) {
       return Select(Compare(values[x], kEqual, block.Constant(0)), values[z], values[y]);
     }
-    if (Arity(term.function) == 1) return Unary(term.function, values[x]);
+    if (Arity(term.function) == 1) return Unary(term.function, values[x], denormals);
     const Term& second = expression.terms[y];
     return second.function == Function::kLiteral && std::isfinite(second.literal)
                ? WithLiteral(term.function, values[x], second.literal)

@@ -101,6 +101,24 @@ TEST_P(Generated, MoreValuesThanRegistersSurviveOnTheStack) {
   EXPECT_EQ(Map(code, inputs), expected);
 }
 
+TEST_P(Generated, ExpAndSigmoidCanUnderflowGradually) {
+  std::vector<float> inputs = {-Limits::infinity(), -1e9F};
+  for (float x = -110; inputs.size() < 1 << 11; x += 0.095F) inputs.push_back(x);
+
+  for (const Function function : {Function::kExp, Function::kSigmoid}) {
+    const Expression expression = {{{Function::kResult}, {function}}, {}};
+    const Code code = Compile([&](const Vec& x) {
+      return Evaluate(*x.block, expression, x, [&](int) { return x; }, /*denormals=*/true);
+    });
+    const std::vector<float> results = Map(code, inputs);
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      const double power = std::exp(static_cast<double>(inputs[i]));
+      const double expected = function == Function::kExp ? power : power / (1 + power);
+      ASSERT_NEAR(results[i], expected, 1e-6 * expected + Limits::denorm_min()) << inputs[i];
+    }
+  }
+}
+
 TEST_P(Generated, CodeCannotBeWritten) {
   const Code code = Compile([](const Vec& x) { return x; });
   const auto address = reinterpret_cast<uintptr_t>(code.entry());

@@ -54,7 +54,11 @@ Results Pow(const Call& c) {
   const Type type = c[0].element();
   const double exponent = KnownScalar(c[1]);
   if (IsFloat(type) && !std::isnan(exponent) && c[1].rank() <= c[0].rank()) {
-    return Power(c[0], exponent);
+    // A fractional power of -0 or -infinity is that of its magnitude, which a root's is not. Only
+    // zeros and infinities equal their doubles.
+    const Tensor x = c[0];
+    const bool by_roots = std::fmod(exponent, 1) != 0 && std::fmod(exponent, 0.25) == 0;
+    return Power(by_roots ? Where(Equal(x, x + x), Abs(x), x) : x, exponent);
   }
   const Type common = IsFloat(type)             ? type
                       : IsFloat(c[1].element()) ? Type::kFloat64
