@@ -1,19 +1,41 @@
-# Vector code as arithmetic on values, and its register allocation.
+# Vector code as arithmetic on values, and its register allocation. The libraries know no instruction set.
 
 load("//tools/dev:cc.bzl", "cc_library", "cc_test")
 
 package(default_visibility = ["//plugins/cpu_jit:__subpackages__"])
 
 cc_library(
-    name = "block",
-    srcs = [
-        "block.cc",
-        "lowering.cc",
-        "lowering.h",
+    name = "encoder",
+    hdrs = [
+        "encoder.h",
+        "instruction.h",
     ],
+)
+
+cc_library(
+    name = "register_allocator",
+    srcs = ["register_allocator.cc"],
+    hdrs = ["register_allocator.h"],
+    deps = [":encoder"],
+)
+
+cc_test(
+    name = "register_allocator_test",
+    size = "small",
+    srcs = ["register_allocator_test.cc"],
+    deps = [
+        ":block",
+        "//third_party:gtest_main",
+    ],
+)
+
+cc_library(
+    name = "block",
+    srcs = ["block.cc"],
     hdrs = ["block.h"],
     deps = [
-        "//plugins/cpu_jit/jit/x86:assembler",
+        ":encoder",
+        ":register_allocator",
         "@com_google_absl//absl/functional:function_ref",
     ],
 )
@@ -36,6 +58,7 @@ cc_test(
     deps = [
         ":functions",
         "//plugins/cpu_jit/jit:code",
+        "//plugins/cpu_jit/jit/x86:assembler",
         "//third_party:gtest_main",
     ],
 )

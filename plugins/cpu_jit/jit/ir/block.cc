@@ -4,7 +4,7 @@
 #include <bit>
 #include <utility>
 
-#include "plugins/cpu_jit/jit/ir/lowering.h"
+#include "plugins/cpu_jit/jit/ir/register_allocator.h"
 
 namespace quern::cpu_jit {
 
@@ -13,10 +13,10 @@ void Vec::Append(const Vec& single) {
   ids[size++] = single.ids[0];
 }
 
-void Block::Emit(Assembler& assembler, absl::FunctionRef<void(Block&)> body, int first_free) {
-  Block block(assembler);
+void Block::Emit(Encoder& encoder, absl::FunctionRef<void(Block&)> body, int first_free) {
+  Block block(encoder);
   body(block);
-  Lower(assembler, std::move(block.values_), block.instructions_, first_free);
+  AllocateRegisters(encoder, std::move(block.values_), block.instructions_, first_free);
 }
 
 Vec Block::Add(const Value& value) {
@@ -32,25 +32,26 @@ Vec Block::Bits(int count, uint32_t inside, uint32_t outside) {
   std::vector<uint32_t> bits(lanes(), outside);
   std::fill_n(bits.begin(), count, inside);
   const auto [entry, is_new] = constants_.try_emplace(std::move(bits));
-  if (is_new) entry->second = Add({.home = Value::Home::kConstant, .constant = &entry->first});
+  if (is_new)
+    entry->second = Add({.memory = {.kind = Location::Kind::kConstant, .constant = &entry->first}});
   return entry->second;
 }
 
-Vec Block::Load(const RegExp& address, int count) {
-  return Add({.home = Value::Home::kMemory, .count = count, .address = address});
+Vec Block::Load(const Address& address, int count) {
+  return Add({.memory = {.kind = Location::Kind::kMemory, .count = count, .address = address}});
 }
 
-Vec Block::Broadcast(const RegExp& address) {
-  return Add({.home = Value::Home::kBroadcast, .address = address});
+Vec Block::Broadcast(const Address& address) {
+  return Add({.memory = {.kind = Location::Kind::kBroadcast, .address = address}});
 }
 
-void Block::Store(const RegExp& address, const Vec& value, int count) {
+void Block::Store(const Address& address, const Vec& value, int count) {
   instructions_.push_back({Opcode::kStore, -1, {value.ids[0], -1, -1}, count, address});
 }
 
 Vec Block::Take(int reg) { return Add({.reg = reg}); }
 
-Vec Block::Borrow(int reg) { return Add({.borrowed = true, .reg = reg}); }
+Vec Block::Borrow(int reg) { return Add({.reg = reg, .borrowed = true}); }
 
 void Block::Keep(int reg, const Vec& value) {
   instructions_.push_back({Opcode::kKeep, -1, {value.ids[0], -1, -1}, reg});
@@ -65,7 +66,7 @@ Vec Block::Apply(Opcode opcode, const Vec& a, const Vec& b, int immediate) {
 }
 
 Vec Block::Fma(const Vec& a, const Vec& b, const Vec& c) {
-  return assembler_.has_vex() ? Compute(Opcode::kFma, {a, b, c}, 0) : c + a * b;
+  return encoder_.features().fma ? Compute(Opcode::kFma, {a, b, c}, 0) : c + a * b;
 }
 
 Vec Block::Compute(Opcode opcode, std::initializer_list<Vec> arguments, int immediate) {

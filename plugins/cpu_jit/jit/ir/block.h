@@ -4,7 +4,7 @@
 //     b.Store(rdx, Fma(b.Load(rsi), b.Constant(2), b.Load(rcx)));
 //   });
 //
-// The block picks registers, spills, and spells each operation for the instruction set.
+// The block records instructions. When it ends, the register allocator passes them to the encoder.
 
 #ifndef QUERN_PLUGINS_CPU_JIT_JIT_IR_BLOCK_H_
 #define QUERN_PLUGINS_CPU_JIT_JIT_IR_BLOCK_H_
@@ -15,7 +15,8 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "plugins/cpu_jit/jit/x86/assembler.h"
+#include "plugins/cpu_jit/jit/ir/encoder.h"
+#include "plugins/cpu_jit/jit/ir/instruction.h"
 
 namespace quern::cpu_jit {
 
@@ -34,45 +35,12 @@ struct Vec {
   std::array<int, kMaxInBundle> ids = {};
 };
 
-enum class Opcode : uint8_t {
-  // Of two values, in either order.
-  kAdd,
-  kMul,
-  kAnd,
-  kOr,
-  kXor,
-  kAddInt,
-  // Of two. On NaN, kMin and kMax give the second. kCompare gives all ones or zeros.
-  kSub,
-  kDiv,
-  kMin,
-  kMax,
-  kCompare,
-  kSubInt,
-  // Of one. kSwap exchanges lanes that are `immediate` apart.
-  kSqrt,
-  kRound,
-  kToFloat,
-  kShiftLeft,
-  kShiftRight,
-  kShiftWordsRight,  // Of 16 bits each.
-  kSwap,
-  // The rest are the block's own.
-  kFma,
-  kStore,
-  kKeep,
-};
-
-// Immediates of kCompare and kRound.
-enum Predicate : uint8_t { kEqual = 0, kLess = 1, kLessOrEqual = 2, kUnordered = 3, kNotEqual = 4 };
-enum Rounding : uint8_t { kToNearest = 8, kDown = 9, kUp = 10 };
-
 class Block {
  public:
   // Registers below `first_free` are left alone, unless the block is told of them.
-  static void Emit(Assembler& assembler, absl::FunctionRef<void(Block&)> body, int first_free = 0);
+  static void Emit(Encoder& encoder, absl::FunctionRef<void(Block&)> body, int first_free = 0);
 
-  int lanes() const { return assembler_.lanes(); }
+  int lanes() const { return encoder_.features().lanes; }
 
   Vec Constant(float value);
   Vec Bits(uint32_t bits);
@@ -82,11 +50,11 @@ class Block {
 
   // Memory is read when the value is needed, perhaps more than once: the block must not store there
   // before it is done with the value.
-  Vec Load(const RegExp& address, int count);
-  Vec Load(const RegExp& address) { return Load(address, lanes()); }
-  Vec Broadcast(const RegExp& address);
-  void Store(const RegExp& address, const Vec& value, int count);
-  void Store(const RegExp& address, const Vec& value) { Store(address, value, lanes()); }
+  Vec Load(const Address& address, int count);
+  Vec Load(const Address& address) { return Load(address, lanes()); }
+  Vec Broadcast(const Address& address);
+  void Store(const Address& address, const Vec& value, int count);
+  void Store(const Address& address, const Vec& value) { Store(address, value, lanes()); }
 
   // What a register holds when the block begins. Take frees it afterwards; Borrow leaves it as it
   // is, and is for registers below `first_free`.
@@ -100,32 +68,13 @@ class Block {
   Vec Apply(Opcode opcode, const Vec& a, const Vec& b, int immediate = 0);
   Vec Fma(const Vec& a, const Vec& b, const Vec& c);
 
-  // What the register allocator works on.
-  struct Value {
-    enum class Home : uint8_t { kNone, kMemory, kBroadcast, kStack, kConstant };
-
-    Home home = Home::kNone;  // Where it can be had if it is in no register.
-    bool borrowed = false;
-    int reg = -1;
-    int count = 0;  // Of lanes in memory.
-    RegExp address = {};
-    const std::vector<uint32_t>* constant = nullptr;
-  };
-  struct Instruction {
-    Opcode opcode;
-    int result = -1;
-    std::array<int, 3> arguments = {-1, -1, -1};
-    int immediate = 0;
-    RegExp address = {};
-  };
-
  private:
-  explicit Block(Assembler& assembler) : assembler_(assembler) {}
+  explicit Block(Encoder& encoder) : encoder_(encoder) {}
 
   Vec Add(const Value& value);
   Vec Compute(Opcode opcode, std::initializer_list<Vec> arguments, int immediate);
 
-  Assembler& assembler_;
+  Encoder& encoder_;
   std::vector<Value> values_;
   std::vector<Instruction> instructions_;
   std::map<std::vector<uint32_t>, Vec> constants_;

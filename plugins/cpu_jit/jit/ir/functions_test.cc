@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "plugins/cpu_jit/jit/code.h"
+#include "plugins/cpu_jit/jit/x86/assembler.h"
 
 namespace quern::cpu_jit {
 namespace {

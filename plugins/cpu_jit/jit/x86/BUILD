@@ -6,11 +6,15 @@ package(default_visibility = ["//plugins/cpu_jit:__subpackages__"])
 
 cc_library(
     name = "assembler",
-    srcs = ["assembler.cc"],
+    srcs = [
+        "assembler.cc",
+        "encoder.cc",
+    ],
     hdrs = ["assembler.h"],
     deps = [
         "//base:error",
         "//plugins/cpu_jit/jit:machine",
+        "//plugins/cpu_jit/jit/ir:encoder",
         "//third_party:xbyak",
         "@com_google_absl//absl/functional:function_ref",
     ],

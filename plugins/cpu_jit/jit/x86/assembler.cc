@@ -5,7 +5,12 @@
 namespace quern::cpu_jit {
 
 Assembler::Assembler(Isa isa, HeapAllocator* allocator)
-    : CodeGenerator(16 << 10, Xbyak::AutoGrow, allocator), isa_(isa) {}
+    : CodeGenerator(16 << 10, Xbyak::AutoGrow, allocator),
+      Encoder({.lanes = Lanes(isa),
+               .registers = VectorRegisters(isa),
+               .three_operands = isa != Isa::kSse42,
+               .fma = isa != Isa::kSse42}),
+      isa_(isa) {}
 
 StatusOr<std::vector<uint8_t>> Assembler::Assemble(Isa isa,
                                                    absl::FunctionRef<void(Assembler&)> body) {

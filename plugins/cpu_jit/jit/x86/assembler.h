@@ -5,12 +5,14 @@
 
 #include <xbyak/xbyak.h>
 
+#include <concepts>
 #include <cstdint>
 #include <map>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "base/error.h"
+#include "plugins/cpu_jit/jit/ir/encoder.h"
 #include "plugins/cpu_jit/jit/machine.h"
 
 namespace quern::cpu_jit {
@@ -19,8 +21,18 @@ using Xbyak::Reg64;
 using Xbyak::RegExp;
 using Xbyak::Xmm;
 
+// Lets a block take an address in Xbyak's notation, such as rsi + 4.
+template <std::convertible_to<RegExp> Operand>
+struct AddressConversion<Operand> {
+  static Address From(const RegExp& operand) {
+    const Xbyak::Reg& index = operand.getIndex();
+    return {operand.getBase().getIdx(), static_cast<int64_t>(operand.getDisp()),
+            index.isNone() ? Address::kNoIndex : index.getIdx(), operand.getScale()};
+  }
+};
+
 // Assembles one function, `void (Arguments*)`. Its body may use every register but rsp and rbp.
-class Assembler : public Xbyak::CodeGenerator {
+class Assembler : public Xbyak::CodeGenerator, public Encoder {
  public:
   using Body = absl::FunctionRef<void()>;
 
@@ -74,6 +86,13 @@ class Assembler : public Xbyak::CodeGenerator {
   };
 
   Assembler(Isa isa, HeapAllocator* allocator);
+
+  bool TakesOperand(const Location& memory) const override;
+  Address NewSpillSlot() override;
+  void EncodeMove(int reg, const Location& from) override;
+  void EncodeStore(const Address& to, int reg, int count) override;
+  void EncodeOperation(Opcode opcode, int result, int x, const Location& y, int immediate) override;
+  void EncodeFma(int result, int x, const Location& y, const Location& z) override;
 
   const Xbyak::Opmask& MaskOf(int count);
   void LoadUpToFour(const Xmm& vector, const RegExp& address, int count);

@@ -1,0 +1,47 @@
+// What the register allocator asks of an instruction set. Registers are vector registers, by
+// number.
+
+#ifndef QUERN_PLUGINS_CPU_JIT_JIT_IR_ENCODER_H_
+#define QUERN_PLUGINS_CPU_JIT_JIT_IR_ENCODER_H_
+
+#include "plugins/cpu_jit/jit/ir/instruction.h"
+
+namespace quern::cpu_jit {
+
+class Encoder {
+ public:
+  struct Features {
+    int lanes;
+    int registers;        // At most 32.
+    bool three_operands;  // If not, an operation overwrites its first argument.
+    bool fma;
+  };
+
+  explicit Encoder(const Features& features) : features_(features) {}
+  virtual ~Encoder() = default;
+
+  const Features& features() const { return features_; }
+
+  // Whether an instruction can read this place in memory directly, as one of its arguments.
+  virtual bool TakesOperand(const Location& memory) const = 0;
+
+  // Aligned room for a vector, until the function ends.
+  virtual Address NewSpillSlot() = 0;
+
+  virtual void EncodeMove(int reg, const Location& from) = 0;
+  virtual void EncodeStore(const Address& to, int reg, int count) = 0;
+
+  // result = x op y. An operation of one argument has it as both.
+  virtual void EncodeOperation(Opcode opcode, int result, int x, const Location& y,
+                               int immediate) = 0;
+
+  // result = x * y + z. The result is the register x or z. At most one of y and z is in memory.
+  virtual void EncodeFma(int result, int x, const Location& y, const Location& z) = 0;
+
+ private:
+  Features features_;
+};
+
+}  // namespace quern::cpu_jit
+
+#endif  // QUERN_PLUGINS_CPU_JIT_JIT_IR_ENCODER_H_

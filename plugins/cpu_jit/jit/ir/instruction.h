@@ -1,0 +1,94 @@
+// The instructions that a block records, and the values that they work on.
+
+#ifndef QUERN_PLUGINS_CPU_JIT_JIT_IR_INSTRUCTION_H_
+#define QUERN_PLUGINS_CPU_JIT_JIT_IR_INSTRUCTION_H_
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+namespace quern::cpu_jit {
+
+enum class Opcode : uint8_t {
+  // Of two values, in either order.
+  kAdd,
+  kMul,
+  kAnd,
+  kOr,
+  kXor,
+  kAddInt,
+  // Of two. On NaN, kMin and kMax give the second. kCompare gives all ones or zeros.
+  kSub,
+  kDiv,
+  kMin,
+  kMax,
+  kCompare,
+  kSubInt,
+  // Of one. kSwap exchanges lanes that are `immediate` apart.
+  kSqrt,
+  kRound,
+  kToFloat,
+  kShiftLeft,
+  kShiftRight,
+  kShiftWordsRight,  // Of 16 bits each.
+  kSwap,
+  // The rest are the block's own.
+  kFma,
+  kStore,
+  kKeep,
+};
+
+// Immediates of kCompare and kRound.
+enum Predicate : uint8_t { kEqual = 0, kLess = 1, kLessOrEqual = 2, kUnordered = 3, kNotEqual = 4 };
+enum Rounding : uint8_t { kToNearest = 8, kDown = 9, kUp = 10 };
+
+// An assembler specialises this with `static Address From(const Operand&)`, for its own notation.
+template <typename Operand>
+struct AddressConversion;
+
+// base + index * scale + displacement, of which the first two are general registers.
+struct Address {
+  static constexpr int kNoIndex = -1;
+
+  Address() = default;
+  Address(int base, int64_t displacement, int index = kNoIndex, int scale = 1)
+      : base(base), index(index), scale(scale), displacement(displacement) {}
+
+  template <typename Operand, typename = decltype(&AddressConversion<Operand>::From)>
+  Address(const Operand& operand) : Address(AddressConversion<Operand>::From(operand)) {}
+
+  int base = 0, index = kNoIndex, scale = 1;
+  int64_t displacement = 0;
+};
+
+// Where a vector can be read.
+struct Location {
+  enum class Kind : uint8_t { kNone, kRegister, kMemory, kBroadcast, kSpillSlot, kConstant };
+
+  static Location Register(int reg) { return {.kind = Kind::kRegister, .reg = reg}; }
+
+  Kind kind = Kind::kNone;
+  int reg = -1;
+  int count = 0;  // Of the lanes in memory. The others are 0.
+  Address address = {};
+  const std::vector<uint32_t>* constant = nullptr;
+};
+
+struct Value {
+  int reg = -1;           // That holds it, if any.
+  bool borrowed = false;  // That register must not change.
+  Location memory = {};   // Where else it is, if anywhere.
+};
+
+// Results and arguments are places in the block's list of values, or -1.
+struct Instruction {
+  Opcode opcode;
+  int result = -1;
+  std::array<int, 3> arguments = {-1, -1, -1};
+  int immediate = 0;
+  Address address = {};
+};
+
+}  // namespace quern::cpu_jit
+
+#endif  // QUERN_PLUGINS_CPU_JIT_JIT_IR_INSTRUCTION_H_
