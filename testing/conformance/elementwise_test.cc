@@ -127,6 +127,18 @@ QUERN_CASES(Elementwise, Casts, 24, 4) {
   c.Output(Cast(c, c.Input(shape, fill, type), QUERN_FLOAT32));
 }
 
+// They saturate at 64 bits and then wrap, and NaN gives 0.
+QUERN_CASES(Elementwise, CastsOutOfRange, 16, 8) {
+  const int32_t types[] = {QUERN_UINT8,  QUERN_INT32, QUERN_INT64,  QUERN_UINT64,
+                           QUERN_UINT32, QUERN_INT8,  QUERN_UINT16, QUERN_INT16};
+  Fill fill = {-70000, 70000, 0, {kNan}};
+  for (const double edge :
+       {0.5, 256.0, 0x1p31, 3e9, 0x1p32, 1e12, 0x1p63, 1e19, 0x1p64, kInfinity}) {
+    fill.specials.insert(fill.specials.end(), {edge, -edge});
+  }
+  c.Output(Cast(c, c.Input({40, c.Pick(3, 8)}, fill), types[c.index() % std::size(types)]));
+}
+
 // Wide integers are past what a float holds.
 QUERN_CASES(Elementwise, Integers, 16, 2) {
   const int32_t type = c.index() % 2 == 0 ? QUERN_INT64 : QUERN_INT32;

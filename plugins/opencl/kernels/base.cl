@@ -168,6 +168,31 @@ INLINE Floats guarded_where(Floats condition, Floats a, Floats b) {
   return select(isnan(b) ? (Floats)(NAN) : b, isnan(a) ? (Floats)(NAN) : a, condition != 0.0f);
 }
 
+// ---- Casts to integers. They saturate at 64 bits and then wrap, and NaN gives 0. OpenCL leaves
+// what is out of range to the driver, so no conversion here gets such a value.
+
+// The low 32 bits, for a device that may have no wider integers. Taking whole multiples of 2^32
+// from a float is exact.
+INLINE WIDE(int) to_int(Floats x) {
+  const Floats low = x - rint(x * 0x1p-32f) * 0x1p32f;
+  const Floats in_range = low == 0x1p31f ? -low : low;
+  const Floats saturated = x >= 0x1p63f ? (Floats)(-1.0f) : (Floats)(0.0f);
+  return WIDE(convert_int)(fabs(x) < 0x1p63f ? in_range : saturated);
+}
+
+#if WIDE_INTEGERS
+#define AS_MASK(condition) WIDE(convert_long)(condition)
+INLINE WIDE(long) to_long(Floats x) {
+  const WIDE(long) whole = WIDE(convert_long)(fabs(x) < 0x1p63f ? x : (Floats)(0.0f));
+  return AS_MASK(x >= 0x1p63f) ? LONG_MAX : AS_MASK(x <= -0x1p63f) ? LONG_MIN : whole;
+}
+
+INLINE WIDE(ulong) to_ulong(Floats x) {
+  const Floats in_range = ((x > 0.0f) & (x < 0x1p64f)) ? x : (Floats)(0.0f);
+  return AS_MASK(x >= 0x1p64f) ? ULONG_MAX : WIDE(convert_ulong)(in_range);
+}
+#endif
+
 // ---- Halves, which are only ever stored
 
 #define LARGEST_HALF 65504.0f

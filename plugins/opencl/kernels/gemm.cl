@@ -137,6 +137,7 @@ GEMM_KERNEL multiply_tiles(TILED_PARAMETERS) {
   }
 
   Sums sums = {0};
+  DECLARE_BLOCKS;
   int full = 0, vacant = (STAGES - 1) * STAGE_SIZE;
 #pragma unroll 1
   for (int first = begin; first < end; first += DEPTH) {
@@ -145,12 +146,13 @@ GEMM_KERNEL multiply_tiles(TILED_PARAMETERS) {
     begin_stage(&loader, problem, window, a, b, ahead, end, tiles, vacant);
     multiply(&sums, tiles, full, id);
     land_stage(&loader, ahead, end, tiles, vacant);
+    if ((uint)(first - begin + DEPTH) % BLOCK_CHUNKS == 0) END_BLOCK(sums);
     vacant = full;
     full = full == (STAGES - 1) * STAGE_SIZE ? 0 : full + STAGE_SIZE;
   }
 
   Vector results[ITEM_M][RUNS];
-  FOR_OWNED(i, run) results[i][run] = result_of(&sums, i, run);
+  FOR_OWNED(i, run) results[i][run] = TOTAL(sums, i, run);
 
   if (problem.splits.value > 1) {
     FOR_OWNED(i, run) {

@@ -17,6 +17,7 @@ GEMM_KERNEL multiply_directly(GEMM_PARAMETERS TENSORS) {
   FOR(j, WIDTH) b_rows[j] = B_START(left + j);
 
   Sums sums = {0};
+  DECLARE_BLOCKS;
   for (int tap = 0; tap < problem.k; tap += problem.tap_size.value) {
     const Spot distance = distance_to(problem, window, tap);
 #pragma unroll 1
@@ -28,11 +29,12 @@ GEMM_KERNEL multiply_directly(GEMM_PARAMETERS TENSORS) {
         const Chunk row = real ? a[a_rows[i].chunk + distance.chunk + chunk] : (Chunk)(0);
         sums.of[i][0] = accumulate_chunk(sums.of[i][0], row, columns);
       }
+      if ((uint)(tap + chunk + 1) % BLOCK_CHUNKS == 0) END_BLOCK(sums);
     }
   }
 
   Vector results[ITEM_M];
-  FOR(i, ITEM_M) results[i] = result_of(&sums, i, 0);
+  FOR(i, ITEM_M) results[i] = TOTAL(sums, i, 0);
 #pragma unroll 1
   for (int i = 0; i < ITEM_M; ++i) EMIT(results[i], i, 0);
 }

@@ -10,6 +10,7 @@
 // follow. The last rows of a tile, and those that are added to the end of each line, only lend
 // their taps and have no result.
 
+#include "cascade.cl"
 #include "gemm_tile.cl"
 
 #define ITEMS (TILE_M / ITEM_M * (TILE_N / ITEM_N))
@@ -111,19 +112,29 @@ INLINE Place place_of(Problem problem, Window window, Corner corner, int row_in_
 #if ELEMENT_BITS == 1
 // What the weights add whatever the activations are depends on which taps are padding. Windows that
 // touch no padding along an axis share one class, and each of the others has its own.
-INLINE int border_class(int2 clear, int position) {
-  return min(position, clear.x) + max(position - clear.y, 0);
+typedef struct {
+  int first, last;
+} Interval;
+
+// The windows that touch no padding.
+typedef struct {
+  Interval down, across;
+} Interior;
+
+INLINE int border_class(Interval interior, int position) {
+  return min(position, interior.first) + max(position - interior.last, 0);
 }
 
-INLINE int window_class(Problem problem, Window window, int4 clear, Place place) {
-  const int down = border_class(clear.lo, take_digit(&place.line, window.height.output));
-  const int classes_across = border_class(clear.hi, problem.line_length - 1) + 1;
-  return down * classes_across + border_class(clear.hi, place.x);
+// It takes the fields of a Place, because rusticl turns a whole one into zeros.
+INLINE int window_class(Problem problem, Window window, Interior interior, int line, int x) {
+  const int down = border_class(interior.down, take_digit(&line, window.height.output));
+  const int classes_across = border_class(interior.across, problem.line_length - 1) + 1;
+  return down * classes_across + border_class(interior.across, x);
 }
 
 #define CORRECTED(sum, place, column) \
-  (sum * bit_weight + border(window_class(problem, window, clear, place), column))
-#define BIT_PARAMETERS float bit_weight, int4 clear,
+  (sum * bit_weight + border(window_class(problem, window, interior, place.line, place.x), column))
+#define BIT_PARAMETERS float bit_weight, Interior interior,
 #else
 #define CORRECTED(sum, place, column) sum
 #define BIT_PARAMETERS
@@ -142,6 +153,27 @@ INLINE int window_class(Problem problem, Window window, int4 clear, Place place)
   } while (false)
 
 #define FOR_OWNED(i, run) FOR(i, ITEM_M) FOR(run, RUNS)
+
+// ---- Long sums
+
+// With LONG_SUM, an item moves its sums to cascades after each block of 256 floats or 512 halves.
+#define BLOCK_CHUNKS 64
+#if LONG_SUM
+#define DECLARE_BLOCKS                  \
+  Cascade cascades[ITEM_M][RUNS] = {0}; \
+  int blocks = 0
+#define END_BLOCK(sums)                                                       \
+  do {                                                                        \
+    FOR_OWNED(i, run) cascades[i][run].levels[0] += result_of(&sums, i, run); \
+    sums = (Sums){0};                                                         \
+    carry(&cascades[0][0], ITEM_M * RUNS, ++blocks);                          \
+  } while (false)
+#define TOTAL(sums, i, run) (total_of(&cascades[i][run]) + result_of(&sums, i, run))
+#else
+#define DECLARE_BLOCKS
+#define END_BLOCK(sums)
+#define TOTAL(sums, i, run) result_of(&sums, i, run)
+#endif
 
 #define GEMM_KERNEL kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void
 #define GEMM_PARAMETERS                                              \

@@ -1,10 +1,10 @@
-// Work along one axis: SOFTMAX, NORMALIZE, or a reduction by REDUCE (add, maximum or minimum).
+// Work along one axis: SOFTMAX, NORMALIZE, a SUM, or a reduction by EXTREME (maximum or minimum).
 //
 // x is one row, which holds [outer][extent][inner]. A line is the elements that differ only in the
-// middle index, and a team of work-items shares it. With ALONG, `inner` is 1 and a Vector's lanes
-// lie in one line; otherwise each lies in its own.
+// middle index, and with TEAMS several work-items share it. With ALONG, `inner` is 1 and a Vector's
+// lanes lie in one line; otherwise each lies in its own.
 
-#include "base.cl"
+#include "cascade.cl"
 
 typedef struct {
   Divisor inner;    // In Vectors.
@@ -18,41 +18,59 @@ typedef struct {
 INLINE Vector add(Vector a, Vector b) { return a + b; }
 
 #if ALONG
-#define FOLD_LANES(combine, total)     \
+#define ACROSS_LANES(combine, total)   \
   total = combine(total, total.s1032); \
   total = combine(total, total.s2301)
 #else
-#define FOLD_LANES(combine, total)
+#define ACROSS_LANES(combine, total)
 #endif
 
-// Combines the `total`s of a team, and gives each member the result.
-#define SHARE(combine, total)                                                             \
-  FOLD_LANES(combine, total);                                                             \
-  shared[id] = total;                                                                     \
-  barrier(CLK_LOCAL_MEM_FENCE);                                                           \
-  for (int reach = lines.team / 2; reach > 0; reach /= 2) {                               \
-    if (member < reach) shared[id] = combine(shared[id], shared[id + reach * lines.gap]); \
-    barrier(CLK_LOCAL_MEM_FENCE);                                                         \
-  }                                                                                       \
-  total = shared[id - member * lines.gap];                                                \
-  barrier(CLK_LOCAL_MEM_FENCE)
+// Each member ends with the same bits. No barrier stands in a loop, which PoCL 7 miscompiles. So
+// this is no binary tree, but two rounds, in each of which a member combines up to FAN_IN values.
+#if TEAMS
+#define FAN_IN 16
+#define GATHER(combine, total, round, from, count, distance)        \
+  shared[round][id] = total;                                        \
+  barrier(CLK_LOCAL_MEM_FENCE);                                     \
+  total = shared[round][from];                                      \
+  _Pragma("unroll 4") for (int other = 1; other < count; ++other) { \
+    total = combine(total, shared[round][from + other * distance]); \
+  }
+#define ACROSS_TEAM(combine, total)                                                               \
+  GATHER(combine, total, 0, id - member % FAN_IN * lines.gap, min(lines.team, FAN_IN), lines.gap) \
+  GATHER(combine, total, 1, id - member * lines.gap, lines.team / FAN_IN, FAN_IN * lines.gap)
+#else
+#define ACROSS_TEAM(combine, total)
+#endif
+
+// Combines the parts of a line that lanes and work-items hold, and gives each the result.
+#define ALL_REDUCE(combine, total) \
+  ACROSS_LANES(combine, total);    \
+  ACROSS_TEAM(combine, total)
 
 // Over the places in x of some of this member's elements.
 #define FOR_OWN(at, begin, end)                                                             \
   _Pragma("unroll 4") for (int i = begin, at = first + begin * lines.team * pitch; i < end; \
                            ++i, at += lines.team * pitch)
 
-// Combines a `value`, which depends on `at`, over the whole line. It goes by blocks, because a long
-// sum would grow deaf to single elements.
-#define BLOCK 1024
-#define FOLD(combine, neutral, total, value)                                   \
-  Vector total = neutral;                                                      \
-  for (int block = 0; block < owned; block += BLOCK) {                         \
-    Vector part = neutral;                                                     \
-    FOR_OWN(at, block, min(block + BLOCK, owned)) part = combine(part, value); \
-    total = combine(total, part);                                              \
-  }                                                                            \
-  SHARE(combine, total)
+#define FOR_BLOCKS(block) for (int block = 0; block * RADIX < owned; ++block)
+#define FOR_OWN_IN(at, block) FOR_OWN(at, block* RADIX, min((block + 1) * RADIX, owned))
+
+// These declare `total`, which combines a `value` that depends on `at` over the whole line.
+#define LINE_EXTREME(combine, neutral, total, value)   \
+  Vector total = neutral;                              \
+  FOR_OWN(at, 0, owned) total = combine(total, value); \
+  ALL_REDUCE(combine, total)
+
+#define LINE_SUM(total, value)           \
+  Cascade blocks = {0};                  \
+  FOR_BLOCKS(block) {                    \
+    Vector part = 0;                     \
+    FOR_OWN_IN(at, block) part += value; \
+    add_term(&blocks, part, block);      \
+  }                                      \
+  Vector total = total_of(&blocks);      \
+  ALL_REDUCE(add, total)
 
 #define EMIT(result, at)                                \
   do {                                                  \
@@ -65,7 +83,9 @@ INLINE Vector add(Vector a, Vector b) { return a + b; }
 kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void along_lines(Lines lines,
                                                                            float parameter,
                                                                            TENSORS) {
-  local Vector shared[ITEMS];
+#if TEAMS
+  local Vector shared[2][ITEMS];
+#endif
   const int id = get_local_id(0);
   const int member = id / lines.gap % lines.team;
   const int line = get_group_id(0) * (ITEMS / lines.team) +
@@ -79,22 +99,43 @@ kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void along_lines(Lines
   const int first = (outer * length + member) * pitch + within;
 
 #if SOFTMAX
-  FOLD(fmax, -INFINITY, largest, x(0, at));
-  FOLD(add, 0, sum, exp(x(0, at) - largest));
+  LINE_EXTREME(fmax, -INFINITY, largest, x(0, at));
+  LINE_SUM(sum, exp(x(0, at) - largest));
   const Vector scale = 1.0f / sum;
   FOR_OWN(at, 0, owned) EMIT(exp(x(0, at) - largest) * scale, at);
-#elif NORMALIZE
-#if CENTERED
-  FOLD(add, 0, sum, x(0, at));
+#elif NORMALIZE && CENTERED
+  // The corrected two-pass algorithm. A float cannot hold the mean of a line that is nearly flat
+  // well enough, so the second pass also finds what that mean is off by.
+  LINE_SUM(sum, x(0, at));
   const Vector mean = sum / (float)lines.extent;
-#else
-  const Vector mean = 0;
-#endif
-  FOLD(add, 0, squares, (x(0, at) - mean) * (x(0, at) - mean));
+  Cascade deviation_blocks = {0}, square_blocks = {0};
+  FOR_BLOCKS(block) {
+    Vector deviations = 0, squares = 0;
+    FOR_OWN_IN(at, block) {
+      const Vector deviation = x(0, at) - mean;
+      deviations += deviation;
+      squares += deviation * deviation;
+    }
+    add_term(&deviation_blocks, deviations, block);
+    add_term(&square_blocks, squares, block);
+  }
+  Vector deviations = total_of(&deviation_blocks), squares = total_of(&square_blocks);
+  ALL_REDUCE(add, deviations);
+  ALL_REDUCE(add, squares);
+  const Vector correction = deviations / (float)lines.extent;
+  const Vector variance = fmax(squares / (float)lines.extent - correction * correction, 0.0f);
+  const Vector scale = rsqrt(variance + parameter);
+  FOR_OWN(at, 0, owned) EMIT((x(0, at) - mean - correction) * scale, at);
+#elif NORMALIZE
+  LINE_SUM(squares, x(0, at) * x(0, at));
   const Vector scale = rsqrt(squares / (float)lines.extent + parameter);
-  FOR_OWN(at, 0, owned) EMIT((x(0, at) - mean) * scale, at);
+  FOR_OWN(at, 0, owned) EMIT(x(0, at) * scale, at);
 #else
-  FOLD(REDUCE, NEUTRAL, total, x(0, at));
+#if SUM
+  LINE_SUM(total, x(0, at));
+#else
+  LINE_EXTREME(EXTREME, NEUTRAL, total, x(0, at));
+#endif
   if (member == 0 && line < lines.count) EMIT(total / parameter, line * WIDTH);
 #endif
 }

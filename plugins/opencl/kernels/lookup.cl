@@ -1,7 +1,7 @@
 // Gather, and with RESAMPLE a weighted sum of several gathers. x is one row, which holds
 // [outer][extent][inner]; the result is [outer][positions][inner], cut into rows of `columns`.
 
-#include "base.cl"
+#include "cascade.cl"
 
 #if RESAMPLE
 #define LOOKUP_PARAMETERS int taps, global const float *restrict weights
@@ -21,9 +21,16 @@ kernel void look_up(int count, Divisor inner, Divisor positions, int extent, Div
 
   Vector result = 0;
 #if RESAMPLE
-  for (int tap = position * taps; tap < (position + 1) * taps; ++tap) {
-    result += weights[tap] * x(0, first + indices[tap] * inner.value);
+  Cascade sum = {0};
+  for (int i = 0, tap = position * taps; i < taps; ++i, ++tap) {
+    const Vector term = weights[tap] * x(0, first + indices[tap] * inner.value);
+    if (LONG_SUM) {
+      add_term(&sum, term, i);
+    } else {
+      result += term;
+    }
   }
+  if (LONG_SUM) result = total_of(&sum);
 #else
   const INDEX index = indices[position];
   if (index < -extent || index >= extent) {

@@ -2,9 +2,9 @@
 // [taps][channels], MAX_POOL, AVERAGE_POOL, and OR_POOL on bytes of packed bits.
 //
 // A work-item computes STRIP neighbours along the width, which share most of their inputs. That
-// needs the window's size at build time, and no dilation.
+// needs the window's size at build time, and no dilation. With LONG_SUM, the strip is one pixel.
 
-#include "base.cl"
+#include "cascade.cl"
 
 #ifdef TAPS_ACROSS
 #define UNROLL_TAPS UNROLL
@@ -55,6 +55,9 @@ kernel void slide_window(Grid grid, Divisor strips, WINDOW_PARAMETER, int count_
 
   Vector totals[STRIP];
   FOR(i, STRIP) totals[i] = NEUTRAL;
+#if LONG_SUM
+  Cascade sum = {0};
+#endif
 
   for (int deep = 0; deep < TAPS_DEEP; ++deep) {
     const int z = front + deep * depth.dilation;
@@ -73,12 +76,20 @@ kernel void slide_window(Grid grid, Divisor strips, WINDOW_PARAMETER, int count_
         FOR(i, STRIP) {
           const int across = step - i * STRIDE;
           if (across < 0 || across >= TAPS_ACROSS) continue;
-          totals[i] = COMBINE(totals[i], value, (deep * TAPS_DOWN + down) * TAPS_ACROSS + across);
+          const int tap = (deep * TAPS_DOWN + down) * TAPS_ACROSS + across;
+#if LONG_SUM
+          add_term(&sum, COMBINE(0.0f, value, tap), tap);
+#else
+          totals[i] = COMBINE(totals[i], value, tap);
+#endif
         }
       }
     }
   }
 
+#if LONG_SUM
+  totals[0] = total_of(&sum);
+#endif
   FOR(i, STRIP) {
     if (first + i >= width.output.value) break;
 #if AVERAGE_POOL

@@ -63,11 +63,24 @@ void DefineTile(KernelBuilder& kernel, const Tile& tile) {
   kernel.Define("A_ROWS", tile.a_rows());
 }
 
+// Sums of bits are exact. Operands of 11 bits are already off by as much as a sum that is 64 times
+// as long.
+void DefineSums(KernelBuilder& kernel, const Target& target, const Gemm& gemm, int splits) {
+  constexpr int64_t kMostInOneLevel = 256 * 64;  // A block's terms, times the cascade's radix.
+  const int64_t terms = DivideUp(gemm.b.columns(), splits);
+  const int64_t longest = kLongestSerialSum * (target.precision == Precision::kF32 ? 1 : 64);
+  if (gemm.bits || terms <= longest) return;
+  kernel.Define("LONG_SUM", 1);
+  if (terms <= kMostInOneLevel) kernel.Define("LEVELS", 1);
+}
+
 KernelBuilder MakeKernel(const Target& target, const Gemm& gemm, const ProductSize& size,
-                         const Tile& tile, int width) {
+                         const Tiling& tiling, int width) {
   const Capabilities& device = target.capabilities;
+  const Tile& tile = tiling.tile;
   KernelBuilder kernel(target, tile.stages > 0 ? "gemm.cl" : "gemm_direct.cl", width);
   DefineTile(kernel, tile);
+  DefineSums(kernel, target, gemm, tiling.splits);
   kernel.Define("GPU", device.gpu);
   kernel.Define("B_BLOCKS", gemm.b_in_blocks);
   kernel.Define("MATRIX", size.matrix);
@@ -97,7 +110,7 @@ Launches GemmLaunches(const Target& target, const Gemm& gemm, const Tiling& tili
   const bool prefers_eight =
       WidthFor(gemm.epilogue.output) == 8 || !target.capabilities.gpu || tile.stages == 0;
   const int width = prefers_eight && tile.item_n % 8 == 0 ? 8 : 4;
-  const KernelBuilder kernel = MakeKernel(target, gemm, size, tile, width);
+  const KernelBuilder kernel = MakeKernel(target, gemm, size, tiling, width);
 
   const auto narrow = [](int64_t number) { return static_cast<int32_t>(number); };
   const int64_t chunk = ChunkLength(gemm.a.type);
@@ -125,7 +138,7 @@ Launches GemmLaunches(const Target& target, const Gemm& gemm, const Tiling& tili
                                      Reads{gemm.a.storage}, Reads{gemm.b.storage}};
   if (gemm.bits) {
     arguments.emplace_back(Float(gemm.bits->weight));
-    arguments.emplace_back(Bytes(gemm.bits->clear));
+    arguments.emplace_back(Bytes(gemm.bits->interior));
   }
   if (tile.stages == 0) {
     return {kernel.Finish("multiply_directly", arguments, tiles * tile.items(), tile.items())};

@@ -15,9 +15,10 @@ namespace quern::opencl {
 
 // What turns a product of bits, taken as 0 and 1 in `a`, into one of signs.
 struct BitCorrection {
-  float weight;                  // Of the product.
-  Tensor border;                 // [class of window][N], which is added.
-  std::array<int32_t, 4> clear;  // First and last row, then column, whose windows touch no padding.
+  float weight;   // Of the product.
+  Tensor border;  // [class of window][N], which is added.
+  // First and last row, then column, whose windows touch no padding.
+  std::array<int32_t, 4> interior;
 };
 
 // Both operands are in chunks, of one type; bytes stand for packed bits.

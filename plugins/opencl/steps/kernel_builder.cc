@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <optional>
 #include <span>
 #include <utility>
 
@@ -55,6 +56,14 @@ std::string Decode(Type stored, Type scalar, int width, std::string_view value) 
   if (stored == Type::kBits) return StrCat("from_bits(", value, ")");
   if (stored == Type::kFloat16) return StrCat(Wide("from_half", width), "(", value, ")");
   return StrCat("convert_", Wide(ScalarName(scalar), width), "(", value, ")");
+}
+
+// If `scalar` is a float and `stored` an integer, the type that one of the casts in base.cl gives.
+std::optional<Type> CastThrough(Type scalar, Type stored) {
+  if (!IsFloat(scalar) || IsFloat(stored) || stored == Type::kBool || stored == Type::kBits) {
+    return std::nullopt;
+  }
+  return ElementSize(stored) == 8 ? stored : Type::kInt32;
 }
 
 std::string Encode(const Tensor& tensor, Type scalar, int width, std::string_view value) {
@@ -223,13 +232,21 @@ void KernelBuilder::Write(const Tensor& tensor) {
   Parameter(StrCat("global ", StoredName(tensor.type, unit), "* restrict"), "output",
             Writes{tensor.storage});
 
-  std::string body = "  const int at = output_row(row);\n";
+  std::string body = "  const int at = output_row(row);\n", name = "value";
+  Type scalar = scalar_;
+  if (const std::optional<Type> integer = CastThrough(scalar_, tensor.type)) {
+    scalar = *integer;
+    name = "integer";
+    Define("WIDE_INTEGERS", ElementSize(scalar) == 8);
+    absl::SubstituteAndAppend(&body, "  const WIDE($0) integer = to_$0(value);\n",
+                              ScalarName(scalar));
+  }
   if (whole) {
     const std::string value =
         tensor.type == Type::kBits
             ? StrCat("to_bits(value, ", Parameter("int", "output_bits", Int(tensor.columns())),
                      " - column)")
-            : Encode(tensor, scalar_, unit, "value");
+            : Encode(tensor, scalar, unit, name);
     StrAppend(&body, "  output[at + (int)((uint)column / WIDTH)] = ", value, ";\n");
   } else {
     const std::string place = ColumnPlace("output", tensor);
@@ -237,7 +254,7 @@ void KernelBuilder::Write(const Tensor& tensor) {
       absl::SubstituteAndAppend(
           &body, "  if (column + $0 <= layouts.output_last) output[at + $1] = $2;\n", lane,
           Substitute(place, lane),
-          Encode(tensor, scalar_, 1, width_ == 1 ? "value" : StrCat("value.s", lane)));
+          Encode(tensor, scalar, 1, width_ == 1 ? name : StrCat(name, ".s", lane)));
     }
   }
   Function("void", "store", "Vector value, int row, int column", "value, row, column", first, body);

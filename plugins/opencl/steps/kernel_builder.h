@@ -43,6 +43,10 @@ struct Grid {
   int32_t rows, interleave;
 };
 
+// One accumulator adds up so many equal terms to within 1e-5. A kernel with more is built with
+// LONG_SUM, and uses kernels/cascade.cl.
+inline constexpr int64_t kLongestSerialSum = 512;
+
 // For a WINDOW_PARAMETER.
 Argument WindowArgument(const Target& target, const Window& window);
 

@@ -55,6 +55,7 @@ Lowering LowerLines(const Layer& layer) {
   KernelBuilder kernel(layer.target, "lines.cl", width);
   kernel.Define("ITEMS", items);
   kernel.Define("ALONG", along);
+  kernel.Define("TEAMS", lines.team > 1);
   const char* implementation = "reduce";
   float parameter = op == QUERN_OP_REDUCE_MEAN ? static_cast<float>(split.extent) : 1;
   if (op == QUERN_OP_SOFTMAX) {
@@ -65,10 +66,11 @@ Lowering LowerLines(const Layer& layer) {
     kernel.Define("NORMALIZE", 1);
     kernel.Define("CENTERED", attributes.Int("centered", 1) != 0);
     parameter = attributes.Float("epsilon");
+  } else if (op == QUERN_OP_REDUCE_MAX || op == QUERN_OP_REDUCE_MIN) {
+    kernel.Define("EXTREME", op == QUERN_OP_REDUCE_MAX ? "maximum" : "minimum");
+    kernel.Define("NEUTRAL", op == QUERN_OP_REDUCE_MAX ? "-INFINITY" : "INFINITY");
   } else {
-    const bool largest = op == QUERN_OP_REDUCE_MAX, smallest = op == QUERN_OP_REDUCE_MIN;
-    kernel.Define("REDUCE", largest ? "maximum" : smallest ? "minimum" : "add");
-    kernel.Define("NEUTRAL", largest ? "-INFINITY" : smallest ? "INFINITY" : "0");
+    kernel.Define("SUM", 1);
   }
   kernel.Input("x", *layer.inputs[0].Reshaped({Product(shape)}));
   kernel.Output(layer.epilogue);

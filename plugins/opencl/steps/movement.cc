@@ -141,6 +141,7 @@ Lowering LowerLookup(const Layer& layer) {
 
   KernelBuilder kernel(layer.target, "lookup.cl", width, scalar);
   kernel.Define("RESAMPLE", resample);
+  if (resample) kernel.Define("LONG_SUM", indices.shape[1] > kLongestSerialSum);
   kernel.Define("INDEX", ScalarName(indices.type));
   kernel.Input("x", x);
   kernel.Output(epilogue);

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <memory>
 #include <numeric>
 
 #include "absl/strings/str_cat.h"
@@ -24,13 +25,14 @@ namespace {
 struct Border {
   explicit Border(const WindowAxis& along) : axis(along) {
     const int64_t room = axis.input - 1 - axis.Source(0, axis.kernel - 1);
-    first_clear = std::min(DivideUp(axis.pad_begin, axis.stride), axis.output - 1);
-    last_clear = std::clamp(room / axis.stride, first_clear, axis.output - 1);
+    first_interior = std::min(DivideUp(axis.pad_begin, axis.stride), axis.output - 1);
+    last_interior = std::clamp(room / axis.stride, first_interior, axis.output - 1);
   }
 
-  int64_t classes() const { return axis.output - (last_clear - first_clear); }
+  int64_t classes() const { return axis.output - (last_interior - first_interior); }
   bool Inside(int64_t of_class, int64_t tap) const {
-    const int64_t position = of_class + (of_class > first_clear ? last_clear - first_clear : 0);
+    const int64_t position =
+        of_class + (of_class > first_interior ? last_interior - first_interior : 0);
     return axis.Inside(axis.Source(position, tap));
   }
   // Says which taps are padding in each class, and nothing else.
@@ -43,7 +45,7 @@ struct Border {
   }
 
   WindowAxis axis;
-  int64_t first_clear, last_clear;
+  int64_t first_interior, last_interior;
 };
 
 BitCorrection Correction(const Window& window, const Tensor& weights, int64_t pad_value,
@@ -69,11 +71,12 @@ BitCorrection Correction(const Window& window, const Tensor& weights, int64_t pa
   };
   const std::string format =
       absl::StrCat("border ", channels, " ", pad_value, " ", down.Key(), " ", across.Key());
-  return {
-      .weight = planes == 1 ? 2.0f : 1.0f,
-      .border = DerivedConstant(weights, format, Type::kFloat32, {classes, outputs}, fill),
-      .clear = {static_cast<int32_t>(down.first_clear), static_cast<int32_t>(down.last_clear),
-                static_cast<int32_t>(across.first_clear), static_cast<int32_t>(across.last_clear)}};
+  return {.weight = planes == 1 ? 2.0f : 1.0f,
+          .border = DerivedConstant(weights, format, Type::kFloat32, {classes, outputs}, fill),
+          .interior = {static_cast<int32_t>(down.first_interior),
+                       static_cast<int32_t>(down.last_interior),
+                       static_cast<int32_t>(across.first_interior),
+                       static_cast<int32_t>(across.last_interior)}};
 }
 
 // Each tap's bits once for each plane, in whole chunks.
@@ -88,6 +91,22 @@ Tensor PackBits(const Window& window, const Tensor& weights, int64_t planes, int
                                          bytes);
                            }
                          });
+}
+
+// After compute capability 9.0, the matrix instruction for bits seems to be emulated. So the tuner
+// also gets the variants that a device without it has.
+std::vector<Variant> BinaryVariants(const Target& target, const Gemm& gemm) {
+  std::vector<Variant> variants = GemmVariants(target, gemm);
+  if (!target.capabilities.matrix_instructions) return variants;
+  const auto plain = std::make_shared<Target>(target);
+  plain->capabilities.matrix_instructions = false;
+  for (const Variant& variant : GemmVariants(*plain, gemm)) {
+    // Its launches refer to the target.
+    variants.push_back({"popcount/" + variant.name,
+                        [plain, launches = variant.launches] { return launches(); },
+                        variant.microseconds});
+  }
+  return variants;
 }
 
 }  // namespace
@@ -116,7 +135,7 @@ Lowering LowerBinaryConv(const Layer& layer) {
       .window = window,
       .epilogue = layer.epilogue,
       .bits = Correction(window, weights, layer.anchor->attributes.Int("pad_value"), planes)};
-  return {"binary_conv", Between(before, GemmVariants(layer.target, gemm))};
+  return {"binary_conv", Between(before, BinaryVariants(layer.target, gemm))};
 }
 
 }  // namespace quern::opencl

@@ -54,13 +54,14 @@ std::vector<Variant> DirectVariants(const Layer& layer, Window window) {
 
   // A few channels would leave most of each chunk empty, so the taps along the width join them.
   Tensor x = layer.inputs[0];
+  TensorType joint = {type, x.shape};
+  joint.shape[x.shape.size() - 2] = window.width.output;
+  joint.shape.back() = RoundUp(window.width.kernel * channels, ChunkLength(type));
   int64_t joined = 1;
-  if (groups == 1 && channels < 16 && channels % ChunkLength(type) != 0) {
+  if (groups == 1 && channels < 16 && channels % ChunkLength(type) != 0 &&
+      target.AffordsTemporary(joint.bytes())) {
     joined = window.width.kernel;
-    Shape shape = x.shape;
-    shape[shape.size() - 2] = window.width.output;
-    shape.back() = RoundUp(joined * channels, ChunkLength(type));
-    const Tensor unfolded = Tensor::Temporary(type, shape);
+    const Tensor unfolded = Tensor::Temporary(type, joint.shape);
     before.push_back(Unfold(target, x, window.width, unfolded));
     x = unfolded;
     window.width = {.input = window.width.output, .output = window.width.output};

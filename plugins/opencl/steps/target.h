@@ -1,6 +1,7 @@
 #ifndef QUERN_PLUGINS_OPENCL_STEPS_TARGET_H_
 #define QUERN_PLUGINS_OPENCL_STEPS_TARGET_H_
 
+#include <algorithm>
 #include <functional>
 #include <span>
 
@@ -15,6 +16,12 @@ enum class Precision { kF32, kTf32, kF16 };
 
 // What a graph is lowered for.
 struct Target {
+  // Whether a temporary that only buys speed may be so large. A gibibyte is within every kernel's
+  // 32-bit indices, and leaves most of a device's memory to what is needed.
+  bool AffordsTemporary(size_t bytes) const {
+    return bytes <= std::min<size_t>(capabilities.max_buffer_bytes, 1 << 30);
+  }
+
   Capabilities capabilities = {};
   Precision precision = Precision::kF32;
   bool winograd = true;

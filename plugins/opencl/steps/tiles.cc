@@ -35,6 +35,7 @@ constexpr Offer kPortableTiles[] = {
     {kTuned,   {128, 128, 8, 8, 4, 2}},
     {kTuned,   {128,  64, 8, 8, 4, 2}},
     {kTuned,   { 32,  32, 2, 4, 8, 2}},
+    {kTuned,   { 32,  32, 4, 4, 4, 2}},  // For devices whose groups have 64 items at most.
 };
 
 constexpr Offer kAsyncTiles[] = {

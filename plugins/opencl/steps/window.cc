@@ -51,11 +51,13 @@ Lowering LowerPool(const Layer& layer) {
   }
   const int width = WidthFor(epilogue.output);
   KernelBuilder kernel(layer.target, "window.cl", width, bits ? Type::kUint8 : Type::kFloat32);
+  const Window window = WindowOf(layer.graph, *layer.anchor);
   const bool average = layer.anchor->op == QUERN_OP_AVERAGE_POOL;
   kernel.Define(average ? "AVERAGE_POOL" : bits ? "OR_POOL" : "MAX_POOL", 1);
-  return OneWay(
-      "pool", {Slide(kernel, layer.target, WindowOf(layer.graph, *layer.anchor), x, epilogue, width,
-                     /*strip=*/1, layer.anchor->attributes.Int("count_include_pad") != 0)});
+  kernel.Define("LONG_SUM", average && window.taps() > kLongestSerialSum);
+  return OneWay("pool",
+                {Slide(kernel, layer.target, window, x, epilogue, width,
+                       /*strip=*/1, layer.anchor->attributes.Int("count_include_pad") != 0)});
 }
 
 Lowering LowerDepthwise(const Layer& layer) {
@@ -82,6 +84,7 @@ Lowering LowerDepthwise(const Layer& layer) {
     return {absl::StrCat("strip", strip, "x", width), [=] {
               KernelBuilder kernel(layer.target, "window.cl", width);
               kernel.Define("DEPTHWISE", 1);
+              kernel.Define("LONG_SUM", window.taps() > kLongestSerialSum);
               kernel.Input("w", weights);
               return Launches{Slide(kernel, layer.target, window, x, layer.epilogue, width, strip)};
             }};

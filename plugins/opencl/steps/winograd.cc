@@ -63,17 +63,23 @@ Tensor TransformWeights(const Tensor& weights) {
                          {kPoints, weights.shape[0], weights.shape[1]}, fill);
 }
 
-Launch Transform(const Target& target, const Window& window, bool to_points, const Tensor& x,
+// The output's transform if there are `products`, or else the input's.
+Launch Transform(const Layer& layer, const Window& window, const Tensor* products,
                  const Epilogue& epilogue) {
-  KernelBuilder kernel(target, "winograd.cl", 1);
-  kernel.Define("TO_POINTS", to_points);
-  kernel.Input("x", x);
+  KernelBuilder kernel(layer.target, "winograd.cl", 1);
+  kernel.Define("TO_POINTS", products == nullptr);
+  kernel.Input("x", layer.inputs[0]);
+  if (products != nullptr) {
+    kernel.Input("products", *products);
+    kernel.Input("w",
+                 *layer.inputs[1].Reshaped({window.output_channels, window.input_channels * 9}));
+  }
   kernel.Output(epilogue);
   const Divisor across(DivideUp(window.width.output, 4)), down(DivideUp(window.height.output, 4));
-  const Grid grid(window.batch * down.value * across.value, x.columns(), 1);
+  const Grid grid(window.batch * down.value * across.value, epilogue.output.columns(), 1);
   return kernel.Finish("winograd_transform",
                        {Bytes(grid), Bytes(across), Bytes(down), Bytes(Axis(window.height)),
-                        Bytes(Axis(window.width))},
+                        Bytes(Axis(window.width)), Int(window.input_channels)},
                        grid.items());
 }
 
@@ -95,18 +101,18 @@ std::vector<Variant> WinogradVariants(const Layer& layer) {
       !fits(window.height) || !fits(window.width) || window.groups > 1 ||
       std::min(channels, outputs) < kFewestChannels || channels % 4 != 0 ||
       !layer.inputs[1].constant || layer.epilogue.output.type == Type::kBits ||
-      largest_bytes > std::min<size_t>(target.capabilities.max_buffer_bytes, 1 << 30)) {
+      !target.AffordsTemporary(largest_bytes)) {
     return {};
   }
 
   const Tensor points = Tensor::Temporary(Type::kFloat32, {kPoints, tiles, channels});
   const Tensor products = Tensor::Temporary(Type::kFloat32, {kPoints, tiles, outputs});
   std::vector<Variant> variants =
-      Between({Transform(target, window, true, layer.inputs[0], Epilogue::Plain(points))},
+      Between({Transform(layer, window, nullptr, Epilogue::Plain(points))},
               GemmVariants(target, {.a = points,
                                     .b = TransformWeights(layer.inputs[1]),
                                     .epilogue = Epilogue::Plain(products)}),
-              {Transform(target, window, false, products, layer.epilogue)});
+              {Transform(layer, window, &products, layer.epilogue)});
   const double floats = static_cast<double>(tiles * (kPoints + 16) * (channels + outputs));
   for (Variant& variant : variants) {
     variant.name = "winograd/" + variant.name;
