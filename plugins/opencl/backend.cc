@@ -9,6 +9,9 @@
 #include "plugins/opencl/plan/compiled_graph.h"
 #include "plugins/opencl/plan/constants.h"
 #include "plugins/opencl/plan/execution.h"
+#include "plugins/opencl/plan/variants.h"
+#include "plugins/opencl/self_check/self_check.h"
+#include "plugins/opencl/steps/footprint.h"
 #include "plugins/opencl/steps/lower.h"
 #include "plugins/opencl/tuning/tuner.h"
 
@@ -46,23 +49,25 @@ class OpenClBackend final : public DeviceBackend {
                                                        : Precision::kF32;
     target_.winograd = settings.winograd;
     target_.is_custom = [this](const Node& node) { return library_.HasOperator(node.op); };
+    QUERN_TRY(self_check_.KnownVerdict());
     QUERN_TRY(library_.SetFolder(settings.kernel_dir));
     return tuner_.Load();
   }
 
   std::string DeclineReason(const Graph& graph, const Node& node) override {
-    return opencl::DeclineReason(graph, node, ProbedTarget());
+    const std::string reason = opencl::DeclineReason(graph, node, ProbedTarget());
+    return reason.empty() ? FootprintDeclineReason(graph, node, ProbedTarget()) : reason;
   }
 
   StatusOr<std::unique_ptr<Plan>> Compile(const Graph& graph) override {
     Target target = ProbedTarget();
+    QUERN_TRY(self_check_.VerdictFor(graph, target));
     target.custom = [&](const Node& node, auto inputs, auto outputs) {
       return library_.LaunchFor(graph, node, inputs, outputs);
     };
-    QUERN_ASSIGN(const std::vector<Step> steps, Lower(graph, target));
-    QUERN_ASSIGN(const Winners winners, tuner_.WinnersFor(steps));
-    QUERN_ASSIGN(CompiledGraph compiled,
-                 MakeCompiledGraph(*context_, programs_, constants_, graph, steps, winners));
+    const auto winners = [&](const std::vector<Step>& steps) { return tuner_.WinnersFor(steps); };
+    QUERN_ASSIGN(const auto steps, BuildSteps(*context_, programs_, graph, target, winners));
+    QUERN_ASSIGN(CompiledGraph compiled, MakeCompiledGraph(*context_, constants_, graph, steps));
     return std::make_unique<KernelPlan>(*context_, executions_, std::move(compiled));
   }
 
@@ -113,6 +118,7 @@ class OpenClBackend final : public DeviceBackend {
 
   const std::unique_ptr<Context> context_;
   ProgramCache programs_{*context_};
+  SelfCheck self_check_{*context_, programs_};
   Constants constants_{*context_};
   Tuner tuner_{*context_, programs_, constants_};
   KernelLibrary library_{*context_, programs_};

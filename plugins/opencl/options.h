@@ -38,6 +38,8 @@ inline constexpr std::array kOwnOptions = {
            "Let independent branches of a graph overlap"),
     Option(Elsewhere::kRefused, "kernel_dir", QUERN_OPTION_PATH, "",
            "A folder of kernel sources, searched before the embedded ones"),
+    Option(Elsewhere::kIgnored, "self_check", QUERN_OPTION_BOOL, "true",
+           "Test a new OpenCL device on known answers, and refuse it if it errs"),
     Option(Elsewhere::kRefused, "opencl.context", kPointerOption, "", "The caller's cl_context"),
     Option(Elsewhere::kRefused, "opencl.device", kPointerOption, "", "The caller's cl_device_id"),
     Option(Elsewhere::kRefused, "opencl.queue", kPointerOption, "",

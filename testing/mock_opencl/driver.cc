@@ -310,6 +310,39 @@ cl_command_queue CreateQueue(cl_context context, cl_device_id device,
   return Forward(call, Real().clCreateCommandQueue, context, device, flags, error);
 }
 
+cl_program CreateProgram(cl_context context, cl_uint count, const char** texts,
+                         const size_t* lengths, cl_int* error) {
+  std::string source;
+  for (cl_uint i = 0; i < count; ++i) {
+    source.append(texts[i], lengths != nullptr && lengths[i] > 0 ? lengths[i] : strlen(texts[i]));
+  }
+  const auto& [right, wrong] = SlotOf(context).settings.miscompilation;
+  if (const size_t at = source.find(right); at != std::string::npos) {
+    source.replace(at, right.size(), wrong);
+  }
+  const char* text = source.c_str();
+  return Forward({"clCreateProgramWithSource"}, Real().clCreateProgramWithSource, context, 1, &text,
+                 nullptr, error);
+}
+
+cl_int GetWorkGroupInfo(cl_kernel kernel, cl_device_id device, cl_kernel_work_group_info what,
+                        size_t capacity, void* value, size_t* size) {
+  const cl_int code = Forward({"clGetKernelWorkGroupInfo"}, Real().clGetKernelWorkGroupInfo, kernel,
+                              device, what, capacity, value, size);
+  if (code != CL_SUCCESS || what != CL_KERNEL_WORK_GROUP_SIZE) return code;
+  return Reply{capacity, value, size}.Number(SlotOf(kernel).settings.kernel_group_size);
+}
+
+cl_int EnqueueKernel(cl_command_queue queue, cl_kernel kernel, cl_uint axes, const size_t* offset,
+                     const size_t* global, const size_t* local, cl_uint waits,
+                     const cl_event* wait_list, cl_event* event) {
+  size_t items = 1;
+  for (cl_uint axis = 0; local != nullptr && axis < axes; ++axis) items *= local[axis];
+  if (items > SlotOf(kernel).settings.kernel_group_size) return CL_INVALID_WORK_GROUP_SIZE;
+  return Forward({"clEnqueueNDRangeKernel"}, Real().clEnqueueNDRangeKernel, queue, kernel, axes,
+                 offset, global, local, waits, wait_list, event);
+}
+
 void* FindExtensionFunction(std::string_view name) {
   if (name == "clIcdGetPlatformIDsKHR") return reinterpret_cast<void*>(&GetPlatformIds);
   if (name == "clGetPlatformInfo") return reinterpret_cast<void*>(&GetPlatformInfo);
@@ -321,14 +354,12 @@ void FillTable(cl_icd_dispatch& table, const MockPlatform& settings) {
 #define FORWARD(name) \
   table.name = [](auto... arguments) { return Forward({#name}, Real().name, arguments...); }
   FORWARD(clCreateProgramWithBinary);
-  FORWARD(clCreateProgramWithSource);
   FORWARD(clCreateSubBuffer);
   FORWARD(clCreateUserEvent);
   FORWARD(clEnqueueBarrierWithWaitList);
   FORWARD(clEnqueueCopyBuffer);
   FORWARD(clEnqueueMapBuffer);
   FORWARD(clEnqueueMarkerWithWaitList);
-  FORWARD(clEnqueueNDRangeKernel);
   FORWARD(clEnqueueReadBuffer);
   FORWARD(clEnqueueWriteBuffer);
   FORWARD(clFinish);
@@ -336,7 +367,6 @@ void FillTable(cl_icd_dispatch& table, const MockPlatform& settings) {
   FORWARD(clGetEventInfo);
   FORWARD(clGetEventProfilingInfo);
   FORWARD(clGetKernelInfo);
-  FORWARD(clGetKernelWorkGroupInfo);
   FORWARD(clGetMemObjectInfo);
   FORWARD(clGetProgramBuildInfo);
   FORWARD(clGetProgramInfo);
@@ -372,6 +402,9 @@ void FillTable(cl_icd_dispatch& table, const MockPlatform& settings) {
   table.clGetDeviceIDs = GetDeviceIds;
   table.clGetDeviceInfo = GetDeviceInfo;
   table.clCreateContext = CreateContext;
+  table.clCreateProgramWithSource = CreateProgram;
+  table.clGetKernelWorkGroupInfo = GetWorkGroupInfo;
+  table.clEnqueueNDRangeKernel = EnqueueKernel;
   table.clGetExtensionFunctionAddressForPlatform = [](cl_platform_id, const char* name) {
     return FindExtensionFunction(name);
   };

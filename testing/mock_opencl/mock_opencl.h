@@ -10,6 +10,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace quern::testing {
@@ -26,6 +27,9 @@ struct MockPlatform {
   bool out_of_order_queues = true;
   cl_ulong max_buffer_bytes = cl_ulong{1} << 30;
   cl_ulong local_memory_bytes = 1024;  // Too little for the kernels that PoCL is slow to build.
+  size_t kernel_group_size = 4096;     // The most work-items that any kernel allows in a group.
+  // Miscompiles by replacing the first text with the second in each source.
+  std::pair<std::string, std::string> miscompilation = {};
   std::map<std::string, cl_int, std::less<>> failures = {};  // Functions that always fail, and how.
 };
 

@@ -30,6 +30,7 @@ dev_run() {
 }
 
 dev_test() {
+  need_drivers
   need_tests
   local argument events status=0 targets=(//...)
   for argument; do

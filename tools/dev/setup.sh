@@ -88,7 +88,7 @@ EOF
 
 # Tells Bazel where things lie on this machine, so that plain `bazel` finds them too.
 write_bazelrc() {
-  local node_tests
+  local node_tests variable driver
   {
     echo "# Written by ./dev. Settings of your own go in .bazelrc.user."
     echo "build --disk_cache=\"$DEV_CACHE/disk_cache\""
@@ -99,6 +99,10 @@ write_bazelrc() {
       echo "build --test_env=QUERN_ONNX_NODE_TESTS=\"$node_tests\""
       echo "build --test_env=QUERN_TEST_PYTHON=\"$DEV_CACHE/python-test/bin/python\""
     fi
+    for variable in "${!CONDA_DRIVERS[@]}"; do
+      driver=$DEV_CACHE/${CONDA_DRIVERS[$variable]%=*}
+      [[ ! -d $driver ]] || echo "build --test_env=$variable=\"$driver\""
+    done
   } >.bazelrc.dev
 }
 
@@ -121,6 +125,13 @@ need_build() {
   # Abseil's source is found through apt's lists, which container images leave out.
   [[ -n $(apt-get indextargets "Created-By: Packages") ]] || apt_get update
   write_bazelrc
+}
+
+# Without conda, the tests on these drivers are skipped.
+need_drivers() {
+  conda_program >/dev/null || return 0
+  local driver
+  for driver in "${CONDA_DRIVERS[@]}"; do need_conda "$driver"; done
 }
 
 need_tests() {

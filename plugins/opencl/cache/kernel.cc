@@ -34,6 +34,10 @@ StatusOr<Dispatch> MakeDispatch(const Capabilities& capabilities, const Launch& 
   if (launch.local == kNoRange) {
     dispatch.local = kernel.DefaultLocalRange(capabilities, launch.global, /*must_divide=*/exact);
   }
+  if (!launch.kernel.custom && kernel.required_local == kNoRange) {
+    size_t& items = dispatch.local[0];
+    while (items > kernel.max_work_group_size) items /= 2;
+  }
   if (!kernel.Fits(capabilities, dispatch.local)) {
     return Error(QUERN_UNSUPPORTED, "the kernel \"", launch.kernel.entry,
                  "\" wants work-groups of ", absl::StrJoin(dispatch.local, "x"), " with ",
@@ -51,6 +55,15 @@ StatusOr<Dispatch> MakeDispatch(const Capabilities& capabilities, const Launch& 
                  ". If it guards its ids, set the launch's local range to have that rounded up");
   }
   return dispatch;
+}
+
+void RejectIfTooLarge(const Capabilities& capabilities, Candidate& candidate) {
+  const size_t bytes = LargestStorage(candidate.launches);
+  if (bytes <= capabilities.max_buffer_bytes) return;
+  candidate.launches.clear();
+  candidate.dispatches =
+      Error(QUERN_UNSUPPORTED, "it needs a buffer of ", bytes,
+            " bytes, but the device's largest has ", capabilities.max_buffer_bytes);
 }
 
 }  // namespace
@@ -161,7 +174,8 @@ Status BuildCandidates(const Context& context, ProgramCache& programs,
   std::map<Key, size_t> known;
   std::vector<Job> jobs;
   std::vector<size_t> job_of_launch;
-  for (const Candidate* candidate : candidates) {
+  for (Candidate* candidate : candidates) {
+    RejectIfTooLarge(context.capabilities(), *candidate);
     for (const Launch& launch : candidate->launches) {
       const KernelSpec& spec = launch.kernel;
       const auto [job, is_new] = known.try_emplace(
@@ -186,6 +200,10 @@ Status BuildCandidates(const Context& context, ProgramCache& programs,
       StatusOr<Dispatch> dispatch =
           kernel.ok() ? MakeDispatch(context.capabilities(), launch, *kernel) : kernel.status();
       if (!dispatch.ok()) candidate->dispatches = dispatch.status();
+      if (kernel.ok() && !launch.kernel.custom &&
+          kernel->required_local[0] > kernel->max_work_group_size) {
+        candidate->exceeded_group_size = kernel->max_work_group_size;
+      }
       if (candidate->dispatches.ok()) candidate->dispatches->push_back(*std::move(dispatch));
     }
   }

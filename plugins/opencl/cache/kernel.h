@@ -65,6 +65,8 @@ struct Candidate {
   std::vector<Launch> launches;
   // One for each launch. QUERN_UNSUPPORTED if it is too much for the device.
   StatusOr<std::vector<Dispatch>> dispatches = std::vector<Dispatch>();
+  // If one of our kernels requires larger work-groups than the driver allows it, that limit.
+  size_t exceeded_group_size = 0;
 };
 
 // Leaves out the launches that have nothing to do.

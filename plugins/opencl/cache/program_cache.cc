@@ -12,10 +12,12 @@
 
 namespace quern::opencl {
 
-ProgramCache::ProgramCache(const Context& context)
-    : context_(context), device_key_(Fingerprint(context.device().Identity()).substr(0, 16) + "-") {
+ProgramCache::ProgramCache(const Context& context, Keeping keeping)
+    : context_(context),
+      device_key_(Fingerprint(context.device().Identity()).substr(0, 16) + "-"),
+      keeping_(keeping) {
   const Settings& settings = context.settings();
-  if (!settings.cache_dir.empty()) {
+  if (keeping == Keeping::kAsConfigured && !settings.cache_dir.empty()) {
     disk_.emplace(settings.cache_dir + "/programs", settings.disk_cache_limit);
   }
 }
@@ -43,7 +45,7 @@ StatusOr<Program> ProgramCache::Get(const ProgramText& text) {
 
   const std::lock_guard lock(entry->mutex);
   if (!entry->program) {
-    QUERN_TRY(Dump(key, text, options));
+    if (keeping_ == Keeping::kAsConfigured) QUERN_TRY(Dump(key, text, options));
     entry->program = FindBinary(key, text, options);
     // The key does not cover files that the driver reads, which may differ by the next start.
     entry->saved = entry->program || HasIncludes(text.source);
@@ -173,9 +175,32 @@ std::map<std::string, Program> ProgramCache::Built() const {
   return built;
 }
 
+// It does not start with the device's key, and so is not counted as a binary.
+std::string ProgramCache::NoteKey(std::string_view name) const {
+  return absl::StrCat("note-", device_key_, Fingerprint(name));
+}
+
+std::optional<std::string> ProgramCache::FindNote(std::string_view name) {
+  const std::string key = NoteKey(name);
+  const std::lock_guard lock(mutex_);
+  if (notes_.contains(key)) return notes_[key];
+  if (loaded_.contains(key)) return notes_[key] = loaded_[key];
+  const StatusOr<std::string> stored = disk_ ? disk_->Load(key) : Error(QUERN_NOT_FOUND);
+  if (!stored.ok()) return std::nullopt;
+  return notes_[key] = *stored;
+}
+
+void ProgramCache::KeepNote(std::string_view name, const std::string& text) {
+  const std::string key = NoteKey(name);
+  if (disk_) disk_->Store(key, text).IgnoreError();  // The next start then finds it out again.
+  const std::lock_guard lock(mutex_);
+  notes_[key] = text;
+}
+
 Status ProgramCache::SaveBinaries(const std::string& path) const {
   std::unique_lock lock(mutex_);
   BinaryArchive archive = loaded_;
+  archive.insert(notes_.begin(), notes_.end());
   lock.unlock();
   for (const auto& [key, program] : Built()) {
     QUERN_ASSIGN(archive[key], BinaryOf(context_.device(), program));

@@ -31,7 +31,9 @@ StatusOr<std::string> BinaryOf(const Device& device, const Program& program);
 // the source and all options. Threads build different programs at once, and equal ones once.
 class ProgramCache {
  public:
-  explicit ProgramCache(const Context& context);
+  // Programs that are kept in memory alone are neither cached on disk nor dumped.
+  enum class Keeping { kAsConfigured, kInMemory };
+  explicit ProgramCache(const Context& context, Keeping keeping = Keeping::kAsConfigured);
 
   StatusOr<Program> Get(const ProgramText& text);
   // From a driver's own binary. It is not kept.
@@ -41,7 +43,12 @@ class ProgramCache {
   void Clear();
   size_t size() const { return Built().size(); }
 
-  // Writes every built program, and every loaded binary of whatever device.
+  // Short texts about this device and driver, which are kept and shipped as its binaries are.
+  std::optional<std::string> FindNote(std::string_view name);
+  void KeepNote(std::string_view name, const std::string& text);
+
+  // Writes every built program, every note that was found or kept, and every loaded binary of
+  // whatever device.
   Status SaveBinaries(const std::string& path) const;
   // Returns how many of the file's binaries are for this device and driver.
   StatusOr<size_t> LoadBinaries(const std::string& path);
@@ -53,6 +60,7 @@ class ProgramCache {
     bool saved = false;  // It needs no place on disk, or has one.
   };
 
+  std::string NoteKey(std::string_view name) const;
   std::string WithEngineOptions(const std::string& options) const;
   Program FindBinary(const std::string& key, const ProgramText& text, const std::string& options);
   StatusOr<Program> FromSource(const ProgramText& text, const std::string& options) const;
@@ -63,11 +71,12 @@ class ProgramCache {
 
   const Context& context_;
   const std::string device_key_;  // Every key of this device starts with it.
+  const Keeping keeping_;
   std::optional<DiskCache> disk_;
 
   mutable std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Entry>> entries_;
-  BinaryArchive loaded_;
+  BinaryArchive loaded_, notes_;
 };
 
 }  // namespace quern::opencl

@@ -28,6 +28,7 @@ struct Settings {
         memory_pool(options.Bool("memory_pool")),
         parallel_branches(options.Bool("parallel_branches")),
         profile(options.Bool("profile")),
+        self_check(options.Bool("self_check")),
         tune(options.Bool("tune")),
         winograd(options.Bool("winograd")) {}
 
@@ -35,8 +36,8 @@ struct Settings {
   std::string compiler_options, dump_custom_programs, dump_sources, kernel_dir, precision, priority,
       single_kernel, throttle, tuning_cache;
   int64_t disk_cache_limit;
-  bool hints_are_wishes, meaningful_kernel_names, memory_pool, parallel_branches, profile, tune,
-      winograd;
+  bool hints_are_wishes, meaningful_kernel_names, memory_pool, parallel_branches, profile,
+      self_check, tune, winograd;
 };
 
 }  // namespace quern::opencl

@@ -7,6 +7,7 @@
 #ifndef QUERN_PLUGINS_OPENCL_KERNELS_LAUNCH_H_
 #define QUERN_PLUGINS_OPENCL_KERNELS_LAUNCH_H_
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -118,8 +119,21 @@ struct Launch {
   // Work-items needed; with a 0 in it the launch is dropped. It is rounded up to whole work-groups,
   // so every kernel guards its ids.
   Range global = {1, 1, 1};
-  Range local = {0, 0, 0};  // Zeros leave the choice to the host.
+  // Zeros leave the choice to the host. It may also halve the groups of one of our kernels that has
+  // no reqd_work_group_size.
+  Range local = {0, 0, 0};
 };
+
+// In bytes.
+inline size_t LargestStorage(std::span<const Launch> launches) {
+  size_t largest = 0;
+  for (const Launch& launch : launches) {
+    for (const Argument& argument : launch.arguments) {
+      if (const Storage* storage = StorageOf(argument)) largest = std::max(largest, storage->bytes);
+    }
+  }
+  return largest;
+}
 
 // One layer: a fused group of nodes, or a change of layout between two.
 struct Step {

@@ -31,9 +31,24 @@ cc_library(
     deps = [
         ":constants",
         ":schedule",
+        ":variants",
         "//base:backend",
         "//plugins/opencl/cache:kernel",
+    ],
+)
+
+cc_library(
+    name = "variants",
+    srcs = ["variants.cc"],
+    hdrs = ["variants.h"],
+    deps = [
+        "//base:error",
+        "//base/ir:graph",
+        "//plugins/opencl/cache:kernel",
+        "//plugins/opencl/steps:lower",
+        "//plugins/opencl/steps:target",
         "//plugins/opencl/tuning:tuning_file",
+        "@com_google_absl//absl/functional:function_ref",
     ],
 )
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 #include <unordered_map>
 
 #include "plugins/opencl/plan/schedule.h"
@@ -10,72 +9,19 @@
 namespace quern::opencl {
 namespace {
 
-struct Choice {
-  std::string layer;
-  std::vector<size_t> untried;  // Variants; the next is at the back.
-  size_t variant = 0;
-  Candidate candidate = {};
-};
-
-Choice RankVariants(const Graph& graph, const Step& step, const Winners& winners) {
-  Choice choice = {step.nodes.empty() ? step.implementation : graph.nodes[step.nodes[0]].name,
-                   std::vector<size_t>(step.variants.size())};
-  std::iota(choice.untried.rbegin(), choice.untried.rend(), 0);
-  if (const auto winner = winners.find(step.tuning_key); winner != winners.end()) {
-    std::ranges::stable_partition(
-        choice.untried, [&](size_t variant) { return step.variants[variant] != winner->second; });
-  }
-  return choice;
-}
-
-// Works in rounds, so that all programs of a round build at once. One round is the rule.
-StatusOr<std::vector<Choice>> ChooseVariants(const Context& context, ProgramCache& programs,
-                                             const Graph& graph, const std::vector<Step>& steps,
-                                             const Winners& winners) {
-  std::vector<Choice> choices;
-  choices.reserve(steps.size());
-  for (const Step& step : steps) choices.push_back(RankVariants(graph, step, winners));
-  std::vector<size_t> open(steps.size());
-  std::iota(open.begin(), open.end(), 0);
-
-  while (!open.empty()) {
-    std::vector<Candidate*> round;
-    for (const size_t i : open) {
-      Choice& choice = choices[i];
-      choice.variant = choice.untried.back();
-      choice.untried.pop_back();
-      choice.candidate = MakeCandidate(
-          steps[i], choice.variant, context.settings().meaningful_kernel_names ? choice.layer : "");
-      round.push_back(&choice.candidate);
-    }
-    QUERN_TRY(BuildCandidates(context, programs, round, /*trial=*/false));
-    std::erase_if(open, [&](size_t i) { return choices[i].candidate.dispatches.ok(); });
-    for (const size_t i : open) {
-      Status status = InContext(choices[i].candidate.dispatches.status(),
-                                absl::StrCat("layer \"", choices[i].layer, "\""));
-      if (status.raw_code() != QUERN_UNSUPPORTED || choices[i].untried.empty()) return status;
-      context.host().Log(QUERN_LOG_DEBUG, "trying another variant: ", status.message());
-    }
-  }
-  return choices;
-}
-
-bool IsSelected(const Graph& graph, const Step& step, const std::string& single_kernel) {
+bool IsSelected(const Graph& graph, const BuiltStep& step, const std::string& single_kernel) {
   return single_kernel.empty() || std::ranges::any_of(step.nodes, [&](int node) {
            return graph.nodes[node].name == single_kernel;
          });
 }
 
-void ListCommands(const Settings& settings, const Graph& graph, const std::vector<Step>& steps,
-                  const std::vector<Choice>& choices, CompiledGraph& compiled) {
+void ListCommands(const Settings& settings, const Graph& graph, const std::vector<BuiltStep>& steps,
+                  CompiledGraph& compiled) {
   std::vector<const Launch*> launches;
   for (size_t i = 0; i < steps.size(); ++i) {
-    const std::string& variant = steps[i].variants[choices[i].variant];
-    compiled.steps.push_back(
-        {absl::StrCat("cl:", steps[i].implementation, variant.empty() ? "" : ":", variant),
-         steps[i].nodes});
+    compiled.steps.push_back({steps[i].implementation, steps[i].nodes});
     if (!IsSelected(graph, steps[i], settings.single_kernel)) continue;
-    const Candidate& candidate = choices[i].candidate;
+    const Candidate& candidate = steps[i].candidate;
     for (size_t j = 0; j < candidate.launches.size(); ++j) {
       compiled.commands.push_back({(*candidate.dispatches)[j], candidate.launches[j].arguments, i,
                                    static_cast<int>(launches.size())});
@@ -150,13 +96,10 @@ void PoolTemporaries(const Capabilities& capabilities, CompiledGraph& compiled) 
 
 }  // namespace
 
-StatusOr<CompiledGraph> MakeCompiledGraph(const Context& context, ProgramCache& programs,
-                                          Constants& constants, const Graph& graph,
-                                          const std::vector<Step>& steps, const Winners& winners) {
-  QUERN_ASSIGN(const std::vector<Choice> choices,
-               ChooseVariants(context, programs, graph, steps, winners));
+StatusOr<CompiledGraph> MakeCompiledGraph(const Context& context, Constants& constants,
+                                          const Graph& graph, const std::vector<BuiltStep>& steps) {
   CompiledGraph compiled;
-  ListCommands(context.settings(), graph, steps, choices, compiled);
+  ListCommands(context.settings(), graph, steps, compiled);
   const std::vector<const Storage*> storages = ListSlots(compiled);
   QUERN_TRY(context.ForEach(storages.size(), [&](size_t i) {
     if (storages[i]->kind != Storage::Kind::kConstant) return OkStatus();

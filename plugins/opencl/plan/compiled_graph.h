@@ -10,7 +10,7 @@
 #include "base/backend.h"
 #include "plugins/opencl/cache/kernel.h"
 #include "plugins/opencl/plan/constants.h"
-#include "plugins/opencl/tuning/tuning_file.h"
+#include "plugins/opencl/plan/variants.h"
 
 namespace quern::opencl {
 
@@ -42,11 +42,9 @@ struct CompiledGraph {
   std::vector<StepInfo> steps;
 };
 
-// Takes for each step its tuned variant, or else the first that fits the device; builds the
-// kernels, uploads the constants and places the temporaries.
-StatusOr<CompiledGraph> MakeCompiledGraph(const Context& context, ProgramCache& programs,
-                                          Constants& constants, const Graph& graph,
-                                          const std::vector<Step>& steps, const Winners& winners);
+// Orders the launches, uploads the constants and places the temporaries.
+StatusOr<CompiledGraph> MakeCompiledGraph(const Context& context, Constants& constants,
+                                          const Graph& graph, const std::vector<BuiltStep>& steps);
 
 }  // namespace quern::opencl
 

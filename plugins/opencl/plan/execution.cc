@@ -3,8 +3,21 @@
 #include <algorithm>
 
 namespace quern::opencl {
+namespace {
 
 using Kind = Storage::Kind;
+
+// A driver may hand kernels the caller's host memory as it lies, whatever vectors they load from
+// it.
+StatusOr<bool> IsMisaligned(const Driver& cl, cl_mem memory, cl_mem_flags flags) {
+  constexpr uintptr_t kWidestVector = 64;
+  if ((flags & CL_MEM_USE_HOST_PTR) == 0) return false;
+  QUERN_ASSIGN(const uintptr_t address,
+               Query<uintptr_t>(cl.clGetMemObjectInfo, memory, CL_MEM_HOST_PTR));
+  return address % kWidestVector != 0;
+}
+
+}  // namespace
 
 void Executions::Add(KernelExecution* execution) {
   const std::lock_guard lock(mutex_);
@@ -120,7 +133,9 @@ Status KernelExecution::Bind(const CompiledGraph::Slot& slot, quern_region regio
   const size_t alignment = context_.capabilities().buffer_alignment;
   const bool temporary = slot.kind == Kind::kTemporary;
   const bool sub_buffers = context_.capabilities().sub_buffers;
-  if (sub_buffers ? !temporary && region.offset % alignment != 0 : region.offset != 0) {
+  QUERN_ASSIGN(const bool misaligned, IsMisaligned(cl, memory, flags));
+  if (misaligned ||
+      (sub_buffers ? !temporary && region.offset % alignment != 0 : region.offset != 0)) {
     QUERN_ASSIGN(binding.buffer, context_.NewBuffer(slot.bytes));
     binding.staged = true;
   } else if (sub_buffers && shared) {

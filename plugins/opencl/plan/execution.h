@@ -48,7 +48,7 @@ class KernelExecution final : public Execution {
   struct Binding {
     quern_region region = {};  // What the kernels are set up for; no memory if for nothing.
     Buffer buffer;             // Theirs to see, unless that is the region's whole buffer.
-    bool staged = false;       // `buffer` is a copy, because no sub-buffer can be had.
+    bool staged = false;       // `buffer` is a copy, because kernels cannot use the region.
     bool shared = false;       // Some slot lies at an offset in the same memory.
   };
 

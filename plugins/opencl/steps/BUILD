@@ -107,6 +107,19 @@ cc_test(
     ],
 )
 
+cc_library(
+    name = "footprint",
+    srcs = ["footprint.cc"],
+    hdrs = ["footprint.h"],
+    visibility = ["//plugins/opencl:__pkg__"],
+    deps = [
+        ":lower",
+        ":target",
+        "//base/ir:graph",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
 cc_test(
     name = "variants_test",
     size = "medium",

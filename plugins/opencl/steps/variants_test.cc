@@ -274,6 +274,10 @@ TEST(MatrixInstructions, OneBit) {
   OneBitLayers().CheckVariants(Matrix(Precision::kF32), "binary_conv", Some("(64x64|256x32)"));
 }
 
+TEST(MatrixInstructions, LeavePopcountACandidate) {
+  OneBitLayers().CheckVariants(Matrix(Precision::kF32), "binary_conv", "popcount/" + Some("64x32"));
+}
+
 TEST(MatrixInstructions, AsyncCopiesServeFloat32) {
   StridedConv().CheckVariants(Matrix(Precision::kF32), "conv", Some("64x32"));
 }

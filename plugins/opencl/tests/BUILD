@@ -10,6 +10,19 @@ CONFORMANCE = [
     "--scale=0",
 ]
 
+LINES = [
+    "Normalize.LargeMean",
+    "Softmax.AnyAxes",
+]
+
+FAMILIES = [
+    "Block.Attention",
+    "Conv.AnyWindow",
+    "Conv.Depthwise",
+    "Elementwise.CastsOutOfRange",
+    "OneBit.ConvToFloats",
+]
+
 cc_test(
     name = "engine_test",
     srcs = glob([
@@ -51,6 +64,32 @@ sh_test(
     ])],
     data = [PLUGIN],
 )
+
+# Two more compilers, on the kernels that drivers have got wrong and on one of each other family.
+[
+    sh_test(
+        name = "%s_%s_tiles_test" % (driver, tiles),
+        srcs = ["//testing/opencl_drivers:on_driver.sh"],
+        args = [
+            variable,
+            tiles,
+            "$(rootpath //testing/conformance:quern_conformance)",
+            "--no-self-check",
+            "--gtest_filter=" + ":".join(tests),
+        ] + CONFORMANCE,
+        data = [
+            PLUGIN,
+            "//testing/conformance:quern_conformance",
+            "//testing/opencl_drivers:libgpu_layer.so",
+        ],
+    )
+    for driver, variable, tiles, tests in [
+        ("pocl7", "QUERN_POCL7", "cpu", LINES + ["OneBit.Dense"]),
+        ("pocl7", "QUERN_POCL7", "gpu", LINES + ["Conv.Pointwise"]),
+        ("intel", "QUERN_INTEL_OPENCL", "cpu", LINES + FAMILIES),
+        ("intel", "QUERN_INTEL_OPENCL", "gpu", LINES + FAMILIES),
+    ]
+]
 
 sh_test(
     name = "oclgrind_test",

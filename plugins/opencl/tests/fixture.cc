@@ -112,7 +112,10 @@ const std::string& RealClvk() {
 
 MockTest::MockTest()
     : folder_(NewFolder()),
-      base_{{"target", "opencl"}, {"cache_dir", folder_ + "/cache"}, {"disk_cache", "false"}},
+      base_{{"target", "opencl"},
+            {"cache_dir", folder_ + "/cache"},
+            {"disk_cache", "false"},
+            {"self_check", "false"}},
       references_(mock_.LiveReferences()) {
   RealClvk();
   mock_.Reset({MockPlatform()});

@@ -67,7 +67,7 @@ inline MockPlatform MockClvk(cl_device_type type = CL_DEVICE_TYPE_GPU) {
   return {.name = "clvk", .device_name = "Vulkan device", .device_type = type};
 }
 
-// One mock GPU and an empty cache folder. No test may leak an OpenCL object.
+// One mock GPU, an empty cache folder and no self-check. No test may leak an OpenCL object.
 class MockTest : public ::testing::Test {
  protected:
   MockTest();

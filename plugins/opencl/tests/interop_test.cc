@@ -52,6 +52,7 @@ class Interop : public PlatformTest {
 
   const std::vector<float> x_ = Image();
   const size_t bytes_ = x_.size() * sizeof(float);
+  std::vector<float> host_memory_[2];  // It outlives the buffers that are made of it.
   const cl_icd_dispatch* cl_ = nullptr;
   cl_device_id device_ = nullptr;
   cl_context context_ = nullptr;
@@ -115,6 +116,35 @@ TEST_P(Interop, BindingsMayLieAnywhereInABufferOrSubBuffer) {
       EXPECT_TRUE(IsRight(Read(memory, y_offset))) << offset;
     }
   }
+}
+
+TEST_P(Interop, HostMemoryNeedBeAlignedOnlyForFloats) {
+  const Engine engine = OpenIn(context_, queue_);
+  const auto wrap = [&](std::vector<float>& host, size_t bytes) {
+    host.resize(bytes / sizeof(float) + 1);
+    const cl_mem_flags flags = CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR;
+    return Own(cl_->clCreateBuffer(context_, flags, bytes, &host[1], nullptr),
+               cl_->clReleaseMemObject);
+  };
+  // Without images, nothing is transposed, and kernels load and store whole vectors.
+  Builder b;
+  const Extents shape = {std::ssize(x_) / 16, 16};
+  b.Output("y", b.Op("Neg", {b.Op("Softmax", {b.Input("x", QUERN_FLOAT32, shape)})}));
+  Instance instance(engine, b);
+  std::vector<float> x = x_;
+  instance.SetInput("x", {x, shape});
+  instance.Run();
+  const std::span<const float> y = instance.Output().elements<const float>();
+  const std::vector<float> expected(y.begin(), y.end());
+
+  cl_mem output = wrap(host_memory_[1], bytes_);
+  Buffer input(engine, wrap(host_memory_[0], bytes_), bytes_);
+  const Buffer result(engine, output, bytes_);
+  input.Write(std::as_bytes(std::span(x_)));
+  instance.SetInput("x", {QUERN_FLOAT32, shape, input});
+  instance.SetOutput("y", {QUERN_FLOAT32, shape, result});
+  instance.Run();
+  EXPECT_EQ(Read(output), expected);
 }
 
 TEST_P(Interop, OneScratchpadOfTheCallersServesEverySize) {

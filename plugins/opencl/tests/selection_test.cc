@@ -144,7 +144,8 @@ TEST(BareMachine, HasNoLoaderButMayHaveClvk) {
     ExpectOnlyTheCpu("ICD loader");
     MockOpenCl::Install().Reset({MockClvk()});
     setenv("QUERN_CLVK_LIBRARY", MockOpenCl::LibraryPath().c_str(), 1);
-    EXPECT_TRUE(IsRight(RunNetwork(Engine({{"target", "clvk"}, {"disk_cache", "false"}}))));
+    EXPECT_TRUE(IsRight(RunNetwork(
+        Engine({{"target", "clvk"}, {"disk_cache", "false"}, {"self_check", "false"}}))));
   });
 }
 

@@ -1,0 +1,262 @@
+#include "plugins/opencl/self_check/known_answers.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <random>
+
+#include "quern/composites.h"
+#include "quern/ops.h"
+
+namespace quern::opencl {
+namespace {
+
+using Floats = std::vector<float>;
+
+// ---- Building
+
+// Small integers, whose products and sums are exact at every precision.
+Floats Draw(int64_t count, unsigned seed) {
+  std::minstd_rand random(seed);
+  Floats numbers(count);
+  for (float& number : numbers) number = static_cast<float>(random() % 5) - 2;
+  return numbers;
+}
+
+template <typename T>
+ValueId Input(Problems& problems, const TensorType& type, const std::vector<T>& elements) {
+  const std::span bytes = std::as_bytes(std::span(elements));
+  problems.inputs.emplace_back(bytes.begin(), bytes.end());
+  return problems.graph.inputs.emplace_back(problems.graph.AddValue({"", type, nullptr}));
+}
+
+ValueId FloatInput(Problems& problems, const Shape& shape, const Floats& elements) {
+  return Input(problems, {Type::kFloat32, shape}, elements);
+}
+
+template <typename T>
+ValueId Constant(Problems& problems, const TensorType& type, const std::vector<T>& elements) {
+  return problems.graph.AddValue({"", type, MakeConstant(elements.data(), type.bytes())});
+}
+
+ValueId Op(Problems& problems, const char* op, const std::vector<ValueId>& inputs,
+           const Shape& shape, const Attributes& attributes = {}) {
+  const ValueId output = problems.graph.AddValue({"", {Type::kFloat32, shape}, nullptr});
+  problems.graph.nodes.push_back({op, "self_check", inputs, {output}, attributes});
+  return output;
+}
+
+void Expect(Problems& problems, ValueId output, Floats answer) {
+  problems.graph.outputs.push_back(output);
+  problems.answers.push_back(std::move(answer));
+}
+
+// ---- Elements and movement
+
+void AddElementwise(Problems& problems) {
+  constexpr int64_t kRows = 15, kColumns = 12;
+  const Shape shape = {kRows, kColumns};
+  const Floats x = Draw(kRows * kColumns, 1), bias = Draw(kColumns, 2);
+  Floats y(x.size());
+  for (size_t i = 0; i < y.size(); ++i) y[i] = std::exp(std::max(x[i] + bias[i % kColumns], 0.0f));
+  const ValueId sum =
+      Op(problems, QUERN_OP_ADD,
+         {FloatInput(problems, shape, x), FloatInput(problems, {1, kColumns}, bias)}, shape);
+  Expect(problems, Op(problems, QUERN_OP_EXP, {Op(problems, QUERN_OP_RELU, {sum}, shape)}, shape),
+         y);
+}
+
+void AddGather(Problems& problems) {
+  constexpr int64_t kRows = 6, kColumns = 8;
+  const Floats x = Draw(kRows * kColumns, 1);
+  const std::vector<int32_t> indices = {4, 0, -1};
+  Floats y;
+  for (const int32_t index : indices) {
+    const auto row = x.begin() + (index + kRows) % kRows * kColumns;
+    y.insert(y.end(), row, row + kColumns);
+  }
+  const std::vector inputs = {FloatInput(problems, {kRows, kColumns}, x),
+                              Input(problems, {Type::kInt32, {3}}, indices)};
+  Expect(problems, Op(problems, QUERN_OP_GATHER, inputs, {3, kColumns}, {{"axis", int64_t{0}}}), y);
+}
+
+// ---- Along an axis
+
+constexpr int64_t kLines = 3, kLength = 600;  // A GPU gives each line a whole work-group.
+
+Floats Softmax(Floats x, int64_t length) {
+  for (auto line = x.begin(); line != x.end(); line += length) {
+    std::for_each_n(line, length, [](float& number) { number = std::exp(number); });
+    const float sum = std::accumulate(line, line + length, 0.0f);
+    std::for_each_n(line, length, [&](float& number) { number /= sum; });
+  }
+  return x;
+}
+
+ValueId AlongLines(Problems& problems, const char* op, const Floats& x, int64_t results,
+                   Attributes attributes = {}) {
+  return Op(problems, op, {FloatInput(problems, {kLines, kLength}, x)}, {kLines, results},
+            attributes.Set("axes", Shape{1}));
+}
+
+void AddReduction(Problems& problems) {
+  const Floats x = Draw(kLines * kLength, 1);
+  Floats y(kLines);
+  for (size_t i = 0; i < x.size(); ++i) y[i / kLength] += x[i];
+  Expect(problems, AlongLines(problems, QUERN_OP_REDUCE_SUM, x, 1), y);
+}
+
+void AddSoftmax(Problems& problems) {
+  const Floats x = Draw(kLines * kLength, 1);
+  Expect(problems, AlongLines(problems, QUERN_OP_SOFTMAX, x, kLength), Softmax(x, kLength));
+}
+
+void AddNormalization(Problems& problems) {
+  const Floats x = Draw(kLines * kLength, 1);
+  Floats y = x;
+  for (auto line = y.begin(); line != y.end(); line += kLength) {
+    const float mean = std::accumulate(line, line + kLength, 0.0f) / kLength;
+    const float variance =
+        std::inner_product(line, line + kLength, line, 0.0f) / kLength - mean * mean;
+    std::for_each_n(line, kLength,
+                    [&](float& value) { value = (value - mean) / std::sqrt(variance); });
+  }
+  const Attributes attributes = {{"epsilon", 0.0f}, {"centered", int64_t{1}}};
+  Expect(problems, AlongLines(problems, QUERN_OP_NORMALIZE, x, kLength, attributes), y);
+}
+
+// ---- Products
+
+// Of a [m][k] and b, whose element (i, column) lies at i * `down` + column * `across`.
+Floats Multiply(const Floats& a, const Floats& b, int64_t k, int64_t down, int64_t across) {
+  const int64_t m = std::ssize(a) / k, n = std::ssize(b) / k;
+  Floats c(m * n);
+  for (int64_t at = 0; at < m * n; ++at) {
+    for (int64_t i = 0; i < k; ++i) c[at] += a[at / n * k + i] * b[i * down + at % n * across];
+  }
+  return c;
+}
+
+void AddProduct(Problems& problems) {
+  constexpr int64_t kM = 37, kK = 72, kN = 40;
+  const Floats a = Draw(kM * kK, 1), b = Draw(kK * kN, 2);
+  const std::vector inputs = {FloatInput(problems, {kM, kK}, a),
+                              Constant(problems, {Type::kFloat32, {kK, kN}}, b)};
+  Expect(problems, Op(problems, QUERN_OP_MAT_MUL, inputs, {kM, kN}), Multiply(a, b, kK, kN, 1));
+}
+
+void AddAttention(Problems& problems) {
+  constexpr int64_t kQueries = 20, kKeys = 70, kHead = 16;
+  constexpr float kScale = 0.25f;
+  const Floats q = Draw(kQueries * kHead, 1), k = Draw(kKeys * kHead, 2),
+               v = Draw(kKeys * kHead, 3);
+  Floats scores = Multiply(q, k, kHead, 1, kHead);
+  for (float& score : scores) score *= kScale;
+  const std::vector inputs = {FloatInput(problems, {1, 1, kQueries, kHead}, q),
+                              FloatInput(problems, {1, 1, kKeys, kHead}, k),
+                              FloatInput(problems, {1, 1, kKeys, kHead}, v),
+                              kNoValue,
+                              kNoValue,
+                              kNoValue};
+  const Attributes attributes = {{"scale", kScale},
+                                 {"softcap", 0.0f},
+                                 {"fill", 0.0f},
+                                 {"lower", -(int64_t{1} << 30)},
+                                 {"upper", int64_t{1} << 30},
+                                 {"zero_empty_rows", int64_t{0}}};
+  Expect(problems, Op(problems, QUERN_OP_ATTENTION, inputs, {1, 1, kQueries, kHead}, attributes),
+         Multiply(Softmax(scores, kKeys), v, kKeys, kHead, 1));
+}
+
+// ---- Windows of 3x3 over a square image, padded with zeros to keep its size
+
+constexpr int64_t kSide = 6, kPixels = kSide * kSide, kTaps = 9;
+
+// The result has as many channels as x, and w is [channels][channels of a group][taps].
+Floats Convolve(const Floats& x, const Floats& w) {
+  const int64_t channels = std::ssize(x) / kPixels, group = std::ssize(w) / channels / kTaps;
+  Floats y(x.size());
+  for (int64_t at = 0; at < std::ssize(y); ++at) {
+    const int64_t pixel = at / channels, output = at % channels;
+    for (int64_t tap = 0; tap < kTaps; ++tap) {
+      const int64_t down = pixel / kSide + tap / 3 - 1, across = pixel % kSide + tap % 3 - 1;
+      if (down < 0 || down >= kSide || across < 0 || across >= kSide) continue;
+      const int64_t first = (down * kSide + across) * channels + output / group * group;
+      for (int64_t i = 0; i < group; ++i)
+        y[at] += x[first + i] * w[(output * group + i) * kTaps + tap];
+    }
+  }
+  return y;
+}
+
+ValueId Slide(Problems& problems, const char* op, const std::vector<ValueId>& inputs,
+              Attributes attributes) {
+  attributes.Set("strides", Shape{1, 1}).Set("dilations", Shape{1, 1}).Set("pads", Shape(4, 1));
+  return Op(problems, op, inputs, Shape(problems.graph.shape(inputs[0])), attributes);
+}
+
+template <int64_t channels, int64_t groups>
+void AddConvolution(Problems& problems) {
+  const TensorType weights = {Type::kFloat32, {channels, channels / groups, 3, 3}};
+  const Floats x = Draw(kPixels * channels, 1), w = Draw(weights.count(), 2);
+  const std::vector inputs = {FloatInput(problems, {1, kSide, kSide, channels}, x),
+                              Constant(problems, weights, w)};
+  Expect(problems, Slide(problems, QUERN_OP_CONV, inputs, {{"group", groups}}), Convolve(x, w));
+}
+
+void AddPool(Problems& problems) {
+  constexpr int64_t kChannels = 4;
+  const Floats x = Draw(kPixels * kChannels, 1);
+  Expect(problems,
+         Slide(problems, QUERN_OP_AVERAGE_POOL,
+               {FloatInput(problems, {1, kSide, kSide, kChannels}, x)},
+               {{"kernel_shape", Shape{3, 3}}, {"count_include_pad", int64_t{1}}}),
+         Convolve(x, Floats(kChannels * kTaps, 1.0f / kTaps)));
+}
+
+// Turns numbers [rows][channels][taps] into signs, and returns them as bits [rows][taps][channels].
+std::vector<uint8_t> Binarize(Floats& numbers, int64_t channels, int64_t taps) {
+  std::vector<uint8_t> bits(numbers.size() / 8);
+  for (int64_t at = 0; at < std::ssize(numbers); ++at) {
+    const int64_t bit = (at / taps / channels * taps + at % taps) * channels + at / taps % channels;
+    numbers[at] = numbers[at] > 0 ? 1 : -1;
+    if (numbers[at] > 0) bits[bit / 8] |= 1 << (bit % 8);
+  }
+  return bits;
+}
+
+void AddBinaryConvolution(Problems& problems) {
+  constexpr int64_t kChannels = 128;  // A whole chunk.
+  Floats x = Draw(kPixels * kChannels, 1), w = Draw(kChannels * kChannels * kTaps, 2);
+  const std::vector inputs = {
+      Input(problems, {Type::kBits, {1, kSide, kSide, kChannels}}, Binarize(x, kChannels, 1)),
+      Constant(problems, {Type::kBits, {kChannels, 3, 3, kChannels}},
+               Binarize(w, kChannels, kTaps))};
+  Expect(problems, Slide(problems, QUERN_OP_BINARY_CONV, inputs, {{"pad_value", int64_t{0}}}),
+         Convolve(x, w));
+}
+
+}  // namespace
+
+std::span<const KernelFamily> KernelFamilies() {
+  static const auto* const kFamilies = new std::vector<KernelFamily>{
+      {"elementwise operators", {}, AddElementwise},
+      {"gathers", {QUERN_OP_GATHER, QUERN_OP_RESAMPLE}, AddGather},
+      {"reductions",
+       {QUERN_OP_REDUCE_MAX, QUERN_OP_REDUCE_MEAN, QUERN_OP_REDUCE_MIN, QUERN_OP_REDUCE_SUM},
+       AddReduction},
+      {"softmax", {QUERN_OP_SOFTMAX}, AddSoftmax},
+      {"normalisation", {QUERN_OP_NORMALIZE}, AddNormalization},
+      {"matrix products", {QUERN_OP_MAT_MUL}, AddProduct},
+      {"attention", {QUERN_OP_ATTENTION}, AddAttention},
+      {"convolution", {QUERN_OP_CONV}, AddConvolution<8, 1>},
+      // With so many channels there is a variant by Winograd's algorithm, which the check prefers.
+      {"wide convolution", {QUERN_OP_CONV}, AddConvolution<32, 1>},
+      {"depthwise convolution", {QUERN_OP_CONV}, AddConvolution<4, 4>},
+      {"pooling", {QUERN_OP_AVERAGE_POOL, QUERN_OP_MAX_POOL}, AddPool},
+      {"one-bit convolution", {QUERN_OP_BINARY_CONV}, AddBinaryConvolution},
+  };
+  return *kFamilies;
+}
+
+}  // namespace quern::opencl

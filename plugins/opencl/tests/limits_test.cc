@@ -1,0 +1,65 @@
+// Devices whose work-groups and buffers are small.
+
+#include "plugins/opencl/tests/fixture.h"
+
+namespace quern::testing {
+namespace {
+
+using ::testing::FloatNear;
+using ::testing::Pointwise;
+
+class Limits : public MockTest {
+ protected:
+  // Of a graph from "x" to "y". Returns the target of its last step.
+  std::string ExpectRight(const Graph& graph, const Extents& shape, size_t count) {
+    std::vector<float> x = Noise(count);
+    Instance reference(Program(Engine({{"target", "reference"}}), graph));
+    Instance instance(Program(Open(), graph));
+    for (Instance* each : {&reference, &instance}) {
+      each->SetInput("x", {x, shape});
+      each->Run();
+    }
+    const auto y = [](Instance& of) {
+      const std::span<const float> elements = of.Output().elements<const float>();
+      return std::vector(elements.begin(), elements.end());
+    };
+    EXPECT_THAT(y(instance), Pointwise(FloatNear(1e-4f), y(reference)));
+    return instance.steps().back()->target;
+  }
+
+  std::string ExpectRightFilter(int64_t samples, int64_t taps) {
+    std::vector<float> w = Noise(taps, 2);
+    Builder b;
+    const Extents shape = {1, 1, samples};
+    b.Output("y",
+             b.Op("Conv", {b.Input("x", QUERN_FLOAT32, shape), b.Constant({w, {1, 1, taps}})}));
+    return ExpectRight(b.Finish(), shape, samples);
+  }
+};
+
+TEST_F(Limits, KernelsMayAllowSmallerGroupsThanTheDevice) {
+  std::vector<float> w = Noise(300 * 24, 2);
+  Builder b;
+  const int32_t x = b.Op("Softmax", {b.Op("Relu", {b.Input("x", QUERN_FLOAT32, {5, 300})})});
+  b.Output("y", b.Op("MatMul", {x, b.Constant({w, {300, 24}})}));
+  mock_.Reset({{.local_memory_bytes = 8 << 10, .kernel_group_size = 64}});
+  EXPECT_EQ(ExpectRight(b.Finish(), {5, 300}, 1500), "opencl");
+}
+
+// Unfolded, its windows would take 1.3 MB.
+TEST_F(Limits, ALongFilterDoesWithoutUnfolding) {
+  mock_.Reset({{.max_buffer_bytes = 100'000}});
+  EXPECT_EQ(ExpectRightFilter(5000, 65), "opencl");
+}
+
+// The samples fit a buffer, but not once their one channel is padded to four.
+TEST_F(Limits, ALayerWhoseCopiesFitNoBufferIsDeclined) {
+  mock_.Reset({{.max_buffer_bytes = 40'000}});
+  ExpectRightFilter(5000, 65);
+  base_["fallback"] = "false";
+  EXPECT_THAT(Failure(QUERN_UNSUPPORTED, [&] { ExpectRightFilter(5000, 65); }),
+              HasSubstr("80000 bytes"));
+}
+
+}  // namespace
+}  // namespace quern::testing
