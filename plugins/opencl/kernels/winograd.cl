@@ -1,8 +1,8 @@
 // The transforms of Winograd's F(4x4, 3x3), between which lie 36 matrix products. The grid has a
 // row for each 4x4 tile of outputs, and transformed tensors are [36][tiles][channels].
 //
-// The interpolation points are 0, +-NEAR, +-FAR and infinity. They lose several times less accuracy
-// than the usual 1 and 2.
+// The interpolation points are 0, +-NEAR, +-FAR and infinity, as plugins/common/winograd.h has
+// them.
 //
 // The transforms mix a tile's whole patch of 6x6 pixels, and rely on what an output's window lacks
 // to cancel. NaN and infinity do not, and a no-data value such as -9999 leaves its rounding error
@@ -10,9 +10,6 @@
 // transform asks for that with a NaN, which the products pass on to all of the tile's channels.
 
 #include "base.cl"
-
-#define NEAR 0.625f
-#define FAR 1.5f
 
 typedef struct {
   int image, top, left;

@@ -79,6 +79,7 @@ cc_library(
         "//base/ir:window",
         "//plugins/common:fusion",
         "//plugins/common:in_place",
+        "//plugins/common:winograd",
         "@com_google_absl//absl/strings",
     ],
 )

@@ -94,6 +94,9 @@ class Net {
     return Op(QUERN_OP_RELU, {Op(QUERN_OP_ADD, {x, Input(shape)}, shape)}, shape);
   }
 
+  // Sets an element of the first input.
+  void Spoil(size_t element, float value) { inputs_[0][element] = value; }
+
   // Runs those variants of the steps of this implementation whose names match `pattern`.
   void CheckVariants(const Target& target, const std::string& implementation,
                      const std::string& pattern = "", float tolerance = 0) const {
@@ -136,14 +139,19 @@ class Net {
     return output.value_or(std::vector<float>());
   }
 
-  // `tolerance` is a fraction of the largest magnitude.
+  // `tolerance` is a fraction of the largest ordinary result, or of one that a bad pixel spoils.
   static void ExpectClose(const std::vector<float>& actual, const std::vector<float>& expected,
                           float tolerance) {
     ASSERT_EQ(actual.size(), expected.size());
     float largest = 0;
-    for (const float number : expected) largest = std::max(largest, std::fabs(number));
+    for (const float number : expected) {
+      if (std::fabs(number) < 1000) largest = std::max(largest, std::fabs(number));
+    }
     for (size_t i = 0; i < actual.size(); ++i) {
-      ASSERT_NEAR(actual[i], expected[i], tolerance * largest) << "at element " << i;
+      const float error = tolerance * std::fmax(largest, std::fabs(expected[i]));
+      ASSERT_THAT(actual[i],
+                  ::testing::NanSensitiveFloatNear(expected[i], std::isfinite(error) ? error : 0))
+          << "at element " << i;
     }
   }
 
@@ -223,6 +231,17 @@ TEST(Portable, Winograd) {
   Net net;
   net.Epilogue(net.Conv(net.Input({2, 10, 7, 36}), 32, 3, 1));
   net.CheckVariants(Portable(), "conv", "winograd/" + Some("64x32"), 1e-5f);
+}
+
+// No device here takes Winograd's algorithm by default, as the conformance suite would need.
+TEST(Portable, WinogradKeepsABadPixelToItsWindows) {
+  for (const float bad : {NAN, INFINITY, -3.4e38f, -9999.0f}) {
+    SCOPED_TRACE(bad);
+    Net net;
+    net.Epilogue(net.Conv(net.Input({2, 10, 7, 36}), 32, 3, 1));
+    for (const int pixel : {0, 3 * 7 + 4, 70 + 9 * 7 + 2}) net.Spoil(pixel * 36 + pixel % 36, bad);
+    net.CheckVariants(Portable(), "conv", "winograd/" + Some("64x32"), 1e-5f);
+  }
 }
 
 TEST(Portable, DepthwiseStrips) {

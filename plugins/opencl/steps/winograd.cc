@@ -1,10 +1,13 @@
 // 3x3 convolution by Winograd's F(4x4, 3x3): a quarter of the multiplications, for two more trips
 // through memory.
 
+#include "plugins/common/winograd.h"
+
 #include <algorithm>
 #include <array>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "base/ir/window.h"
 #include "plugins/opencl/steps/gemm.h"
 #include "plugins/opencl/steps/kernel_builder.h"
@@ -14,9 +17,7 @@
 namespace quern::opencl {
 namespace {
 
-// As in kernels/winograd.cl.
-constexpr float kNear = 0.625f, kFar = 1.5f;
-constexpr int64_t kPoints = 36;
+constexpr int64_t kPoints = WinogradPositions(4);
 
 // Below this, the transforms cost more than the products save.
 constexpr int64_t kFewestChannels = 32;
@@ -25,38 +26,20 @@ constexpr int64_t kFewestChannels = 32;
 // launches and for the three programs that small images can do without.
 constexpr double kFloatMicroseconds = 2.6e-4, kFixedMicroseconds = 25;
 
-std::array<float, 6> TransformTaps(float g0, float g1, float g2) {
-  constexpr float kNear2 = kNear * kNear, kFar2 = kFar * kFar;
-  constexpr float kNearScale = 1 / (2 * kNear2 * (kNear2 - kFar2));
-  constexpr float kFarScale = 1 / (2 * kFar2 * (kFar2 - kNear2));
-  const float near_even = g0 + kNear2 * g2, far_even = g0 + kFar2 * g2;
-  return {g0 * (1 / (kNear2 * kFar2)),           (near_even + kNear * g1) * kNearScale,
-          (near_even - kNear * g1) * kNearScale, (far_even + kFar * g1) * kFarScale,
-          (far_even - kFar * g1) * kFarScale,    g2};
-}
-
-// [O][C][3][3] -> [36][O][C].
+// [O][C][3][3] -> [36][O][C], where C is a multiple of 4.
 Tensor TransformWeights(const Tensor& weights) {
   const int64_t filters = weights.shape[0] * weights.shape[1];
   const auto fill = [filters](const std::byte* source, std::byte* result) {
-    // In blocks, since the 36 results of a filter may all lie in one set of the cache.
-    constexpr int64_t kBlock = 64;
+    constexpr int64_t kBlock = 256;  // Filters whose taps are transposed within the first cache.
+    const WinogradWeights transform(4);
+    std::array<float, 9 * kBlock> taps;
     for (int64_t first = 0; first < filters; first += kBlock) {
       const int64_t count = std::min(kBlock, filters - first);
-      float block[kPoints][kBlock];
+      const float* block = reinterpret_cast<const float*>(source) + first * 9;
       for (int64_t i = 0; i < count; ++i) {
-        const float* g = reinterpret_cast<const float*>(source) + (first + i) * 9;
-        const std::array rows = {TransformTaps(g[0], g[1], g[2]), TransformTaps(g[3], g[4], g[5]),
-                                 TransformTaps(g[6], g[7], g[8])};
-        for (int x = 0; x < 6; ++x) {
-          const std::array column = TransformTaps(rows[0][x], rows[1][x], rows[2][x]);
-          for (int y = 0; y < 6; ++y) block[6 * y + x][i] = column[y];
-        }
+        for (int64_t tap = 0; tap < 9; ++tap) taps[tap * count + i] = block[i * 9 + tap];
       }
-      for (int64_t point = 0; point < kPoints; ++point) {
-        std::copy_n(block[point], count,
-                    reinterpret_cast<float*>(result) + point * filters + first);
-      }
+      transform.ToPositions(taps.data(), count, reinterpret_cast<float*>(result) + first, filters);
     }
   };
   return DerivedConstant(weights, "winograd", Type::kFloat32,
@@ -68,6 +51,8 @@ Launch Transform(const Layer& layer, const Window& window, const Tensor* product
                  const Epilogue& epilogue) {
   KernelBuilder kernel(layer.target, "winograd.cl", 1);
   kernel.Define("TO_POINTS", products == nullptr);
+  kernel.Define("NEAR", absl::StrCat(kWinograd4Points[0], "f"));
+  kernel.Define("FAR", absl::StrCat(kWinograd4Points[1], "f"));
   kernel.Input("x", layer.inputs[0]);
   if (products != nullptr) {
     kernel.Input("products", *products);
