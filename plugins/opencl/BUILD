@@ -1,4 +1,4 @@
-load("//tools/dev:cc.bzl", "cc_library", "cc_test")
+load("//tools/dev:cc.bzl", "cc_library")
 load("//tools/dev:shared_object.bzl", "quern_shared_object")
 
 package(default_visibility = [":__subpackages__"])
@@ -50,21 +50,5 @@ cc_library(
         "//plugins/opencl/steps:footprint",
         "//plugins/opencl/steps:lower",
         "//plugins/opencl/tuning:tuner",
-    ],
-)
-
-cc_test(
-    name = "host_test",
-    size = "small",
-    srcs = ["host_test.cc"],
-    data = glob(["testdata/*"]),
-    deps = [
-        "//base/os:file_system",
-        "//plugins/opencl/cache:binary_archive",
-        "//plugins/opencl/cache:disk_cache",
-        "//plugins/opencl/kernels:sources",
-        "//plugins/opencl/plan:schedule",
-        "//plugins/opencl/tuning:tuning_file",
-        "//third_party:gtest_main",
     ],
 )

@@ -1,4 +1,4 @@
-load("//tools/dev:cc.bzl", "cc_library")
+load("//tools/dev:cc.bzl", "cc_library", "cc_test")
 
 package(default_visibility = ["//plugins/opencl:__subpackages__"])
 
@@ -71,5 +71,38 @@ cc_library(
         "//plugins/opencl/driver:context",
         "//plugins/opencl/kernels:sources",
         "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "test_folder",
+    testonly = True,
+    hdrs = ["test_folder.h"],
+    deps = [
+        "//base/os:file_system",
+        "//third_party:gtest",
+    ],
+)
+
+cc_test(
+    name = "binary_archive_test",
+    size = "small",
+    srcs = ["binary_archive_test.cc"],
+    data = ["testdata/binaries_v1.bin"],
+    deps = [
+        ":binary_archive",
+        "//base/os:file_system",
+        "//third_party:gtest_main",
+    ],
+)
+
+cc_test(
+    name = "disk_cache_test",
+    size = "small",
+    srcs = ["disk_cache_test.cc"],
+    deps = [
+        ":disk_cache",
+        ":test_folder",
+        "//third_party:gtest_main",
     ],
 )

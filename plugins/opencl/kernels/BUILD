@@ -1,4 +1,4 @@
-load("//tools/dev:cc.bzl", "cc_library")
+load("//tools/dev:cc.bzl", "cc_library", "cc_test")
 load(":embed.bzl", "embedded_sources")
 
 package(default_visibility = ["//plugins/opencl:__subpackages__"])
@@ -32,5 +32,16 @@ cc_library(
         "//base/os:path",
         "@com_google_absl//absl/algorithm:container",
         "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_test(
+    name = "sources_test",
+    size = "small",
+    srcs = ["sources_test.cc"],
+    deps = [
+        ":sources",
+        "//plugins/opencl/cache:test_folder",
+        "//third_party:gtest_main",
     ],
 )

@@ -1,4 +1,4 @@
-load("//tools/dev:cc.bzl", "cc_library")
+load("//tools/dev:cc.bzl", "cc_library", "cc_test")
 
 package(default_visibility = ["//plugins/opencl:__subpackages__"])
 
@@ -57,4 +57,14 @@ cc_library(
     srcs = ["schedule.cc"],
     hdrs = ["schedule.h"],
     deps = ["//plugins/opencl/kernels:launch"],
+)
+
+cc_test(
+    name = "schedule_test",
+    size = "small",
+    srcs = ["schedule_test.cc"],
+    deps = [
+        ":schedule",
+        "//third_party:gtest_main",
+    ],
 )

@@ -1,4 +1,4 @@
-load("//tools/dev:cc.bzl", "cc_library")
+load("//tools/dev:cc.bzl", "cc_library", "cc_test")
 
 package(default_visibility = ["//plugins/opencl:__subpackages__"])
 
@@ -31,5 +31,18 @@ cc_library(
         "//base/os:path",
         "//third_party:json",
         "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_test(
+    name = "tuning_file_test",
+    size = "small",
+    srcs = ["tuning_file_test.cc"],
+    data = ["testdata/tuning_v1.json"],
+    deps = [
+        ":tuning_file",
+        "//base/os:file_system",
+        "//plugins/opencl/cache:test_folder",
+        "//third_party:gtest_main",
     ],
 )
