@@ -12,7 +12,7 @@ namespace quern::opencl {
 namespace {
 
 // A cl_context that the caller has retained outlives its engine, and its printf callback cannot be
-// taken back. So the callback gets a ticket, which stops working, in place of a pointer.
+// taken back. So the callback gets a token, which stops working, in place of a pointer.
 class PrintfRouter {
  public:
   static PrintfRouter& Get() {
@@ -22,18 +22,18 @@ class PrintfRouter {
 
   uintptr_t Add(Host host) {
     const std::lock_guard lock(mutex_);
-    hosts_.emplace(++last_ticket_, host);
-    return last_ticket_;
+    hosts_.emplace(++last_token_, host);
+    return last_token_;
   }
-  void Remove(uintptr_t ticket) {
+  void Remove(uintptr_t token) {
     const std::lock_guard lock(mutex_);
-    hosts_.erase(ticket);
+    hosts_.erase(token);
   }
 
-  static void CL_CALLBACK Print(const char* text, size_t size, size_t /*complete*/, void* ticket) {
+  static void CL_CALLBACK Print(const char* text, size_t size, size_t /*complete*/, void* token) {
     PrintfRouter& self = Get();
     const std::lock_guard lock(self.mutex_);
-    const auto host = self.hosts_.find(reinterpret_cast<uintptr_t>(ticket));
+    const auto host = self.hosts_.find(reinterpret_cast<uintptr_t>(token));
     if (host == self.hosts_.end()) return;
     const absl::ByAnyChar line_ends(std::string_view("\n\0", 2));
     for (std::string_view line :
@@ -45,7 +45,7 @@ class PrintfRouter {
  private:
   std::mutex mutex_;
   std::map<uintptr_t, Host> hosts_;
-  uintptr_t last_ticket_ = 0;
+  uintptr_t last_token_ = 0;
 };
 
 // OpenCL takes user data, which printf's callback needs, only along with a callback of this kind.
@@ -101,7 +101,7 @@ Context::Context(Host host, Device device)
 
 Context::~Context() {
   if (queue_.handle && !queue_.callers) cl().clFinish(queue_.handle.get());
-  PrintfRouter::Get().Remove(printf_ticket_);
+  PrintfRouter::Get().Remove(printf_token_);
 }
 
 StatusOr<std::unique_ptr<Context>> Context::Open(Host host, Device device) {
@@ -128,7 +128,7 @@ Status Context::OpenContext() {
       CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(device_.platform)};
   if (capabilities().printf_callback) {
     constexpr cl_context_properties kPrintfBytes = 1 << 20;
-    printf_ticket_ = PrintfRouter::Get().Add(host_);
+    printf_token_ = PrintfRouter::Get().Add(host_);
     properties.insert(
         properties.end(),
         {CL_PRINTF_CALLBACK_ARM, reinterpret_cast<cl_context_properties>(&PrintfRouter::Print),
@@ -137,7 +137,7 @@ Status Context::OpenContext() {
   properties.push_back(0);
   QUERN_ASSIGN(context_,
                Create(cl(), "create a context", cl().clCreateContext, properties.data(), 1,
-                      &device_.id, IgnoreNotice, reinterpret_cast<void*>(printf_ticket_)));
+                      &device_.id, IgnoreNotice, reinterpret_cast<void*>(printf_token_)));
   return OkStatus();
 }
 
@@ -179,7 +179,7 @@ Status Context::ChooseHints() {
                            "\" cannot change \"opencl.queue\"; create that with the hint")
             : absl::StrCat("the option \"", hint.name, "\" needs cl_khr_", hint.name,
                            "_hints, which \"", device_.name, "\" does not offer");
-    if (!settings_.hints_are_wishes) return Error(QUERN_UNSUPPORTED, problem);
+    if (!settings_.hints_are_optional) return Error(QUERN_UNSUPPORTED, problem);
     host_.Log(QUERN_LOG_INFO, "going on without a hint: ", problem);
   }
   return OkStatus();

@@ -65,7 +65,7 @@ class Context {
   Host host_;
   Settings settings_;
   Device device_;
-  uintptr_t printf_ticket_ = 0;
+  uintptr_t printf_token_ = 0;
   std::vector<cl_queue_properties> hints_;
   Handle<cl_context> context_;
   Queue queue_;

@@ -11,10 +11,10 @@
 namespace quern::opencl {
 namespace {
 
-// Asks a device many questions, and keeps the first failure for the end.
-class Interview {
+// Queries a device, and keeps the first failure for the end.
+class DeviceQueries {
  public:
-  Interview(const Driver& driver, cl_device_id id) : driver_(driver), id_(id) {}
+  DeviceQueries(const Driver& driver, cl_device_id id) : driver_(driver), id_(id) {}
 
   template <typename T>
   T Value(cl_device_info what) {
@@ -69,7 +69,7 @@ StatusOr<std::vector<cl_platform_id>> PlatformsOf(const Driver& driver) {
 }  // namespace
 
 StatusOr<Device> DescribeDevice(const std::shared_ptr<const Driver>& driver, cl_device_id id) {
-  Interview ask(*driver, id);
+  DeviceQueries ask(*driver, id);
   Device device;
   device.driver = driver;
   device.id = id;

@@ -12,7 +12,7 @@
 
 namespace quern::opencl {
 
-// What CLVK calls its platform. It is all that parts the targets `opencl` and `clvk`.
+// What CLVK calls its platform. It is all that separates the targets `opencl` and `clvk`.
 inline constexpr std::string_view kClvkPlatformName = "clvk";
 
 struct Device {
@@ -28,7 +28,7 @@ struct Device {
   std::string driver_version;
   cl_ulong memory_bytes = 0;
   Capabilities capabilities;
-  // The core function or its KHR twin; null if the driver has neither.
+  // The core function or its KHR equivalent; null if the driver has neither.
   decltype(&::clCreateCommandQueueWithProperties) create_queue_with_properties = nullptr;
 };
 

@@ -79,7 +79,7 @@ Status QueueStream::EnqueueRead(quern_region source, void* destination, size_t s
                       get(), MemoryOf(source), CL_FALSE, source.offset, size,
                       pinned != nullptr ? pinned : destination, 0, nullptr, nullptr),
                   "read from the device"));
-  if (pinned != nullptr) deliveries_.push_back({destination, pinned, size});
+  if (pinned != nullptr) pending_reads_.push_back({destination, pinned, size});
   return OkStatus();
 }
 
@@ -102,9 +102,10 @@ Status QueueStream::Wait() {
   }
   if (const Status drained = Drain(); !drained.ok()) status = drained;
   if (status.ok()) {
-    for (const Delivery& read : deliveries_) std::memcpy(read.destination, read.source, read.size);
+    for (const PendingRead& read : pending_reads_)
+      std::memcpy(read.destination, read.source, read.size);
   }
-  deliveries_.clear();
+  pending_reads_.clear();
   // Pinning is slow, and not worth it for a stream that is used once.
   if (status.ok() && ++waits_ > 1) GrowPinned();
   pinned_wanted_ = 0;

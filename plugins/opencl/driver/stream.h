@@ -44,7 +44,7 @@ class QueueStream final : public Stream {
   Status Diagnose(const Status& status);
 
  private:
-  struct Delivery {
+  struct PendingRead {
     void* destination;
     const std::byte* source;
     size_t size;
@@ -69,7 +69,7 @@ class QueueStream final : public Stream {
   std::span<std::byte> pinned_;
   size_t pinned_wanted_ = 0;  // Since the last Wait; what did not fit went the slow way.
   size_t waits_ = 0;
-  std::vector<Delivery> deliveries_;
+  std::vector<PendingRead> pending_reads_;
 };
 
 }  // namespace quern::opencl

@@ -15,7 +15,7 @@ namespace {
 enum Use { kDefault, kTuned };
 constexpr double kMicrosecondsWorthAProgram = 3;
 
-struct Offer {
+struct TileOption {
   Use use;
   Tile tile;
 };
@@ -23,13 +23,13 @@ struct Offer {
 // Any device can run this one.
 constexpr Tile kLastResort = {8, 16, 4, 8};
 
-constexpr Offer kDirectTiles[] = {{kDefault, {32, 32, 4, 8}}};
+constexpr TileOption kDirectTiles[] = {{kDefault, {32, 32, 4, 8}}};
 
 // For drivers that run a GPU's kernels on a CPU, and are slow to compile large tiles.
-constexpr Offer kEmulatedTiles[] = {{kDefault, {32, 32, 4, 8, 2, 2}}};
+constexpr TileOption kEmulatedTiles[] = {{kDefault, {32, 32, 4, 8, 2, 2}}};
 
 // clang-format off
-constexpr Offer kPortableTiles[] = {
+constexpr TileOption kPortableTiles[] = {
     {kDefault, { 64,  32, 4, 4, 8, 2}},
     {kDefault, { 64,  64, 8, 4, 4, 2}},
     {kTuned,   {128, 128, 8, 8, 4, 2}},
@@ -38,7 +38,7 @@ constexpr Offer kPortableTiles[] = {
     {kTuned,   { 32,  32, 4, 4, 4, 2}},  // For devices whose groups have 64 items at most.
 };
 
-constexpr Offer kAsyncTiles[] = {
+constexpr TileOption kAsyncTiles[] = {
     {kDefault, { 64, 32, 4, 4, 8, 3, true}},
     {kDefault, {128, 64, 8, 8, 4, 3, true}},
     {kTuned,   { 64, 64, 8, 4, 4, 4, true}},
@@ -46,7 +46,7 @@ constexpr Offer kAsyncTiles[] = {
     {kTuned,   { 32, 32, 2, 4, 8, 4, true}},
 };
 
-constexpr Offer kMatrixTiles[] = {
+constexpr TileOption kMatrixTiles[] = {
     {kDefault, { 64,  64, 4,  8, 8, 3, true}},
     {kDefault, {128,  32, 4,  8, 4, 3, true}},
     {kDefault, {128,  64, 8,  8, 4, 3, true}},
@@ -60,7 +60,7 @@ constexpr Offer kMatrixTiles[] = {
 };
 // clang-format on
 
-std::span<const Offer> OffersFor(const ProductSize& size, const Capabilities& device) {
+std::span<const TileOption> OptionsFor(const ProductSize& size, const Capabilities& device) {
   if (size.matrix) return kMatrixTiles;
   if (device.matrix_instructions) return kAsyncTiles;
   if (device.gpu) return kPortableTiles;
@@ -164,13 +164,13 @@ std::string Tiling::Name() const {
 
 std::vector<Tiling> Tilings(const ProductSize& size, const Capabilities& device) {
   std::vector<Tiling> tilings[2];  // By use.
-  for (const Offer& offer : OffersFor(size, device)) {
-    const Tile tile = Adapted(offer.tile, size, device);
+  for (const TileOption& option : OptionsFor(size, device)) {
+    const Tile tile = Adapted(option.tile, size, device);
     if (!Suits(tile, size, device)) continue;
-    const double handicap = tilings[offer.use].empty() ? 0 : kMicrosecondsWorthAProgram;
+    const double build_cost = tilings[option.use].empty() ? 0 : kMicrosecondsWorthAProgram;
     for (Tiling tiling : SplitsOf(tile, size, device)) {
-      tiling.microseconds += handicap;
-      tilings[offer.use].push_back(tiling);
+      tiling.microseconds += build_cost;
+      tilings[option.use].push_back(tiling);
     }
   }
   std::vector<Tiling> all;

@@ -17,7 +17,7 @@ namespace quern::opencl {
 namespace {
 
 constexpr double kNever = std::numeric_limits<double>::infinity();
-// A variant must beat an earlier one by this factor, so that noise does not unseat the default.
+// A variant must beat an earlier one by this factor, so that noise does not replace the default.
 constexpr double kMargin = 0.98;
 
 using Contents = std::vector<uint16_t>;  // Of a buffer, padded to a whole float.
@@ -72,9 +72,9 @@ std::set<const Storage*> WrittenBy(const Candidate& candidate) {
 }
 
 // Runs the variants of one step, on the real weights and made-up activations.
-class Bench {
+class VariantTimer {
  public:
-  Bench(const Context& context, Constants& constants, QueueStream& stream, Type result_type)
+  VariantTimer(const Context& context, Constants& constants, QueueStream& stream, Type result_type)
       : context_(context), constants_(constants), stream_(stream), result_type_(result_type) {}
 
   // The time of a run in microseconds. The first variant that runs says what the results must be.
@@ -85,9 +85,9 @@ class Bench {
     QUERN_TRY(CheckResults(candidate));
     checked_ = true;
 
-    constexpr double kBudgetUs = 1000, kMostRuns = 20, kHopeless = 2;
+    constexpr double kBudgetUs = 1000, kMostRuns = 20, kTooSlow = 2;
     QUERN_ASSIGN(const double time_us, Time(*candidate.dispatches, 2));
-    if (time_us > kHopeless * best_us) return time_us;
+    if (time_us > kTooSlow * best_us) return time_us;
     const int runs = static_cast<int>(std::clamp(kBudgetUs / (time_us + 1), 2.0, kMostRuns));
     return Time(*candidate.dispatches, runs);
   }
@@ -277,12 +277,12 @@ Status Tuner::Tune(const std::vector<const Step*>& steps, Winners& found) {
   QueueStream stream(context_, std::move(queue));
   for (size_t i = 0; i < steps.size(); ++i) {
     const Step& step = *steps[i];
-    Bench bench(context_, constants_, stream, step.result_type);
+    VariantTimer timer(context_, constants_, stream, step.result_type);
     double best_us = kNever;
     std::optional<size_t> best;
     for (size_t variant = 0; variant < step.variants.size(); ++variant) {
       QUERN_TRY(host.Progress("tuning", i, steps.size()));
-      const StatusOr<double> time_us = bench.Try(candidates[i][variant], best_us);
+      const StatusOr<double> time_us = timer.Try(candidates[i][variant], best_us);
       const std::string name = absl::StrCat(step.tuning_key, " as ", step.variants[variant]);
       if (time_us.status().raw_code() == QUERN_DEVICE_LOST)
         return InContext(time_us.status(), name);
