@@ -30,6 +30,53 @@
 // attention has `upper` = 0. Keys and values outside of the band need not be read.
 #define QUERN_OP_ATTENTION "ScaledDotProductAttention"
 
+// ---- Recurrent layers
+//
+// (x [T, B, I], w [D, G * H, I], r [D, G * H, H], optional bias [D, G * H], optional int32 lengths
+// [B], first h [D, B, H], ...) -> (y [T, B, D, H], last h [D, B, H], ...), for T time steps of B
+// sequences, and G gates of H units. No extent is 0. `direction` is "forward" or "reverse" where D
+// is 1, and "bidirectional" where D is 2: first forward, then reverse.
+//
+// Each direction walks over the time steps t < lengths[b], and y is its h after each. At the other
+// steps y is 0. So is the last state of a sequence that has no step.
+//
+// Below, X[n] = w[n] x + bias[n] and R[n] = r[n] h are the two shares of gate n. The functions f, g
+// and k are a direction's activations. `activation_kinds`, `activation_alpha` and `activation_beta`
+// have one number for each activation of each direction. If `clip` is above 0, the arguments of f
+// and g are first clamped to that magnitude.
+
+enum quern_activation {
+  QUERN_ACTIVATION_SIGMOID = 0,
+  QUERN_ACTIVATION_TANH = 1,
+  QUERN_ACTIVATION_RELU = 2,
+  QUERN_ACTIVATION_SOFTSIGN = 3,          // x / (1 + |x|)
+  QUERN_ACTIVATION_SOFTPLUS = 4,          // log(1 + exp(x))
+  QUERN_ACTIVATION_LEAKY_RELU = 5,        // x < 0 ? alpha * x : x
+  QUERN_ACTIVATION_ELU = 6,               // x < 0 ? alpha * (exp(x) - 1) : x
+  QUERN_ACTIVATION_THRESHOLDED_RELU = 7,  // x > alpha ? x : 0
+  QUERN_ACTIVATION_AFFINE = 8,            // alpha * x + beta
+  QUERN_ACTIVATION_HARD_SIGMOID = 9,      // alpha * x + beta, clamped to [0, 1]
+  QUERN_ACTIVATION_SCALED_TANH = 10       // alpha * tanh(beta * x)
+};
+
+// G is 1, and h = f(X[0] + R[0]).
+#define QUERN_OP_RNN "RnnLayer"
+
+// (..., optional e [D, H]), with `linear_before_reset`, without which there is no e. G is 3.
+//   update = f(X[0] + R[0]), reset = f(X[1] + R[1])
+//   candidate = g(X[2] + reset * (R[2] + e)) if `linear_before_reset` is 1,
+//               g(X[2] + r[2] (reset * h)) otherwise
+//   h = (1 - update) * candidate + update * h
+#define QUERN_OP_GRU "GruLayer"
+
+// (..., first c [D, B, H], optional peepholes p [D, 3 * H]) -> (..., last c [D, B, H]), with
+// `input_forget`. G is 4.
+//   input = f(X[0] + R[0] + p[0] * c)
+//   forget = 1 - input if `input_forget` is 1, f(X[2] + R[2] + p[2] * c) otherwise
+//   c = forget * c + input * g(X[3] + R[3])
+//   h = f(X[1] + R[1] + p[1] * c) * k(c)
+#define QUERN_OP_LSTM "LstmLayer"
+
 // ---- Signals
 
 // (x [S, N, 1 or 2]) -> [S, `bins`, 2]: the first bins of the discrete Fourier transform of each

@@ -56,6 +56,18 @@ cc_library(
 )
 
 cc_library(
+    name = "recurrence",
+    srcs = ["recurrence.cc"],
+    hdrs = ["recurrence.h"],
+    deps = [
+        ":expression",
+        "//api:composites",
+        "//base/ir:graph",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_library(
     name = "winograd",
     srcs = ["winograd.cc"],
     hdrs = ["winograd.h"],

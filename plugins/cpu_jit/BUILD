@@ -18,6 +18,7 @@ cc_library(
         "//base/ir:window",
         "//plugins/common:fusion",
         "//plugins/common:in_place",
+        "//plugins/common:recurrence",
         "//plugins/cpu_jit/steps",
         "//plugins/cpu_jit/steps:epilogue",
     ],

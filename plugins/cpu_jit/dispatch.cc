@@ -6,6 +6,7 @@
 
 #include "base/ir/window.h"
 #include "plugins/common/in_place.h"
+#include "plugins/common/recurrence.h"
 #include "plugins/cpu_jit/steps/epilogue.h"
 #include "quern/composites.h"
 #include "quern/ops.h"
@@ -123,6 +124,10 @@ StatusOr<Implementation> FindBinaryConvolution(const Graph& graph, const Node& n
 
 StatusOr<Implementation> Find(const Graph& graph, const Node& node) {
   const std::string_view op = node.op;
+  if (IsRecurrent(node)) {
+    const std::string reason = RecurrenceDeclineReason(graph, node);
+    return reason.empty() ? Implementation{MakeRecurrent, Access::kColumns} : Declined(reason);
+  }
   if (node.inputs.empty() || node.outputs.size() != 1)
     return Declined("cpu_jit has no kernel for it");
   if (IsExpressible(graph, node)) {

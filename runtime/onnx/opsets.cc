@@ -43,7 +43,7 @@ constexpr Kind kKinds[] = {
     {"a list of integers",
      "axes border dilations directions ends kernel_shape output_padding output_shape pads perm "
      "pooled_shape scan_input_axes scan_input_directions scan_output_axes scan_output_directions "
-     "shape split starts steps strides value_ints qkv_hidden_sizes"},
+     "shape split starts steps strides value_ints qkv_hidden_sizes activation_kinds"},
     {"a list of floats", "activation_alpha activation_beta activation_params scales value_floats"},
     {"a list of strings", "activations"},
     {"a tensor", "sparse_value value"},

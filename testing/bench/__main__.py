@@ -35,19 +35,21 @@ def _parser() -> argparse.ArgumentParser:
     cpu = suite("cpu", "compare", "float networks beside ONNX Runtime and OpenVINO")
     binary = suite("binary", "compare", "one-bit networks beside the same peers")
     suite("binarization", "binarization", "the last part of `binary`, alone")
+    recurrent = suite("recurrent", "recurrent", "LSTM, GRU and DFT: start-up, memory and speed")
     layers = suite("layers", "layers", "each layer's share of the time and of the CPU's limit")
     startup = suite("startup", "startup", "first result, peak memory, new sizes, size of the files")
     growth = suite("growth", "growth", "the cost of loading 20,000 nodes against 2,000")
     pretrained = suite("pretrained", "pretrained", "outputs of pretrained models on real inputs")
     gpu = suite("gpu", "gpu", "OpenCL beside cuDNN, cuBLAS and CLBlast")
 
-    for each in (cpu, binary, layers, growth, pretrained, gpu):
+    for each in (cpu, binary, recurrent, layers, growth, pretrained, gpu):
         each.add_argument("--only", nargs="+", default=[], metavar="NETWORK")
-    for each in (cpu, binary, layers, startup):
+    for each in (cpu, binary, recurrent, layers, startup):
         each.add_argument("--threads", nargs="+", type=int, default=[1, 2], metavar="N")
     for each in (cpu, binary):
         each.add_argument("--rounds", type=int, default=15, help="turns for each runtime")
         each.add_argument("--chart", type=Path, metavar="FILE.svg")
+    recurrent.add_argument("--rounds", type=int, default=3, help="turns for each runtime")
     for each in (layers, gpu):
         each.add_argument("--rows", type=int, default=12, help="how many layers to list")
     pretrained.add_argument("--folder", type=Path, default=CACHE / "pretrained")

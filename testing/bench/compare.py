@@ -11,9 +11,7 @@ from testing.bench.builder import Feed
 from testing.bench.report import Table, check, milliseconds
 from testing.bench.runtimes import LOADERS, PEERS, QUERN
 from testing.bench.suites import select
-from testing.bench.worker import Host, Worker
-
-TURN_SECONDS = 0.1
+from testing.bench.worker import Host, Worker, median_ms_in_turns
 
 
 def _time_in_turns(
@@ -26,14 +24,7 @@ def _time_in_turns(
         outputs[name] = worker.call(Host.load, model, feed, {**options, "threads": threads})
     for name in workers:
         check(f"on {model.stem}, {name}", outputs[name], outputs[PEERS[0]])
-
-    samples: dict[str, list[float]] = {name: [] for name in workers}
-    order = list(workers)
-    for _ in range(args.rounds):
-        for name in order:
-            samples[name] += workers[name].call(Host.sample, TURN_SECONDS)
-        order.append(order.pop(0))
-    return {name: statistics.median(times) for name, times in samples.items()}
+    return median_ms_in_turns(workers, args.rounds)
 
 
 def _compare(threads: int, args: argparse.Namespace) -> dict[str, float]:

@@ -27,9 +27,7 @@ def _first_results(table: Table, network: Network, threads: int, args: argparse.
         peer.call(Host.load, model, network.feed, {"threads": threads})  # Its import is not timed.
         for _ in range(ROUNDS):
             ours.append(command.first_result_ms(model, network.feed, **options))
-            theirs.append(
-                peer.call(Host.first_result_ms, model, network.feed, {"threads": threads})
-            )
+            theirs.append(peer.call(Host.start, model, network.feed, {"threads": threads})[0])
     table.row("quern: a whole process", f"{milliseconds(statistics.median(ours))} ms")
     table.row(f"{PEERS[0]}: load and first run", f"{milliseconds(statistics.median(theirs))} ms")
     table.row(

@@ -5,10 +5,13 @@ from functools import partial
 
 from testing.bench import image_networks as image
 from testing.bench import one_bit_networks as one_bit
+from testing.bench import recurrent_networks as recurrent
 from testing.bench import sequence_networks as sequence
 from testing.bench.builder import Network
 
 Group = dict[str, Callable[[], Network]]
+
+STEPS = (100, 2000, 60000)
 
 SUITES: dict[str, list[Group]] = {
     "cpu": [
@@ -31,6 +34,15 @@ SUITES: dict[str, list[Group]] = {
             "one_bit_mixed": partial(one_bit.conv_stack, 192, 20, kernels=(5, 1, 3) * 2),
             "one_bit_dense": partial(one_bit.dense_stack, 2048, batch=64),
         },
+    ],
+    "recurrent": [
+        {
+            **{f"bilstm_{n}": partial(recurrent.bilstm, n) for n in STEPS},
+            "bilstm_100_batch16": partial(recurrent.bilstm, 100, batch=16),
+            **{f"gru_{n}": partial(recurrent.gru, n) for n in STEPS},
+            **{f"streaming_{n}": partial(recurrent.streaming, n) for n in STEPS},
+        },
+        {"dft_16001": partial(recurrent.dft, 16001)},
     ],
 }
 

@@ -6,7 +6,9 @@ Thread pools spin for a while after a run. A stopped process cannot take time fr
 import ctypes
 import multiprocessing
 import os
+import re
 import signal
+import statistics
 import time
 from collections.abc import Callable
 from multiprocessing.connection import Connection
@@ -20,6 +22,15 @@ from testing.bench.runtimes import LOADERS
 from testing.bench.timing import sample_ms
 
 PR_SET_PDEATHSIG = 1
+TURN_SECONDS = 0.1
+
+# A run that takes so long fills the caches in a negligible part of its time.
+LONG_RUN_MS = 200
+
+
+def _megabytes(field: str) -> float:
+    (kilobytes,) = re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())
+    return int(kilobytes) / 1024
 
 
 class Host:
@@ -32,17 +43,26 @@ class Host:
         self._feed = feed
         self._loaded = self._load(model, feed, **options)
         self._loaded.run()
+        return self.outputs()
+
+    def outputs(self) -> list[np.ndarray]:
         return self._loaded.outputs()
 
     def sample(self, seconds: float) -> list[float]:
-        sample_ms(self._loaded.run, seconds / 5)  # The others have emptied the caches.
-        return sample_ms(self._loaded.run, seconds)
+        first = sample_ms(self._loaded.run, seconds / 5)  # The others have emptied the caches.
+        return first if first[0] > LONG_RUN_MS else sample_ms(self._loaded.run, seconds)
 
-    def first_result_ms(self, model: Path, feed: Feed, options: dict[str, object]) -> float:
+    def start(self, model: Path, feed: Feed, options: dict[str, object]) -> tuple[float, float]:
+        """The milliseconds to load and run once, and the megabytes that this adds at its peak."""
         del self._loaded
+        self._feed = feed
+        ctypes.CDLL(None).malloc_trim(0)
+        Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+        before = _megabytes("VmRSS")
         start = time.perf_counter()
-        self.load(model, feed, options)
-        return (time.perf_counter() - start) * 1e3
+        self._loaded = self._load(model, feed, **options)
+        self._loaded.run()
+        return (time.perf_counter() - start) * 1e3, _megabytes("VmHWM") - before
 
 
 def _serve(runtime: str, pipe: Connection) -> None:
@@ -85,3 +105,14 @@ class Worker:
         if isinstance(result, Exception):
             raise result
         return result
+
+
+def median_ms_in_turns(workers: dict[str, Worker], rounds: int) -> dict[str, float]:
+    """Times what each worker has loaded."""
+    samples: dict[str, list[float]] = {name: [] for name in workers}
+    order = list(workers)
+    for _ in range(rounds):
+        for name in order:
+            samples[name] += workers[name].call(Host.sample, TURN_SECONDS)
+        order.append(order.pop(0))
+    return {name: statistics.median(times) for name, times in samples.items()}

@@ -14,6 +14,38 @@ namespace {
 constexpr double kSingleEpsilon = std::numeric_limits<float>::epsilon();
 constexpr double kHalfEpsilon = 1.0 / 1024;
 
+// The result borrows from `attribute`, which is also spelled out at the end of `text`.
+quern_attribute Export(const Attribute& attribute, std::string& text) {
+  constexpr int32_t kKinds[] = {QUERN_ATTRIBUTE_INT, QUERN_ATTRIBUTE_FLOAT, QUERN_ATTRIBUTE_TEXT,
+                                QUERN_ATTRIBUTE_INTS, QUERN_ATTRIBUTE_FLOATS};
+  quern_attribute exported = {sizeof exported, attribute.name.c_str(),
+                              kKinds[attribute.value.index()], 1, nullptr};
+  absl::StrAppend(&text, " ", attribute.name, "=");
+  std::visit(
+      [&]<typename T>(const T& value) {
+        if constexpr (std::is_scalar_v<T>) {
+          exported.values = &value;
+        } else {
+          exported.count = value.size();
+          exported.values = value.data();
+        }
+        if constexpr (std::is_scalar_v<T> || std::is_same_v<T, std::string>) {
+          absl::StrAppend(&text, value);
+        } else {
+          absl::StrAppend(&text, "[", absl::StrJoin(value, ","), "]");
+        }
+      },
+      attribute.value);
+  return exported;
+}
+
+std::vector<int32_t> IdsOf(const std::vector<Value>& values) {
+  std::vector<int32_t> ids;
+  ids.reserve(values.size());
+  for (const Value& value : values) ids.push_back(value.id);
+  return ids;
+}
+
 }  // namespace
 
 Case::Case(std::seed_seq& seed, int index, Arithmetic arithmetic)
@@ -66,12 +98,35 @@ Value Case::Ints(const Shape& values) {
 
 Value Case::Op(const std::string& op, const std::vector<Value>& inputs, const Shape& shape,
                const std::string& attributes, int32_t type) {
-  std::vector<int32_t> ids;
-  ids.reserve(inputs.size());
-  for (const Value& input : inputs) ids.push_back(input.id);
+  const std::vector<int32_t> ids = IdsOf(inputs);
   return List({builder_.Op(op, ids, attributes),
                type != QUERN_TYPE_UNKNOWN ? type : inputs.back().type, shape},
               absl::StrCat(op, "(%", absl::StrJoin(ids, ", %"), ") ", attributes));
+}
+
+std::vector<Value> Case::Node(const std::string& op, const std::vector<Value>& inputs,
+                              const std::vector<Shape>& shapes,
+                              const std::vector<Attribute>& attributes) {
+  const std::vector<int32_t> ids = IdsOf(inputs);
+  std::string definition = absl::StrCat(op, "(%", absl::StrJoin(ids, ", %"), ")");
+  std::vector<quern_attribute> exported(attributes.size());
+  std::vector<const quern_attribute*> pointers(attributes.size());
+  for (size_t i = 0; i < attributes.size(); ++i) {
+    exported[i] = Export(attributes[i], definition);
+    pointers[i] = &exported[i];
+  }
+  std::vector<int32_t> results(shapes.size(), QUERN_NO_VALUE);
+  const quern_node node = {sizeof node,    op.c_str(),      nullptr,
+                           ids.size(),     ids.data(),      results.size(),
+                           results.data(), pointers.size(), pointers.data()};
+  quern_builder_node(builder_.get(), &node, results.data());
+
+  std::vector<Value> values(shapes.size());
+  for (size_t i = 0; i < shapes.size(); ++i) {
+    values[i] =
+        List({results[i], QUERN_FLOAT32, shapes[i]}, i == 0 ? definition : "its next result");
+  }
+  return values;
 }
 
 void Case::Output(const Value& value) {

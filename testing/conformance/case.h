@@ -12,6 +12,7 @@
 #include <iterator>
 #include <random>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "quern/quern.hpp"
@@ -38,6 +39,11 @@ struct Fill {
   double high = 1;
   double step = 0;  // If not 0, floats are multiples of it, so that sums are exact and ties occur.
   std::vector<double> specials = {};
+};
+
+struct Attribute {
+  std::string name;
+  std::variant<int64_t, float, std::string, std::vector<int64_t>, std::vector<float>> value;
 };
 
 // What the engine under test is allowed.
@@ -70,6 +76,10 @@ class Case {
   // Adds a node whose result has this shape and, unless one is given, its last input's type.
   Value Op(const std::string& op, const std::vector<Value>& inputs, const Shape& shape,
            const std::string& attributes = "", int32_t type = QUERN_TYPE_UNKNOWN);
+  // The same for a node with several float32 results.
+  std::vector<Value> Node(const std::string& op, const std::vector<Value>& inputs,
+                          const std::vector<Shape>& shapes,
+                          const std::vector<Attribute>& attributes);
   void Output(const Value& value);
 
   // Adds to the tolerance, in float32's and in half precision's last places.

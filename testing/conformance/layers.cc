@@ -11,8 +11,6 @@
 namespace quern::conformance {
 namespace {
 
-// Twice the 16 last places that OpenCL allows its least exact functions.
-constexpr double kTranscendentalRoundings = 32;
 constexpr double kDivisionRoundings = 4;
 // F(4x4, 3x3) adds and subtracts values some tens of times the result's size.
 constexpr double kWinogradRoundings = 128;

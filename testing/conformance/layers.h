@@ -15,6 +15,9 @@ namespace quern::conformance {
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 inline constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
+// Twice the 16 last places that OpenCL allows its least exact functions.
+inline constexpr double kTranscendentalRoundings = 32;
+
 // ---- Sizes
 
 // Often one beside a multiple of a vector's width.

@@ -11,6 +11,7 @@ cc_library(
         "elementwise.cc",
         "epilogue_emitter.cc",
         "epilogue_emitter.h",
+        "gates.cc",
         "gemm.cc",
         "long_sums.cc",
         "long_sums.h",
@@ -22,6 +23,7 @@ cc_library(
     deps = [
         "//base/ir:window",
         "//plugins/common:expression",
+        "//plugins/common:recurrence",
         "//plugins/common:winograd",
         "//plugins/cpu_jit/jit/ir:block",
         "//plugins/cpu_jit/jit/ir:functions",

@@ -13,6 +13,7 @@
 
 #include "base/ir/window.h"
 #include "plugins/common/expression.h"
+#include "plugins/common/recurrence.h"
 
 namespace quern::cpu_jit {
 
@@ -187,7 +188,28 @@ struct WinogradOutputSpec {
   };
 };
 
+// All the elementwise work of one time step of one sequence, for `units` hidden units, which are
+// whole vectors. Each array has that many floats for each of its gates.
+struct GatesSpec {
+  static constexpr char kName[] = "gates";
+  Recurrence::Cell cell;
+  int64_t units;
+  std::array<Activation, 3> activations;
+  int64_t peepholes = 0;
+  int64_t reset_only = 0;  // The result is reset * h, for the second product of a kGru.
+
+  struct Arguments {
+    const float* from_x;  // The two products.
+    const float* from_h;
+    const float* parameters;  // The bias, and then the peepholes or the candidate's bias.
+    const float* h;
+    float* c;
+    float* result;  // The next h.
+  };
+};
+
 void Generate(Assembler& a, const ElementwiseSpec& spec, const EpilogueSpec& epilogue);
+void Generate(Assembler& a, const GatesSpec& spec, const EpilogueSpec& unused);
 void Generate(Assembler& a, const GemmSpec& spec, const EpilogueSpec& epilogue);
 void Generate(Assembler& a, const BinaryGemmSpec& spec, const EpilogueSpec& epilogue);
 void Generate(Assembler& a, const BinarizeSpec& spec, const EpilogueSpec& unused);

@@ -1,6 +1,6 @@
 # The steps, which divide a group's work among threads and call the generated kernels.
 
-load("//tools/dev:cc.bzl", "cc_library")
+load("//tools/dev:cc.bzl", "cc_library", "cc_test")
 
 package(default_visibility = ["//plugins/cpu_jit:__subpackages__"])
 
@@ -99,6 +99,38 @@ cc_library(
 )
 
 cc_library(
+    name = "gate_product",
+    srcs = ["gate_product.cc"],
+    hdrs = ["gate_product.h"],
+    deps = [
+        ":gemm",
+        ":planner",
+        "//plugins/common:recurrence",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "lockstep",
+    srcs = ["lockstep.cc"],
+    hdrs = ["lockstep.h"],
+    deps = [
+        "//base/os:thread",
+        "@com_google_absl//absl/functional:function_ref",
+    ],
+)
+
+cc_test(
+    name = "lockstep_test",
+    size = "small",
+    srcs = ["lockstep_test.cc"],
+    deps = [
+        ":lockstep",
+        "//third_party:gtest_main",
+    ],
+)
+
+cc_library(
     name = "steps",
     srcs = [
         "attention.cc",
@@ -112,6 +144,7 @@ cc_library(
         "elementwise.cc",
         "matrices.h",
         "movement.cc",
+        "recurrent.cc",
         "reduction.cc",
         "window.cc",
         "winograd_convolution.cc",
@@ -128,7 +161,9 @@ cc_library(
         ":copy",
         ":epilogue",
         ":filter",
+        ":gate_product",
         ":gemm",
+        ":lockstep",
         ":planner",
         ":step",
         "//api:plugin",

@@ -14,13 +14,8 @@ constexpr size_t kMaxSerialPasses = 48;
 // enough to repay the loading of B, in 32 KB of stack.
 constexpr int64_t kDeepTotals = 4096;
 
-}  // namespace
-
-std::vector<Panel> SplitIntoPanels(Isa isa, int64_t columns, int64_t columns_in_vector) {
-  // A tile one vector wide needs a load for every multiplication, so an odd vector widens a panel.
+std::vector<Panel> EvenPanels(int64_t count, int64_t columns, int64_t columns_in_vector) {
   const int64_t vectors = DivideUp(columns, columns_in_vector);
-  const int64_t count =
-      isa == Isa::kAvx512 ? DivideUp(vectors, 4) : std::max<int64_t>(vectors / 2, 1);
   std::vector<Panel> panels;
   for (int64_t first = 0, i = 0; first < columns; ++i) {
     const int64_t width = (vectors / count + (i < vectors % count)) * columns_in_vector;
@@ -28,6 +23,25 @@ std::vector<Panel> SplitIntoPanels(Isa isa, int64_t columns, int64_t columns_in_
     first += width;
   }
   return panels;
+}
+
+// The registers that hold a tile's sums and one row of B.
+int TileRegisters(Isa isa) { return VectorRegisters(isa) - (isa == Isa::kSse42 ? 2 : 1); }
+
+}  // namespace
+
+std::vector<Panel> SplitIntoPanels(Isa isa, int64_t columns, int64_t columns_in_vector) {
+  // A tile one vector wide needs a load for every multiplication, so an odd vector widens a panel.
+  const int64_t vectors = DivideUp(columns, columns_in_vector);
+  return EvenPanels(isa == Isa::kAvx512 ? DivideUp(vectors, 4) : std::max<int64_t>(vectors / 2, 1),
+                    columns, columns_in_vector);
+}
+
+std::vector<Panel> SplitIntoPanelsForRows(Isa isa, int64_t columns, int64_t rows) {
+  constexpr int64_t kEnoughSums = 8;  // Two multiply-adds a cycle, of four cycles each.
+  const int64_t widest = std::min(TileRegisters(isa) / (rows + 1), kEnoughSums);
+  if (widest <= VectorRegisters(isa) / 8) return SplitIntoPanels(isa, columns, Lanes(isa));
+  return EvenPanels(DivideUp(columns, widest * Lanes(isa)), columns, Lanes(isa));
 }
 
 void PackPanel(const Panel& panel, const float* matrix, MatrixStrides strides, int64_t depth,
@@ -49,10 +63,19 @@ Tiling::Tiling(int64_t rows, int64_t tallest) {
   count = {rows % tiles, tiles - rows % tiles};
 }
 
+std::array<int64_t, 2> Tiling::CountFor(int64_t rows) const {
+  const int64_t rest = rows - height[0] * count[0];
+  if (rest >= height[1] * count[1]) return count;
+  if (rest > 0) return {count[0], DivideUp(rest, height[1])};
+  return {DivideUp(rows, height[0]), 0};
+}
+
 Gemm::Gemm(Planner& planner, const Problem& problem, const EpilogueSpec& epilogue)
     : output_stride_(epilogue.output_stride) {
   for (const Panel& panel :
-       SplitIntoPanels(planner.machine().isa, problem.columns, planner.lanes())) {
+       problem.panels.empty()
+           ? SplitIntoPanels(planner.machine().isa, problem.columns, planner.lanes())
+           : problem.panels) {
     if (std::ranges::count(schedules_, panel.columns, &Schedule::columns) == 0) {
       schedules_.push_back(ScheduleFor(planner, problem, panel, epilogue));
     }
@@ -63,9 +86,7 @@ Gemm::Schedule Gemm::ScheduleFor(Planner& planner, const Problem& problem, const
                                  const EpilogueSpec& epilogue) {
   const Isa isa = planner.machine().isa;
   const int64_t vectors = panel.width / planner.lanes();
-  const int spare = isa == Isa::kSse42 ? 2 : 1;
-  Schedule schedule = {
-      panel.columns, Tiling(problem.rows, (VectorRegisters(isa) - vectors - spare) / vectors), {}};
+  Schedule schedule = {panel.columns, Tiling(problem.rows, TileRegisters(isa) / vectors - 1), {}};
   const Tiling& tiling = schedule.tiling;
 
   // A pass's part of B takes half of the first cache, unless storing the sums would cost too much.
@@ -107,14 +128,15 @@ Gemm::Schedule Gemm::ScheduleFor(Planner& planner, const Problem& problem, const
 }
 
 void Gemm::Run(const Panel& panel, const void* a, const int64_t* rows, const float* b,
-               const EpiloguePointers& pointers) const {
+               const EpiloguePointers& pointers, int64_t row_count) const {
   const Schedule& schedule = *std::ranges::find(schedules_, panel.columns, &Schedule::columns);
+  const std::array<int64_t, 2> tiles = schedule.tiling.CountFor(row_count);
   if (schedule.passes.size() > kMaxSerialPasses) {
-    return RunDeep(schedule, {pointers, a, rows, nullptr, b, nullptr});
+    return RunDeep(schedule, tiles, {pointers, a, rows, nullptr, b, nullptr});
   }
   for (const Pass& pass : schedule.passes) {
     GemmSpec::Arguments arguments = {pointers, a, rows, nullptr, b, nullptr};
-    pass.Run(schedule.tiling.count, arguments);
+    pass.Run(tiles, arguments);
     b += pass.b_size;
   }
 }
@@ -132,12 +154,13 @@ void Gemm::Pass::Run(const std::array<int64_t, 2>& tiles, GemmSpec::Arguments& a
 // Takes some tiles at a time through all passes. After every few passes their sums move from the
 // output to totals in float64, and before the last pass, which applies the epilogue, they move
 // back.
-void Gemm::RunDeep(const Schedule& schedule, GemmSpec::Arguments start) const {
-  const auto [height, count] = schedule.tiling;
+void Gemm::RunDeep(const Schedule& schedule, std::array<int64_t, 2> left,
+                   GemmSpec::Arguments start) const {
+  const std::array<int64_t, 2>& height = schedule.tiling.height;
   const int64_t tiles_at_once = kDeepTotals / (height[0] * schedule.columns);
   std::array<double, kDeepTotals> totals;
 
-  for (std::array left = count; left[0] + left[1] > 0;) {
+  while (left[0] + left[1] > 0) {
     std::array<int64_t, 2> tiles = {std::min(left[0], tiles_at_once)};
     tiles[1] = std::min(left[1], tiles_at_once - tiles[0]);
     const int64_t rows = tiles[0] * height[0] + tiles[1] * height[1];

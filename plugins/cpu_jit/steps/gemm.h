@@ -7,6 +7,7 @@
 
 #include <array>
 #include <cstdint>
+#include <limits>
 #include <vector>
 
 #include "plugins/cpu_jit/microkernels/microkernels.h"
@@ -22,6 +23,10 @@ struct Panel {
 };
 std::vector<Panel> SplitIntoPanels(Isa isa, int64_t columns, int64_t columns_in_vector);
 
+// The same for a product of so many rows. If those are few, panels are wider, so that a tile still
+// has enough independent sums to hide the latency of its multiply-adds.
+std::vector<Panel> SplitIntoPanelsForRows(Isa isa, int64_t columns, int64_t rows);
+
 // Copies a panel's columns out of a matrix of `depth` rows, and clears the padding.
 void PackPanel(const Panel& panel, const float* matrix, MatrixStrides strides, int64_t depth,
                float* packed);
@@ -36,6 +41,9 @@ constexpr int64_t PaddedStride(int64_t floats) { return (DivideUp(floats, 16) | 
 struct Tiling {
   Tiling(int64_t rows, int64_t tallest);
 
+  // How many tiles of each height it takes to cover the first `rows` rows.
+  std::array<int64_t, 2> CountFor(int64_t rows) const;
+
   std::array<int64_t, 2> height, count;
 };
 
@@ -47,13 +55,16 @@ class Gemm {
 
     bool prefetch_b = false;  // Each pass prefetches the next one's part.
     bool prefetch_output = false;
+    std::vector<Panel> panels = {};  // By default, those of SplitIntoPanels.
   };
 
   Gemm(Planner& planner, const Problem& problem, const EpilogueSpec& epilogue);
 
-  // `b` and `pointers` are at the panel's start.
+  static constexpr int64_t kAllRows = std::numeric_limits<int64_t>::max();
+
+  // `b` and `pointers` are at the panel's start. Tiles that begin past `row_count` are left out.
   void Run(const Panel& panel, const void* a, const int64_t* rows, const float* b,
-           const EpiloguePointers& pointers) const;
+           const EpiloguePointers& pointers, int64_t row_count = kAllRows) const;
 
  private:
   struct Pass {
@@ -73,7 +84,8 @@ class Gemm {
 
   static Schedule ScheduleFor(Planner& planner, const Problem& problem, const Panel& panel,
                               const EpilogueSpec& epilogue);
-  void RunDeep(const Schedule& schedule, GemmSpec::Arguments start) const;
+  void RunDeep(const Schedule& schedule, std::array<int64_t, 2> left,
+               GemmSpec::Arguments start) const;
 
   int64_t output_stride_;
   std::vector<Schedule> schedules_;  // One for each width of panel.

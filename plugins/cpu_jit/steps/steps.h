@@ -32,6 +32,8 @@ StepPtr MakeWindow(Planner& planner, const Group* before, const Group& group, co
 StepPtr MakeBatchedProduct(Planner& planner, const Group& group);
 StepPtr MakeAttention(Planner& planner, const Group& group);
 
+StepPtr MakeRecurrent(Planner& planner, const Group& group);
+
 // The shape in which a reduction, softmax or normalisation gives its results.
 Shape ReductionView(const Graph& graph, const Node& node);
 StepPtr MakeReduction(Planner& planner, const Group& group);

@@ -26,7 +26,7 @@ bool IsTaken(const Call& call, const Composite::Checked& checked, const TakesCom
 }  // namespace
 
 const Composite* FindComposite(std::string_view op) {
-  for (const auto family : {AttentionComposites, FourierComposites}) {
+  for (const auto family : {AttentionComposites, FourierComposites, RecurrentComposites}) {
     for (const Composite& composite : family()) {
       if (composite.op == op) return &composite;
     }

@@ -35,6 +35,7 @@ Tensors Negotiate(const Composite& composite, const Call& call, const TakesCompo
 // The families, each in the file of its name.
 std::span<const Composite> AttentionComposites();
 std::span<const Composite> FourierComposites();
+std::span<const Composite> RecurrentComposites();
 
 }  // namespace quern::ops
 
