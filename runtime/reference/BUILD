@@ -50,7 +50,6 @@ cc_library(
         "custom.h",
         "evaluator.h",
     ],
-    copts = ["-O1"],
     deps = [
         ":kernels",
         "//api:plugin",

@@ -1,7 +1,7 @@
 # The parts of //tools:quern.
 
 load("@rules_cc//cc:defs.bzl", plain_cc_library = "cc_library")
-load("//tools/dev:cc.bzl", "UNOPTIMISED", "cc_library")
+load("//tools/dev:cc.bzl", "cc_library")
 
 package(default_visibility = ["//tools:__pkg__"])
 
@@ -40,12 +40,10 @@ cc_library(
     ],
 )
 
-# The JSON library and CLI11 take long to optimise, and run for a millisecond.
 plain_cc_library(
     name = "json",
     srcs = ["json.cc"],
     hdrs = ["json.h"],
-    copts = UNOPTIMISED,
     deps = [
         ":session",
         "//third_party:json",
@@ -67,7 +65,6 @@ cc_library(
         "verify.cc",
     ],
     hdrs = ["commands.h"],
-    copts = ["-O1"],
     deps = [
         ":json",
         ":session",
@@ -85,7 +82,6 @@ plain_cc_library(
         "command_line.h",
         "main.cc",
     ],
-    copts = UNOPTIMISED,
     deps = [
         ":commands",
         "//third_party:cli11",

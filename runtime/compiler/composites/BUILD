@@ -4,7 +4,6 @@ cc_library(
     name = "composites",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
-    copts = ["-O1"],
     visibility = ["//runtime/compiler:__subpackages__"],
     deps = [
         "//api:composites",

@@ -13,7 +13,6 @@ cc_library(
         "listing.h",
         "operators.h",
     ],
-    copts = ["-O1"],
     visibility = [
         "//runtime:__subpackages__",
         "//testing:__subpackages__",
@@ -33,7 +32,6 @@ cc_library(
     ],
 )
 
-# Each runs once for each node and plan, so size matters more than speed.
 cc_library(
     name = "lowerings",
     srcs = glob(
@@ -44,7 +42,6 @@ cc_library(
         ],
     ),
     hdrs = ["ops/lowering.h"],
-    copts = ["-O1"],
     deps = [
         ":formula",
         "//api:composites",
@@ -67,7 +64,6 @@ cc_library(
         "call.h",
         "ops/formula.h",
     ],
-    copts = ["-O1"],
     visibility = ["//runtime/compiler/composites:__pkg__"],
     deps = [":emitter"],
 )
