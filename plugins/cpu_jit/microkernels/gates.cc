@@ -5,6 +5,7 @@
 
 #include "plugins/cpu_jit/jit/ir/block.h"
 #include "plugins/cpu_jit/jit/ir/functions.h"
+#include "plugins/cpu_jit/jit/x86/assembler.h"
 #include "plugins/cpu_jit/microkernels/microkernels.h"
 
 namespace quern::cpu_jit {
