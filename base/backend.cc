@@ -3,12 +3,16 @@
 #include <utility>
 
 #include "base/ir/graph_abi.h"
+#include "base/ir/symbols.h"
 
 namespace quern::backend_internal {
 namespace {
 
 // A plan, with its steps as C sees them.
 struct ExportedPlan {
+  explicit ExportedPlan(const quern_plugin_graph& graph) : symbols(VariablesOf(graph)) {}
+
+  Symbols symbols;
   std::unique_ptr<Plan> plan;
   std::vector<quern_plugin_step> steps;
 };
@@ -36,7 +40,8 @@ ExportedPlan& AsPlan(void* plan) { return *static_cast<ExportedPlan*>(plan); }
 quern_error* Review(void* backend, const quern_plugin_graph* exported,
                     void (*decline)(void*, size_t, const char*), void* context) {
   return Guard([&] {
-    const Graph graph = ImportGraph(*exported);
+    Symbols symbols(VariablesOf(*exported));
+    const Graph graph = ImportGraph(*exported, &symbols);
     for (size_t index = 0; index < graph.nodes.size(); ++index) {
       const std::string reason = AsBackend(backend).DeclineReason(graph, graph.nodes[index]);
       if (!reason.empty()) decline(context, index, reason.c_str());
@@ -47,8 +52,10 @@ quern_error* Review(void* backend, const quern_plugin_graph* exported,
 
 quern_error* Compile(void* backend, const quern_plugin_graph* graph, void** out_plan) {
   return Guard([&] {
-    auto exported = std::make_unique<ExportedPlan>();
-    QUERN_ASSIGN(exported->plan, AsBackend(backend).Compile(ImportGraph(*graph)));
+    auto exported = std::make_unique<ExportedPlan>(*graph);
+    QUERN_ASSIGN(exported->plan,
+                 AsBackend(backend).Compile(ImportGraph(*graph, &exported->symbols)));
+    exported->symbols.Seal();
     for (const StepInfo& step : exported->plan->step_infos) {
       exported->steps.push_back({sizeof(quern_plugin_step), step.implementation.c_str(),
                                  step.nodes.size(), step.nodes.data()});
@@ -83,6 +90,26 @@ void AddPlanFunctions(quern_plugin& table) {
     const StepTime time = static_cast<Execution*>(execution)->TimeOf(step);
     *out_start = time.start_us;
     *out_duration = time.duration_us;
+  };
+}
+
+void AddExtentFunctions(quern_plugin& table) {
+  table.check_extents = [](void* plan, const int64_t* variables) {
+    Symbols::Values values;
+    return AsPlan(plan).symbols.Derive(variables, values);
+  };
+  table.resize = [](void* plan, void* execution, const int64_t* variables,
+                    const size_t** out_blocks, size_t* out_count) {
+    return Guard([&] {
+      const Symbols& symbols = AsPlan(plan).symbols;
+      Symbols::Values values;
+      symbols.Derive(variables, values);
+      QUERN_ASSIGN(const std::span<const size_t> blocks,
+                   static_cast<Execution*>(execution)->Resize({values.data(), symbols.size()}));
+      *out_blocks = blocks.data();
+      *out_count = blocks.size();
+      return OkStatus();
+    });
   };
 }
 
@@ -124,6 +151,7 @@ quern_plugin TableWithoutDevices(const char* target, uint32_t flags, const char*
     return AsBackend(backend).Extension(name);
   };
   AddPlanFunctions(table);
+  if ((flags & QUERN_PLUGIN_TAKES_EXTENTS) != 0) AddExtentFunctions(table);
   if ((flags & QUERN_PLUGIN_ON_HOST) == 0) AddDeviceFunctions(table);
   return table;
 }

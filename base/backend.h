@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -43,6 +44,12 @@ class Execution {
   virtual ~Execution() = default;
   virtual Status Run(const quern_run_args& args) = 0;
   virtual StepTime TimeOf(size_t step) = 0;
+
+  // In a plugin that takes extents: sets the variables at which the graph's Extents are evaluated,
+  // which satisfy all guards. They are borrowed for the call. Returns the scratchpad's blocks.
+  virtual StatusOr<std::span<const size_t>> Resize(Variables /*variables*/) {
+    return Error(QUERN_INTERNAL, "the plugin takes no extents");
+  }
 };
 
 struct StepInfo {
@@ -69,7 +76,8 @@ class Backend {
   // Why it declines a node; empty if it takes it.
   virtual std::string DeclineReason(const Graph& graph, const Node& node) = 0;
 
-  // The graph's constants can be read only during the call.
+  // The graph's constants can be read only during the call. Its Extents last as long as the plan,
+  // which holds wherever the guards do that this call records.
   virtual StatusOr<std::unique_ptr<Plan>> Compile(const Graph& graph) = 0;
 
   virtual const void* Extension(std::string_view /*name*/) { return nullptr; }

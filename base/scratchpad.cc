@@ -93,4 +93,24 @@ StatusOr<ScratchpadLayout> ScratchpadRegistry::Arrange(const ScratchpadRules& ru
   return layout;
 }
 
+Status ScratchpadRegistry::Refit(const ScratchpadRules& rules,
+                                 absl::FunctionRef<size_t(PieceId)> size_of,
+                                 ScratchpadLayout& layout) const {
+  const bool is_first = layout.places.size() != pieces_.size();
+  const auto room = [&](PieceId id) { return is_first ? 0 : layout.places[id].size; };
+  bool fits = !is_first;
+  for (PieceId id = 0; fits && id < std::ssize(pieces_); ++id) fits = size_of(id) <= room(id);
+  if (fits) return OkStatus();
+
+  // With a quarter to spare, a cache that grows by one token a run is laid out 28 times in 1,000.
+  ScratchpadRegistry grown = *this;
+  for (PieceId id = 0; id < std::ssize(pieces_); ++id) {
+    const size_t size = size_of(id), spare = is_first ? 0 : size / 4;
+    const size_t roomy = std::max(size, std::min(size + spare, rules.max_block_size / 2));
+    grown.pieces_[id].size = size <= room(id) ? room(id) : roomy;
+  }
+  QUERN_ASSIGN(layout, grown.Arrange(rules));
+  return OkStatus();
+}
+
 }  // namespace quern

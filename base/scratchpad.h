@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "base/error.h"
 #include "quern/plugin.h"
 
@@ -40,6 +41,12 @@ class ScratchpadRegistry {
   void Use(PieceId piece, int step);
 
   StatusOr<ScratchpadLayout> Arrange(const ScratchpadRules& rules) const;
+
+  // For pieces whose sizes differ from run to run, and are these now. If they have room in the
+  // layout, which is empty at first, it stays and nothing is allocated. Otherwise each piece gets
+  // the most that it has needed, and one that has grown gets room to grow further.
+  Status Refit(const ScratchpadRules& rules, absl::FunctionRef<size_t(PieceId)> size_of,
+               ScratchpadLayout& layout) const;
 
  private:
   struct Piece {

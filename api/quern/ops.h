@@ -1,9 +1,9 @@
 // The canonical operators: what plugins see, once the runtime has rewritten a model.
 //
-// Shapes are static, axes are not negative, and every attribute named here is present. Images are
-// channels-last. Any tensor may be empty, but no node has only empty outputs. There are further,
-// rare operators that are not listed here; a plugin declines them like any other that it does not
-// know.
+// All shapes are known, axes are not negative, and every attribute named here is present. Images
+// are channels-last. Any tensor may be empty, but no node has only empty outputs. There are
+// further, rare operators that are not listed here; a plugin declines them like any other that it
+// does not know.
 
 #ifndef QUERN_OPS_H_
 #define QUERN_OPS_H_
@@ -104,8 +104,17 @@
 #define QUERN_OP_GATHER "Gather"
 
 // (x, constant int32 indices [OUT, TAPS], constant weights [OUT, TAPS]): along `axis`, output i is
-// the sum over t of weights[i][t] * x[indices[i][t]].
+// the sum over t of weights[i][t] * x[indices[i][t]]. A plugin that takes extents may get tables
+// that are computed; their indices are in range.
 #define QUERN_OP_RESAMPLE "Resample"
+
+// ---- Numbers that follow from extents. They have no input, and come with graphs that vary.
+
+// The whole numbers `values`, in the output's type and shape.
+#define QUERN_OP_LITERAL "Literal"
+
+// -> [N], of any type: 0, 1, ... N - 1.
+#define QUERN_OP_IOTA "Iota"
 
 // ---- Random numbers
 

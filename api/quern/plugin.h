@@ -2,10 +2,10 @@
 // quern_plugin_get, and needs nothing from libquern.so.
 //
 // The runtime opens one of the plugin's devices as a `backend`, asks which nodes it takes, and has
-// it compile each partition of those into a `plan`. Graphs arrive with static shapes and in the
-// operators of quern/ops.h and quern/composites.h. Each instance has a `stream`, in which its work
-// is ordered, and an `execution` for each plan that it runs. Objects are released before those they
-// were made from.
+// it compile each partition of those into a `plan`. Graphs arrive in the operators of
+// quern/ops.h and quern/composites.h, with static shapes unless the plugin takes extents. Each
+// instance has a `stream`, in which its work is ordered, and an `execution` for each plan that it
+// runs. Objects are released before those they were made from.
 //
 // Backends and plans are used from several threads at once; a stream and its executions from one
 // at a time. The rules at the top of quern/quern.h hold here too.
@@ -68,6 +68,24 @@ struct quern_plugin_value {
   const void* owner;  // The runtime's.
 };
 
+// The coefficient, times each of `degree` variables.
+typedef struct quern_term {
+  int64_t coefficient;
+  size_t degree;
+  const uint8_t* variables;
+} quern_term;
+
+// A number of a graph that differs from run to run, and is the sum of these terms. The graph has it
+// as it is for the graph's own `variables`. An extent that varies is at least 2. Since version 1.1.
+typedef struct quern_variation {
+  size_t struct_size;
+  int32_t owner;          // A value, or a node if there is an attribute.
+  const char* attribute;  // NULL for the value's shape.
+  size_t index;           // In that list; 0 for an attribute of one number.
+  size_t term_count;
+  const quern_term* terms;
+} quern_variation;
+
 // Borrowed for the call that it is passed to. Nodes are in an order in which they can run. Each
 // output is listed once and is computed by a node.
 typedef struct quern_plugin_graph {
@@ -80,6 +98,13 @@ typedef struct quern_plugin_graph {
   const int32_t* inputs;
   size_t output_count;
   const int32_t* outputs;
+
+  // Since version 1.1, and empty unless the plugin has QUERN_PLUGIN_TAKES_EXTENTS. The variables'
+  // values are an example, of the size to expect. None is ever negative.
+  size_t variable_count;
+  const int64_t* variables;
+  size_t variation_count;
+  const quern_variation* const* variations;
 } quern_plugin_graph;
 
 typedef struct quern_plugin_step {
@@ -113,7 +138,11 @@ typedef struct quern_run_args {
 enum quern_plugin_flag {
   // Memory handles are the host's pointers, and a run is over when `run` returns. The runtime then
   // passes the caller's memory as it is, and the memory and stream functions may be NULL.
-  QUERN_PLUGIN_ON_HOST = 1
+  QUERN_PLUGIN_ON_HOST = 1,
+
+  // Its graphs may have variations, so that one plan serves many shapes. It has `check_extents` and
+  // `resize`. Since version 1.1.
+  QUERN_PLUGIN_TAKES_EXTENTS = 2
 };
 
 typedef struct quern_plugin {
@@ -179,6 +208,18 @@ typedef struct quern_plugin {
   // Put a copy into the stream; the host's side is borrowed until `wait` returns.
   quern_error* (*write)(void* stream, quern_region destination, const void* source, size_t size);
   quern_error* (*read)(void* stream, quern_region source, void* destination, size_t size);
+
+  // Since version 1.1, and called only for a graph that had variations.
+
+  // NULL if the plan can run with these values of the graph's variables, as it must with the
+  // example. Otherwise the name of a node that cannot, and the runtime compiles another plan.
+  const char* (*check_extents)(void* plan, const int64_t* variables);
+
+  // Sets the variables for the runs that follow, to values that have passed the check. Gives the
+  // sizes of the scratchpad's blocks for those runs, in place of `scratchpad`; they last until the
+  // next call. It is called before the first run, and while earlier ones may be in the stream.
+  quern_error* (*resize)(void* plan, void* execution, const int64_t* variables,
+                         const size_t** out_blocks, size_t* out_block_count);
 } quern_plugin;
 
 // Returns the plugin's table for a runtime of this version, or the nearest that it has. It loads no

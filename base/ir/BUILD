@@ -1,6 +1,6 @@
 # Tensors, graphs and operators, as the runtime and the plugins both see them.
 
-load("//tools/dev:cc.bzl", "cc_library")
+load("//tools/dev:cc.bzl", "cc_library", "cc_test")
 
 package(default_visibility = [
     "//base:__subpackages__",
@@ -16,6 +16,39 @@ cc_library(
     deps = [
         "//api:quern",
         "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "polynomial",
+    srcs = ["polynomial.cc"],
+    hdrs = ["polynomial.h"],
+)
+
+cc_library(
+    name = "extent",
+    srcs = [
+        "extent.cc",
+        "symbols.cc",
+    ],
+    hdrs = [
+        "extent.h",
+        "symbols.h",
+    ],
+    deps = [
+        ":polynomial",
+        ":tensor",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_test(
+    name = "extent_test",
+    size = "small",
+    srcs = ["extent_test.cc"],
+    deps = [
+        ":extent",
+        "//third_party:gtest_main",
     ],
 )
 
@@ -40,6 +73,7 @@ cc_library(
     hdrs = ["graph.h"],
     deps = [
         ":constant",
+        ":extent",
         ":tensor",
     ],
 )

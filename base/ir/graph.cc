@@ -1,5 +1,6 @@
 #include "base/ir/graph.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -15,6 +16,12 @@ const T& OrEmpty(const T* list) {
 
 }  // namespace
 
+Attribute::Attribute(std::string_view name, AttributeValue value)
+    : name(name), value(std::move(value)) {}
+
+Attribute::Attribute(std::string_view name, AttributeValue hints, const Extents& numbers)
+    : name(name), value(std::move(hints)), varying(numbers.varies() ? numbers : Extents()) {}
+
 Attributes::Attributes() = default;
 Attributes::Attributes(std::initializer_list<Attribute> attributes) : attributes_(attributes) {}
 Attributes::Attributes(const Attributes&) = default;
@@ -23,14 +30,13 @@ Attributes& Attributes::operator=(const Attributes&) = default;
 Attributes& Attributes::operator=(Attributes&&) noexcept = default;
 Attributes::~Attributes() = default;
 
-Attributes& Attributes::Set(std::string_view name, AttributeValue value) {
-  for (Attribute& attribute : attributes_) {
-    if (attribute.name == name) {
-      attribute.value = std::move(value);
-      return *this;
-    }
+Attributes& Attributes::Set(Attribute attribute) {
+  const auto old = std::ranges::find(attributes_, attribute.name, &Attribute::name);
+  if (old != attributes_.end()) {
+    *old = std::move(attribute);
+  } else {
+    attributes_.push_back(std::move(attribute));
   }
-  attributes_.push_back({std::string(name), std::move(value)});
   return *this;
 }
 
@@ -38,11 +44,41 @@ void Attributes::Erase(std::string_view name) {
   std::erase_if(attributes_, [&](const Attribute& attribute) { return attribute.name == name; });
 }
 
-const AttributeValue* Attributes::Find(std::string_view name) const {
-  for (const Attribute& attribute : attributes_) {
-    if (attribute.name == name) return &attribute.value;
+const Attribute* Attributes::Named(std::string_view name) const {
+  const auto found = std::ranges::find(attributes_, name, &Attribute::name);
+  return found != attributes_.end() ? &*found : nullptr;
+}
+
+bool Attributes::Has(std::string_view name) const { return Named(name) != nullptr; }
+
+Extent Attributes::ExtentOf(std::string_view name, Extent otherwise) const {
+  const Attribute* attribute = Named(name);
+  if (attribute == nullptr || !std::holds_alternative<int64_t>(attribute->value)) return otherwise;
+  return attribute->varying.empty() ? Extent(Int(name)) : attribute->varying[0];
+}
+
+Extents Attributes::ExtentsOf(std::string_view name) const {
+  const Attribute* attribute = Named(name);
+  if (attribute == nullptr || !std::holds_alternative<Shape>(attribute->value)) return {};
+  return attribute->varying.empty() ? Extents(Ints(name)) : attribute->varying;
+}
+
+Attributes Attributes::At(Variables variables) const {
+  Attributes fixed = *this;
+  for (Attribute& attribute : fixed.attributes_) {
+    if (attribute.varying.empty()) continue;
+    const Shape numbers = std::exchange(attribute.varying, {}).At(variables);
+    const bool is_list = std::holds_alternative<Shape>(attribute.value);
+    attribute.value = is_list ? AttributeValue(numbers) : AttributeValue(numbers[0]);
   }
-  return nullptr;
+  return fixed;
+}
+
+const AttributeValue* Attributes::Find(std::string_view name) const {
+  const Attribute* attribute = Named(name);
+  if (attribute == nullptr) return nullptr;
+  for (const Extent number : attribute->varying) number.Fix();
+  return &attribute->value;
 }
 
 int64_t Attributes::Int(std::string_view name, int64_t otherwise) const {

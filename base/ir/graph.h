@@ -1,5 +1,5 @@
 // A graph of operators. The same form serves a model as it was imported, where only constants have
-// types, and the static, canonical graphs that plugins compile.
+// types, and the canonical graphs that plugins compile, where all values do.
 
 #ifndef QUERN_BASE_IR_GRAPH_H_
 #define QUERN_BASE_IR_GRAPH_H_
@@ -9,10 +9,12 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <variant>
 #include <vector>
 
 #include "base/ir/constant.h"
+#include "base/ir/extent.h"
 #include "base/ir/tensor.h"
 
 namespace quern {
@@ -24,7 +26,7 @@ struct Graph;
 
 struct Value {
   std::string name;
-  TensorType type;
+  ValueType type;
   ConstantPtr constant;  // Null for a value that is computed or passed in.
 };
 
@@ -34,8 +36,16 @@ using AttributeValue =
                  std::vector<std::string>, Value, std::shared_ptr<const Graph>>;
 
 struct Attribute {
+  Attribute(std::string_view name, AttributeValue value);
+  Attribute(std::string_view name, const std::same_as<Extent> auto& number)
+      : Attribute(name, number.hint(), Extents{number}) {}
+  Attribute(std::string_view name, const std::same_as<Extents> auto& numbers)
+      : Attribute(name, numbers.hints(), numbers) {}
+  Attribute(std::string_view name, AttributeValue hints, const Extents& numbers);
+
   std::string name;
   AttributeValue value;
+  Extents varying;  // Empty, or whole numbers of which some vary; `value` then has their hints.
 };
 
 // Its special members are out of line: inlined, they make up much of the library's code.
@@ -49,10 +59,20 @@ class Attributes {
   Attributes& operator=(Attributes&&) noexcept;
   ~Attributes();
 
-  Attributes& Set(std::string_view name, AttributeValue value);
+  Attributes& Set(Attribute attribute);
+  template <typename T = AttributeValue>
+  Attributes& Set(std::string_view name, T&& value) {
+    return Set({name, std::forward<T>(value)});
+  }
   void Erase(std::string_view name);
+  bool Has(std::string_view name) const;
+
+  // Whole numbers that may vary. The accessors after these fix them.
+  Extent ExtentOf(std::string_view name, Extent otherwise = 0) const;
+  Extents ExtentsOf(std::string_view name) const;  // Empty if absent.
+  Attributes At(Variables variables) const;
+
   const AttributeValue* Find(std::string_view name) const;
-  bool Has(std::string_view name) const { return Find(name) != nullptr; }
 
   // Null if it is absent or of another kind.
   template <typename T>
@@ -70,6 +90,8 @@ class Attributes {
   auto end() const { return attributes_.end(); }
 
  private:
+  const Attribute* Named(std::string_view name) const;
+
   std::vector<Attribute> attributes_;
 };
 
@@ -94,8 +116,8 @@ struct Graph {
   std::vector<ValueId> outputs;
 
   ValueId AddValue(Value value);
-  const TensorType& type(ValueId value) const { return values[value].type; }
-  const Shape& shape(ValueId value) const { return values[value].type.shape; }
+  const ValueType& type(ValueId value) const { return values[value].type; }
+  const Extents& shape(ValueId value) const { return values[value].type.shape; }
   const ConstantPtr& constant(ValueId value) const { return values[value].constant; }
 };
 

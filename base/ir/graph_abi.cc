@@ -3,6 +3,8 @@
 #include <memory>
 #include <string>
 
+#include "base/ir/symbols.h"
+
 namespace quern {
 namespace {
 
@@ -43,6 +45,29 @@ AttributeValue ImportAttribute(const quern_attribute& attribute) {
   }
 }
 
+void ImportVariation(const quern_variation& variation, Symbols& symbols, Graph& graph) {
+  Polynomial sum;
+  for (const quern_term& term : std::span(variation.terms, variation.term_count)) {
+    Polynomial product = term.coefficient;
+    for (const uint8_t variable : std::span(term.variables, term.degree)) {
+      product = product * Polynomial::Of(variable);
+    }
+    sum = sum + product;
+  }
+  const Extent number = symbols.Of(sum);
+  if (variation.attribute == nullptr) {
+    graph.values[variation.owner].type.shape[variation.index] = number;
+    return;
+  }
+  Attributes& attributes = graph.nodes[variation.owner].attributes;
+  if (Extents list = attributes.ExtentsOf(variation.attribute); !list.empty()) {
+    list[variation.index] = number;
+    attributes.Set(variation.attribute, list);
+  } else {
+    attributes.Set(variation.attribute, number);
+  }
+}
+
 }  // namespace
 
 ExportedNode::ExportedNode(const Node& node) {
@@ -74,19 +99,44 @@ ExportedNode::ExportedNode(const Node& node) {
            .attributes = attribute_pointers_.data()};
 }
 
-ExportedGraph::ExportedGraph(const Graph& graph) {
+void ExportedGraph::AddVariations(int32_t owner, const char* attribute, const Extents& numbers,
+                                  bool may_vary) {
+  for (size_t index = 0; index < numbers.size(); ++index) {
+    if (!may_vary) numbers[index].Fix();
+    const Polynomial* polynomial = numbers[index].polynomial();
+    if (polynomial == nullptr) continue;
+    if (variables_.empty()) variables_ = numbers[index].symbols()->hints();
+    std::vector<quern_term>& terms = terms_.emplace_back();
+    for (const Polynomial::Term& term : polynomial->terms()) {
+      terms.push_back({term.coefficient, term.degree, term.factors.data()});
+    }
+    variations_.push_back(
+        {sizeof(quern_variation), owner, attribute, index, terms.size(), terms.data()});
+    variation_pointers_.push_back(&variations_.back());
+  }
+}
+
+ExportedGraph::ExportedGraph(const Graph& graph, bool takes_extents) {
   for (const Value& value : graph.values) {
+    const GuardScope scope(value.name);
+    AddVariations(std::ssize(values_), nullptr, value.type.shape, takes_extents);
     values_.push_back({.struct_size = sizeof(quern_plugin_value),
                        .name = value.name.c_str(),
                        .type = static_cast<int32_t>(value.type.element),
                        .rank = value.type.rank(),
-                       .shape = value.type.shape.data(),
+                       .shape = shapes_.emplace_back(value.type.shape.hints()).data(),
                        .constant_id = value.constant ? value.constant->id() : 0,
                        .read = value.constant ? ReadConstant : nullptr,
                        .owner = value.constant.get()});
   }
   for (const quern_plugin_value& value : values_) value_pointers_.push_back(&value);
-  for (const Node& node : graph.nodes) node_pointers_.push_back(nodes_.emplace_back(node).get());
+  for (const Node& node : graph.nodes) {
+    const GuardScope scope(node.name);
+    for (const Attribute& attribute : node.attributes) {
+      AddVariations(std::ssize(nodes_), attribute.name.c_str(), attribute.varying, takes_extents);
+    }
+    node_pointers_.push_back(nodes_.emplace_back(node).get());
+  }
   graph_ = {.struct_size = sizeof(quern_plugin_graph),
             .value_count = value_pointers_.size(),
             .values = value_pointers_.data(),
@@ -95,7 +145,11 @@ ExportedGraph::ExportedGraph(const Graph& graph) {
             .input_count = graph.inputs.size(),
             .inputs = graph.inputs.data(),
             .output_count = graph.outputs.size(),
-            .outputs = graph.outputs.data()};
+            .outputs = graph.outputs.data(),
+            .variable_count = variables_.size(),
+            .variables = variables_.data(),
+            .variation_count = variation_pointers_.size(),
+            .variations = variation_pointers_.data()};
 }
 
 Node ImportNode(const quern_node& node) {
@@ -110,7 +164,12 @@ Node ImportNode(const quern_node& node) {
   return result;
 }
 
-Graph ImportGraph(const quern_plugin_graph& graph) {
+std::span<const int64_t> VariablesOf(const quern_plugin_graph& graph) {
+  if (graph.struct_size <= offsetof(quern_plugin_graph, variable_count)) return {};
+  return {graph.variables, graph.variable_count};
+}
+
+Graph ImportGraph(const quern_plugin_graph& graph, Symbols* symbols) {
   Graph result;
   for (const quern_plugin_value* value : std::span(graph.values, graph.value_count)) {
     const TensorType type = {static_cast<Type>(value->type),
@@ -125,6 +184,10 @@ Graph ImportGraph(const quern_plugin_graph& graph) {
   }
   result.inputs.assign(graph.inputs, graph.inputs + graph.input_count);
   result.outputs.assign(graph.outputs, graph.outputs + graph.output_count);
+  if (symbols == nullptr || VariablesOf(graph).empty()) return result;
+  for (const quern_variation* variation : std::span(graph.variations, graph.variation_count)) {
+    ImportVariation(*variation, *symbols, result);
+  }
   return result;
 }
 

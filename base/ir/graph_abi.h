@@ -4,6 +4,7 @@
 #define QUERN_BASE_IR_GRAPH_ABI_H_
 
 #include <deque>
+#include <span>
 #include <vector>
 
 #include "base/ir/graph.h"
@@ -28,12 +29,20 @@ class ExportedNode {
 // Points into the graph, which must outlive it.
 class ExportedGraph {
  public:
-  explicit ExportedGraph(const Graph& graph);
+  // Unless the plugin `takes_extents`, this fixes all that vary.
+  explicit ExportedGraph(const Graph& graph, bool takes_extents = false);
   ExportedGraph(const ExportedGraph&) = delete;
 
   const quern_plugin_graph* get() const { return &graph_; }
 
  private:
+  void AddVariations(int32_t owner, const char* attribute, const Extents& numbers, bool may_vary);
+
+  std::deque<Shape> shapes_;
+  std::vector<int64_t> variables_;
+  std::deque<std::vector<quern_term>> terms_;
+  std::deque<quern_variation> variations_;
+  std::vector<const quern_variation*> variation_pointers_;
   std::vector<quern_plugin_value> values_;
   std::vector<const quern_plugin_value*> value_pointers_;
   std::deque<ExportedNode> nodes_;
@@ -43,8 +52,12 @@ class ExportedGraph {
 
 Node ImportNode(const quern_node& node);
 
-// Its constants can be read only while `graph` lives.
-Graph ImportGraph(const quern_plugin_graph& graph);
+// The example values of its variables; none if it comes from a runtime of version 1.0.
+std::span<const int64_t> VariablesOf(const quern_plugin_graph& graph);
+
+// Its constants can be read only while `graph` lives. `symbols` are for its variables; without
+// them, it is imported as it is in the example.
+Graph ImportGraph(const quern_plugin_graph& graph, Symbols* symbols = nullptr);
 
 }  // namespace quern
 

@@ -9,33 +9,55 @@
 
 namespace quern {
 
-struct WindowAxis {
-  int64_t input = 1, output = 1;  // Extents.
+// `Number` is int64_t or Extent.
+template <typename Number>
+struct BasicWindowAxis {
+  Number input = 1, output = 1;  // Extents.
   int64_t kernel = 1, stride = 1, dilation = 1;
-  int64_t pad_begin = 0, pad_end = 0;
+  Number pad_begin = 0, pad_end = 0;
 
   // Where an output's tap lies in the input; padding lies outside of [0, input).
-  int64_t Source(int64_t position, int64_t tap) const {
+  Number Source(Number position, int64_t tap) const {
     return position * stride + tap * dilation - pad_begin;
   }
-  bool Inside(int64_t source) const { return source >= 0 && source < input; }
+  bool Inside(Number source) const { return source >= 0 && source < input; }
 
   // The extent that the windows span, padding included.
-  int64_t Span() const { return (output - 1) * stride + (kernel - 1) * dilation + 1; }
+  Number Span() const { return (output - 1) * stride + (kernel - 1) * dilation + 1; }
+
+  // Converting to int64_t fixes the extents.
+  template <typename Other>
+  operator BasicWindowAxis<Other>() const {
+    return {input, output, kernel, stride, dilation, pad_begin, pad_end};
+  }
 };
 
-struct Window {
-  int64_t batch = 1;
-  WindowAxis depth, height, width;  // The depth is trivial in two dimensions.
+template <typename Number>
+struct BasicWindow {
+  Number batch = 1;
+  BasicWindowAxis<Number> depth, height, width;  // The depth is trivial in two dimensions.
   int64_t input_channels = 1, output_channels = 1;
   int64_t groups = 1;
 
   int64_t taps() const { return depth.kernel * height.kernel * width.kernel; }
-  int64_t output_pixels() const { return batch * depth.output * height.output * width.output; }
+  Number output_pixels() const { return batch * depth.output * height.output * width.output; }
+
+  template <typename Other>
+  operator BasicWindow<Other>() const {
+    return {batch, depth, height, width, input_channels, output_channels, groups};
+  }
 };
 
+using WindowAxis = BasicWindowAxis<int64_t>;
+using Window = BasicWindow<int64_t>;
+using VaryingWindowAxis = BasicWindowAxis<Extent>;
+using VaryingWindow = BasicWindow<Extent>;
+
+Window WindowAt(const VaryingWindow& window, Variables variables);
+Window HintOf(const VaryingWindow& window);
+
 // For the operators under "Windows" in quern/ops.h, and for binary convolution.
-Window WindowOf(const Graph& graph, const Node& node);
+VaryingWindow WindowOf(const Graph& graph, const Node& node);
 
 }  // namespace quern
 

@@ -55,7 +55,7 @@ Status ModelBuilder::CheckNode(Node& node) {
   if (!IsOperator(node.op)) return Error(QUERN_UNSUPPORTED, "there is no such operator");
 
   // An attribute that is misspelt, or has become an input, would be taken for an absent one.
-  for (const auto& [name, value] : node.attributes) {
+  for (const auto& [name, value, varying] : node.attributes) {
     if (onnx::IsAttributeName(name)) continue;
     return Error(QUERN_INVALID_ARGUMENT, "no operator has an attribute \"", name, "\"");
   }

@@ -6,7 +6,7 @@ cc_library(
     name = "layout",
     srcs = ["layout.cc"],
     hdrs = ["layout.h"],
-    deps = ["//base/ir:tensor"],
+    deps = ["//base/ir:extent"],
 )
 
 cc_library(
@@ -37,19 +37,23 @@ cc_library(
 cc_library(
     name = "stage",
     srcs = [
+        "domain.cc",
         "partition.cc",
         "stage.cc",
+        "stage_key.cc",
         "steps.cc",
     ],
     hdrs = [
+        "domain.h",
         "partition.h",
         "stage.h",
+        "stage_key.h",
         "steps.h",
     ],
     deps = [
         ":specialise",
+        "//api:composites",
         "//base/ir:graph_abi",
-        "//base/ir:window",
         "//runtime:cancellation",
         "//runtime/engine:device",
     ],

@@ -5,8 +5,23 @@
 #include "runtime/cancellation.h"
 #include "runtime/compiler/passes/passes.h"
 #include "runtime/compiler/specialise.h"
+#include "runtime/compiler/stage_key.h"
 
 namespace quern {
+namespace {
+
+std::vector<Argument> WithNumbers(std::span<const Argument> inputs, const Domain& domain) {
+  std::vector<Argument> numbered(inputs.begin(), inputs.end());
+  StageKey key;
+  for (Argument& input : numbered) {
+    const size_t begin = key.numbers.size();
+    key.Append(input, input.elements);
+    input.numbers = domain.numbers().Part(begin, key.numbers.size());
+  }
+  return numbered;
+}
+
+}  // namespace
 
 StatusOr<Compiler> Compiler::Create(std::shared_ptr<Engine> engine, CustomOperators custom) {
   QUERN_ASSIGN(auto reference, engine->OpenReferenceDevice(custom));
@@ -14,15 +29,21 @@ StatusOr<Compiler> Compiler::Create(std::shared_ptr<Engine> engine, CustomOperat
 }
 
 CompileResult Compiler::Compile(const std::shared_ptr<const Device>& device, const Routine& routine,
-                                std::span<const Argument> inputs) const {
-  StatusOr<Specialised> graph = BuildGraph(*device, routine, inputs);
-  if (!graph.ok()) return {graph.status()};
-  auto stage = CompileStage(*std::move(graph), IsOracle() ? reference_ : device,
-                            [&] { return FallbacksOf(*device); });
-  // A plugin may have reported it as another failure, or have made do with a worse plan.
-  if (Status status = CheckCancelled(); !status.ok()) return {status};
-  const bool device_failed = !stage.ok() && !absl::IsCancelled(stage.status());
-  return {std::move(stage), device_failed};
+                                std::span<const Argument> inputs, Domain domain) const {
+  const auto stage = std::make_shared<Stage>(std::move(domain));
+  StatusOr<Specialised> graph = BuildGraph(*device, routine, WithNumbers(inputs, stage->domain));
+  const Status status = !graph.ok() ? graph.status()
+                                    : CompileStage(
+                                          *std::move(graph), IsOracle() ? reference_ : device,
+                                          [&] { return FallbacksOf(*device); }, *stage);
+  if (status.ok()) return {stage};
+  if (absl::IsCancelled(status)) return {status};
+  if (stage->domain.is_exact()) return {status, graph.ok()};
+
+  // A check may have failed only because it could not tell that two extents are equal.
+  device->host().Log(QUERN_LOG_INFO,
+                     "compiling for these shapes alone, since with free axes: ", status.message());
+  return Compile(device, routine, inputs, stage->domain.Exact());
 }
 
 StatusOr<Specialised> Compiler::BuildGraph(const Device& device, const Routine& routine,

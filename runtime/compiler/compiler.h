@@ -28,7 +28,7 @@ class Compiler {
   static StatusOr<Compiler> Create(std::shared_ptr<Engine> engine, CustomOperators custom);
 
   CompileResult Compile(const std::shared_ptr<const Device>& device, const Routine& routine,
-                        std::span<const Argument> inputs) const;
+                        std::span<const Argument> inputs, Domain domain) const;
 
  private:
   Compiler(std::shared_ptr<Engine> engine, CustomOperators custom,

@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "base/ir/tensor.h"
+#include "base/ir/extent.h"
 
 namespace quern {
 
@@ -24,6 +24,9 @@ struct TensorLayout {
 // One of a routine's inputs, as the compiler sees it.
 struct Argument : TensorLayout {
   const std::byte* elements = nullptr;  // Only of a deciding input, which is dense.
+
+  // The compiler's own: the input's part of a StageKey's numbers, as they may vary.
+  Extents numbers = {};
 };
 
 }  // namespace quern

@@ -15,7 +15,8 @@ namespace {
 
 using DeclineReasons = std::vector<std::string>;  // For each node; empty if the backend takes it.
 
-StatusOr<DeclineReasons> Review(const Device& device, const ExportedGraph& graph) {
+StatusOr<DeclineReasons> Review(const Device& device, const Graph& reviewed) {
+  const ExportedGraph graph(reviewed, device.plugin().takes_extents());
   struct Verdict {
     DeclineReasons decline_reasons;
     bool out_of_memory = false;
@@ -69,11 +70,10 @@ class Partitioner {
 
 Status Partitioner::Assign(const std::shared_ptr<const Device>& target,
                            const Fallbacks& fallbacks) {
-  const ExportedGraph exported(graph_);
   devices_ = {target};
   for (size_t rank = 0;; ++rank) {
     QUERN_TRY(CheckCancelled());
-    QUERN_ASSIGN(decline_reasons_.emplace_back(), Review(*devices_[rank], exported));
+    QUERN_ASSIGN(decline_reasons_.emplace_back(), Review(*devices_[rank], graph_));
     std::vector<int> declined;
     for (size_t node = 0; node < owners_.size(); ++node) {
       if (owners_[node] != rank || decline_reasons_[rank][node].empty()) continue;
@@ -184,7 +184,7 @@ std::vector<Partition> Partitioner::Cut() {
 }  // namespace
 
 StatusOr<bool> TakesAll(const Device& device, const Graph& graph) {
-  QUERN_ASSIGN(const DeclineReasons reasons, Review(device, ExportedGraph(graph)));
+  QUERN_ASSIGN(const DeclineReasons reasons, Review(device, graph));
   return std::ranges::all_of(reasons, &std::string::empty);
 }
 

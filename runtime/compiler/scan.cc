@@ -125,10 +125,10 @@ class ScanExpander {
                list("scan_output_axes", outputs - states_),
                list("scan_output_directions", outputs - states_)};
     for (int64_t i = 0; i < scanned; ++i) {
-      const TensorType& type = walker_.ValueOf(inputs_[states_ + i]).type;
+      const ValueType& type = walker_.ValueOf(inputs_[states_ + i]).type;
       int64_t& axis = layout_.input_axes[i];
       if (axis < 0) axis += type.rank();
-      if (axis < 0 || axis >= type.rank() || (i > 0 && type.shape[axis] != length_)) {
+      if (axis < 0 || axis >= type.rank() || (i > 0 && !Unify(type.shape[axis], length_))) {
         return Refuse(scan_, "input ", states_ + i, " is ", type.Text(),
                       ", which has no such axis to scan, or one of another length");
       }
@@ -155,7 +155,7 @@ class ScanExpander {
       Value value = walker_.ValueOf(inputs_[i]);
       const bool is_capture = i >= states_ + scanned();
       if (i >= states_ && !is_capture) {
-        if (must_fold(value)) return length_;
+        if (must_fold(value)) return int64_t{length_};
         value.type.shape.erase(value.type.shape.begin() + layout_.input_axes[i - states_]);
       }
       Builder& builder = probe.builder();
@@ -166,14 +166,14 @@ class ScanExpander {
     }
     QUERN_ASSIGN(const ValueRefs results, probe.Walk(*body_, arguments));
     for (const ValueRef state : std::span(results).first(states_)) {
-      if (!state.deferred && must_fold(probe.ValueOf(state))) return length_;
+      if (!state.deferred && must_fold(probe.ValueOf(state))) return int64_t{length_};
     }
     // Each step of such a body has stages of its own, which a block would only nest.
     if (std::ranges::any_of(results, &ValueRef::deferred)) return 1;
 
     const int64_t nodes = std::ssize(probe.builder().graph().nodes) + std::ssize(results) +
                           std::ssize(layout_.input_axes);
-    if (length_ <= kMostUnrolledNodes / nodes) return length_;
+    if (length_ <= kMostUnrolledNodes / nodes) return int64_t{length_};
     return std::max<int64_t>(kBlockNodes / nodes, 1);
   }
 
@@ -227,7 +227,7 @@ class ScanExpander {
 
   const Graph* body_ = nullptr;
   size_t states_ = 0;
-  int64_t length_ = 0;
+  Extent length_ = 0;
   ScanLayout layout_;
 };
 

@@ -56,13 +56,17 @@ class Specialiser {
  private:
   StatusOr<ValueId> AddInput(Register index, const Argument& input) {
     const std::string& name = routine_.graph.values[routine_.graph.inputs[index]].name;
+    const bool varies = input.numbers.varies();
+    if (varies && routine_.deciding[index]) {
+      return builder_.AddShapeTensor(name, input.type, input.numbers);
+    }
+    const ValueType type = {input.type.element, varies ? input.numbers : Extents(input.type.shape)};
     if (routine_.deciding[index] || input.type.count() == 0) {
-      return builder_.AddConstant(
-          {name, input.type, MakeConstant(input.elements, input.type.bytes())});
+      return builder_.AddConstant({name, type, MakeConstant(input.elements, input.type.bytes())});
     }
     wiring_.inputs.push_back(index);
     if (input.strides.empty()) {
-      QUERN_ASSIGN(const ValueId value, builder_.AddInput(name, input.type));
+      QUERN_ASSIGN(const ValueId value, builder_.AddInput(name, type));
       registers_.emplace(value, index);
       return value;
     }

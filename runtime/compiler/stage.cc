@@ -9,6 +9,11 @@
 namespace quern {
 namespace {
 
+int64_t NextSerial() {
+  static std::atomic<int64_t> serial = 0;
+  return ++serial;
+}
+
 // An output that is an input, or another output, gets a node that copies it.
 void ComputeEachOutput(Graph& graph) {
   std::vector<bool> taken(graph.values.size());
@@ -29,49 +34,63 @@ void ComputeEachOutput(Graph& graph) {
 StatusOr<CompiledPartition> Compile(const Partition& part) {
   const Plugin& plugin = part.device->plugin();
   void* plan = nullptr;
-  const Status status =
-      FromError(plugin.compile(part.device->backend(), ExportedGraph(part.graph).get(), &plan));
+  const ExportedGraph graph(part.graph, plugin.takes_extents());
+  const Status status = FromError(plugin.compile(part.device->backend(), graph.get(), &plan));
   if (!status.ok()) return InContext(status, "compiling for " + part.device->candidate().Text());
   PluginObject owner(plan, plugin.release_plan);
 
   size_t block_count = 0;
-  const size_t* blocks = plugin.scratchpad(plan, &block_count);
+  const bool varies = graph.get()->variation_count > 0;
+  const size_t* blocks = varies ? nullptr : plugin.scratchpad(plan, &block_count);
   return CompiledPartition{.device = part.device,
                            .plan = std::move(owner),
                            .inputs = part.inputs,
                            .outputs = part.outputs,
+                           .varies = varies,
                            .scratchpad = {blocks, blocks + block_count},
                            .steps = ReportSteps(part, plan)};
 }
 
 }  // namespace
 
-StatusOr<std::shared_ptr<const Stage>> CompileStage(Specialised specialised,
-                                                    const std::shared_ptr<const Device>& target,
-                                                    const Fallbacks& fallbacks) {
+Stage::Stage(Domain domain) : serial(NextSerial()), domain(std::move(domain)) {}
+
+bool Stage::Serves(std::span<const int64_t> numbers, Symbols::Values& values) const {
+  return domain.Admits(numbers, values) &&
+         std::ranges::all_of(partitions, [&](const CompiledPartition& partition) {
+           return !partition.varies || partition.device->plugin().check_extents(
+                                           partition.plan.get(), values.data()) == nullptr;
+         });
+}
+
+Status CompileStage(Specialised specialised, const std::shared_ptr<const Device>& target,
+                    const Fallbacks& fallbacks, Stage& stage) {
   Graph& graph = specialised.graph;
   ComputeEachOutput(graph);
 
-  auto stage = std::make_shared<Stage>();
-  stage->wiring = std::move(specialised.wiring);
-  stage->inputs = graph.inputs;
-  for (const Value& value : graph.values) stage->value_bytes.push_back(value.type.bytes());
+  stage.wiring = std::move(specialised.wiring);
+  stage.inputs = graph.inputs;
+  for (const Value& value : graph.values) {
+    stage.value_bytes.push_back(value.type.bytes());
+    if (value.constant) stage.constants.emplace_back(value.constant->id(), value.constant->size());
+  }
   for (const ValueId output : graph.outputs) {
     const ConstantPtr& constant = graph.constant(output);
-    stage->outputs.push_back({output, graph.type(output), constant != nullptr, {}});
+    stage.outputs.push_back({output, graph.type(output), constant != nullptr, {}});
     if (constant == nullptr) continue;
-    QUERN_ASSIGN(stage->outputs.back().constant, constant->ReadAs<std::byte>());
+    QUERN_ASSIGN(stage.outputs.back().constant, constant->ReadAs<std::byte>());
   }
 
   QUERN_ASSIGN(const std::vector<Partition> parts, PartitionGraph(graph, target, fallbacks));
   for (const Partition& part : parts) {
     QUERN_TRY(CheckCancelled());
-    QUERN_TRY(target->host().Progress("compiling", stage->partitions.size(), parts.size()));
+    QUERN_TRY(target->host().Progress("compiling", stage.partitions.size(), parts.size()));
     QUERN_ASSIGN(CompiledPartition partition, Compile(part));
-    stage->partitions.push_back(std::move(partition));
+    stage.partitions.push_back(std::move(partition));
   }
   if (!parts.empty()) QUERN_TRY(target->host().Progress("compiling", parts.size(), parts.size()));
-  return std::shared_ptr<const Stage>(std::move(stage));
+  stage.domain.Seal();
+  return OkStatus();
 }
 
 }  // namespace quern

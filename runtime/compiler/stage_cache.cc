@@ -1,45 +1,91 @@
 #include "runtime/compiler/stage_cache.h"
 
-#include <cstring>
+#include <algorithm>
+#include <unordered_set>
 
 #include "runtime/cancellation.h"
 
 namespace quern {
+namespace {
+
+// The stages of a family share their weights, but each may have masks and tables of its own shapes.
+// Those that were used longest ago go, once all but the newest have this many bytes of such.
+constexpr size_t kMostOwnConstantBytes = size_t{64} << 20;
+
+}  // namespace
 
 CompileResult StageCache::Get(const std::shared_ptr<const Device>& device, const Routine& routine,
-                              std::span<const Argument> inputs, const int32_t* cancelled) {
-  std::vector<int64_t> key = {reinterpret_cast<intptr_t>(device.get()), routine.serial};
-  for (const Argument& input : inputs) AppendToKey(input, input.elements, key);
+                              std::span<const Argument> inputs, Fit fit, const int32_t* cancelled) {
+  StageKey key;
+  key.Reset(routine.serial);
+  key.family.push_back(reinterpret_cast<intptr_t>(device.get()));
+  for (const Argument& input : inputs) key.Append(input, input.elements);
+  if (!device->plugin().takes_extents()) fit = Fit::kExact;
+
+  Stages family = FamilyOf(key);
+  std::shared_ptr<const Stage> oldest;
+  for (const std::shared_ptr<const Stage>& stage : family) {
+    Symbols::Values values;
+    if ((fit == Fit::kAny || stage->domain.is_exact()) && stage->Serves(key.numbers, values) &&
+        (oldest == nullptr || stage->serial < oldest->serial)) {
+      oldest = stage;
+    }
+  }
 
   // What is evicted lives until the new stage is compiled, which finds its packed weights.
   std::shared_ptr<Slot> slot, evicted;
   {
     const os::BriefLock lock(mutex_);
-    slot = slots_.Find(key);
-    // The child of a fork lacks the thread that was compiling, and starts again.
-    if (slot == nullptr || slot->mutex.abandoned()) {
-      slots_.Insert(key, slot = std::make_shared<Slot>());
+    if (oldest != nullptr) {
+      slots_.Find([&](const Slot& each) { return each.stage == oldest; });
+      return {oldest};
     }
-    evicted = slots_.Evict();
+    // The child of a fork lacks the thread that was compiling, and starts again.
+    slot = slots_.Find([&](const Slot& each) {
+      return each.key == key && each.fit == fit && !each.mutex.abandoned();
+    });
+    if (slot == nullptr) evicted = slots_.Insert(slot = std::make_shared<Slot>(key, fit));
   }
-  std::unique_lock lock(slot->mutex, std::defer_lock);
-  if (Status status = LockUnlessCancelled(lock, cancelled); !status.ok()) return {status};
+  std::unique_lock compiling(slot->mutex, std::defer_lock);
+  if (Status status = LockUnlessCancelled(compiling, cancelled); !status.ok()) return {status};
   if (slot->stage != nullptr) return {slot->stage};
+
+  std::vector<const Domain*> earlier;
+  for (const std::shared_ptr<const Stage>& stage : family) {
+    if (fit == Fit::kAny) earlier.push_back(&stage->domain);
+  }
   const CancellationScope scope(cancelled);
-  CompileResult result = compiler_.Compile(device, routine, inputs);
-  if (result.stage.ok()) slot->stage = *result.stage;
+  CompileResult result = compiler_.Compile(device, routine, inputs, Domain(key.numbers, earlier));
+  if (!result.stage.ok()) return result;
+  {
+    const os::BriefLock lock(mutex_);
+    slot->stage = *result.stage;
+  }
+  family.insert(family.begin(), *result.stage);
+  LimitConstants(family);
   return result;
 }
 
-void AppendToKey(const TensorLayout& layout, const std::byte* elements, std::vector<int64_t>& key) {
-  const auto& [type, strides] = layout;
-  key.push_back(static_cast<int64_t>(type.element) << 16 | type.rank() << 8 | strides.size());
-  for (const int64_t extent : type.shape) key.push_back(extent);
-  for (const int64_t stride : strides) key.push_back(stride);
-  if (elements == nullptr || type.count() == 0) return;
-  const size_t end = key.size();
-  key.resize(end + DivideUp(type.bytes(), sizeof(int64_t)));
-  std::memcpy(&key[end], elements, type.bytes());
+StageCache::Stages StageCache::FamilyOf(const StageKey& key) {
+  Stages family;
+  const os::BriefLock lock(mutex_);
+  for (const std::shared_ptr<Slot>& slot : slots_.entries()) {
+    if (slot->stage != nullptr && slot->key.family == key.family) family.push_back(slot->stage);
+  }
+  return family;
+}
+
+void StageCache::LimitConstants(const Stages& family) {
+  std::unordered_set<uint64_t> counted;
+  size_t bytes = 0;
+  for (const std::shared_ptr<const Stage>& stage : family) {
+    for (const auto& [id, size] : stage->constants) {
+      if (counted.insert(id).second && stage != family.front()) bytes += size;
+    }
+    if (bytes > kMostOwnConstantBytes) stage->is_dropped = true;
+  }
+  const os::BriefLock lock(mutex_);
+  slots_.EraseIf([](const Slot& slot) { return slot.stage != nullptr && slot.stage->is_dropped; });
 }
 
 }  // namespace quern

@@ -14,32 +14,45 @@
 #include "base/os/fork.h"
 #include "runtime/compiler/compiler.h"
 #include "runtime/compiler/recently_used.h"
+#include "runtime/compiler/stage_key.h"
 
 namespace quern {
+
+enum class Fit {
+  kAny,    // A stage that serves these shapes, and perhaps many others.
+  kExact,  // One for these alone, whose memory never changes.
+};
 
 // Safe to use from several threads at once.
 class StageCache {
  public:
   StageCache(Compiler compiler, size_t limit) : compiler_(std::move(compiler)), slots_(limit) {}
 
-  // Compiles a stage that it lacks, which holds up only those who want the same one. A failure is
-  // not kept, so after a cancellation the next of them compiles. `cancelled` may be null.
+  // Of the stages that serve the inputs it takes the oldest, so that equal inputs keep giving equal
+  // bits. It compiles one if there is none, which holds up only those who have the same inputs. A
+  // failure is not kept, so after a cancellation the next of them compiles. `cancelled` may be
+  // null.
   CompileResult Get(const std::shared_ptr<const Device>& device, const Routine& routine,
-                    std::span<const Argument> inputs, const int32_t* cancelled);
+                    std::span<const Argument> inputs, Fit fit, const int32_t* cancelled);
 
  private:
   struct Slot {
-    os::ForkAwareMutex mutex;  // Held while the stage is compiled.
-    std::shared_ptr<const Stage> stage;
+    Slot(StageKey key, Fit fit) : key(std::move(key)), fit(fit) {}
+
+    const StageKey key;
+    const Fit fit;
+    os::ForkAwareMutex mutex;            // Held while the stage is compiled.
+    std::shared_ptr<const Stage> stage;  // Written under both mutexes.
   };
+  using Stages = std::vector<std::shared_ptr<const Stage>>;
+
+  Stages FamilyOf(const StageKey& key);  // The last used first.
+  void LimitConstants(const Stages& family);
 
   const Compiler compiler_;
   std::mutex mutex_;
   RecentlyUsed<Slot> slots_;
 };
-
-// Appends all that a stage depends on of one input. `elements` are null unless it is deciding.
-void AppendToKey(const TensorLayout& layout, const std::byte* elements, std::vector<int64_t>& key);
 
 }  // namespace quern
 

@@ -7,33 +7,43 @@
 #include <utility>
 
 #include "absl/strings/strip.h"
-#include "base/ir/window.h"
+#include "quern/composites.h"
 #include "quern/ops.h"
 
 namespace quern {
 namespace {
 
-double OperationsOf(const Graph& graph, const Node& node) {
+// How many results a node has, and the operations for each.
+std::pair<Extent, Extent> OperationsOf(const Graph& graph, const Node& node) {
   const std::string_view op = node.op;
-  if (node.outputs[0] == kNoValue) return 0;
-  const auto results = static_cast<double>(graph.type(node.outputs[0]).count());
-  if (op == QUERN_OP_MAT_MUL) return 2 * results * graph.shape(node.inputs[0]).back();
+  if (node.outputs[0] == kNoValue) return {};
+  const Extent results = graph.type(node.outputs[0]).count();
+  const auto input = [&](size_t index) -> const Extents& {
+    return graph.shape(node.inputs[index]);
+  };
+  if (op == QUERN_OP_MAT_MUL) return {results, 2 * input(0).back()};
   if (op == QUERN_OP_CONV || op == QUERN_OP_BINARY_CONV) {
-    return 2 * results * Product(std::span(graph.shape(node.inputs[1])).subspan(1));
+    return {results, 2 * Product(input(1).Part(1))};
+  }
+  if (op == QUERN_OP_ATTENTION) {  // As if no key were hidden.
+    return {Product(input(0).Part(0, 3)), 2 * input(1)[2] * (input(1)[3] + input(2)[3])};
+  }
+  if (op == QUERN_OP_RNN || op == QUERN_OP_GRU || op == QUERN_OP_LSTM) {
+    return {Product(input(0).Part(0, 2)), 2 * (Product(input(1)) + Product(input(2)))};
   }
   if (op == QUERN_OP_MAX_POOL || op == QUERN_OP_AVERAGE_POOL) {
-    return results * WindowOf(graph, node).taps();
+    return {results, Product(node.attributes.Ints("kernel_shape"))};
   }
   if (op == QUERN_OP_RESHAPE || op == QUERN_OP_VIEW || op == QUERN_OP_CONCAT ||
       op == QUERN_OP_PAD || op == QUERN_OP_GATHER) {
-    return 0;
+    return {};
   }
-  if (node.input(0) == kNoValue) return results;
-  return std::max<double>(results, graph.type(node.inputs[0]).count());
+  const Extent read = node.input(0) != kNoValue ? Product(input(0)) : Extent(0);
+  return {std::ranges::max(results, read, {}, &Extent::hint), 1};
 }
 
 // Of the values that enter and leave a step.
-double BytesOf(const Graph& graph, const Uses& uses, const std::set<int>& nodes) {
+Extents BytesOf(const Graph& graph, const Uses& uses, const std::set<int>& nodes) {
   const auto is_outside = [&](int node) { return !nodes.contains(node); };
   std::set<ValueId> crossing;
   for (const int node : nodes) {
@@ -47,8 +57,8 @@ double BytesOf(const Graph& graph, const Uses& uses, const std::set<int>& nodes)
       }
     }
   }
-  double bytes = 0;
-  for (const ValueId value : crossing) bytes += graph.type(value).bytes();
+  Extents bytes;
+  for (const ValueId value : crossing) bytes.push_back(graph.type(value).bytes());
   return bytes;
 }
 
@@ -66,7 +76,7 @@ StepReport Report(const Partition& part, const Uses& uses, const quern_plugin_st
     }
     if (report.fallback.empty()) report.fallback = part.decline_reasons[index];
     if (names.insert(node.name).second) report.node_names.push_back(node.name);
-    report.operations += OperationsOf(part.graph, node);
+    report.operations.push_back(OperationsOf(part.graph, node));
     nodes.insert(index);
   }
   report.bytes = BytesOf(part.graph, uses, nodes);
@@ -74,6 +84,20 @@ StepReport Report(const Partition& part, const Uses& uses, const quern_plugin_st
 }
 
 }  // namespace
+
+double StepReport::OperationsAt(Variables variables) const {
+  double sum = 0;
+  for (const auto& [results, each] : operations) {
+    sum += static_cast<double>(results.At(variables)) * static_cast<double>(each.At(variables));
+  }
+  return sum;
+}
+
+double StepReport::BytesAt(Variables variables) const {
+  double sum = 0;
+  for (const Extent size : bytes) sum += static_cast<double>(size.At(variables));
+  return sum;
+}
 
 std::vector<StepReport> ReportSteps(const Partition& part, void* plan) {
   const Uses uses(part.graph);

@@ -4,6 +4,7 @@
 #define QUERN_RUNTIME_COMPILER_STEPS_H_
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "runtime/compiler/partition.h"
@@ -14,7 +15,12 @@ namespace quern {
 struct StepReport {
   std::string ops, implementation, fallback;
   std::vector<std::string> node_names;  // The main node's first.
-  double operations = 0, bytes = 0;
+
+  double OperationsAt(Variables variables) const;
+  double BytesAt(Variables variables) const;
+
+  std::vector<std::pair<Extent, Extent>> operations;  // Each node's results, and those for each.
+  Extents bytes;                                      // Of each value that enters or leaves.
 };
 
 std::vector<StepReport> ReportSteps(const Partition& part, void* plan);

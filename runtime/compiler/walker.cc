@@ -27,14 +27,6 @@ bool MayBeSequence(const Node& node, size_t input, size_t input_count) {
   return IsCalled(node.op);
 }
 
-StatusOr<Shape> IntegersOf(const Value& value) {
-  QUERN_ASSIGN(const std::vector<std::byte> bytes, value.constant->ReadAs<std::byte>());
-  Shape integers(value.type.count());
-  QUERN_TRY(ops::CatchRefusal(
-      [&] { ops::Load<int64_t>(value.type.element, bytes.data(), {}, integers); }));
-  return integers;
-}
-
 }  // namespace
 
 bool IsCalled(std::string_view op) {
@@ -62,10 +54,16 @@ ValueRef Deferred::AddSequence(std::string name) {
   return {*sequences.insert(AddValue({std::move(name), {}, nullptr})).first, true};
 }
 
-ValueId Deferred::Refer(ValueRef term, const Graph& built) {
+ValueId Deferred::Refer(ValueRef term, const Builder& builder) {
   if (term.deferred || !term.present()) return term.id;
   const auto [stand_in, is_new] = stand_ins.try_emplace(term.id);
-  if (is_new) stand_in->second = AddValue(built.values[term.id], term.id);
+  if (!is_new) return stand_in->second;
+
+  // What varies belongs to this stage's variables, and so reaches the next one as an input.
+  const Value& value = builder.graph().values[term.id];
+  const bool is_plain = value.constant != nullptr && !value.type.shape.varies();
+  stand_in->second = AddValue(is_plain ? value : Value{value.name, {}, nullptr}, term.id);
+  deciding.back() = value.constant == nullptr && builder.IsKnown(term.id);
   return stand_in->second;
 }
 
@@ -109,7 +107,7 @@ StatusOr<ValueRefs> Walker::Walk(const Graph& graph, const ValueRefs& inputs) {
 }
 
 bool Walker::IsComputed(ValueRef value) const {
-  return value.present() && !value.deferred && ValueOf(value).constant == nullptr;
+  return value.present() && !value.deferred && !builder_.IsKnown(value.id);
 }
 
 bool Walker::Decides(const Node& node, size_t index, ValueRef input) const {
@@ -169,7 +167,7 @@ StatusOr<ValueRef> Walker::Apply(std::string_view op, const Node& origin, const 
 ValueRefs Walker::Defer(const Node& node, const ValueRefs& inputs, const Graph* names) {
   Node later = {node.op, node.name, {}, {}, node.attributes};
   for (size_t i = 0; i < inputs.size(); ++i) {
-    later.inputs.push_back(deferred_.Refer(inputs[i], builder_.graph()));
+    later.inputs.push_back(deferred_.Refer(inputs[i], builder_));
     if (Decides(node, i, inputs[i])) deferred_.deciding[later.inputs.back()] = true;
   }
   ValueRefs outputs;
@@ -188,9 +186,8 @@ StatusOr<ValueRefs> Walker::InlineIf(const Node& node, const ValueRefs& inputs) 
   if (condition.type.element != Type::kBool || condition.type.count() != 1) {
     return Refuse(node, "its condition is ", condition.type.Text(), ", but must be one bool");
   }
-  uint8_t holds = 0;
-  QUERN_TRY(condition.constant->Read(&holds));
-  QUERN_ASSIGN(const Graph* branch, Subgraph(node, holds != 0 ? "then_branch" : "else_branch",
+  QUERN_ASSIGN(const Extents holds, builder_.IntegersOf(inputs[0].id));
+  QUERN_ASSIGN(const Graph* branch, Subgraph(node, holds[0] != 0 ? "then_branch" : "else_branch",
                                              inputs.size() - 1, node.outputs.size()));
   return Walk(*branch, {inputs.begin() + 1, inputs.end()});
 }
@@ -202,17 +199,17 @@ StatusOr<ValueRefs> Walker::SliceByIndices(const Node& node, const ValueRefs& in
   const auto is_given = [&](size_t index) {
     return index < inputs.size() && inputs[index].present();
   };
-  const TensorType& type = ValueOf(inputs[0]).type;
+  const ValueType& type = ValueOf(inputs[0]).type;
   const int64_t count = ValueOf(inputs[1]).type.count();
   if (count > type.rank()) return Refuse(node, "it has ", count, " starts for ", type.Text());
 
   Shape axes(count), steps(count, 1), extents;
   std::iota(axes.begin(), axes.end(), 0);
   if (is_given(3)) {
-    QUERN_ASSIGN(axes, IntegersOf(ValueOf(inputs[3])));
+    QUERN_ASSIGN(axes, builder_.IntegersOf(inputs[3].id));
   }
   if (is_given(4)) {
-    QUERN_ASSIGN(steps, IntegersOf(ValueOf(inputs[4])));
+    QUERN_ASSIGN(steps, builder_.IntegersOf(inputs[4].id));
   }
   for (int64_t& axis : axes) {
     if (axis < 0) axis += type.rank();

@@ -36,7 +36,7 @@ struct Deferred {
   bool IsSequence(ValueRef value) const { return value.deferred && sequences.contains(value.id); }
 
   // The stand-in for one of the Builder's values, which is added at its first use.
-  ValueId Refer(ValueRef term, const Graph& built);
+  ValueId Refer(ValueRef term, const Builder& builder);
 
   Graph graph;                  // Without inputs and outputs.
   std::vector<ValueId> source;  // For each value, the Builder's that it stands for, or kNoValue.

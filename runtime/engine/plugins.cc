@@ -34,6 +34,7 @@ bool IsComplete(const Plugin& plugin) {
   return all(plugin.target, plugin.list_devices, plugin.open, plugin.close, plugin.review,
              plugin.compile, plugin.release_plan, plugin.scratchpad, plugin.step,
              plugin.create_execution, plugin.release_execution, plugin.run) &&
+         (!plugin.takes_extents() || all(plugin.check_extents, plugin.resize)) &&
          (plugin.on_host() ||
           all(plugin.create_stream, plugin.release_stream, plugin.wait, plugin.allocate,
               plugin.wrap, plugin.release_memory, plugin.write, plugin.read));

@@ -19,6 +19,7 @@ struct Plugin : quern_plugin {
   explicit Plugin(const quern_plugin& table) : quern_plugin(table) {}
 
   bool on_host() const { return (flags & QUERN_PLUGIN_ON_HOST) != 0; }
+  bool takes_extents() const { return (flags & QUERN_PLUGIN_TAKES_EXTENTS) != 0; }
   bool Honours(std::string_view option) const;
 };
 

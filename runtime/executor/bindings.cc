@@ -11,22 +11,22 @@ namespace quern {
 namespace {
 
 // A range of the host's addresses, or of one device allocation's.
-struct Extent {
-  static Extent Of(Side side, quern_region region, size_t size) {
+struct ByteRange {
+  static ByteRange Of(Side side, quern_region region, size_t size) {
     if (side == kDeviceSide) return {region.memory, region.offset, region.offset + size};
     const uintptr_t begin = reinterpret_cast<uintptr_t>(region.memory) + region.offset;
     return {nullptr, begin, region.memory != nullptr ? begin + size : begin};
   }
-  static Extent Of(const TensorRef& operand) {
+  static ByteRange Of(const TensorRef& operand) {
     return Of(operand.side, operand.region, operand.SpanBytes());
   }
-  static Extent Written(const Result& result) {
+  static ByteRange Written(const Result& result) {
     if (result.bound) return Of(result);
     const Block& storage = result.storage[result.side];
     return Of(result.side, {storage.memory(), 0}, storage.size());
   }
 
-  bool Overlaps(const Extent& other) const {
+  bool Overlaps(const ByteRange& other) const {
     return space == other.space && std::max(begin, other.begin) < std::min(end, other.end);
   }
 
@@ -35,7 +35,7 @@ struct Extent {
 };
 
 Overlap OverlapOf(const TensorRef& a, const TensorRef& b) {
-  const Extent first = Extent::Of(a), second = Extent::Of(b);
+  const ByteRange first = ByteRange::Of(a), second = ByteRange::Of(b);
   if (!first.Overlaps(second)) return Overlap::kNo;
   return FindOverlap(a, b, static_cast<int64_t>(second.begin - first.begin));
 }
@@ -207,7 +207,7 @@ Status Bindings::CheckOutputsApart() const {
       Overlap overlap = Overlap::kNo;
       if (other.bound && &other > &output) overlap = OverlapOf(output.binding, other.binding);
       if (!other.result.bound &&
-          Extent::Of(output.binding).Overlaps(Extent::Written(other.result))) {
+          ByteRange::Of(output.binding).Overlaps(ByteRange::Written(other.result))) {
         overlap = Overlap::kYes;
       }
       if (overlap == Overlap::kNo) continue;
@@ -232,9 +232,9 @@ StatusOr<const TensorRef*> Bindings::OperandOf(size_t index, bool for_run, Queue
                  input.bound ? "\" has neither data nor a buffer" : "\" is not bound");
   }
 
-  const Extent read = Extent::Of(binding);
+  const ByteRange read = ByteRange::Of(binding);
   const auto overwriter = std::ranges::find_if(
-      results_, [&](const Result* result) { return read.Overlaps(Extent::Written(*result)); });
+      results_, [&](const Result* result) { return read.Overlaps(ByteRange::Written(*result)); });
   if (overwriter == results_.end()) return &binding;
   if (binding.side == kDeviceSide) {
     return Error(QUERN_INVALID_ARGUMENT, "input \"", name, "\" and output \"", (*overwriter)->name,

@@ -32,7 +32,7 @@ class Frame::Planner {
         destinations_(stage_.value_bytes.size(), kNoRegister),
         first_local_(frame.sides_.size()) {}
 
-  Status Plan(bool pool) {
+  void Plan(bool pool) {
     const Wiring& wiring = stage_.wiring;
     frame_.sides_.resize(first_local_ + wiring.local_count, kHostSide);
     for (size_t i = 0; i < wiring.inputs.size(); ++i) {
@@ -56,8 +56,12 @@ class Frame::Planner {
         Bring(output.value, destination.side, frame_.deliveries_);
       }
     }
-    QUERN_TRY(LayOut(kHostSide, pool));
-    return LayOut(kDeviceSide, pool && device_values_ > kMostWholeBuffers);
+    for (const Side side : {kHostSide, kDeviceSide}) {
+      Pieces& pieces = frame_.pieces_[side];
+      pieces.rules = {
+          .alignment = ScratchAlignment(side),
+          .pool = pool && (side == kHostSide || pieces.sizes.size() > kMostWholeBuffers)};
+    }
   }
 
  private:
@@ -76,12 +80,6 @@ class Frame::Planner {
       if (destinations_[output] >= first_local_) frame_.sides_[destinations_[output]] = side;
       launch.places.push_back(Home(output, side));
     }
-    std::vector<size_t>& blocks = frame_.scratch_blocks_[side];
-    blocks.resize(std::max(blocks.size(), partition.scratchpad.size()));
-    for (size_t block = 0; block < partition.scratchpad.size(); ++block) {
-      blocks[block] = std::max(blocks[block], partition.scratchpad[block]);
-      launch.places.push_back({Place::kScratch, side, block});
-    }
     launch.regions.resize(launch.places.size());
     frame_.launches_.push_back(std::move(launch));
   }
@@ -94,13 +92,13 @@ class Frame::Planner {
       if (destination != kNoRegister && frame_.sides_[destination] == side) {
         home = InRegister(destination);
       } else {
-        const size_t piece = registries_[side].Book("", stage_.value_bytes[value], step);
-        home = Place{Place::kPiece, side, piece};
-        if (side == kDeviceSide) ++device_values_;
-        largest_ = std::max(largest_, stage_.value_bytes[value]);
+        Pieces& pieces = frame_.pieces_[side];
+        home = Place{Place::kPiece, side, pieces.sizes.size()};
+        pieces.registry.Book("", 0, step);
+        pieces.sizes.push_back(stage_.value_bytes[value]);
       }
     }
-    if (home->kind == Place::kPiece) registries_[side].Use(home->index, step);
+    if (home->kind == Place::kPiece) frame_.pieces_[side].registry.Use(home->index, step);
     return *home;
   }
 
@@ -112,57 +110,11 @@ class Frame::Planner {
     return Home(value, side);
   }
 
-  // The plans' blocks come first. On the host the values join the first of those, so that a
-  // scratchpad is one allocation, as large as its largest user needs.
-  Status LayOut(Side side, bool pool) {
-    ScratchpadRules rules = {.alignment = ScratchAlignment(side), .pool = pool};
-    if (side == kDeviceSide) {
-      rules.max_block_size = std::max<size_t>(kSafeDeviceBlock, RoundUp(largest_, rules.alignment));
-    }
-    QUERN_ASSIGN(const ScratchpadLayout layout, registries_[side].Arrange(rules));
-
-    std::vector<size_t>& blocks = frame_.scratch_blocks_[side];
-    std::vector<Place> starts;
-    for (const size_t size : layout.blocks) {
-      const size_t end = blocks.empty() ? 0 : RoundUp(blocks[0], rules.alignment);
-      if (pool && side == kHostSide && end != 0) {
-        starts.push_back({Place::kScratch, side, 0, end});
-        blocks[0] = end + size;
-      } else {
-        starts.push_back({Place::kScratch, side, blocks.size(), 0});
-        blocks.push_back(size);
-      }
-    }
-    ForEachPlace([&](Place& place) {
-      if (place.kind != Place::kPiece || place.side != side) return;
-      const ScratchpadLayout::Place& piece = layout.places[place.index];
-      place = starts[piece.block];
-      place.offset += piece.offset;
-    });
-    return OkStatus();
-  }
-
-  void ForEachPlace(absl::FunctionRef<void(Place&)> visit) {
-    const auto visit_ends = [&](std::vector<Transfer>& transfers) {
-      for (Transfer& transfer : transfers) {
-        visit(transfer.to);
-        visit(transfer.from);
-      }
-    };
-    for (Launch& launch : frame_.launches_) {
-      visit_ends(launch.transfers);
-      std::ranges::for_each(launch.places, visit);
-    }
-    visit_ends(frame_.deliveries_);
-  }
-
   Frame& frame_;
   const Stage& stage_;
   std::vector<std::array<std::optional<Place>, kSideCount>> homes_;  // By value.
   std::vector<Register> destinations_;                               // By value.
   const Register first_local_;
-  std::array<ScratchpadRegistry, kSideCount> registries_;
-  size_t largest_ = 0, device_values_ = 0;
 };
 
 StatusOr<std::shared_ptr<Frame>> Frame::Create(std::shared_ptr<const Stage> stage,
@@ -170,7 +122,10 @@ StatusOr<std::shared_ptr<Frame>> Frame::Create(std::shared_ptr<const Stage> stag
   auto frame = std::make_shared<Frame>();
   frame->stage_ = std::move(stage);
   frame->sides_ = std::move(sides);
-  QUERN_TRY(Planner(*frame).Plan(queue.device()->host().BoolOption("memory_pool")));
+  Planner(*frame).Plan(queue.device()->host().BoolOption("memory_pool"));
+  for (const Stage::Output& output : frame->stage_->outputs) {
+    frame->output_types_.push_back(output.type.hint());
+  }
   for (size_t i = 0; i < frame->launches_.size(); ++i) {
     const CompiledPartition& partition = frame->stage_->partitions[i];
     const Plugin& plugin = partition.device->plugin();
@@ -180,6 +135,62 @@ StatusOr<std::shared_ptr<Frame>> Frame::Create(std::shared_ptr<const Stage> stag
     frame->launches_[i].execution = PluginObject(execution, plugin.release_execution);
   }
   return frame;
+}
+
+Status Frame::Resize(std::span<const int64_t> numbers) {
+  stage_->domain.Admits(numbers, variables_);
+  for (size_t i = 0; i < output_types_.size(); ++i) {
+    std::ranges::transform(stage_->outputs[i].type.shape, output_types_[i].shape.begin(),
+                           [&](Extent extent) { return extent.At(variables_); });
+  }
+
+  // The plans of one side run in turn, and share their blocks.
+  for (std::vector<size_t>& blocks : scratch_blocks_) blocks.clear();
+  for (size_t i = 0; i < launches_.size(); ++i) {
+    const CompiledPartition& partition = stage_->partitions[i];
+    Launch& launch = launches_[i];
+    const size_t* sizes = partition.scratchpad.data();
+    size_t count = partition.scratchpad.size();
+    if (partition.varies) {
+      QUERN_TRY(FromError(partition.device->plugin().resize(
+          partition.plan.get(), launch.execution.get(), variables_.data(), &sizes, &count)));
+    }
+    std::vector<size_t>& blocks = scratch_blocks_[SideOf(*partition.device)];
+    blocks.resize(std::max(blocks.size(), count));
+    std::transform(sizes, sizes + count, blocks.begin(), blocks.begin(), std::ranges::max);
+  }
+  QUERN_TRY(LayOut(kHostSide));
+  return LayOut(kDeviceSide);
+}
+
+// The plans' blocks come first. On the host the values join the first of those, so that a
+// scratchpad is one allocation, as large as its largest user needs.
+Status Frame::LayOut(Side side) {
+  Pieces& pieces = pieces_[side];
+  ScratchpadRules& rules = pieces.rules;
+  const auto size_of = [&](PieceId piece) -> size_t { return pieces.sizes[piece].At(variables_); };
+  if (side == kDeviceSide) {
+    rules.max_block_size = kSafeDeviceBlock;
+    for (PieceId piece = 0; piece < std::ssize(pieces.sizes); ++piece) {
+      const size_t had = pieces.layout.places.empty() ? 0 : pieces.layout.places[piece].size;
+      const size_t needs = RoundUp(size_of(piece), rules.alignment);
+      rules.max_block_size = std::max({rules.max_block_size, had, needs});
+    }
+  }
+  QUERN_TRY(pieces.registry.Refit(rules, size_of, pieces.layout));
+
+  std::vector<size_t>& blocks = scratch_blocks_[side];
+  const std::vector<size_t>& own = pieces.layout.blocks;
+  if (rules.pool && side == kHostSide && !blocks.empty() && !own.empty()) {
+    pieces.first_block = 0;
+    pieces.offset = RoundUp(blocks[0], rules.alignment);
+    blocks[0] = pieces.offset + own[0];
+  } else {
+    pieces.first_block = blocks.size();
+    pieces.offset = 0;
+    blocks.insert(blocks.end(), own.begin(), own.end());
+  }
+  return OkStatus();
 }
 
 bool Frame::Reads(Register index) const {
@@ -211,19 +222,21 @@ Status Frame::Run(std::span<const TensorRef* const> registers, const ScratchRegi
     if (place.kind == Place::kConstant) {
       return {const_cast<std::byte*>(stage_->outputs[place.index].constant.data()), 0};
     }
-    const quern_region block = scratch[place.side][place.index];
-    return {block.memory, block.offset + place.offset};
+    const Pieces& pieces = pieces_[place.side];
+    const ScratchpadLayout::Place& piece = pieces.layout.places[place.index];
+    const quern_region block = scratch[place.side][pieces.first_block + piece.block];
+    return {block.memory, block.offset + pieces.offset + piece.offset};
   };
   const auto transfer = [&](const std::vector<Transfer>& transfers) {
     for (const auto& [to, from, size] : transfers) {
-      QUERN_TRY(queue.Copy(to.side, locate(to), from.side, locate(from), size));
+      QUERN_TRY(queue.Copy(to.side, locate(to), from.side, locate(from), size.At(variables_)));
     }
     return OkStatus();
   };
 
   if (!counters_.empty()) QUERN_TRY(queue.Drain());  // The device may have yet to copy the last.
   for (size_t i = 0; i < counters_.size(); ++i) {
-    counters_[i] = control.random->Advance(stage_->wiring.draws[i]);
+    counters_[i] = control.random->Advance(stage_->wiring.draws[i], variables_);
   }
   for (size_t i = 0; i < launches_.size(); ++i) {
     Launch& launch = launches_[i];
@@ -233,7 +246,7 @@ Status Frame::Run(std::span<const TensorRef* const> registers, const ScratchRegi
     const quern_run_args args = {.struct_size = sizeof(quern_run_args),
                                  .inputs = launch.regions.data(),
                                  .outputs = outputs,
-                                 .scratchpad = outputs + partition.outputs.size(),
+                                 .scratchpad = scratch[SideOf(*partition.device)].data(),
                                  .flags = queue.real_time() ? uint32_t{QUERN_RUN_INLINE} : 0,
                                  .cancelled = control.cancelled};
     if (IsCancelled(args)) return Error(QUERN_CANCELLED, "the run was cancelled");

@@ -15,6 +15,7 @@
 
 #include "base/backend.h"
 #include "base/error.h"
+#include "base/scratchpad.h"
 #include "runtime/compiler/stage.h"
 #include "runtime/executor/queue.h"
 #include "runtime/executor/random_state.h"
@@ -40,7 +41,12 @@ class Frame {
   static StatusOr<std::shared_ptr<Frame>> Create(std::shared_ptr<const Stage> stage,
                                                  std::vector<Side> sides, const Queue& queue);
 
+  // For these numbers of a StageKey, which the stage serves. It comes before the first run.
+  Status Resize(std::span<const int64_t> numbers);
+
   const Stage& stage() const { return *stage_; }
+  Variables variables() const { return variables_; }
+  const TensorType& output_type(size_t index) const { return output_types_[index]; }
   Side side_of(Register index) const { return sides_[index]; }
   const std::vector<size_t>& scratch_blocks(Side side) const { return scratch_blocks_[side]; }
 
@@ -64,30 +70,42 @@ class Frame {
       kRegister,
       kConstant,  // The stage's outputs.
       kCounter,   // The stage's random draws.
-      kScratch,   // The scratchpad's blocks.
-      kPiece,     // The planner's pieces, each of which ends up as a kScratch.
+      kPiece,     // The values that lie in the scratchpad.
     };
 
     Kind kind = kRegister;
     Side side = kHostSide;
     size_t index = 0;
-    size_t offset = 0;
   };
 
   struct Transfer {
     Place to, from;
-    size_t size;
+    Extent size;
   };
 
   struct Launch {
     std::vector<Transfer> transfers;  // What it needs from the other side.
     PluginObject execution = {nullptr, nullptr};
-    std::vector<Place> places;  // Inputs, outputs and scratchpad.
+    std::vector<Place> places;  // Inputs and outputs.
     std::vector<quern_region> regions;
     StepTime time;
   };
 
+  // The values of one side that pass from partition to partition.
+  struct Pieces {
+    ScratchpadRegistry registry;
+    Extents sizes;
+    ScratchpadRules rules;
+    ScratchpadLayout layout;
+    size_t first_block = 0, offset = 0;  // Where the layout begins in the scratchpad.
+  };
+
+  Status LayOut(Side side);
+
   std::shared_ptr<const Stage> stage_;
+  Symbols::Values variables_ = {};
+  std::vector<TensorType> output_types_;
+  std::array<Pieces, kSideCount> pieces_;
   std::vector<Side> sides_;  // By register.
   std::array<std::vector<size_t>, kSideCount> scratch_blocks_;
   std::vector<uint64_t> counters_;  // By random draw.

@@ -1,5 +1,7 @@
 #include "runtime/executor/frame_cache.h"
 
+#include <algorithm>
+
 namespace quern {
 namespace {
 
@@ -11,29 +13,59 @@ const std::byte* DecidingElements(const Routine& routine, size_t index, const Te
 
 StatusOr<std::shared_ptr<Frame>> FrameCache::Get(const Routine& routine,
                                                  std::span<const TensorRef* const> inputs,
-                                                 std::span<Result* const> outputs, bool prepares) {
-  key_.assign(1, routine.serial);
+                                                 std::span<Result* const> outputs, Use use) {
+  key_.Reset(routine.serial);
   for (size_t i = 0; i < inputs.size(); ++i) {
-    AppendToKey(*inputs[i], DecidingElements(routine, i, *inputs[i]), key_);
-    key_.push_back(inputs[i]->side);
+    key_.Append(*inputs[i], DecidingElements(routine, i, *inputs[i]));
+    key_.family.push_back(inputs[i]->side);
   }
-  for (const Result* output : outputs) key_.push_back(output->side);
-  if (std::shared_ptr<Frame> frame = prepared_.Find(key_)) return frame;
-  std::shared_ptr<Frame> frame = others_.Find(key_);
-  if (frame != nullptr && !prepares) return frame;
+  for (const Result* output : outputs) key_.family.push_back(output->side);
 
-  if (frame == nullptr) {
-    QUERN_ASSIGN(frame, Create(routine, inputs, outputs));
+  const Fit fit = use == Use::kRun ? Fit::kAny : Fit::kExact;
+  const auto is_ready = [&](const Entry& entry) {
+    return entry.key == key_ && (fit == Fit::kAny || entry.frame->stage().domain.is_exact());
+  };
+  if (const auto prepared = prepared_.Find(is_ready)) return prepared->frame;
+  std::shared_ptr<Entry> entry = others_.Find(is_ready);
+  if (entry == nullptr && fit == Fit::kAny) {
+    QUERN_ASSIGN(entry, FindAndResize());
   }
-  RecentlyUsed<Frame>& frames = prepares ? prepared_ : others_;
-  frames.Insert(key_, frame);
-  if (const std::shared_ptr<Frame> evicted = frames.Evict()) QUERN_TRY(queue_.Drain());
-  return frame;
+  if (entry != nullptr && use != Use::kPrepare) return entry->frame;
+
+  if (entry == nullptr) {
+    QUERN_ASSIGN(entry, Create(routine, inputs, outputs, fit));
+  }
+  const auto is_dropped = [](const Entry& each) -> bool { return each.frame->stage().is_dropped; };
+  const auto evicted = (use == Use::kPrepare ? prepared_ : others_).Insert(entry);
+  if (evicted != nullptr || others_.Find(is_dropped) != nullptr) QUERN_TRY(queue_.Drain());
+  others_.EraseIf(is_dropped);
+  return entry->frame;
 }
 
-StatusOr<std::shared_ptr<Frame>> FrameCache::Create(const Routine& routine,
-                                                    std::span<const TensorRef* const> inputs,
-                                                    std::span<Result* const> outputs) {
+// The oldest, as StageCache chooses.
+StatusOr<std::shared_ptr<FrameCache::Entry>> FrameCache::FindAndResize() {
+  const Entry* oldest = nullptr;
+  for (const std::shared_ptr<Entry>& entry : others_.entries()) {
+    const Stage& stage = entry->frame->stage();
+    Symbols::Values values;
+    if (entry->key.family == key_.family &&
+        (oldest == nullptr || stage.serial < oldest->frame->stage().serial) &&
+        stage.Serves(key_.numbers, values)) {
+      oldest = entry.get();
+    }
+  }
+  if (oldest == nullptr) return nullptr;
+  QUERN_TRY(queue_.MayAllocate());
+  std::shared_ptr<Entry> entry = others_.Find([&](const Entry& each) { return &each == oldest; });
+  entry->key.numbers.clear();  // After a failure, it is ready for none.
+  QUERN_TRY(entry->frame->Resize(key_.numbers));
+  entry->key.numbers = key_.numbers;
+  return entry;
+}
+
+StatusOr<std::shared_ptr<FrameCache::Entry>> FrameCache::Create(
+    const Routine& routine, std::span<const TensorRef* const> inputs,
+    std::span<Result* const> outputs, Fit fit) {
   QUERN_TRY(queue_.MayAllocate());
   std::vector<Argument> arguments;
   std::vector<Side> sides;
@@ -43,11 +75,14 @@ StatusOr<std::shared_ptr<Frame>> FrameCache::Create(const Routine& routine,
   }
   for (const Result* output : outputs) sides.push_back(output->side);
 
-  CompileResult result = stages_.Get(queue_.device(), routine, arguments, cancelled_);
+  CompileResult result = stages_.Get(queue_.device(), routine, arguments, fit, cancelled_);
   device_failed_ = result.device_failed;
   QUERN_ASSIGN(std::shared_ptr<const Stage> stage, std::move(result.stage));
   random_.Reserve(stage->wiring.draws);
-  return Frame::Create(std::move(stage), std::move(sides), queue_);
+  QUERN_ASSIGN(std::shared_ptr<Frame> frame,
+               Frame::Create(std::move(stage), std::move(sides), queue_));
+  QUERN_TRY(frame->Resize(key_.numbers));
+  return std::make_shared<Entry>(Entry{key_, std::move(frame)});
 }
 
 }  // namespace quern

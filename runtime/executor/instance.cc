@@ -267,8 +267,8 @@ void Instance::ListSteps() {
                           .fallback = step.fallback.c_str(),
                           .node_count = names.size(),
                           .node_names = names.data(),
-                          .operations = step.operations,
-                          .bytes = step.bytes,
+                          .operations = step.OperationsAt(frame->variables()),
+                          .bytes = step.BytesAt(frame->variables()),
                           .start_us = time.start_us,
                           .duration_us = time.duration_us});
       }

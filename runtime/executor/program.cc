@@ -123,7 +123,7 @@ Status Program::CompileAhead() {
   }
   while (true) {
     const std::shared_ptr<const Device> tried = device();
-    const CompileResult result = stages_.Get(tried, *main_, inputs, nullptr);
+    const CompileResult result = stages_.Get(tried, *main_, inputs, Fit::kExact, nullptr);
     if (!result.device_failed) return result.stage.status();
     QUERN_TRY(MoveOn(*tried, result.stage.status()));
   }

@@ -56,7 +56,12 @@ Status Queue::Grow(Block& block, Side side, size_t size) {
 Status Queue::Fit(Result& result, const TensorType& type) {
   if (result.bound) return CheckBound(result.name, type, result.type);
   Block& storage = result.storage[result.side];
-  QUERN_TRY(Reserve(storage, result.side, type.bytes()));
+  // A result that has grown once is likely to again, as a decoder's cache does at each token.
+  size_t size = type.bytes();
+  if (size > storage.size() && storage.size() > 0) {
+    size = std::max(size, std::min(size + size / 4, memory_limit_));
+  }
+  QUERN_TRY(Reserve(storage, result.side, size));
   result.type = type;
   result.region = {storage.memory(), 0};
   return OkStatus();

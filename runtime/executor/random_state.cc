@@ -19,12 +19,12 @@ void RandomState::Reserve(std::span<const RandomDraw> draws) {
   }
 }
 
-uint64_t RandomState::Advance(const RandomDraw& draw) {
+uint64_t RandomState::Advance(const RandomDraw& draw, Variables variables) {
   if (entropy_ != nullptr && fork_count_ != os::ForkCount()) ChooseSeed();
   const uint64_t key[] = {seed_, draw.generator};
   const uint64_t start = draw.start.value_or(HashedConstantId(std::as_bytes(std::span(key))));
   uint64_t& position = positions_.at(draw.generator).current;
-  return start + std::exchange(position, position + draw.count);
+  return start + std::exchange(position, position + draw.count.At(variables));
 }
 
 void RandomState::Commit() {

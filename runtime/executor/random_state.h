@@ -27,7 +27,7 @@ class RandomState {
   void Reserve(std::span<const RandomDraw> draws);
 
   // Returns the draw's first counter, and moves past its last.
-  uint64_t Advance(const RandomDraw& draw);
+  uint64_t Advance(const RandomDraw& draw, Variables variables);
 
   // Keeps, or takes back, all that has been drawn since the last commit.
   void Commit();

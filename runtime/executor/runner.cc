@@ -10,6 +10,8 @@
 namespace quern {
 namespace {
 
+using Use = FrameCache::Use;
+
 // Of loops within loops, and of shapes that depend on data computed with such shapes.
 constexpr size_t kMostDepth = 256;
 
@@ -58,7 +60,7 @@ Status Runner::NeedElements() {
 // Where shapes depend on data, outputs are computed on the way. They go into memory that is then
 // dropped, since the caller's may hold the next run's inputs.
 Status Runner::Prepare(std::span<const TensorRef* const> inputs, std::span<Result* const> outputs) {
-  QUERN_ASSIGN(const auto frame, frames_.Get(main_, inputs, outputs, true));
+  QUERN_ASSIGN(const auto frame, frames_.Get(main_, inputs, outputs, Use::kPrepare));
   if (frame->stage().wiring.calls.empty()) return Enter(main_, inputs, outputs, 0, false);
 
   std::vector<Result> temporaries(outputs.size());
@@ -80,7 +82,7 @@ Status Runner::Prepare(std::span<const TensorRef* const> inputs, std::span<Resul
 
 StatusOr<size_t> Runner::ScratchpadSize(std::span<const TensorRef* const> inputs,
                                         std::span<Result* const> outputs) {
-  QUERN_ASSIGN(const auto frame, frames_.Get(main_, inputs, outputs, false));
+  QUERN_ASSIGN(const auto frame, frames_.Get(main_, inputs, outputs, Use::kRunInFixedMemory));
   if (!frame->stage().wiring.calls.empty()) return DependsOnData();
   const Side side = SideOf(*queue_.device());
   return JoinedSize(side, frame->scratch_blocks(side));
@@ -97,10 +99,13 @@ Status Runner::Enter(const Routine& routine, std::span<const TensorRef* const> i
   level.registers.assign(inputs.begin(), inputs.end());
   QUERN_TRY(FetchDeciding(routine, level));
   const bool prepares = request_->purpose == Purpose::kPrepare;
-  QUERN_ASSIGN(std::shared_ptr<Frame> frame, frames_.Get(routine, level.registers, outputs, prepares));
+  const Use use = prepares                                  ? Use::kPrepare
+                  : request_->callers_scratchpad != nullptr ? Use::kRunInFixedMemory
+                                                            : Use::kRun;
+  QUERN_ASSIGN(std::shared_ptr<Frame> frame, frames_.Get(routine, level.registers, outputs, use));
   QUERN_ASSIGN(const bool mirrors, UseMirrors(*frame, level));
   if (mirrors) {
-    QUERN_ASSIGN(frame, frames_.Get(routine, level.registers, outputs, prepares));
+    QUERN_ASSIGN(frame, frames_.Get(routine, level.registers, outputs, use));
   }
   Record(frame);
   const Stage& stage = frame->stage();
@@ -118,7 +123,7 @@ Status Runner::Enter(const Routine& routine, std::span<const TensorRef* const> i
   level.registers.insert(level.registers.end(), level.results.begin() + inputs.size(),
                          level.results.end());
   for (size_t i = 0; i < stage.outputs.size(); ++i) {
-    QUERN_TRY(queue_.Fit(*level.results[wiring.outputs[i]], stage.outputs[i].type));
+    QUERN_TRY(queue_.Fit(*level.results[wiring.outputs[i]], frame->output_type(i)));
   }
   if (!compute && wiring.calls.empty()) return RunInTurn(*frame, level, false);
 

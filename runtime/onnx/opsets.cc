@@ -214,7 +214,7 @@ bool IsAttributeName(std::string_view name) {
 }
 
 Status CheckAttributeKinds(Node& node) {
-  for (const auto& [name, value] : node.attributes) {
+  for (const auto& [name, value, varying] : node.attributes) {
     const size_t kind = KindOf(node.op, name).value_or(value.index());
     const auto* integer = std::get_if<int64_t>(&value);
     const auto* integers = std::get_if<std::vector<int64_t>>(&value);

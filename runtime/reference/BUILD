@@ -15,10 +15,11 @@ cc_library(
     copts = ["-O3"],
     deps = [
         ":refusal",
+        ":resize_table",
         "//api:plugin",
+        "//base/ir:extent",
         "//base/ir:float16",
         "//base/ir:graph",
-        "//base/ir:tensor",
         "//base/ir:window",
         "//runtime:cancellation",
         "@com_google_absl//absl/functional:function_ref",
@@ -34,9 +35,19 @@ cc_library(
     ],
     deps = [
         "//base:error",
-        "//base/ir:tensor",
+        "//base/ir:graph",
         "@com_google_absl//absl/functional:function_ref",
         "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "resize_table",
+    srcs = ["resize_table.cc"],
+    hdrs = ["resize_table.h"],
+    deps = [
+        ":refusal",
+        "//base/ir:graph",
     ],
 )
 

@@ -41,7 +41,7 @@ const CustomOperator* FindCustom(const CustomOperators& operators, std::string_v
 }
 
 Kernel PrepareCustom(const CustomOperator& custom, const Node& node,
-                     const std::vector<const TensorType*>& inputs) {
+                     const std::vector<const ValueType*>& inputs) {
   const auto described = std::make_shared<CustomNode>(node);
   std::vector<quern_tensor_type>& types = described->types;
   types.resize(inputs.size() + node.outputs.size());

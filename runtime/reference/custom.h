@@ -25,7 +25,7 @@ const CustomOperator* FindCustom(const CustomOperators& operators, std::string_v
 
 // `inputs` are the types of the node's inputs. The kernel has no `run` if only a plugin runs it.
 Kernel PrepareCustom(const CustomOperator& custom, const Node& node,
-                     const std::vector<const TensorType*>& inputs);
+                     const std::vector<const ValueType*>& inputs);
 
 }  // namespace ops
 }  // namespace quern

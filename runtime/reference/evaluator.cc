@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/backend.h"
+#include "base/ir/symbols.h"
 #include "base/scratchpad.h"
 #include "runtime/reference/custom.h"
 #include "runtime/reference/kernels/kernel.h"
@@ -15,6 +16,7 @@ namespace {
 StatusOr<ops::Kernel> Prepare(const Graph& graph, const Node& node, const CustomOperators& custom) {
   ops::Kernel kernel;
   QUERN_TRY(ops::CatchRefusal([&] {
+    const GuardScope scope(node.name);
     ops::Signature signature = {node.op, {}, node.attributes};
     for (const ValueId input : node.inputs) {
       signature.inputs.push_back(input != kNoValue ? &graph.type(input) : nullptr);
@@ -25,15 +27,21 @@ StatusOr<ops::Kernel> Prepare(const Graph& graph, const Node& node, const Custom
     }
     if (const CustomOperator* found = ops::FindCustom(custom, node.op)) {
       kernel = ops::PrepareCustom(*found, node, signature.inputs);
+      if (!kernel.run) ops::Unsupported("the operator");
     } else if (const ops::KernelEntry* entry = ops::FindKernel(node.op)) {
       kernel = entry->prepare(signature);
+    } else {
+      ops::Unsupported("the operator");
     }
-    if (!kernel.run) ops::Unsupported("the operator");
+
     ops::Require(node.outputs.size() == kernel.outputs.size(), "it must have ",
                  kernel.outputs.size(), " outputs");
     for (size_t i = 0; i < node.outputs.size(); ++i) {
-      ops::Require(node.outputs[i] != kNoValue && graph.type(node.outputs[i]) == kernel.outputs[i],
-                   "output ", i, " must be ", kernel.outputs[i]);
+      const ValueType& type = kernel.outputs[i];
+      ops::Require(node.outputs[i] != kNoValue &&
+                       graph.type(node.outputs[i]).element == type.element &&
+                       Unify(graph.shape(node.outputs[i]), type.shape),
+                   "output ", i, " must be ", type);
     }
   }));
   return kernel;
@@ -47,20 +55,18 @@ struct Place {
 
 struct Step {
   std::string text;
-  ops::Kernel kernel;
+  ops::Kernel kernel;         // Without `run` if its extents vary.
   std::vector<Place> places;  // The inputs, the outputs, then the workspace.
 };
 
-class ReferencePlan : public Plan {
- public:
-  Status Build(const Graph& graph, const CustomOperators& custom, const ScratchpadRules& rules) {
+struct ReferencePlan : Plan {
+  Status Build(const Graph& given, const CustomOperators& custom) {
+    graph = given;
     std::vector<Place> places(graph.values.size());
     for (int i = 0; i < std::ssize(graph.inputs); ++i) places[graph.inputs[i]] = {Place::kInput, i};
     for (int i = 0; i < std::ssize(graph.outputs); ++i) {
       places[graph.outputs[i]] = {Place::kOutput, i};
     }
-
-    ScratchpadRegistry registry;
     for (int index = 0; index < std::ssize(graph.nodes); ++index) {
       const Node& node = graph.nodes[index];
       Step step = {NodeText(node.op, node.name), {}, {}};
@@ -74,33 +80,98 @@ class ReferencePlan : public Plan {
           if (id == kNoValue) continue;
           const Value& value = graph.values[id];
           if (place.kind == Place::kNowhere && value.constant != nullptr) {
-            place = {Place::kConstant, static_cast<int>(constants_.size())};
-            QUERN_ASSIGN(constants_.emplace_back(), value.constant->ReadAs<std::byte>());
+            place = {Place::kConstant, static_cast<int>(constants.size())};
+            QUERN_ASSIGN(constants.emplace_back(), value.constant->ReadAs<std::byte>());
           } else if (place.kind == Place::kNowhere) {
-            place = {Place::kScratchpad, registry.Book(value.name, value.type.bytes(), index)};
+            place = Book(value.name, value.type.bytes(), index);
           }
           if (place.kind == Place::kScratchpad) registry.Use(place.index, index);
           step.places.push_back(place);
         }
       }
       const size_t workspace = step.kernel.workspace_bytes;
-      step.places.push_back(
-          workspace > 0 ? Place{Place::kScratchpad, registry.Book(step.text, workspace, index)}
-                        : Place{});
-      steps_.push_back(std::move(step));
+      step.places.push_back(workspace > 0 || !step.kernel.run ? Book(step.text, workspace, index)
+                                                              : Place{});
+      steps.push_back(std::move(step));
       step_infos.push_back({"reference", {index}});
     }
-    QUERN_ASSIGN(layout_, registry.Arrange(rules));
-    scratchpad_blocks = layout_.blocks;
+    for (Value& value : graph.values) value.constant = nullptr;
+    QUERN_ASSIGN(layout, registry.Arrange(rules));
+    scratchpad_blocks = layout.blocks;
     return OkStatus();
+  }
+
+  Place Book(const std::string& name, Extent size, int step) {
+    piece_sizes.push_back(size);
+    return {Place::kScratchpad, registry.Book(name, size.hint(), step)};
   }
 
   StatusOr<std::unique_ptr<Execution>> CreateExecution(Stream* stream) const override;
 
+  bool is_profiled = false;
+  ScratchpadRules rules;
+
+  Graph graph;  // Without its constants.
+  std::vector<Step> steps;
+  std::vector<std::vector<std::byte>> constants;
+  ScratchpadRegistry registry;
+  Extents piece_sizes;
+  ScratchpadLayout layout;
+};
+
+class ReferenceExecution : public Execution {
+ public:
+  explicit ReferenceExecution(const ReferencePlan& plan)
+      : plan_(plan), layout_(plan.layout), times_(plan.steps.size()) {
+    for (const Step& step : plan.steps) {
+      pointers_.resize(std::max(pointers_.size(), step.places.size()));
+    }
+  }
+
+  StatusOr<std::span<const size_t>> Resize(Variables variables) override {
+    Graph graph;
+    for (const Value& value : plan_.graph.values)
+      graph.AddValue({"", value.type.At(variables), {}});
+    Shape sizes = plan_.piece_sizes.At(variables);
+    resized_.resize(plan_.steps.size());
+    for (size_t index = 0; index < resized_.size(); ++index) {
+      const Step& step = plan_.steps[index];
+      if (step.kernel.run) continue;
+      Node node = plan_.graph.nodes[index];
+      node.attributes = node.attributes.At(variables);
+      StatusOr<ops::Kernel> kernel = Prepare(graph, node, {});
+      QUERN_TRY(InContext(kernel.status(), step.text));
+      resized_[index] = *std::move(kernel);
+      sizes[step.places.back().index] = static_cast<int64_t>(resized_[index].workspace_bytes);
+    }
+    QUERN_TRY(plan_.registry.Refit(plan_.rules, [&](PieceId id) { return sizes[id]; }, layout_));
+    return layout_.blocks;
+  }
+
+  Status Run(const quern_run_args& args) override {
+    const double start = Now();
+    for (size_t index = 0; index < times_.size(); ++index) {
+      if (IsCancelled(args)) return Error(QUERN_CANCELLED, "the run was cancelled");
+      const Step& step = plan_.steps[index];
+      const ops::Kernel& kernel = step.kernel.run ? step.kernel : resized_[index];
+      const double begin = Now();
+      void** end = pointers_.data();
+      for (const Place place : step.places) *end++ = Find(place, args);
+      const ops::Buffers io = {pointers_.data(), end - 1 - kernel.outputs.size(), end[-1],
+                               args.cancelled};
+      QUERN_TRY(InContext(ops::CatchRefusal([&] { kernel.run(io); }), step.text));
+      times_[index] = {begin - start, Now() - begin};
+    }
+    return OkStatus();
+  }
+
+  StepTime TimeOf(size_t step) override { return times_[step]; }
+
+ private:
   void* Find(Place place, const quern_run_args& args) const {
     switch (place.kind) {
       case Place::kConstant:
-        return const_cast<std::byte*>(constants_[place.index].data());
+        return const_cast<std::byte*>(plan_.constants[place.index].data());
       case Place::kInput:
         return HostAddress(args.inputs[place.index]);
       case Place::kOutput:
@@ -112,44 +183,6 @@ class ReferencePlan : public Plan {
     }
   }
 
-  const std::vector<Step>& steps() const { return steps_; }
-
-  bool is_profiled = false;
-
- private:
-  std::vector<Step> steps_;
-  std::vector<std::vector<std::byte>> constants_;
-  ScratchpadLayout layout_;
-};
-
-class ReferenceExecution : public Execution {
- public:
-  explicit ReferenceExecution(const ReferencePlan& plan)
-      : plan_(plan), times_(plan.steps().size()) {
-    for (const Step& step : plan.steps()) {
-      pointers_.resize(std::max(pointers_.size(), step.places.size()));
-    }
-  }
-
-  Status Run(const quern_run_args& args) override {
-    const double start = Now();
-    for (size_t index = 0; index < times_.size(); ++index) {
-      if (IsCancelled(args)) return Error(QUERN_CANCELLED, "the run was cancelled");
-      const Step& step = plan_.steps()[index];
-      const double begin = Now();
-      void** end = pointers_.data();
-      for (const Place place : step.places) *end++ = plan_.Find(place, args);
-      const ops::Buffers io = {pointers_.data(), end - 1 - step.kernel.outputs.size(), end[-1],
-                               args.cancelled};
-      QUERN_TRY(InContext(ops::CatchRefusal([&] { step.kernel.run(io); }), step.text));
-      times_[index] = {begin - start, Now() - begin};
-    }
-    return OkStatus();
-  }
-
-  StepTime TimeOf(size_t step) override { return times_[step]; }
-
- private:
   // In microseconds. Reading the clock may be a system call, so only profiles do.
   double Now() const {
     if (!plan_.is_profiled) return 0;
@@ -158,6 +191,8 @@ class ReferenceExecution : public Execution {
   }
 
   const ReferencePlan& plan_;
+  std::vector<ops::Kernel> resized_;  // By step, for those whose extents vary.
+  ScratchpadLayout layout_;
   std::vector<StepTime> times_;
   std::vector<void*> pointers_;
 };
@@ -177,7 +212,8 @@ class ReferenceBackend : public Backend {
   StatusOr<std::unique_ptr<Plan>> Compile(const Graph& graph) override {
     auto plan = std::make_unique<ReferencePlan>();
     plan->is_profiled = host_.BoolOption("profile");
-    QUERN_TRY(plan->Build(graph, custom_, {.pool = host_.Option("memory_pool") != "false"}));
+    plan->rules.pool = host_.Option("memory_pool") != "false";
+    QUERN_TRY(plan->Build(graph, custom_));
     return plan;
   }
 
@@ -198,8 +234,8 @@ StatusOr<std::unique_ptr<Backend>> Open(Host host, size_t /*device*/) {
 
 const quern_plugin* ReferencePlugin() {
   static constexpr const char* kOptions[] = {"profile", "memory_pool", nullptr};
-  static const quern_plugin table =
-      MakePluginTable<ListDevices, Open>("reference", QUERN_PLUGIN_ON_HOST, kOptions);
+  static const quern_plugin table = MakePluginTable<ListDevices, Open>(
+      "reference", QUERN_PLUGIN_ON_HOST | QUERN_PLUGIN_TAKES_EXTENTS, kOptions);
   return &table;
 }
 
@@ -227,7 +263,7 @@ StatusOr<std::vector<std::vector<std::byte>>> Evaluate(const Graph& graph,
   for (const void* input : inputs) in.push_back({const_cast<void*>(input), 0});
 
   ReferencePlan plan;
-  QUERN_TRY(plan.Build(copying, {}, {}));
+  QUERN_TRY(plan.Build(copying, {}));
   std::vector<std::vector<std::byte>> scratchpad;
   blocks.reserve(plan.scratchpad_blocks.size());
   for (const size_t size : plan.scratchpad_blocks) {

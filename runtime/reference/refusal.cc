@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 
 namespace quern::ops {
 namespace {
@@ -16,8 +15,9 @@ struct PhraseText {
   std::string operator()(std::string_view text) const { return std::string(text); }
   std::string operator()(int64_t number) const { return absl::StrCat(number); }
   std::string operator()(Type type) const { return TypeName(type); }
-  std::string operator()(const TensorType* type) const { return type->Text(); }
-  std::string operator()(const Shape* list) const { return "[" + absl::StrJoin(*list, ", ") + "]"; }
+  std::string operator()(const char* text) const { return text; }
+  std::string operator()(const Shape* list) const { return Extents(*list).Text(); }
+  std::string operator()(const auto* described) const { return described->Text(); }
 };
 
 }  // namespace
@@ -41,12 +41,25 @@ Status CatchRefusal(absl::FunctionRef<void()> body) {
   }
 }
 
+std::string_view CheckedChoice(const Attributes& attributes, std::string_view name,
+                               std::initializer_list<const char*> choices) {
+  const std::string_view text = attributes.Text(name, *choices.begin());
+  for (const char* choice : choices) {
+    if (text == choice || text.empty()) return choice;
+  }
+  Unsupported(name, " \"", text, "\"");
+}
+
 int CheckedAxis(int64_t axis, int rank) {
   Require(axis >= -rank && axis < rank, "axis ", axis, " is out of range for rank ", rank);
   return static_cast<int>(axis < 0 ? axis + rank : axis);
 }
 
 int64_t CheckedCount(std::string_view name, int64_t count, int64_t least) {
+  return CheckedExtent(name, count, least);
+}
+
+Extent CheckedExtent(std::string_view name, Extent count, int64_t least) {
   constexpr int64_t kMost = int64_t{1} << 30;
   Require(count >= least && count <= kMost, name, " is ", count, ", but must be from ", least,
           " to ", kMost);

@@ -13,7 +13,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "base/error.h"
-#include "base/ir/tensor.h"
+#include "base/ir/graph.h"
 
 namespace quern::ops {
 
@@ -26,8 +26,13 @@ struct Phrase {
   Phrase(Type type) : value(type) {}
   Phrase(const Shape& list) : value(&list) {}
   Phrase(const TensorType& type) : value(&type) {}
+  Phrase(Extent number) : value(number.hint()) {}
+  Phrase(const Extents& list) : value(&list) {}
+  Phrase(const ValueType& type) : value(&type) {}
 
-  std::variant<const char*, std::string_view, int64_t, Type, const Shape*, const TensorType*> value;
+  std::variant<const char*, std::string_view, int64_t, Type, const Shape*, const TensorType*,
+               const Extents*, const ValueType*>
+      value;
 };
 
 [[noreturn, gnu::cold]] void Refuse(quern_code code, std::initializer_list<Phrase> message);
@@ -55,13 +60,19 @@ int CheckedAxis(int64_t axis, int rank);
 
 // A count from `least` to 2^30, so that a few products of such can be added without overflow.
 int64_t CheckedCount(std::string_view name, int64_t count, int64_t least = 1);
+Extent CheckedExtent(std::string_view name, Extent count, int64_t least = 0);
+
+// An attribute that is one of `choices`, by default the first.
+std::string_view CheckedChoice(const Attributes& attributes, std::string_view name,
+                               std::initializer_list<const char*> choices);
 
 // Counts a negative index from the end.
-inline int64_t CheckedIndex(int64_t index, int64_t extent) {
+template <WholeNumber A, WholeNumber B, typename Number = std::common_type_t<A, B, int64_t>>
+Number CheckedIndex(A index, B extent) {
   if (index < -extent || index >= extent) {
     Refuse(QUERN_OUT_OF_RANGE, {"index ", index, " is out of range for an extent of ", extent});
   }
-  return index < 0 ? index + extent : index;
+  return index < 0 ? Number(index + extent) : Number(index);
 }
 
 }  // namespace quern::ops

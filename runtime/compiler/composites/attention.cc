@@ -9,8 +9,8 @@
 namespace quern::ops {
 namespace {
 
-void RequireBroadcasts(Tensor x, Type element, const Shape& scores) {
-  const auto fits = [](int64_t own, int64_t extent) { return own == extent || own == 1; };
+void RequireBroadcasts(Tensor x, Type element, const Extents& scores) {
+  const auto fits = [](Extent own, Extent extent) { return own == 1 || Unify(own, extent); };
   Require(x.element() == element && std::ranges::equal(x.shape(), scores, fits), x.type(),
           " does not fit scores of ", scores);
 }
@@ -19,19 +19,21 @@ Composite::Checked Check(const Call& c) {
   const Tensor q = c[kQueries], k = c[kKeys], v = c[kValues];
   Require(c.inputs.size() <= kAttentionInputCount, "it has too many inputs");
   Require(q.rank() == 4 && k.rank() == 4 && v.rank() == 4 && IsFloat(q.element()) &&
-              k.element() == q.element() && v.element() == q.element() && k.dim(0) == q.dim(0) &&
-              k.dim(3) == q.dim(3) && Part(k.shape(), 0, 3) == Part(v.shape(), 0, 3) &&
-              q.dim(1) % CheckedCount("the number of heads", k.dim(1)) == 0,
+              k.element() == q.element() && v.element() == q.element() &&
+              Unify(k.dim(0), q.dim(0)) && Unify(k.dim(3), q.dim(3)) &&
+              Unify(k.shape().Part(0, 3), v.shape().Part(0, 3)) &&
+              int64_t{q.dim(1)} % CheckedCount("the number of heads", k.dim(1)) == 0,
           "the queries ", q.type(), ", keys ", k.type(), " and values ", v.type(), " do not fit");
-  const Shape rows = Part(q.shape(), 0, 3);
+  const Extents rows = q.shape().Part(0, 3);
   if (c[kBias]) RequireBroadcasts(c[kBias], q.element(), Joined(rows, {k.dim(2)}));
   if (c[kMask]) RequireBroadcasts(c[kMask], Type::kBool, Joined(rows, {k.dim(2)}));
   if (c[kShift]) {
-    const TensorType each_item = {Type::kInt32, {q.dim(0)}};
+    const ValueType each_item = {Type::kInt32, {q.dim(0)}};
     Require(c[kShift].type() == each_item, "the shift must be ", each_item);
   }
   const auto diagonal = [&](const char* name, int64_t otherwise) {
-    return std::clamp(c.Int(name, otherwise), -kFarthestDiagonal, kFarthestDiagonal);
+    return std::clamp<Extent>(c.attributes.ExtentOf(name, otherwise), -kFarthestDiagonal,
+                              kFarthestDiagonal);
   };
   return {{{"scale", c.Float("scale", 1)},
            {"softcap", c.Float("softcap")},
@@ -44,10 +46,10 @@ Composite::Checked Check(const Call& c) {
 
 // What hides the keys outside of the band when it is added to the scores; no tensor if none are.
 Tensor BandBias(const Call& c) {
-  const int64_t queries = c[kQueries].dim(2), keys = c[kKeys].dim(2);
-  const int64_t lower = c.Int("lower"), upper = c.Int("upper");
-  const bool has_lower = lower > (c[kShift] ? -kFarthestDiagonal : 1 - queries);
-  const bool has_upper = upper < (c[kShift] ? kFarthestDiagonal : keys - 1);
+  const Extent queries = c[kQueries].dim(2), keys = c[kKeys].dim(2);
+  const Extent lower = c.attributes.ExtentOf("lower"), upper = c.attributes.ExtentOf("upper");
+  const bool has_lower = lower > (c[kShift] ? Extent(-kFarthestDiagonal) : 1 - queries);
+  const bool has_upper = upper < (c[kShift] ? Extent(kFarthestDiagonal) : keys - 1);
   if (!has_lower && !has_upper) return {};
 
   const Tensor key = Iota(c.emitter, keys);

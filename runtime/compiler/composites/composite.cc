@@ -36,7 +36,7 @@ const Composite* FindComposite(std::string_view op) {
 
 Tensors Negotiate(const Composite& composite, const Call& call, const TakesComposite& takes) {
   Composite::Checked checked = composite.check(call);
-  for (const TensorType& output : checked.outputs) call.emitter.Check(output);
+  for (const ValueType& output : checked.outputs) call.emitter.Check(output);
   if (!Folds(call.inputs) && IsTaken(call, checked, takes)) {
     return call.emitter.AddNode(call.op, call.inputs, std::move(checked.attributes),
                                 checked.outputs);

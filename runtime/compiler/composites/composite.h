@@ -17,7 +17,7 @@ struct Composite {
   // The node as a plugin sees it: with each of its attributes, and no others.
   struct Checked {
     Attributes attributes;
-    std::vector<TensorType> outputs;
+    std::vector<ValueType> outputs;
   };
 
   std::string_view op;

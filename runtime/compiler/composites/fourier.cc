@@ -180,7 +180,7 @@ class CooleyTukey {
   // For signals of the type of `like`, which is planar. At least `bins` are computed.
   CooleyTukey(Tensor like, int64_t bins, int sign) : radices_(RadicesOf(like.dim(2))) {
     int64_t parts = like.dim(1), n = like.dim(2);
-    for (const int64_t p : Part(radices_, 0, radices_.size() - 1)) {
+    for (const int64_t p : std::span(radices_).first(radices_.size() - 1)) {
       const RootsOfUnity root(n, sign);
       const int64_t depth = parts * p;
       matrices_.push_back(ConstantLike(like, {2 * p, depth},
@@ -220,7 +220,7 @@ class CooleyTukey {
 
   // What Forward gave, as [signals, bins, 2].
   Tensor InOrder(Tensor y) const {
-    const Shape early = Part(radices_, 0, twiddles_.size());
+    const Shape early(radices_.begin(), radices_.begin() + std::ssize(twiddles_));
     const int64_t signals = y.dim(0) / Product(early), parts_axis = 1 + std::ssize(early);
     Shape perm = {0, parts_axis + 1};
     for (int64_t axis = parts_axis - 1; axis > 0; --axis) perm.push_back(axis);

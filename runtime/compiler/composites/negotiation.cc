@@ -5,7 +5,7 @@
 namespace quern {
 
 StatusOr<bool> Ask(const TakesComposite& takes, Node node, const std::vector<const Value*>& inputs,
-                   const std::vector<TensorType>& outputs) {
+                   const std::vector<ValueType>& outputs) {
   if (!takes) return false;
   Graph graph;
   node.inputs.clear();
@@ -13,7 +13,7 @@ StatusOr<bool> Ask(const TakesComposite& takes, Node node, const std::vector<con
     node.inputs.push_back(input != nullptr ? graph.AddValue(*input) : kNoValue);
     if (input != nullptr && input->constant == nullptr) graph.inputs.push_back(node.inputs.back());
   }
-  for (const TensorType& type : outputs) {
+  for (const ValueType& type : outputs) {
     graph.outputs.push_back(graph.AddValue({node.name, type, nullptr}));
   }
   node.outputs = graph.outputs;

@@ -21,7 +21,7 @@ using TakesComposite = std::function<StatusOr<bool>(const Graph& graph)>;
 
 // Asks about `node`, whose own inputs and outputs are not read. Null is an input that is left out.
 StatusOr<bool> Ask(const TakesComposite& takes, Node node, const std::vector<const Value*>& inputs,
-                   const std::vector<TensorType>& outputs);
+                   const std::vector<ValueType>& outputs);
 
 }  // namespace quern
 

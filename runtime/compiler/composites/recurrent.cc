@@ -38,20 +38,20 @@ Composite::Checked Check(const Call& c) {
   const int64_t directions = direction == "bidirectional" ? 2 : 1;
   const Tensor x = c[kX];
   const int64_t hidden = c[kR].dim(-1), rows = kind.gates * hidden;
-  const auto floats = [&](Shape shape) { return TensorType{x.element(), std::move(shape)}; };
+  const auto floats = [&](Extents shape) { return ValueType{x.element(), std::move(shape)}; };
   Require(x.rank() == 3 && IsFloat(x.element()) &&
               c[kW].type() == floats({directions, rows, x.dim(2)}) &&
               c[kR].type() == floats({directions, rows, hidden}),
           "the weights ", c[kW].type(), " and ", c[kR].type(), " do not fit ", x.type());
 
-  const TensorType state = floats({directions, x.dim(1), hidden});
+  const ValueType state = floats({directions, x.dim(1), hidden});
   Composite::Checked checked = {CheckActivations(c, directions * kind.activations),
                                 {floats({x.dim(0), x.dim(1), directions, hidden})}};
   checked.attributes.Set("direction", std::string(direction));
   checked.outputs.insert(checked.outputs.end(), kind.states, state);
 
   // Of the inputs from the bias on.
-  std::vector<TensorType> types = {floats({directions, rows}), {Type::kInt32, {x.dim(1)}}};
+  std::vector<ValueType> types = {floats({directions, rows}), {Type::kInt32, {x.dim(1)}}};
   types.insert(types.end(), kind.states, state);
   if (c.op == QUERN_OP_LSTM) {
     checked.attributes.Set("input_forget", int64_t{c.Flag("input_forget")});
@@ -64,8 +64,9 @@ Composite::Checked Check(const Call& c) {
   for (size_t i = kBias; i < c.inputs.size(); ++i) {
     if (!c[i]) continue;
     Require(i - kBias < types.size(), "it has too many inputs");
-    Require(c[i].type() == types[i - kBias], "input ", i, " is ", c[i].type(), ", but must be ",
-            types[i - kBias]);
+    Require(
+        c[i].element() == types[i - kBias].element && Unify(c[i].shape(), types[i - kBias].shape),
+        "input ", i, " is ", c[i].type(), ", but must be ", types[i - kBias]);
   }
   return checked;
 }
@@ -179,7 +180,7 @@ Results Decompose(const Call& c) {
   const int64_t directions = c[kR].dim(0), hidden = c[kR].dim(2);
   if (steps == 0 || batch == 0 || hidden == 0) {
     Results zeros;
-    for (const TensorType& type : Check(c).outputs) zeros.push_back(Filled(c.emitter, type, 0));
+    for (const ValueType& type : Check(c).outputs) zeros.push_back(Filled(c.emitter, type, 0));
     return zeros;
   }
 

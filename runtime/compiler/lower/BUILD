@@ -74,10 +74,12 @@ cc_library(
         "emitter.cc",
         "lazy_constant.cc",
         "lazy_constant.h",
+        "shape_tensors.cc",
     ],
     hdrs = [
         "emitter.h",
         "random_draw.h",
+        "shape_tensors.h",
     ],
     deps = [
         "//api:plugin",

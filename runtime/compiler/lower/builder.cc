@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/ir/dead_nodes.h"
+#include "base/ir/symbols.h"
 #include "runtime/compiler/composites/composite.h"
 #include "runtime/compiler/lower/emitter.h"
 #include "runtime/compiler/lower/halves.h"
@@ -20,7 +21,7 @@ using ops::Tensors;
 Tensors EmitCustom(const CustomOperator& custom, const ops::Call& call, std::string_view name) {
   Node node = {custom.op, std::string(name), {}, {}, call.attributes};
   node.outputs.resize(call.output_count, kNoValue);
-  std::vector<const TensorType*> types;
+  std::vector<const ValueType*> types;
   for (const Tensor input : call.inputs) {
     node.inputs.push_back(input.id());
     types.push_back(input ? &input.type() : nullptr);
@@ -58,7 +59,7 @@ Builder::Builder(BuilderOptions options)
 
 Builder::~Builder() = default;
 
-StatusOr<ValueId> Builder::AddInput(std::string name, TensorType type) {
+StatusOr<ValueId> Builder::AddInput(std::string name, ValueType type) {
   QUERN_ASSIGN(const ValueId id, AddValue(*emitter_, {std::move(name), std::move(type), nullptr}));
   emitter_->graph().inputs.push_back(id);
   return id;
@@ -68,12 +69,32 @@ StatusOr<ValueId> Builder::AddConstant(Value constant) {
   return AddValue(*emitter_, std::move(constant));
 }
 
+StatusOr<ValueId> Builder::AddShapeTensor(std::string_view name, const TensorType& type,
+                                          const Extents& elements) {
+  ValueId id = kNoValue;
+  emitter_->BeginSource(name);
+  QUERN_TRY(ops::CatchRefusal([&] { id = emitter_->AddShapeTensor(type, elements).id(); }));
+  return id;
+}
+
+bool Builder::IsKnown(ValueId value) const {
+  return graph().constant(value) != nullptr ||
+         emitter_->ShapeTensorElements({emitter_.get(), value}) != nullptr;
+}
+
+StatusOr<Extents> Builder::IntegersOf(ValueId known) const {
+  Extents integers;
+  QUERN_TRY(ops::CatchRefusal([&] { integers = ops::IntegersOf({emitter_.get(), known}); }));
+  return integers;
+}
+
 StatusOr<std::vector<ValueId>> Builder::Emit(std::string_view op,
                                              const std::vector<ValueId>& inputs,
                                              const Attributes& attributes, size_t output_count,
                                              std::string_view name) {
   std::vector<ValueId> ids;
   const Status status = ops::CatchRefusal([&] {
+    const GuardScope scope(name);
     emitter_->BeginSource(name);
     ops::Call call = {*emitter_, op, {}, attributes, output_count};
     for (const ValueId input : inputs) {

@@ -1,4 +1,4 @@
-// Makes a static graph of canonical operators out of any operators.
+// Makes a graph of canonical operators out of any operators.
 //
 // Emitting an operator checks its inputs and attributes, lowers it to canonical ones, and folds
 // those whose inputs are constants. Small results are computed at once; a large one becomes a
@@ -38,8 +38,16 @@ class Builder {
   explicit Builder(BuilderOptions options = {});
   ~Builder();
 
-  StatusOr<ValueId> AddInput(std::string name, TensorType type);
+  StatusOr<ValueId> AddInput(std::string name, ValueType type);
   StatusOr<ValueId> AddConstant(Value constant);
+
+  // Whole numbers, which may vary.
+  StatusOr<ValueId> AddShapeTensor(std::string_view name, const TensorType& type,
+                                   const Extents& elements);
+
+  // Whether it is a constant or a shape tensor, and so can decide a shape.
+  bool IsKnown(ValueId value) const;
+  StatusOr<Extents> IntegersOf(ValueId known) const;
 
   // Returns `output_count` values, any of which may be a constant or one that was there before. An
   // input that is left out is kNoValue. Nodes get `name`, and errors begin with it.

@@ -14,11 +14,7 @@ float Call::Float(std::string_view name, float otherwise) const {
 
 std::string_view Call::Choice(std::string_view name,
                               std::initializer_list<const char*> choices) const {
-  const std::string_view text = attributes.Text(name, *choices.begin());
-  for (const char* choice : choices) {
-    if (text == choice || text.empty()) return choice;
-  }
-  Unsupported(name, " \"", text, "\"");
+  return CheckedChoice(attributes, name, choices);
 }
 
 int Call::Axis(int64_t otherwise) const {

@@ -8,6 +8,8 @@
 #include "quern/ops.h"
 #include "runtime/cancellation.h"
 #include "runtime/compiler/lower/lazy_constant.h"
+#include "runtime/compiler/lower/shape_tensors.h"
+#include "runtime/reference/kernels/elements.h"
 
 namespace quern::ops {
 namespace {
@@ -24,22 +26,22 @@ Emitter& Tensor::emitter() const {
   return *emitter_;
 }
 
-const TensorType& Tensor::type() const { return emitter().facts_[id_].type; }
-int64_t Tensor::dim(int64_t axis) const { return shape()[CheckedAxis(axis, rank())]; }
+const ValueType& Tensor::type() const { return emitter().facts_[id_].type; }
+Extent Tensor::dim(int64_t axis) const { return shape()[CheckedAxis(axis, rank())]; }
 ConstantPtr Tensor::constant() const { return emitter().graph_.constant(id_); }
 
-void Emitter::Check(const TensorType& type) const {
+void Emitter::Check(const ValueType& type) const {
   if (ElementSize(type.element) == 0) {
     Unsupported("the type numbered ", static_cast<int>(type.element));
   }
   Require(type.rank() <= QUERN_MAX_RANK, type, " has more than ", QUERN_MAX_RANK, " axes");
   Require(type.element != Type::kBits || type.rank() > 0, "packed bits need an axis");
-  int64_t count = 1;
-  for (const int64_t extent : type.shape) {
+  Extent count = 1;
+  for (const Extent extent : type.shape) {
     Require(extent >= 0, "the shape ", type.shape, " has a negative extent");
-    count = Product({{count, std::max<int64_t>(extent, 1)}});
+    count = Product(Extents{count, std::max<Extent>(extent, 1)});
   }
-  if (count > kMaxElements || type.bytes() > memory_limit_) {
+  if (count > kMaxElements || type.bytes() > std::min<size_t>(memory_limit_, 8 * kMaxElements)) {
     Refuse(QUERN_OUT_OF_MEMORY,
            {"a tensor of ", type, " is beyond the memory limit of ",
             static_cast<int64_t>(std::min<size_t>(memory_limit_, kMaxElements)), " bytes"});
@@ -49,6 +51,7 @@ void Emitter::Check(const TensorType& type) const {
 Tensor Emitter::AddValue(Value value) {
   RequireOk(CheckCancelled());
   Check(value.type);
+  value.type.shape = AsShapeOfValue(std::move(value.type.shape));
   Require(value.constant == nullptr || value.constant->size() == value.type.bytes(),
           "the constant \"", value.name, "\" does not have the size of ", value.type);
   if (facts_.size() == kMaxValues) {
@@ -58,9 +61,26 @@ Tensor Emitter::AddValue(Value value) {
   return {this, graph_.AddValue(std::move(value))};
 }
 
+Tensor Emitter::AddShapeTensor(const ValueType& type, const Extents& elements) {
+  if (!elements.varies()) {
+    Check(type);
+    std::vector<std::byte> bytes(type.bytes());
+    Store<int64_t>(elements.hints(), type.element, bytes.data());
+    return AddValue({"", type, MakeConstant(std::move(bytes))});
+  }
+  const Tensor x = AddNode(QUERN_OP_LITERAL, {}, {{"values", elements}}, {type})[0];
+  facts_[x.id()].elements = elements;
+  return x;
+}
+
+const Extents* Emitter::ShapeTensorElements(Tensor x) const {
+  const Extents& elements = facts_[x.id()].elements;
+  return elements.empty() ? nullptr : &elements;
+}
+
 Tensors Emitter::AddKernel(std::string_view op, const Tensors& inputs, Attributes attributes) {
-  std::optional<Shape> shape;
-  if (attributes.Has("shape")) shape = attributes.Ints("shape");
+  std::optional<Extents> shape;
+  if (attributes.Has("shape")) shape = AsShapeOfValue(attributes.ExtentsOf("shape"));
   const auto to = static_cast<Type>(CheckedCount("to", attributes.Int("to"), 0));
   attributes.Erase("shape");
   attributes.Erase("to");
@@ -68,9 +88,15 @@ Tensors Emitter::AddKernel(std::string_view op, const Tensors& inputs, Attribute
   Signature node = {op, {}, attributes, shape ? &*shape : nullptr, to};
   for (const Tensor input : inputs) node.inputs.push_back(input ? &input.type() : nullptr);
   Kernel kernel = FindKernel(op)->prepare(node);
-  const std::vector<TensorType> types = kernel.outputs;
-  for (const TensorType& type : types) Check(type);
+  for (ValueType& type : kernel.outputs) {
+    Check(type);
+    type.shape = AsShapeOfValue(std::move(type.shape));
+  }
+  const std::vector<ValueType> types = kernel.outputs;
 
+  if (const std::optional<Extents> elements = FoldShapeTensors(node, inputs, types[0])) {
+    return {AddShapeTensor(types[0], *elements)};
+  }
   const Constants folded = Fold(node, kernel, inputs);
   if (folded.empty()) return AddNode(op, inputs, std::move(attributes), types);
   Tensors outputs;
@@ -81,8 +107,9 @@ Tensors Emitter::AddKernel(std::string_view op, const Tensors& inputs, Attribute
 
 Constants Emitter::Fold(const Signature& node, Kernel& kernel, const Tensors& inputs) {
   double written = 0, read = 0, fetched = 0;  // In elements.
-  for (const TensorType& type : kernel.outputs) written += static_cast<double>(type.count());
+  for (const ValueType& type : kernel.outputs) written += static_cast<double>(type.count().hint());
   if (written == 0) return Compute(kernel, {});
+  if (!kernel.run) return {};  // Its extents vary.
 
   Constants constants;
   for (const Tensor input : inputs) {
@@ -112,11 +139,11 @@ Constants Emitter::Fold(const Signature& node, Kernel& kernel, const Tensors& in
 }
 
 Tensors Emitter::AddNode(std::string_view op, const Tensors& inputs, Attributes attributes,
-                         const std::vector<TensorType>& outputs) {
+                         const std::vector<ValueType>& outputs) {
   Node node = {std::string(op), source_, {}, {}, std::move(attributes)};
   for (const Tensor input : inputs) node.inputs.push_back(input.id());
   Tensors results;
-  for (const TensorType& type : outputs) {
+  for (const ValueType& type : outputs) {
     results.push_back(AddValue({source_, type, nullptr}));
     node.outputs.push_back(results.back().id());
   }
@@ -146,7 +173,7 @@ Tensor Emitter::Narrow(Tensor x, Type type) {
 }
 
 // Nodes of one name share a generator, and so take different numbers from it.
-Tensor Emitter::AddCounter(std::optional<uint64_t> start, int64_t count) {
+Tensor Emitter::AddCounter(std::optional<uint64_t> start, Extent count) {
   const std::string description = absl::StrCat(start.value_or(0), " ", source_);
   draws_.push_back({HashedConstantId(std::as_bytes(std::span(description))), start, count});
   const Tensor counter = AddValue({source_, {Type::kInt64, {}}, nullptr});

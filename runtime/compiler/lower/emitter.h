@@ -31,12 +31,12 @@ class Tensor {
   ValueId id() const { return id_; }
   Emitter& emitter() const;
 
-  const TensorType& type() const;
+  const ValueType& type() const;
   Type element() const { return type().element; }
-  const Shape& shape() const { return type().shape; }
+  const Extents& shape() const { return type().shape; }
   int rank() const { return type().rank(); }
-  int64_t count() const { return type().count(); }
-  int64_t dim(int64_t axis) const;  // Negative axes count from the end.
+  Extent count() const { return type().count(); }
+  Extent dim(int64_t axis) const;  // Negative axes count from the end.
   ConstantPtr constant() const;
 
  private:
@@ -66,16 +66,20 @@ class Emitter {
   const Dispatch& dispatch() const { return dispatch_; }
 
   // Refuses a tensor that is malformed or past the limits.
-  void Check(const TensorType& type) const;
+  void Check(const ValueType& type) const;
 
   Tensor AddValue(Value value);
+
+  // A constant, unless an element varies. See shape_tensors.h.
+  Tensor AddShapeTensor(const ValueType& type, const Extents& elements);
+  const Extents* ShapeTensorElements(Tensor x) const;  // Null for any other tensor.
 
   // The attributes "shape" and "to" go into the node's Signature, and not into the graph.
   Tensors AddKernel(std::string_view op, const Tensors& inputs, Attributes attributes);
 
   // A node that nothing here can check or fold.
   Tensors AddNode(std::string_view op, const Tensors& inputs, Attributes attributes,
-                  const std::vector<TensorType>& outputs);
+                  const std::vector<ValueType>& outputs);
 
   // A value's twin holds its numbers in float32. Reading that, where a cast would bring the numbers
   // back, keeps 16-bit and quantised networks in float32 from layer to layer.
@@ -96,7 +100,7 @@ class Emitter {
   void BeginSource(std::string_view name) { source_ = name; }
 
   // An input, for the counter of `count` random numbers that the current source draws.
-  Tensor AddCounter(std::optional<uint64_t> start, int64_t count);
+  Tensor AddCounter(std::optional<uint64_t> start, Extent count);
   const std::vector<RandomDraw>& draws() const { return draws_; }
 
   Graph& graph() { return graph_; }
@@ -105,9 +109,10 @@ class Emitter {
   friend class Tensor;
 
   struct Facts {
-    TensorType type;  // Unlike the graph's copy, this stays where it is.
+    ValueType type;  // Unlike the graph's copy, this stays where it is.
     ValueId twin = kNoValue;
     Addends addends = {};
+    Extents elements = {};  // Of a shape tensor.
   };
 
   // Empty if the kernel is left to run time.

@@ -81,9 +81,9 @@ class Description {
   void Add(const T& value) {
     if constexpr (std::is_scalar_v<T>) {
       bytes_.append(reinterpret_cast<const char*>(&value), sizeof(value));
-    } else if constexpr (std::is_same_v<T, TensorType>) {
+    } else if constexpr (std::is_same_v<T, ValueType>) {
       Add(value.element);
-      Add(value.shape);
+      Add(Shape(value.shape));
     } else if constexpr (requires { value.size(); }) {
       Add(value.size());
       for (const auto& element : value) Add(element);
@@ -100,7 +100,7 @@ class Description {
 }  // namespace
 
 ConstantPtr MakeLazyConstant(const Signature& node, Kernel kernel, Constants inputs) {
-  const TensorType& output = kernel.outputs[0];
+  const ValueType& output = kernel.outputs[0];
   Description description;
   description.Add(node.op);
   description.Add(output);
@@ -129,10 +129,10 @@ Constants Compute(const Kernel& kernel, const Constants& inputs) {
   std::vector<std::vector<std::byte>> results;
   std::vector<void*> pointers;
   pointers.reserve(kernel.outputs.size());
-  for (const TensorType& type : kernel.outputs) {
+  for (const ValueType& type : kernel.outputs) {
     pointers.push_back(results.emplace_back(type.bytes()).data());
   }
-  if (std::ranges::any_of(kernel.outputs, &TensorType::count)) Run(kernel, inputs, pointers.data());
+  if (std::ranges::any_of(kernel.outputs, &ValueType::count)) Run(kernel, inputs, pointers.data());
   Constants outputs;
   for (std::vector<std::byte>& bytes : results) outputs.push_back(MakeConstant(std::move(bytes)));
   return outputs;

@@ -7,13 +7,15 @@
 #include <cstdint>
 #include <optional>
 
+#include "base/ir/extent.h"
+
 namespace quern {
 
 // The numbers that one node takes each time that its graph runs.
 struct RandomDraw {
   uint64_t generator;  // Names the model's node, alike in every graph that is made of it.
   std::optional<uint64_t> start;  // Its first counter, if the attribute `seed` fixes that.
-  int64_t count;
+  Extent count;
 };
 
 }  // namespace quern

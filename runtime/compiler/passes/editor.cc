@@ -109,13 +109,14 @@ std::optional<float> Editor::Scalar(ValueId id) const {
 
 ValueId Editor::AddValue(Value value) {
   ops::RequireOk(CheckCancelled());
+  value.type.shape = AsShapeOfValue(std::move(value.type.shape));
   added_values_.push_back(std::move(value));
   replacements_.push_back(kNoValue);
   return static_cast<ValueId>(replacements_.size() - 1);
 }
 
 ValueId Editor::Add(std::string_view op, std::vector<ValueId> inputs, Attributes attributes,
-                    TensorType type) {
+                    ValueType type) {
   const ValueId output = AddValue({origin_->name, std::move(type), nullptr});
   added_nodes_.push_back(
       {{std::string(op), origin_->name, std::move(inputs), {output}, std::move(attributes)},
@@ -124,7 +125,7 @@ ValueId Editor::Add(std::string_view op, std::vector<ValueId> inputs, Attributes
 }
 
 ValueId Editor::AddComposite(std::string_view op, std::vector<ValueId> inputs,
-                             Attributes attributes, TensorType type) {
+                             Attributes attributes, ValueType type) {
   std::vector<const Value*> values;
   values.reserve(inputs.size());
   for (const ValueId input : inputs) values.push_back(input != kNoValue ? &value(input) : nullptr);
@@ -135,13 +136,13 @@ ValueId Editor::AddComposite(std::string_view op, std::vector<ValueId> inputs,
   return Add(op, std::move(inputs), std::move(attributes), std::move(type));
 }
 
-ValueId Editor::AddConstant(TensorType type, const void* elements) {
+ValueId Editor::AddConstant(ValueType type, const void* elements) {
   ConstantPtr constant = MakeConstant(elements, type.bytes());
   return AddValue({origin_->name, std::move(type), std::move(constant)});
 }
 
 ValueId Editor::Fold(std::string_view op, const std::vector<ValueId>& inputs,
-                     const Attributes& attributes, TensorType type) {
+                     const Attributes& attributes, ValueType type) {
   std::vector<Value> operands;
   operands.reserve(inputs.size());
   for (const ValueId input : inputs) operands.push_back(value(input));
@@ -150,7 +151,7 @@ ValueId Editor::Fold(std::string_view op, const std::vector<ValueId>& inputs,
   return AddValue({operands[0].name, std::move(type), folded.ok() ? folded->constant : nullptr});
 }
 
-ValueId Editor::Reshape(ValueId id, const Shape& shape) {
+ValueId Editor::Reshape(ValueId id, const Extents& shape) {
   const auto& [name, type, constant] = value(id);
   if (type.shape == shape) return id;
   if (constant != nullptr) return AddValue({name, {type.element, shape}, constant});

@@ -30,8 +30,8 @@ class Editor {
   // ---- Its values, and those added since. References last until the next commit.
 
   const Value& value(ValueId id) const;
-  const TensorType& type(ValueId id) const { return value(id).type; }
-  const Shape& shape(ValueId id) const { return value(id).type.shape; }
+  const ValueType& type(ValueId id) const { return value(id).type; }
+  const Extents& shape(ValueId id) const { return value(id).type.shape; }
   bool IsConstant(ValueId id) const { return value(id).constant != nullptr; }
 
   // The elements of a float32 constant that is small enough to read in passing.
@@ -46,20 +46,20 @@ class Editor {
   void StandIn(const Node& node) { origin_ = &node; }
 
   ValueId Add(std::string_view op, std::vector<ValueId> inputs, Attributes attributes,
-              TensorType type);
+              ValueType type);
 
   // The same for a composite; kNoValue if the target declines it.
   ValueId AddComposite(std::string_view op, std::vector<ValueId> inputs, Attributes attributes,
-                       TensorType type);
+                       ValueType type);
 
-  ValueId AddConstant(TensorType type, const void* elements);
+  ValueId AddConstant(ValueType type, const void* elements);
 
   // An operator on constants, as a constant. If that fails, so does the commit.
   ValueId Fold(std::string_view op, const std::vector<ValueId>& inputs,
-               const Attributes& attributes, TensorType type);
+               const Attributes& attributes, ValueType type);
 
   // Adds no node for a constant, or if the value has that shape.
-  ValueId Reshape(ValueId id, const Shape& shape);
+  ValueId Reshape(ValueId id, const Extents& shape);
 
   // All that read `old` will read `replacement`, which must not depend on it.
   void Replace(ValueId old, ValueId replacement);

@@ -6,6 +6,7 @@
 
 #include "quern/ops.h"
 #include "runtime/compiler/lower/operators.h"
+#include "runtime/reference/kernels/kernel.h"
 
 namespace quern::passes {
 namespace {
@@ -55,9 +56,9 @@ std::optional<WithConstant> SplitOffConstant(const Editor& editor, const Node& n
 
 ValueId AddElementwise(Editor& editor, std::string_view op, const std::vector<ValueId>& inputs,
                        Type element) {
-  TensorType type = {element, editor.shape(inputs[0])};
+  ValueType type = {element, editor.shape(inputs[0])};
   for (const ValueId input : inputs) {
-    std::ranges::transform(type.shape, editor.shape(input), type.shape.begin(), std::ranges::max);
+    type.shape = ops::BroadcastShapes(type.shape, editor.shape(input));
   }
   return std::ranges::all_of(inputs, [&](ValueId input) { return editor.IsConstant(input); })
              ? editor.Fold(op, inputs, {}, type)
@@ -68,7 +69,7 @@ bool HasConstantWeights(const Editor& editor, const Node& node) {
   if (node.op != QUERN_OP_CONV && node.op != QUERN_OP_MAT_MUL) return false;
   const auto& [name, type, constant] = editor.value(node.inputs[1]);
   if (constant == nullptr || type.element != Type::kFloat32 || type.count() == 0) return false;
-  return node.op == QUERN_OP_CONV || Product(std::span(type.shape).last(2)) == type.count();
+  return node.op == QUERN_OP_CONV || Product(type.shape.Part(type.rank() - 2)) == type.count();
 }
 
 std::vector<bool> FindRoundingSensitiveValues(const Graph& graph) {

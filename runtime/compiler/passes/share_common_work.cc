@@ -24,7 +24,15 @@ class Key {
     }
   }
 
-  void Add(const TensorType& type) {
+  void Add(const Extents& numbers) {
+    Add(numbers.size());
+    for (const Extent number : numbers) {
+      Add(number.hint());
+      Add(reinterpret_cast<uintptr_t>(number.polynomial()));
+    }
+  }
+
+  void Add(const ValueType& type) {
     Add(type.element);
     Add(type.shape);
   }
@@ -32,6 +40,7 @@ class Key {
   // Kernels and composites have no other kinds.
   void Add(const Attribute& attribute) {
     Add(attribute.name);
+    Add(attribute.varying);
     if (const auto* integer = std::get_if<int64_t>(&attribute.value)) Add(*integer);
     if (const auto* real = std::get_if<float>(&attribute.value)) Add(*real);
     if (const auto* text = std::get_if<std::string>(&attribute.value)) Add(*text);

@@ -12,9 +12,10 @@
 namespace quern::ops {
 namespace {
 
-// The lines along the attribute "axes".
-struct Lines {
-  explicit Lines(const Signature& node) : x(node.input(0)), reduced(x.shape) {
+// The lines along the attribute "axes", as far as preparing needs them.
+struct CheckedLines {
+  explicit CheckedLines(const Signature& node)
+      : x(node.input(0)), reduced(x.shape), varies(node.varies()) {
     if (x.element == Type::kBits) Unsupported(x.element);
     const Shape& axes = node.attributes.Ints("axes");
     int64_t begin = 0, end = 0;
@@ -28,6 +29,15 @@ struct Lines {
     Require(SplitAt(reduced, begin, end).extent == 1, "the axes ", axes, " are not adjacent");
   }
 
+  ValueType x;
+  Extents reduced;
+  ExtentSplit split;
+  bool varies;
+};
+
+struct Lines {
+  explicit Lines(const CheckedLines& checked) : element(checked.x.element), split(checked.split) {}
+
   int64_t count() const { return split.outer * split.inner; }
 
   // In a tensor whose lines are `length` long.
@@ -40,7 +50,7 @@ struct Lines {
   std::span<T> Read(const Buffers& io, int64_t line) const {
     const std::span<T> values(io.work<T>(), split.extent);
     ForEachPart(io, line, [&](Line part, size_t begin, size_t count) {
-      Load<T>(x.element, io.in(0), part, values.subspan(begin, count));
+      Load<T>(element, io.in(0), part, values.subspan(begin, count));
     });
     return values;
   }
@@ -48,7 +58,7 @@ struct Lines {
   template <typename T>
   void Write(const Buffers& io, int64_t line, std::span<const T> values) const {
     ForEachPart(io, line, [&](Line part, size_t begin, size_t count) {
-      Store<T>(values.subspan(begin, count), x.element, io.out(), part);
+      Store<T>(values.subspan(begin, count), element, io.out(), part);
     });
   }
 
@@ -66,8 +76,7 @@ struct Lines {
 
   size_t bytes() const { return split.extent * sizeof(double); }
 
-  TensorType x;
-  Shape reduced;
+  Type element;
   AxisSplit split;
 };
 
@@ -82,8 +91,10 @@ void ForEach(const Buffers& io, std::span<T> line, Visit visit) {
 
 // `transform` changes a line in place.
 template <typename T, typename Transform>
-Kernel MapLines(const Lines& lines, Transform transform) {
-  return {{lines.x},
+Kernel MapLines(const CheckedLines& checked, Transform transform) {
+  if (checked.varies) return {{checked.x}};
+  const Lines lines(checked);
+  return {{checked.x},
           [lines, transform](const Buffers& io) {
             for (int64_t line = 0; line < lines.count(); ++line) {
               const std::span<T> values = lines.Read<T>(io, line);
@@ -95,9 +106,11 @@ Kernel MapLines(const Lines& lines, Transform transform) {
 }
 
 template <typename T, typename Result>
-Kernel ReduceLines(const Lines& lines, Type type,
+Kernel ReduceLines(const CheckedLines& checked, Type type,
                    std::function<Result(const Buffers&, std::span<T>)> reduce) {
-  return {{{type, lines.reduced}},
+  if (checked.varies) return {{{type, checked.reduced}}};
+  const Lines lines(checked);
+  return {{{type, checked.reduced}},
           [lines, type, reduce = std::move(reduce)](const Buffers& io) {
             for (int64_t line = 0; line < lines.count(); ++line) {
               StoreOne(reduce(io, lines.Read<T>(io, line)), type, io.out(), line);
@@ -131,16 +144,16 @@ T Lowest(Type type) {
 }
 
 Kernel Reduce(const Signature& node) {
-  const Lines lines(node);
+  const CheckedLines lines(node);
   const Type type = lines.x.element;
   return WithWideType(type, [&]<typename T>(T) {
     std::pair<T, T (*)(T, T)> fold = {0, Plus<T>};
     if (node.op == QUERN_OP_REDUCE_MAX) fold = {Lowest<T>(type), Larger<T>};
     if (node.op == QUERN_OP_REDUCE_MIN) fold = {Highest<T>(type), Smaller<T>};
     if (node.op == "ProductOver") fold = {1, Times<T>};
-    const bool divides =
-        node.op == QUERN_OP_REDUCE_MEAN && (IsFloat(type) || lines.split.extent > 0);
-    const T divisor = divides ? lines.split.extent : 1;
+    const int64_t length = lines.split.extent.hint();
+    const bool divides = node.op == QUERN_OP_REDUCE_MEAN && (IsFloat(type) || length > 0);
+    const T divisor = divides ? length : 1;
     return ReduceLines<T, T>(lines, type, [fold, divisor](const Buffers& io, std::span<T> line) {
       T total = fold.first;
       ForEach(io, line, [&](T x) { total = fold.second(total, x); });
@@ -157,7 +170,7 @@ bool RanksBelow(T a, T b) {
 
 // With `largest` and `last`, which breaks ties. As in NumPy, NaN wins either way.
 Kernel PlaceOfExtreme(const Signature& node) {
-  const Lines lines(node);
+  const CheckedLines lines(node);
   Require(lines.split.extent > 0, "an empty axis of ", lines.x, " has no extreme element");
   const bool largest = node.attributes.Int("largest") != 0;
   const bool last = node.attributes.Int("last") != 0;
@@ -178,9 +191,9 @@ Kernel PlaceOfExtreme(const Signature& node) {
   });
 }
 
-Lines FloatLines(const Signature& node) {
+CheckedLines FloatLines(const Signature& node) {
   if (!IsFloat(node.input(0).element)) Unsupported(node.input(0).element);
-  return Lines(node);
+  return CheckedLines(node);
 }
 
 Kernel Softmax(const Signature& node) {
@@ -209,7 +222,7 @@ Kernel Normalize(const Signature& node) {
 
 // Running sums, or with `product` products; `exclusive` and `reverse` are as in CumSum.
 Kernel Accumulate(const Signature& node) {
-  const Lines lines(node);
+  const CheckedLines lines(node);
   const bool product = node.attributes.Int("product") != 0;
   const bool exclusive = node.attributes.Int("exclusive") != 0;
   const bool reverse = node.attributes.Int("reverse") != 0;
@@ -229,13 +242,19 @@ Kernel Accumulate(const Signature& node) {
 
 // The `k` first of each line in order, and their places. With `largest`; ties keep their order.
 Kernel Rank(const Signature& node) {
-  const Lines lines(node);
-  const int64_t k = node.attributes.Int("k");
+  const CheckedLines checked(node);
+  const Extent count = node.attributes.ExtentOf("k");
   const bool largest = node.attributes.Int("largest") != 0;
-  Require(k >= 0 && k <= lines.split.extent, "k is ", k, ", but the axis has ", lines.split.extent);
-  Shape shape = lines.reduced;
-  shape[node.PerAxis("axes", 1)[0]] = k;
-  return WithWideType(lines.x.element, [&]<typename T>(T) -> Kernel {
+  Require(count >= 0 && count <= checked.split.extent, "k is ", count, ", but the axis has ",
+          checked.split.extent);
+  Extents shape = checked.reduced;
+  shape[node.PerAxis("axes", 1)[0]] = count;
+  const std::vector<ValueType> outputs = {{checked.x.element, shape}, {Type::kInt64, shape}};
+  if (node.varies()) return {outputs};
+
+  const Lines lines(checked);
+  const int64_t k = count;
+  return WithWideType(lines.element, [&]<typename T>(T) -> Kernel {
     const auto run = [lines, k, largest](const Buffers& io) {
       const std::span order(io.work<int64_t>() + lines.split.extent, lines.split.extent);
       for (int64_t line = 0; line < lines.count(); ++line) {
@@ -249,12 +268,12 @@ Kernel Rank(const Signature& node) {
         const Line to = lines.At(line, k);
         for (int64_t i = 0; i < k; ++i) {
           io.Poll();
-          StoreOne(x[order[i]], lines.x.element, io.out(0), to.start + i * to.step);
+          StoreOne(x[order[i]], lines.element, io.out(0), to.start + i * to.step);
           io.out<int64_t>(1)[to.start + i * to.step] = order[i];
         }
       }
     };
-    return {{{lines.x.element, shape}, {Type::kInt64, shape}}, run, 2 * lines.bytes()};
+    return {outputs, run, 2 * lines.bytes()};
   });
 }
 

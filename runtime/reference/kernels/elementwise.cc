@@ -239,8 +239,8 @@ Kernel Prepare(const Signature& node) {
   const Function& function = *FindFunction(node.op);
   Require(std::ssize(node.inputs) == function.arity, "it has ", node.inputs.size(),
           " inputs, but takes ", function.arity);
-  const TensorType& last = node.input(function.arity - 1);
-  TensorType output = {function.is_predicate ? Type::kBool : last.element, last.shape};
+  const ValueType& last = node.input(function.arity - 1);
+  ValueType output = {function.is_predicate ? Type::kBool : last.element, last.shape};
   Type computed = last.element;
   if (node.op == QUERN_OP_CAST) {
     output.element = node.to;
@@ -253,21 +253,24 @@ Kernel Prepare(const Signature& node) {
   if (computed == Type::kBits) Unsupported(computed);
 
   std::vector<Type> types;
-  std::vector<Shape> strides;
   for (int i = 0; i < function.arity; ++i) {
-    const TensorType& input = node.input(i);
+    const ValueType& input = node.input(i);
     RequireType(input, node.op == QUERN_OP_WHERE && i == 0 ? Type::kBool : last.element);
     Require(input.rank() == last.rank(), "the ranks of ", input, " and ", last, " differ");
     output.shape = BroadcastShapes(output.shape, input.shape);
     types.push_back(input.element);
-    strides.push_back(BroadcastStrides(input.shape));
   }
   types.push_back(output.element);
-  strides.push_back(DenseStrides(output.shape));
 
   const auto in = [&]<typename T>(T) -> Kernel {
     const auto run = std::get<RunFunction<T>>(function.runs);
     if (run == nullptr) Unsupported(computed);
+    if (node.varies()) return {{output}};
+
+    std::vector<Shape> strides;
+    strides.reserve(types.size());
+    for (const ValueType* input : node.inputs) strides.push_back(BroadcastStrides(input->shape));
+    strides.push_back(DenseStrides(output.shape));
     return {{output}, [run, types, walk = Walk(output.shape, strides)](const Buffers& io) {
               Apply(run, walk, types, io);
             }};

@@ -28,18 +28,24 @@ void Buffers::Clear(void* memory, size_t size) const {
   }
 }
 
-const TensorType& Signature::input(size_t index) const {
+const ValueType& Signature::input(size_t index) const {
   Require(has_input(index), "input ", index, " is missing");
   return *inputs[index];
 }
 
-const Shape& Signature::output_shape() const {
+bool Signature::varies() const {
+  const auto shape_varies = [](const ValueType* x) { return x != nullptr && x->shape.varies(); };
+  return std::ranges::any_of(inputs, shape_varies) || (shape != nullptr && shape->varies()) ||
+         std::ranges::any_of(attributes, &Extents::varies, &Attribute::varying);
+}
+
+const Extents& Signature::output_shape() const {
   Require(shape != nullptr, "the attribute \"shape\" is missing");
   return *shape;
 }
 
-const Shape& Signature::PerAxis(std::string_view name, size_t count) const {
-  const Shape& numbers = attributes.Ints(name);
+Extents Signature::PerAxis(std::string_view name, size_t count) const {
+  Extents numbers = attributes.ExtentsOf(name);
   Require(numbers.size() == count, name, " is ", numbers, ", but must have ", count, " numbers");
   return numbers;
 }
@@ -67,19 +73,19 @@ std::vector<std::string_view> ListKernels() {
 
 bool IsElementwise(std::string_view op) { return FindElementwiseKernel(op) != nullptr; }
 
-Shape BroadcastShapes(const Shape& a, const Shape& b) {
+Extents BroadcastShapes(const Extents& a, const Extents& b) {
   if (a.size() < b.size()) return BroadcastShapes(b, a);
-  Shape result = a;
+  Extents result = a;
   for (size_t axis = 0; axis < b.size(); ++axis) {
-    int64_t& extent = result[a.size() - b.size() + axis];
-    Require(extent == b[axis] || extent == 1 || b[axis] == 1, "the shapes ", a, " and ", b,
+    Extent& extent = result[a.size() - b.size() + axis];
+    Require(extent == 1 || b[axis] == 1 || Unify(extent, b[axis]), "the shapes ", a, " and ", b,
             " cannot be broadcast together");
     if (extent == 1) extent = b[axis];
   }
   return result;
 }
 
-void RequireType(const TensorType& tensor, Type element) {
+void RequireType(const ValueType& tensor, Type element) {
   Require(tensor.element == element, "an input is ", tensor, ", but must be ", element);
 }
 

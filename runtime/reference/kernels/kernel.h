@@ -2,6 +2,9 @@
 //
 // Preparing one checks the node, gives its output types and captures all that running needs. So
 // each attribute is read in one place, and a run allocates nothing.
+//
+// Where extents vary, a kernel gives only its output types, and is prepared again for each run's
+// shapes. One that goes on to read them as numbers fixes them instead.
 
 #ifndef QUERN_RUNTIME_REFERENCE_KERNELS_KERNEL_H_
 #define QUERN_RUNTIME_REFERENCE_KERNELS_KERNEL_H_
@@ -21,22 +24,23 @@ namespace quern::ops {
 
 // A node, as far as it is known before it runs.
 struct Signature {
-  const TensorType& input(size_t index) const;
+  const ValueType& input(size_t index) const;
   bool has_input(size_t index) const { return index < inputs.size() && inputs[index] != nullptr; }
-  const Shape& output_shape() const;
+  const Extents& output_shape() const;
+  bool varies() const;
 
   // An attribute with one number for each of `count` axes.
-  const Shape& PerAxis(std::string_view name, size_t count) const;
+  Extents PerAxis(std::string_view name, size_t count) const;
 
   // The attribute "axis", which is not negative.
   int Axis() const;
 
   std::string_view op;
-  std::vector<const TensorType*> inputs;  // Null for one that is left out.
+  std::vector<const ValueType*> inputs;  // Null for one that is left out.
   const Attributes& attributes;
 
   // The first output's, for the operators that cannot tell them from the above.
-  const Shape* shape = nullptr;
+  const Extents* shape = nullptr;
   Type to = Type::kUnknown;
 };
 
@@ -70,8 +74,8 @@ struct Buffers {
 };
 
 struct Kernel {
-  std::vector<TensorType> outputs;
-  std::function<void(const Buffers&)> run;  // Only called if some output has elements.
+  std::vector<ValueType> outputs;
+  std::function<void(const Buffers&)> run = {};  // Only called if some output has elements.
   size_t workspace_bytes = 0;
   int64_t work_per_element = 1;  // Roughly, in multiplications.
 };
@@ -98,9 +102,9 @@ std::span<const KernelEntry> ProductKernels();
 std::span<const KernelEntry> RareKernels();
 
 // NumPy's rule, for shapes of any ranks.
-Shape BroadcastShapes(const Shape& a, const Shape& b);
+Extents BroadcastShapes(const Extents& a, const Extents& b);
 
-void RequireType(const TensorType& tensor, Type element);
+void RequireType(const ValueType& tensor, Type element);
 
 }  // namespace quern::ops
 

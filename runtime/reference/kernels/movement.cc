@@ -12,7 +12,7 @@
 namespace quern::ops {
 namespace {
 
-size_t MovedSize(const TensorType& x) {
+size_t MovedSize(const ValueType& x) {
   if (x.element == Type::kBits) Unsupported(x.element);
   return ElementSize(x.element);
 }
@@ -62,101 +62,113 @@ class Copier {
   Walk::Axis column_;
 };
 
-Kernel ViewOf(const TensorType& x, const Shape& shape, int64_t offset, const Shape& strides) {
-  const TensorType output = {x.element, shape};
+Kernel ViewOf(const Signature& node, const Extents& shape, Extent offset, const Extents& strides) {
+  const ValueType& x = node.input(0);
+  const ValueType output = {x.element, shape};
+  const size_t size = MovedSize(x);
   if (output.count() > 0) {
-    __int128_t lowest = offset, highest = offset;
-    for (size_t axis = 0; axis < shape.size(); ++axis) {
+    const auto is_near = [](Extent place) { return std::abs(place.hint() / 2) <= kMaxElements; };
+    bool inside = is_near(offset);
+    Extent lowest = offset, highest = offset;
+    for (size_t axis = 0; inside && axis < shape.size(); ++axis) {
       Require(shape[axis] > 0 && shape[axis] <= kMaxElements, shape, " is no shape");
-      (strides[axis] < 0 ? lowest : highest) += __int128_t{strides[axis]} * (shape[axis] - 1);
+      const Extent reach = Product(Extents{strides[axis], shape[axis] - 1});
+      inside = is_near(reach);
+      if (inside) (strides[axis] < 0 ? lowest : highest) += reach;
     }
-    Require(lowest >= 0 && highest < x.count(), "a view of shape ", shape, " with offset ", offset,
-            " and strides ", strides, " reaches outside of ", x);
+    Require(inside && lowest >= 0 && highest < x.count(), "a view of shape ", shape,
+            " with offset ", offset, " and strides ", strides, " reaches outside of ", x);
   }
+  if (node.varies()) return {{output}};
   return {{output},
-          [copy = Copier(output, strides, DenseStrides(shape)), offset, size = MovedSize(x)](
-              const Buffers& io) { copy(io, io.in(0) + offset * size, io.out()); }};
+          [copy = Copier(output, strides, DenseStrides(shape)), start = offset.hint() * size](
+              const Buffers& io) { copy(io, io.in(0) + start, io.out()); }};
 }
 
-const Shape& ShapeOfSameRank(const Signature& node) {
+const Extents& ShapeOfSameRank(const Signature& node) {
   Require(node.output_shape().size() == node.input(0).shape.size(), "the shape ",
           node.output_shape(), " has another rank than ", node.input(0));
   return node.output_shape();
 }
 
 Kernel View(const Signature& node) {
-  const Shape& shape = node.output_shape();
-  return ViewOf(node.input(0), shape, node.attributes.Int("offset"),
+  const Extents& shape = node.output_shape();
+  return ViewOf(node, shape, node.attributes.ExtentOf("offset"),
                 node.PerAxis("strides", shape.size()));
 }
 
 Kernel Transpose(const Signature& node) {
-  const TensorType& x = node.input(0);
-  const Shape& perm = node.PerAxis("perm", x.rank());
-  const Shape dense = DenseStrides(x.shape);
-  Shape shape, strides;
+  const ValueType& x = node.input(0);
+  const Shape perm = node.PerAxis("perm", x.rank());
+  const Extents dense = DenseStrides(x.shape);
+  Extents shape, strides;
   for (const int64_t axis : perm) {
     Require(axis >= 0 && axis < x.rank() && std::ranges::count(perm, axis) == 1, "perm is ", perm,
             ", but must name each axis once");
     shape.push_back(x.shape[axis]);
     strides.push_back(dense[axis]);
   }
-  return ViewOf(x, shape, 0, strides);
+  return ViewOf(node, shape, 0, strides);
 }
 
 Kernel Slice(const Signature& node) {
-  const TensorType& x = node.input(0);
-  const Shape& starts = node.PerAxis("starts", x.rank());
-  const Shape& steps = node.PerAxis("steps", x.rank());
-  Shape strides = DenseStrides(x.shape);
-  int64_t offset = 0;
+  const ValueType& x = node.input(0);
+  const Extents starts = node.PerAxis("starts", x.rank()), steps = node.PerAxis("steps", x.rank());
+  Extents strides = DenseStrides(x.shape);
+  Extent offset = 0;
   for (int axis = 0; axis < x.rank(); ++axis) {
     Require(starts[axis] >= 0 && starts[axis] <= x.shape[axis], starts, " lies outside of ", x);
     offset += starts[axis] * strides[axis];
-    strides[axis] = Product({{strides[axis], steps[axis]}});
+    strides[axis] = Product(Extents{strides[axis], steps[axis]});
   }
-  return ViewOf(x, ShapeOfSameRank(node), offset, strides);
+  return ViewOf(node, ShapeOfSameRank(node), offset, strides);
 }
 
 Kernel Expand(const Signature& node) {
-  const TensorType& x = node.input(0);
-  const Shape& shape = ShapeOfSameRank(node);
+  const ValueType& x = node.input(0);
+  const Extents& shape = ShapeOfSameRank(node);
   Require(BroadcastShapes(x.shape, shape) == shape, x, " cannot be broadcast to ", shape);
-  return ViewOf(x, shape, 0, BroadcastStrides(x.shape));
+  return ViewOf(node, shape, 0, BroadcastStrides(x.shape));
 }
 
-Kernel CopyAs(const TensorType& x, const TensorType& output) {
-  Require(output.count() == x.count() && output.bytes() == x.bytes(), x, " cannot be read as ",
-          output);
-  return {{output}, [size = x.bytes()](const Buffers& io) { io.Copy(io.in(0), size, io.out()); }};
+Kernel CopyAs(const Signature& node, const ValueType& output) {
+  const ValueType& x = node.input(0);
+  Require(Unify(output.count(), x.count()) && Unify(output.bytes(), x.bytes()), x,
+          " cannot be read as ", output);
+  if (node.varies()) return {{output}};
+  return {{output},
+          [size = x.bytes().hint()](const Buffers& io) { io.Copy(io.in(0), size, io.out()); }};
 }
 
 Kernel Reshape(const Signature& node) {
-  const TensorType& x = node.input(0);
-  const Shape& shape = node.output_shape();
+  const ValueType& x = node.input(0);
+  const Extents& shape = node.output_shape();
   Require(x.element != Type::kBits || (!shape.empty() && shape.back() == x.shape.back()),
           "packed bits must keep their last axis, but ", x, " is reshaped to ", shape);
-  return CopyAs(x, {x.element, shape});
+  return CopyAs(node, {x.element, shape});
 }
 
-Kernel BitCast(const Signature& node) {
-  return CopyAs(node.input(0), {node.to, node.input(0).shape});
-}
+Kernel BitCast(const Signature& node) { return CopyAs(node, {node.to, node.input(0).shape}); }
 
 Kernel Concat(const Signature& node) {
   const int axis = node.Axis();
-  TensorType output = node.input(0);
-  const AxisSplit split = SplitAt(output.shape, axis, axis + 1);
-  int64_t total = 0;
-  std::vector<size_t> row_sizes;
+  ValueType output = node.input(0);
+  const size_t size = MovedSize(output);
+  Extent total = 0;
   for (size_t index = 0; index < node.inputs.size(); ++index) {
-    const TensorType& x = node.input(index);
+    const ValueType& x = node.input(index);
     if (x.rank() == output.rank()) output.shape[axis] = x.shape[axis];
-    Require(x == output, node.input(0), " and ", x, " cannot be joined along axis ", axis);
-    total = std::min(total + x.shape[axis], kMaxElements + 1);
-    row_sizes.push_back(x.shape[axis] * split.inner * MovedSize(x));
+    Require(x.element == output.element && Unify(x.shape, output.shape), node.input(0), " and ", x,
+            " cannot be joined along axis ", axis);
+    total = std::min<Extent>(total + x.shape[axis], kMaxElements + 1);
   }
   output.shape[axis] = total;
+  if (node.varies()) return {{output}};
+
+  const AxisSplit split = SplitAt(output.shape, axis, axis + 1);
+  std::vector<size_t> row_sizes;
+  row_sizes.reserve(node.inputs.size());
+  for (const ValueType* x : node.inputs) row_sizes.push_back(x->shape[axis] * split.inner * size);
   return {{output}, [rows = split.outer, row_sizes](const Buffers& io) {
             std::byte* y = io.out();
             for (int64_t row = 0; row < rows; ++row) {
@@ -168,15 +180,17 @@ Kernel Concat(const Signature& node) {
 }
 
 Kernel Pad(const Signature& node) {
-  const TensorType& x = node.input(0);
-  const Shape& pads = node.PerAxis("pads", 2 * x.shape.size());
-  RequireType(node.input(1), x.element);
+  ValueType output = node.input(0);
+  const Extents growth = node.PerAxis("pads", 2 * output.shape.size());
+  RequireType(node.input(1), output.element);
   Require(node.input(1).count() == 1, "the padding value is ", node.input(1), ", not one element");
-  TensorType output = x;
-  for (size_t i = 0; i < pads.size(); ++i) {
-    output.shape[i % x.rank()] += CheckedCount("a pad", pads[i], 0);
+  for (size_t i = 0; i < growth.size(); ++i) {
+    output.shape[i % output.rank()] += CheckedExtent("a pad", growth[i]);
   }
-  const Shape strides = DenseStrides(output.shape);
+  if (node.varies()) return {{output}};
+
+  const TensorType x = node.input(0);
+  const Shape pads = growth, strides = DenseStrides(output.shape);
   return {{output},
           [fill = Copier(output, Shape(x.rank()), strides),
            copy = Copier(x, DenseStrides(x.shape), strides), pads, strides, x](const Buffers& io) {
@@ -187,7 +201,7 @@ Kernel Pad(const Signature& node) {
           }};
 }
 
-void RequireIndices(const TensorType& indices) {
+void RequireIndices(const ValueType& indices) {
   Require(indices.element == Type::kInt64 || indices.element == Type::kInt32, "the indices are ",
           indices, ", but must be int32 or int64");
 }
@@ -198,15 +212,16 @@ int64_t IndexAt(Type type, const void* indices, int64_t i) {
 }
 
 Kernel Gather(const Signature& node) {
-  const TensorType& x = node.input(0);
-  const TensorType& indices = node.input(1);
+  const ValueType& x = node.input(0);
+  const ValueType& indices = node.input(1);
   RequireIndices(indices);
   const int axis = node.Axis();
-  Shape shape = x.shape;
+  Extents shape = x.shape;
   shape.insert(shape.erase(shape.begin() + axis), indices.shape.begin(), indices.shape.end());
+  if (node.varies()) return {{{x.element, shape}}};
   return {{{x.element, shape}},
-          [split = SplitAt(x.shape, axis, axis + 1), type = indices.element,
-           count = indices.count(), element_size = MovedSize(x)](const Buffers& io) {
+          [split = SplitAt(x.shape.hints(), axis, axis + 1), type = indices.element,
+           count = indices.count().hint(), element_size = MovedSize(x)](const Buffers& io) {
             const size_t size = split.inner * element_size;
             std::byte* y = io.out();
             for (int64_t outer = 0; outer < split.outer; ++outer) {
@@ -220,12 +235,14 @@ Kernel Gather(const Signature& node) {
 
 // (indices [..., K]) -> int64 [...]: where each tuple lies in a row-major tensor of K `extents`.
 Kernel FlatIndex(const Signature& node) {
-  const TensorType& indices = node.input(0);
+  const ValueType& indices = node.input(0);
   RequireIndices(indices);
-  const Shape& extents = node.PerAxis("extents", indices.shape[CheckedAxis(-1, indices.rank())]);
-  const Shape shape(indices.shape.begin(), indices.shape.end() - 1);
+  const Extents bounds = node.PerAxis("extents", indices.shape[CheckedAxis(-1, indices.rank())]);
+  const Extents shape = indices.shape.Part(0, indices.rank() - 1);
+  if (node.varies()) return {{{Type::kInt64, shape}}};
   return {{{Type::kInt64, shape}},
-          [extents, type = indices.element, count = Product(shape)](const Buffers& io) {
+          [extents = bounds.hints(), type = indices.element,
+           count = Product(shape).hint()](const Buffers& io) {
             for (int64_t i = 0, read = 0; i < count; ++i) {
               io.Poll();
               uint64_t flat = 0;
@@ -240,11 +257,16 @@ Kernel FlatIndex(const Signature& node) {
 
 // (x [ROWS, W], int64 rows [N], updates [N, W]) -> x with those rows updated, by `reduction`.
 Kernel ScatterRows(const Signature& node) {
-  const TensorType& x = node.input(0);
-  const int64_t count = node.input(1).count();
+  const ValueType& matrix = node.input(0);
+  const Extent rows = node.input(1).count();
   RequireType(node.input(1), Type::kInt64);
-  Require(x.rank() == 2 && node.input(2) == TensorType{x.element, {count, x.shape[1]}},
-          "the updates ", node.input(2), " do not fit ", count, " rows of ", x);
+  Require(matrix.rank() == 2 && node.input(2).element == matrix.element &&
+              Unify(node.input(2).shape, {rows, matrix.shape[1]}),
+          "the updates ", node.input(2), " do not fit ", rows, " rows of ", matrix);
+  if (node.varies()) return {{matrix}};
+
+  const TensorType x = matrix;
+  const int64_t count = rows;
   const std::string_view reduction = node.attributes.Text("reduction", "none");
   return WithWideType(x.element, [&]<typename T>(T) -> Kernel {
     T (*combine)(T, T) = nullptr;

@@ -37,27 +37,29 @@ template <typename T>
 }
 
 template <typename Body>
-Kernel WithFloatType(const TensorType& x, Body body) {
+Kernel WithFloatType(const ValueType& x, Body body) {
   if (x.element == Type::kFloat32) return body(float{});
   if (x.element == Type::kFloat64) return body(double{});
   Unsupported(x.element);
 }
 
 Kernel MatMul(const Signature& node) {
-  const TensorType& a = node.input(0);
-  const TensorType& b = node.input(1);
+  const ValueType& a = node.input(0);
+  const ValueType& b = node.input(1);
   RequireType(b, a.element);
-  Require(a.rank() >= 2 && a.rank() == b.rank() && a.shape.back() == b.shape.end()[-2], a, " and ",
-          b, " cannot be multiplied");
-  const int64_t depth = a.shape.back(), width = b.shape.back();
+  Require(a.rank() >= 2 && a.rank() == b.rank() && Unify(a.shape.back(), b.shape.end()[-2]), a,
+          " and ", b, " cannot be multiplied");
 
   // The walk is over the output's rows, which share a matrix of b.
-  Shape a_rows = a.shape, b_rows = b.shape;
+  Extents a_rows = a.shape, b_rows = b.shape;
   a_rows.back() = b_rows.back() = b_rows.end()[-2] = 1;
-  Shape shape = BroadcastShapes(a_rows, b_rows);
-  const Walk walk(shape, {{BroadcastStrides(a_rows), BroadcastStrides(b_rows)}});
-  shape.back() = width;
+  const Extents rows = BroadcastShapes(a_rows, b_rows);
+  Extents shape = rows;
+  shape.back() = b.shape.back();
+  if (node.varies()) return {{{a.element, shape}}};
 
+  const int64_t depth = a.shape.back(), width = b.shape.back();
+  const Walk walk(rows, std::array<Shape, 2>{BroadcastStrides(a_rows), BroadcastStrides(b_rows)});
   const auto in = [&]<typename T>(T) -> Kernel {
     const auto run = [walk, depth, width](const Buffers& io) {
       T* y = io.out<T>();
@@ -78,23 +80,27 @@ Kernel MatMul(const Signature& node) {
 }
 
 Kernel Resample(const Signature& node) {
-  const TensorType& x = node.input(0);
-  const TensorType& indices = node.input(1);
+  const ValueType& x = node.input(0);
+  const ValueType& indices = node.input(1);
   RequireType(indices, Type::kInt32);
-  Require(indices.rank() == 2 && node.input(2) == TensorType{x.element, indices.shape},
+  Require(indices.rank() == 2 && node.input(2) == ValueType{x.element, indices.shape},
           "the indices ", indices, " and weights ", node.input(2), " are no table for ", x);
   const int axis = node.Axis();
-  TensorType output = x;
+  ValueType output = x;
   output.shape[axis] = indices.shape[0];
+  if (node.varies()) return {{output}};
+
   return WithFloatType(x, [&]<typename T>(T) -> Kernel {
     const AxisSplit split = SplitAt(x.shape, axis, axis + 1);
-    const auto run = [split, count = indices.shape[0], taps = indices.shape[1]](const Buffers& io) {
+    const auto run = [split, count = indices.shape[0].hint(),
+                      taps = indices.shape[1].hint()](const Buffers& io) {
       for (int64_t row = 0; row < split.outer * count; ++row) {
         Sum<T>* sums = ClearSums<T>(io, split.inner);
         for (int64_t tap = row % count * taps; tap < (row % count + 1) * taps; ++tap) {
           const int64_t source =
               row / count * split.extent + CheckedIndex(io.in<int32_t>(1)[tap], split.extent);
-          AddProduct(io, io.in<T>(2) + tap, io.in<T>(0) + source * split.inner, 1, split.inner, sums);
+          AddProduct(io, io.in<T>(2) + tap, io.in<T>(0) + source * split.inner, 1, split.inner,
+                     sums);
         }
         std::copy_n(sums, split.inner, io.out<T>() + row * split.inner);
       }
@@ -103,34 +109,42 @@ Kernel Resample(const Signature& node) {
   });
 }
 
-// A checked window, and the shape of its output.
-struct Windows : Window {
-  Windows(const Signature& node, std::span<const int64_t> kernel, int64_t channels) {
-    const TensorType& x = node.input(0);
+struct CheckedWindow {
+  CheckedWindow(const Signature& node, const Extents& kernel, Extent channels)
+      : shape(node.input(0).shape) {
+    const ValueType& x = node.input(0);
     Require((x.rank() == 4 || x.rank() == 5) && std::ssize(kernel) == x.rank() - 2, "the input ", x,
             " must have 2 or 3 spatial axes, as many as the kernel has");
     const size_t axes = kernel.size();
-    shape = x.shape;
-    batch = shape[0];
-    input_channels = std::exchange(shape.back(), output_channels = channels);
+    window.batch = shape[0];
+    window.input_channels = std::exchange(shape.back(), channels);
+    window.output_channels = channels;
+    const Extents pads = node.PerAxis("pads", 2 * axes);
     const bool is_given = node.shape != nullptr && node.shape->size() == shape.size();
     for (size_t i = 0; i < axes; ++i) {
-      WindowAxis& axis = i + 1 == axes ? width : i + 2 == axes ? height : depth;
+      auto& axis = i + 1 == axes ? window.width : i + 2 == axes ? window.height : window.depth;
       axis = {.input = x.shape[1 + i],
               .kernel = CheckedCount("the kernel's extent", kernel[i]),
               .stride = CheckedCount("a stride", node.PerAxis("strides", axes)[i]),
               .dilation = CheckedCount("a dilation", node.PerAxis("dilations", axes)[i]),
-              .pad_begin = CheckedCount("a pad", node.PerAxis("pads", 2 * axes)[i], 0),
-              .pad_end = CheckedCount("a pad", node.PerAxis("pads", 2 * axes)[axes + i], 0)};
-      const int64_t room = axis.pad_begin + axis.input + axis.pad_end - axis.Span();
+              .pad_begin = CheckedExtent("a pad", pads[i]),
+              .pad_end = CheckedExtent("a pad", pads[axes + i])};
+      const Extent room = axis.pad_begin + axis.input + axis.pad_end - axis.Span();
       Require(is_given || room >= 0, "a window of ", axis.Span(), " does not fit into ", x);
       axis.output = is_given ? (*node.shape)[1 + i] : room / axis.stride + 1;
-      Require(axis.output <= DivideUp(std::max<int64_t>(room, 0), axis.stride) + 1, axis.output,
+      Require(axis.output <= DivideUp(std::max<Extent>(room, 0), axis.stride) + 1, axis.output,
               " windows do not fit into ", x);
       shape[1 + i] = axis.output;
     }
     Require(node.shape == nullptr || *node.shape == shape, "the output's shape must be ", shape);
   }
+
+  VaryingWindow window;
+  Extents shape;  // Of the output.
+};
+
+struct Windows : Window {
+  explicit Windows(const CheckedWindow& checked) : Window(HintOf(checked.window)) {}
 
   int64_t input_pixels() const { return depth.input * height.input * width.input; }
 
@@ -164,8 +178,6 @@ struct Windows : Window {
     }
     return padded_taps;
   }
-
-  Shape shape;
 };
 
 // The workspace of a convolution that lies past its sums.
@@ -196,17 +208,19 @@ void Convolve(const Windows& window, const T* x, const T* w, const Buffers& io) 
 }
 
 Kernel Conv(const Signature& node) {
-  const TensorType& x = node.input(0);
-  const TensorType& w = node.input(1);
+  const ValueType& x = node.input(0);
+  const ValueType& w = node.input(1);
   RequireType(w, x.element);
   Require(w.rank() == x.rank() && w.rank() > 2, "the weights ", w, " do not fit ", x);
-  Windows window(node, std::span(w.shape).subspan(2), w.shape[0]);
+  const CheckedWindow checked(node, w.shape.Part(2), w.shape[0]);
+  Windows window(checked);
   window.groups = CheckedCount("group", node.attributes.Int("group", 1));
   const int64_t depth = w.shape[1], width = w.shape[0] / window.groups;
   Require(Product({{depth, window.groups}}) == window.input_channels &&
               width * window.groups == w.shape[0],
           "the weights ", w, " do not fit ", window.input_channels, " channels in ", window.groups,
           " groups");
+  if (node.varies()) return {{{x.element, checked.shape}}};
   return WithFloatType(x, [&]<typename T>(T) -> Kernel {
     const auto run = [window, depth, width](const Buffers& io) {
       const int64_t taps = window.taps(), channels = window.input_channels;
@@ -220,29 +234,29 @@ Kernel Conv(const Signature& node) {
       }
       Convolve(window, io.in<T>(0), packed, io);
     };
-    return {{{x.element, window.shape}},
+    return {{{x.element, checked.shape}},
             run,
-            BytesOfSums(w.shape[0]) + w.bytes(),
+            BytesOfSums(w.shape[0]) + w.bytes().hint(),
             depth * window.taps()};
   });
-}
-
-Windows PoolWindows(const Signature& node) {
-  const TensorType& x = node.input(0);
-  return {node, node.attributes.Ints("kernel_shape"), x.shape[CheckedAxis(-1, x.rank())]};
 }
 
 // `pool` gets the windows, and the number of an output pixel.
 template <typename Pool>
 Kernel PoolPixels(const Signature& node, Type type, Pool pool) {
-  const Windows window = PoolWindows(node);
+  const ValueType& x = node.input(0);
+  const CheckedWindow checked(node, node.attributes.Ints("kernel_shape"),
+                              x.shape[CheckedAxis(-1, x.rank())]);
+  if (node.varies()) return {{{type, checked.shape}}};
+
+  const Windows window(checked);
   const auto run = [window, pool](const Buffers& io) {
     for (int64_t pixel = 0; pixel < window.output_pixels(); ++pixel) {
       io.Poll();
       pool(window, pixel, io);
     }
   };
-  return {{{type, window.shape}},
+  return {{{type, checked.shape}},
           run,
           BytesOfSums(window.input_channels),
           Product(node.attributes.Ints("kernel_shape"))};
@@ -261,7 +275,7 @@ void FoldWindow(const Windows& window, int64_t pixel, const Buffers& io, int64_t
 }
 
 Kernel MaxPool(const Signature& node) {
-  const TensorType& x = node.input(0);
+  const ValueType& x = node.input(0);
   if (x.element == Type::kBits) {
     return PoolPixels(node, x.element, [](const Windows& window, int64_t pixel, const Buffers& io) {
       FoldWindow(window, pixel, io, DivideUp(window.input_channels, 8), uint8_t{0}, std::bit_or());
@@ -314,15 +328,17 @@ Kernel PlaceOfMaxPool(const Signature& node) {
 }
 
 Kernel Binarize(const Signature& node) {
-  const TensorType& x = node.input(0);
+  const ValueType& x = node.input(0);
   RequireType(x, Type::kFloat32);
   const int64_t channels = x.shape[CheckedAxis(-1, x.rank())];
-  Require(node.input(1) == TensorType{Type::kFloat32, {channels}} &&
-              node.input(2) == TensorType{Type::kBool, {channels}},
+  Require(node.input(1) == ValueType{Type::kFloat32, {channels}} &&
+              node.input(2) == ValueType{Type::kBool, {channels}},
           "the threshold ", node.input(1), " and mask ", node.input(2),
           " must be float32 and bool, with one element for each of ", channels, " channels");
   const bool inclusive = node.attributes.Int("inclusive") != 0;
-  return {{{Type::kBits, x.shape}}, [count = x.count(), channels, inclusive](const Buffers& io) {
+  if (node.varies()) return {{{Type::kBits, x.shape}}};
+  return {{{Type::kBits, x.shape}},
+          [count = x.count().hint(), channels, inclusive](const Buffers& io) {
             const int64_t bytes = DivideUp(channels, 8);
             for (int64_t pixel = 0; pixel < count / channels; ++pixel) {
               io.Poll();
@@ -341,8 +357,8 @@ Kernel Binarize(const Signature& node) {
 // Unpacks, and convolves in float, which is exact. Padding with p is padding x - p with 0, and
 // adding p times the sum of the weights.
 Kernel BinaryConv(const Signature& node) {
-  const TensorType& x = node.input(0);
-  const TensorType& w = node.input(1);
+  const ValueType& x = node.input(0);
+  const ValueType& w = node.input(1);
   RequireType(x, Type::kBits);
   RequireType(w, Type::kBits);
   Require(w.rank() == x.rank() && w.rank() > 2 && w.shape.back() == x.shape.back(), "the weights ",
@@ -351,9 +367,12 @@ Kernel BinaryConv(const Signature& node) {
   Require(node.input(second) == x, "the second bits ", node.input(second), " do not match ", x);
   const int64_t pad = node.attributes.Int("pad_value");
   Require(pad >= -1 && pad <= 1, "pad_value is ", pad, ", but must be 0, 1 or -1");
-  const Windows window(node, std::span(w.shape).subspan(1, w.rank() - 2), w.shape[0]);
+  const CheckedWindow checked(node, w.shape.Part(1, w.rank() - 1), w.shape[0]);
+  if (node.varies()) return {{{Type::kFloat32, checked.shape}}};
 
-  const auto run = [window, second, pad, x_count = x.count()](const Buffers& io) {
+  const Windows window(checked);
+
+  const auto run = [window, second, pad, x_count = x.count().hint()](const Buffers& io) {
     const int64_t channels = window.input_channels, width = window.output_channels;
     const int64_t depth = window.taps() * channels;
     const auto value = [&](size_t input, int64_t i) {
@@ -378,9 +397,9 @@ Kernel BinaryConv(const Signature& node) {
       io.out<float>()[i] += padding[i % width];
     }
   };
-  return {{{Type::kFloat32, window.shape}},
+  return {{{Type::kFloat32, checked.shape}},
           run,
-          BytesOfSums(w.shape[0]) + (x.count() + w.count() + w.shape[0]) * sizeof(float),
+          BytesOfSums(w.shape[0]) + (x.count() + w.count() + w.shape[0]).hint() * sizeof(float),
           window.taps() * window.input_channels};
 }
 

@@ -8,6 +8,7 @@
 #include "quern/ops.h"
 #include "runtime/reference/kernels/elements.h"
 #include "runtime/reference/kernels/kernel.h"
+#include "runtime/reference/resize_table.h"
 
 namespace quern::ops {
 namespace {
@@ -16,10 +17,12 @@ TensorType CountType() { return {Type::kInt64, {}}; }
 
 // (bool x) -> its true elements' coordinates [rank, size], padded with 0, and their count.
 Kernel TruePlaces(const Signature& node) {
-  const TensorType& x = node.input(0);
-  RequireType(x, Type::kBool);
-  return {{{Type::kInt64, {x.rank(), x.count()}}, CountType()},
-          [x, size = x.count()](const Buffers& io) {
+  const ValueType& flags = node.input(0);
+  RequireType(flags, Type::kBool);
+  const ValueType coordinates = {Type::kInt64, {flags.rank(), flags.count()}};
+  if (node.varies()) return {{coordinates, CountType()}};
+  return {{coordinates, CountType()},
+          [x = flags.hint(), size = flags.count().hint()](const Buffers& io) {
             io.Clear(io.out(), x.rank() * size * sizeof(int64_t));
             int64_t count = 0;
             for (int64_t i = 0; i < size; ++i) {
@@ -50,17 +53,20 @@ float IntersectionOverUnion(const float* a, const float* b) {
 // (corners [B, N, 4], scores [B, C, N], overlap threshold, optional score threshold) -> at most
 // `limit` triples for each image and class, padded with 0, and their count.
 Kernel SelectBoxes(const Signature& node) {
-  const TensorType& scores = node.input(1);
+  const ValueType& scores = node.input(1);
   const bool has_floor = node.has_input(3);
   for (size_t index = 0; index < (has_floor ? 4 : 3); ++index) {
     RequireType(node.input(index), Type::kFloat32);
     Require(index < 2 || node.input(index).count() == 1, "a threshold is ", node.input(index));
   }
-  Require(scores.rank() == 3 && node.input(0).shape == Shape{scores.shape[0], scores.shape[2], 4},
+  Require(scores.rank() == 3 && Unify(node.input(0).shape, {scores.shape[0], scores.shape[2], 4}),
           "the boxes ", node.input(0), " do not fit the scores ", scores);
-  const int64_t classes = scores.shape[1], boxes = scores.shape[2];
-  const int64_t limit = std::clamp<int64_t>(node.attributes.Int("limit"), 0, boxes);
-  const int64_t lists = limit > 0 ? scores.shape[0] * classes : 0;
+  const Extent most = std::clamp<Extent>(node.attributes.ExtentOf("limit"), 0, scores.shape[2]);
+  const ValueType triples = {Type::kInt64, {scores.shape[0] * scores.shape[1] * most, 3}};
+  if (node.varies()) return {{triples, CountType()}};
+
+  const int64_t classes = scores.shape[1], boxes = scores.shape[2], limit = most;
+  const int64_t lists = limit > 0 ? scores.shape[0].hint() * classes : 0;
 
   const auto run = [=](const Buffers& io) {
     auto* y = io.out<int64_t>();
@@ -92,7 +98,7 @@ Kernel SelectBoxes(const Signature& node) {
     *io.out<int64_t>(1) = (y - io.out<int64_t>()) / 3;
     std::fill(y, io.out<int64_t>() + 3 * lists * limit, 0);
   };
-  return {{{Type::kInt64, {lists * limit, 3}}, CountType()}, run, boxes * sizeof(int64_t), limit};
+  return {{triples, CountType()}, run, boxes * sizeof(int64_t), limit};
 }
 
 // (x [N, W]) -> for each distinct row where it first occurs, for each row which distinct one it is,
@@ -165,8 +171,8 @@ Kernel PoolRegions(const Signature& node) {
   const TensorType pairs = {Type::kFloat32, {node.input(3).count(), 2}};
   RequireType(x, Type::kFloat32);
   RequireType(node.input(3), Type::kInt64);
-  Require(x.rank() == 4 && x.shape[1] * x.shape[2] > 0 && node.input(1) == pairs &&
-              node.input(2) == pairs,
+  Require(x.rank() == 4 && x.shape[1] * x.shape[2] > 0 && node.input(1) == ValueType(pairs) &&
+              node.input(2) == ValueType(pairs),
           "the regions ", node.input(1), " do not fit ", x);
   const Shape& bins = node.PerAxis("bins", 2);
   const Shape shape = {pairs.shape[0], bins[0], bins[1], x.shape[3]};
@@ -260,13 +266,51 @@ float Uniform(uint64_t counter) {
 Kernel Noise(const Signature& node) {
   RequireType(node.input(0), Type::kInt64);
   Require(node.input(0).count() == 1, "the counter is ", node.input(0));
-  const TensorType output = {Type::kFloat32, node.output_shape()};
-  return {{output}, [output](const Buffers& io) {
+  const ValueType output = {Type::kFloat32, node.output_shape()};
+  if (node.varies()) return {{output}};
+  return {{output}, [count = output.count().hint()](const Buffers& io) {
             uint64_t counter = *io.in<uint64_t>(0);
-            for (float& y : std::span(io.out<float>(), output.count())) {
+            for (float& y : std::span(io.out<float>(), count)) {
               io.Poll();
               y = Uniform(counter++);
             }
+          }};
+}
+
+Kernel Literal(const Signature& node) {
+  const ValueType output = {node.to, node.output_shape()};
+  const Extents values = node.PerAxis("values", output.count());
+  if (node.varies()) return {{output}};
+  return {{output}, [type = node.to, numbers = values.hints()](const Buffers& io) {
+            Store<int64_t>(numbers, type, io.out());
+          }};
+}
+
+Kernel Iota(const Signature& node) {
+  const ValueType output = {node.to, node.output_shape()};
+  if (node.varies()) return {{output}};
+  return {{output}, [type = node.to, count = output.count().hint()](const Buffers& io) {
+            for (int64_t i = 0; i < count; ++i) {
+              io.Poll();
+              StoreOne(i, type, io.out(), i);
+            }
+          }};
+}
+
+Kernel MakeResizeTable(const Signature& node) {
+  const ResizeFilter filter(node.attributes);
+  const Extents& shape = node.output_shape();
+  const Extent input = CheckedExtent("input", node.attributes.ExtentOf("input"), 1);
+  Require(shape.size() == 2 && shape[0] > 0, "the table's shape is ", shape);
+  const std::vector<ValueType> outputs = {{node.to, shape}, {Type::kInt32, shape}};
+  if (node.varies()) return {outputs};
+
+  ResizedAxis axis = {input, shape[0], node.attributes.Float("scale")};
+  if (!(axis.scale > 0)) axis.scale = static_cast<double>(axis.output) / axis.input;
+  Require(shape[1] == filter.TapsFor(axis.scale), "the table's shape is ", shape);
+  return {outputs, [table = filter.TableFor(axis), type = node.to](const Buffers& io) {
+            Store<double>(table.weights, type, io.out(0));
+            Store<double>(table.indices, Type::kInt32, io.out(1));
           }};
 }
 
@@ -277,6 +321,9 @@ constexpr KernelEntry kKernels[] = {
     {"PoolRegions", PoolRegions},
     {"Det", Det},
     {QUERN_OP_NOISE, Noise},
+    {QUERN_OP_LITERAL, Literal},
+    {QUERN_OP_IOTA, Iota},
+    {kResizeTableOp, MakeResizeTable},
 };
 
 }  // namespace

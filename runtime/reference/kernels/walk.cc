@@ -52,8 +52,8 @@ void Walk::ForEachRow(absl::FunctionRef<void(const Offsets&)> visit) const {
   }
 }
 
-Shape BroadcastStrides(const Shape& shape) {
-  Shape strides = DenseStrides(shape);
+Extents BroadcastStrides(const Extents& shape) {
+  Extents strides = DenseStrides(shape);
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     if (shape[axis] == 1) strides[axis] = 0;
   }

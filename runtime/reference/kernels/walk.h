@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "base/ir/tensor.h"
+#include "base/ir/extent.h"
 
 namespace quern::ops {
 
@@ -40,7 +40,7 @@ class Walk {
 };
 
 // Dense strides, but 0 where the extent is 1.
-Shape BroadcastStrides(const Shape& shape);
+Extents BroadcastStrides(const Extents& shape);
 
 }  // namespace quern::ops
 

@@ -1,5 +1,6 @@
 // What version 1.1 added. It compiles only while that holds, and never changes.
 
+#include <quern/plugin.h>
 #include <quern/quern.h>
 
 // NOLINTBEGIN(bugprone-sizeof-expression, bugprone-macro-parentheses)
@@ -12,6 +13,23 @@ _Static_assert(QUERN_ABI_MAJOR == 1 && QUERN_ABI_MINOR >= 1, "version");
 
 FIELD(quern_compile_args, overridden_count, 48, size_t);
 FIELD(quern_compile_args, overridden_names, 56, const char* const*);
+
+FIELD(quern_term, coefficient, 0, int64_t);
+FIELD(quern_term, degree, 8, size_t);
+FIELD(quern_term, variables, 16, const uint8_t*);
+FIELD(quern_variation, owner, 8, int32_t);
+FIELD(quern_variation, attribute, 16, const char*);
+FIELD(quern_variation, index, 24, size_t);
+FIELD(quern_variation, term_count, 32, size_t);
+FIELD(quern_variation, terms, 40, const quern_term*);
+FIELD(quern_plugin_graph, variable_count, 72, size_t);
+FIELD(quern_plugin_graph, variables, 80, const int64_t*);
+FIELD(quern_plugin_graph, variation_count, 88, size_t);
+FIELD(quern_plugin_graph, variations, 96, const quern_variation* const*);
+FIELD(quern_plugin, check_extents, 208, const char* (*)(void*, const int64_t*));
+FIELD(quern_plugin, resize, 216,
+      quern_error* (*)(void*, void*, const int64_t*, const size_t**, size_t*));
+_Static_assert(QUERN_PLUGIN_TAKES_EXTENTS == 2, "flag");
 
 FUNCTION(quern_graph_optional_input, const quern_port* (*)(const quern_graph*, size_t));
 // NOLINTEND(bugprone-sizeof-expression, bugprone-macro-parentheses)

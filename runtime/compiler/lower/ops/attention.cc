@@ -28,7 +28,7 @@ double QueryScale(const Call& c, Tensor q) {
 }
 
 // What is added to the scores for the mask and for keys that are padding; no tensor if nothing is.
-Tensor AttentionBias(const Call& c, int64_t keys) {
+Tensor AttentionBias(const Call& c, Extent keys) {
   const auto unless = [&](Tensor allowed) {
     return Where(allowed, Scalar(c.emitter, c[0].element(), 0), -kInfinity);
   };
@@ -37,7 +37,7 @@ Tensor AttentionBias(const Call& c, int64_t keys) {
     bias = c[3].element() == Type::kBool ? unless(c[3]) : Cast(c[3], c[0].element());
     // A short mask hides the keys that it does not reach; in opset 23, an extent of 1 broadcasts.
     if (bias.rank() > 0 && !(bias.dim(-1) == 1 && c.Flag("quern.mask_broadcasts"))) {
-      bias = PadAxis(bias, -1, 0, std::max<int64_t>(keys - bias.dim(-1), 0), -kInfinity);
+      bias = PadAxis(bias, -1, 0, std::max<Extent>(keys - bias.dim(-1), 0), -kInfinity);
     }
   }
   if (c[6]) bias = Biased(unless(Iota(c.emitter, keys) < AlongAxis(c[6], 0, 4)), bias);
@@ -45,7 +45,7 @@ Tensor AttentionBias(const Call& c, int64_t keys) {
 }
 
 // The band of keys that a query sees, about the place where it stands among them.
-Attributes AttentionBand(const Call& c, int64_t first_query) {
+Attributes AttentionBand(const Call& c, Extent first_query) {
   const int64_t back = std::min(c.Int("left_window_size", -1), kMaxElements);
   const int64_t ahead =
       c.Flag("is_causal") ? 0 : std::min(c.Int("right_window_size", -1), kMaxElements);
@@ -64,9 +64,9 @@ Results Attention(const Call& c) {
 
   // The queries stand after the past keys, or else at the end of those that are no padding.
   const bool ends_at_count = c[6] && !c[4];
-  const int64_t first_query = c[4] ? c[4].dim(2) : ends_at_count ? -q.dim(2) : 0;
+  const Extent first_query = c[4] ? c[4].dim(2) : ends_at_count ? -q.dim(2) : Extent(0);
   Attributes attributes =
-      AttentionBand(c, CheckedCount("an offset", first_query, -kFarthestDiagonal));
+      AttentionBand(c, CheckedExtent("an offset", first_query, -kFarthestDiagonal));
   const bool has_band = attributes.begin() != attributes.end();
   const Tensor shift = ends_at_count && has_band ? Cast(Flat(c[6]), Type::kInt32) : Tensor();
 
@@ -113,7 +113,7 @@ Results LinearAttention(const Call& c) {
 Results RotaryEmbedding(const Call& c) {
   const Tensor x = SplitHeads(c[0], c.Int("num_heads"));
   const int64_t rotated =
-      c.Int("rotary_embedding_dim") > 0 ? c.Int("rotary_embedding_dim") : x.dim(3);
+      c.Int("rotary_embedding_dim") > 0 ? Extent(c.Int("rotary_embedding_dim")) : x.dim(3);
   const auto table = [&](Tensor cache) {
     return Unsqueeze(c[3] ? Gather(cache, c[3], 0) : cache, 1);
   };
@@ -125,7 +125,7 @@ Results RotaryEmbedding(const Call& c) {
   const Tensor pairs =
       Concat({Unsqueeze(cos * a - sin * b, pair_axis), Unsqueeze(sin * a + cos * b, pair_axis)},
              pair_axis);
-  const Tensor y = Concat({Reshape(pairs, Joined(Part(x.shape(), 0, 3), {rotated})),
+  const Tensor y = Concat({Reshape(pairs, Joined(x.shape().Part(0, 3), {rotated})),
                            Slice(x, 3, rotated, x.dim(3) - rotated)},
                           3);
   return c[0].rank() == 3 ? MergeHeads(y) : y;

@@ -37,6 +37,10 @@ Tensor ConstantOf(Emitter& emitter, TensorType type, std::span<const T> values) 
 
 Tensor Beside(Term term, Tensor other) {
   if (!term.is_number) return term.tensor;
+  if (term.whole) {
+    const ValueType scalar = {Type::kInt64, Extents(other.rank(), 1)};
+    return Cast(other.emitter().AddShapeTensor(scalar, {*term.whole}), other.element());
+  }
   return Scalar(other.emitter(), other.element(), term.number, other.rank());
 }
 
@@ -65,8 +69,8 @@ Tensor Primitive(std::string_view op, const Tensors& inputs, Attributes attribut
   return emitter.WithTwin(result, emitter.AddKernel(op, floats, std::move(attributes))[0]);
 }
 
-Tensor Integers(Emitter& emitter, const Shape& values) {
-  return ConstantOf<int64_t>(emitter, {Type::kInt64, {std::ssize(values)}}, values);
+Tensor Integers(Emitter& emitter, const Extents& values) {
+  return emitter.AddShapeTensor({Type::kInt64, {std::ssize(values)}}, values);
 }
 
 Tensor Reals(Emitter& emitter, Type type, std::span<const double> values) {
@@ -77,20 +81,30 @@ Tensor Scalar(Emitter& emitter, Type type, double value, int rank) {
   return ConstantOf<double>(emitter, {type, Shape(rank, 1)}, {&value, 1});
 }
 
-Tensor Filled(Emitter& emitter, const TensorType& type, double value) {
+Tensor Filled(Emitter& emitter, const ValueType& type, double value) {
   return Expand(Scalar(emitter, type.element, value), type.shape);
 }
 
-Tensor Iota(Emitter& emitter, int64_t count, Type type) {
+Tensor Iota(Emitter& emitter, Extent count, Type type) {
   emitter.Check({Type::kInt64, {count}});
-  return ConstantOf<int64_t>(emitter, {type, {count}}, Sequence(0, count));
+  if (!count.varies()) return ConstantOf<int64_t>(emitter, {type, {count}}, Sequence(0, count));
+  return emitter.AddKernel(QUERN_OP_IOTA, {},
+                           {{"shape", Extents{count}}, {"to", static_cast<int64_t>(type)}})[0];
 }
 
-Shape IntegersOf(Tensor constant) { return ElementsOf<int64_t>(constant); }
-std::vector<double> RealsOf(Tensor constant) { return ElementsOf<double>(constant); }
+Extents IntegersOf(Tensor known) {
+  const Extents* elements = known.emitter().ShapeTensorElements(known);
+  return elements != nullptr ? *elements : Extents(ElementsOf<int64_t>(known));
+}
 
-int64_t IntegerOf(Tensor constant) { return IntegersOf(Reshape(constant, {}))[0]; }
-double RealOf(Tensor constant) { return RealsOf(Reshape(constant, {}))[0]; }
+std::vector<double> RealsOf(Tensor known) {
+  const Extents* elements = known.emitter().ShapeTensorElements(known);
+  return elements != nullptr ? std::vector<double>(elements->begin(), elements->end())
+                             : ElementsOf<double>(known);
+}
+
+Extent IntegerOf(Tensor known) { return IntegersOf(Reshape(known, {}))[0]; }
+double RealOf(Tensor known) { return RealsOf(Reshape(known, {}))[0]; }
 
 double KnownScalar(Tensor x) {
   return x.count() == 1 && x.constant() != nullptr ? RealsOf(x)[0] : std::nan("");
@@ -102,14 +116,9 @@ Shape Sequence(int64_t begin, int64_t end) {
   return numbers;
 }
 
-Shape Joined(Shape front, const Shape& back) {
+Extents Joined(Extents front, const Extents& back) {
   front.insert(front.end(), back.begin(), back.end());
   return front;
-}
-
-Shape Part(const Shape& shape, size_t begin, size_t end) {
-  end = std::min(end, shape.size());
-  return {shape.begin() + std::min(begin, end), shape.begin() + end};
 }
 
 Shape CheckedAxes(const Shape& axes, int rank) {
@@ -175,14 +184,14 @@ Tensor Where(Tensor condition, Term a, Term b) {
 Tensor Scaled(Tensor x, double scale) { return scale == 1 ? x : x * scale; }
 Tensor Biased(Tensor x, Tensor bias) { return bias ? x + bias : x; }
 
-Tensor Reshape(Tensor x, const Shape& shape) {
+Tensor Reshape(Tensor x, const Extents& shape) {
   return x.shape() == shape ? x : Primitive(QUERN_OP_RESHAPE, {x}, {{"shape", shape}});
 }
 
 Tensor Flat(Tensor x) { return Reshape(x, {x.count()}); }
 
 Tensor Unsqueeze(Tensor x, int64_t axis) {
-  Shape shape = x.shape();
+  Extents shape = x.shape();
   shape.insert(shape.begin() + CheckedAxis(axis, x.rank() + 1), 1);
   return Reshape(x, shape);
 }
@@ -193,7 +202,7 @@ Tensor WithRank(Tensor x, int rank) {
 }
 
 Tensor AlongAxis(Tensor list, int64_t axis, int rank) {
-  Shape shape(rank, 1);
+  Extents shape(rank, 1);
   shape[CheckedAxis(axis, rank)] = list.count();
   return Reshape(list, shape);
 }
@@ -211,26 +220,26 @@ Tensor MoveAxis(Tensor x, int64_t from, int64_t to) {
   return Transpose(x, perm);
 }
 
-Tensor Expand(Tensor x, const Shape& shape) {
+Tensor Expand(Tensor x, const Extents& shape) {
   x.emitter().Check({x.element(), shape});
   x = WithRank(x, static_cast<int>(shape.size()));
   return x.shape() == shape ? x : Primitive(kExpandOp, {x}, {{"shape", shape}});
 }
 
-Tensor Slice(Tensor x, int64_t axis, int64_t start, int64_t count, int64_t step) {
+Tensor Slice(Tensor x, int64_t axis, Extent start, Extent count, int64_t step) {
   axis = CheckedAxis(axis, x.rank());
   if (start == 0 && count == x.dim(axis) && step == 1) return x;
-  Shape shape = x.shape(), starts(x.rank(), 0), steps(x.rank(), 1);
+  Extents shape = x.shape(), starts(x.rank(), 0), steps(x.rank(), 1);
   shape[axis] = count;
   starts[axis] = start;
   steps[axis] = step;
   return Primitive(kSliceOp, {x}, {{"starts", starts}, {"steps", steps}, {"shape", shape}});
 }
 
-Tensor At(Tensor x, int64_t axis, int64_t index) {
+Tensor At(Tensor x, int64_t axis, Extent index) {
   axis = CheckedAxis(axis, x.rank());
   return Reshape(Slice(x, axis, CheckedIndex(index, x.dim(axis)), 1),
-                 Joined(Part(x.shape(), 0, axis), Part(x.shape(), axis + 1)));
+                 Joined(x.shape().Part(0, axis), x.shape().Part(axis + 1)));
 }
 
 Tensor Concat(const Tensors& parts, int64_t axis) {
@@ -238,7 +247,7 @@ Tensor Concat(const Tensors& parts, int64_t axis) {
   // Exporters join an empty list onto tensors of any shape.
   Tensors kept;
   for (const Tensor part : parts) {
-    if (part.shape() != Shape{0} && part.dim(axis) != 0) kept.push_back(part);
+    if (part.shape() != Extents{0} && part.dim(axis) != 0) kept.push_back(part);
   }
   if (kept.size() <= 1) return kept.empty() ? parts[0] : kept[0];
   return Primitive(QUERN_OP_CONCAT, kept, {{"axis", CheckedAxis(axis, kept[0].rank())}});
@@ -248,28 +257,27 @@ Tensor Gather(Tensor x, Tensor indices, int64_t axis) {
   return Primitive(QUERN_OP_GATHER, {x, indices}, {{"axis", CheckedAxis(axis, x.rank())}});
 }
 
-Tensor Pad(Tensor x, const Shape& pads, Term value) {
+Tensor Pad(Tensor x, const Extents& pads, Term value) {
   const int rank = x.rank();
   Require(std::ssize(pads) == 2 * rank, "the pads ", pads, " do not fit ", x.type());
-  Shape growth = pads;
-  for (int64_t& pad : growth) pad = std::max<int64_t>(CheckedCount("a pad", pad, -kMaxElements), 0);
-  if (growth != Shape(pads.size(), 0)) {
-    const Tensor fill =
-        value.is_number ? Scalar(x.emitter(), x.element(), value.number) : value.tensor;
+  Extents growth = pads;
+  for (Extent& pad : growth) pad = std::max<Extent>(CheckedExtent("a pad", pad, -kMaxElements), 0);
+  if (growth != Extents(pads.size(), 0)) {
+    const Tensor fill = Reshape(Beside(value, x), {});
     x = Primitive(QUERN_OP_PAD, {x, fill}, {{"pads", growth}});
   }
   for (int axis = 0; axis < rank; ++axis) {
-    const int64_t front = growth[axis] - pads[axis];
-    const int64_t count = x.dim(axis) - front - (growth[rank + axis] - pads[rank + axis]);
+    const Extent front = growth[axis] - pads[axis];
+    const Extent count = x.dim(axis) - front - (growth[rank + axis] - pads[rank + axis]);
     Require(count >= 0, "the pads ", pads, " crop more than there is");
     x = Slice(x, axis, front, count);
   }
   return x;
 }
 
-Tensor PadAxis(Tensor x, int64_t axis, int64_t before, int64_t after, Term value) {
+Tensor PadAxis(Tensor x, int64_t axis, Extent before, Extent after, Term value) {
   axis = CheckedAxis(axis, x.rank());
-  Shape pads(2 * x.shape().size(), 0);
+  Extents pads(2 * x.shape().size(), 0);
   pads[axis] = before;
   pads[x.rank() + axis] = after;
   return Pad(x, pads, value);

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -23,17 +24,17 @@ Tensor Primitive(std::string_view op, const Tensors& inputs, Attributes attribut
 
 // ---- Constants
 
-Tensor Integers(Emitter& emitter, const Shape& values);  // A list of int64.
+Tensor Integers(Emitter& emitter, const Extents& values);  // A list of int64.
 Tensor Reals(Emitter& emitter, Type type, std::span<const double> values);
 Tensor Scalar(Emitter& emitter, Type type, double value, int rank = 0);
-Tensor Filled(Emitter& emitter, const TensorType& type, double value);
-Tensor Iota(Emitter& emitter, int64_t count, Type type = Type::kInt64);
+Tensor Filled(Emitter& emitter, const ValueType& type, double value);
+Tensor Iota(Emitter& emitter, Extent count, Type type = Type::kInt64);
 
-// The elements of a deciding input.
-Shape IntegersOf(Tensor constant);
-std::vector<double> RealsOf(Tensor constant);
-int64_t IntegerOf(Tensor constant);
-double RealOf(Tensor constant);
+// The elements of a deciding input, which is a constant or a shape tensor.
+Extents IntegersOf(Tensor known);
+std::vector<double> RealsOf(Tensor known);
+Extent IntegerOf(Tensor known);
+double RealOf(Tensor known);
 
 // The value of a small constant of one element, if `x` is one; else NaN.
 double KnownScalar(Tensor x);
@@ -41,8 +42,7 @@ double KnownScalar(Tensor x);
 // ---- Shapes and axes
 
 Shape Sequence(int64_t begin, int64_t end);
-Shape Joined(Shape front, const Shape& back);
-Shape Part(const Shape& shape, size_t begin, size_t end = QUERN_MAX_RANK);
+Extents Joined(Extents front, const Extents& back);
 
 // Not negative, and each once.
 Shape CheckedAxes(const Shape& axes, int rank);
@@ -53,9 +53,11 @@ Shape CheckedAxes(const Shape& axes, int rank);
 struct Term {
   Term(Tensor tensor) : tensor(tensor), is_number(false) {}
   Term(double number) : number(number) {}
+  Term(Extent whole) : whole(whole) {}
 
   Tensor tensor;
   double number = 0;
+  std::optional<Extent> whole;  // In its place.
   bool is_number = true;
 };
 
@@ -110,22 +112,22 @@ Tensor Biased(Tensor x, Tensor bias);
 
 // ---- Movement. Axes may be negative.
 
-Tensor Reshape(Tensor x, const Shape& shape);
+Tensor Reshape(Tensor x, const Extents& shape);
 Tensor Flat(Tensor x);
 Tensor Unsqueeze(Tensor x, int64_t axis);
 Tensor WithRank(Tensor x, int rank);                    // By leading axes of extent 1.
 Tensor AlongAxis(Tensor list, int64_t axis, int rank);  // Extent 1 on all other axes.
 Tensor Transpose(Tensor x, const Shape& perm);
 Tensor MoveAxis(Tensor x, int64_t from, int64_t to);
-Tensor Expand(Tensor x, const Shape& shape);
-Tensor Slice(Tensor x, int64_t axis, int64_t start, int64_t count, int64_t step = 1);
-Tensor At(Tensor x, int64_t axis, int64_t index);  // Drops the axis.
+Tensor Expand(Tensor x, const Extents& shape);
+Tensor Slice(Tensor x, int64_t axis, Extent start, Extent count, int64_t step = 1);
+Tensor At(Tensor x, int64_t axis, Extent index);  // Drops the axis.
 Tensor Concat(const Tensors& parts, int64_t axis);
 Tensor Gather(Tensor x, Tensor indices, int64_t axis);
 
 // Negative pads crop. `pads` has all beginnings, then all ends.
-Tensor Pad(Tensor x, const Shape& pads, Term value = 0.0);
-Tensor PadAxis(Tensor x, int64_t axis, int64_t before, int64_t after, Term value = 0.0);
+Tensor Pad(Tensor x, const Extents& pads, Term value = 0.0);
+Tensor PadAxis(Tensor x, int64_t axis, Extent before, Extent after, Term value = 0.0);
 
 inline Tensor ChannelsLast(Tensor x) { return MoveAxis(x, 1, -1); }
 inline Tensor ChannelsFirst(Tensor x) { return MoveAxis(x, -1, 1); }

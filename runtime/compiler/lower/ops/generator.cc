@@ -6,6 +6,7 @@
 
 #include "runtime/compiler/lower/ops/formula.h"
 #include "runtime/compiler/lower/ops/lowering.h"
+#include "runtime/compiler/lower/shape_tensors.h"
 
 namespace quern::ops {
 namespace {
@@ -22,18 +23,34 @@ Results ConstantOfShape(const Call& c) {
   return c.emitter.Narrow(Expand(c.emitter.Widen(element), IntegersOf(c[0])), element.element());
 }
 
-Results Range(const Call& c) {
-  const Type type = c[0].element();
+// How many numbers a Range has.
+Extent RangeLength(const Call& c) {
   Require(RealOf(c[2]) != 0, "delta is 0");
+  const auto first = WholeElementsOf(c[0]), limit = WholeElementsOf(c[1]);
+  const auto delta = WholeElementsOf(c[2]);
+  const auto is_small = [](const std::optional<Extents>& x) {
+    return x && x->size() == 1 && x->front() < kMaxElements && x->front() > -kMaxElements;
+  };
+  if (is_small(first) && is_small(limit) && is_small(delta)) {
+    const int64_t step = delta->front();
+    const Extent distance = (limit->front() - first->front()) * (step > 0 ? 1 : -1);
+    return DivideUp(std::max<Extent>(distance, 0), std::abs(step));
+  }
+
   double count = std::ceil((RealOf(c[1]) - RealOf(c[0])) / RealOf(c[2]));
-  if (!IsFloat(type)) {
-    const __int128_t distance = __int128_t{IntegerOf(c[1])} - IntegerOf(c[0]);
-    const int64_t delta = IntegerOf(c[2]);
-    const __int128_t steps = (distance + delta - (delta > 0 ? 1 : -1)) / delta;
+  if (!IsFloat(c[0].element())) {
+    const __int128_t distance = __int128_t{int64_t{IntegerOf(c[1])}} - int64_t{IntegerOf(c[0])};
+    const int64_t step = IntegerOf(c[2]);
+    const __int128_t steps = (distance + step - (step > 0 ? 1 : -1)) / step;
     count = static_cast<double>(steps);
   }
-  const auto size = static_cast<int64_t>(count > 0 ? std::fmin(count, 2.0 * kMaxElements) : 0);
-  return Reshape(c[0], {}) + Iota(c.emitter, size, type) * Reshape(c[2], {});
+  return static_cast<int64_t>(count > 0 ? std::fmin(count, 2.0 * kMaxElements) : 0);
+}
+
+Results Range(const Call& c) {
+  Tensor y = Iota(c.emitter, RangeLength(c), c[0].element());
+  if (KnownScalar(c[2]) != 1) y = y * Reshape(c[2], {});
+  return KnownScalar(c[0]) == 0 && y.constant() == nullptr ? y : Reshape(c[0], {}) + y;
 }
 
 Results EyeLike(const Call& c) {
@@ -43,17 +60,18 @@ Results EyeLike(const Call& c) {
 }
 
 // A list of float32 in (0, 1).
-Tensor UniformNoise(const Call& c, int64_t count) {
+Tensor UniformNoise(const Call& c, Extent count) {
   std::optional<uint64_t> start;
   if (c.attributes.Has("seed")) {
     const float seed = c.Float("seed", static_cast<float>(c.Int("seed")));
     start = HashedConstantId(std::bit_cast<std::array<std::byte, 4>>(seed));
   }
-  return Primitive(QUERN_OP_NOISE, {c.emitter.AddCounter(start, count)}, {{"shape", Shape{count}}});
+  return Primitive(QUERN_OP_NOISE, {c.emitter.AddCounter(start, count)},
+                   {{"shape", Extents{count}}});
 }
 
 // By the Box-Muller transform. A relaxed logarithm may be positive just below 1, hence the Abs.
-Tensor NormalNoise(const Call& c, int64_t count) {
+Tensor NormalNoise(const Call& c, Extent count) {
   const Tensor uniform = UniformNoise(c, 2 * count);
   const Tensor radius = Sqrt(Abs(Log(Slice(uniform, 0, 0, count))) * 2.0);
   const Tensor angle = (Slice(uniform, 0, count, count) - 0.5) * (2 * std::numbers::pi);
@@ -61,7 +79,7 @@ Tensor NormalNoise(const Call& c, int64_t count) {
 }
 
 // In float32, unless `type` is float64.
-Tensor Noise(const Call& c, Type type, const Shape& shape, bool normal) {
+Tensor Noise(const Call& c, Type type, const Extents& shape, bool normal) {
   c.emitter.Check({Type::kFloat32, shape});
   const Tensor noise = Reshape((normal ? NormalNoise : UniformNoise)(c, Product(shape)), shape);
   return type == Type::kFloat64 ? Cast(noise, type) : noise;
@@ -70,7 +88,7 @@ Tensor Noise(const Call& c, Type type, const Shape& shape, bool normal) {
 Results Random(const Call& c) {
   const bool like = c.op.ends_with("Like"), normal = c.op.starts_with("RandomNormal");
   const Type type = TypeOf(c, like ? c[0].element() : Type::kFloat32);
-  const Tensor noise = Noise(c, type, like ? c[0].shape() : c.Ints("shape"), normal);
+  const Tensor noise = Noise(c, type, like ? c[0].shape() : Extents(c.Ints("shape")), normal);
   const double offset = c.Float(normal ? "mean" : "low");
   const double scale = normal ? c.Float("scale", 1) : c.Float("high", 1) - offset;
   return Cast(offset == 0 ? Scaled(noise, scale) : noise * scale + offset, type);

@@ -7,18 +7,18 @@ namespace quern::ops {
 namespace {
 
 // Checks each tuple on the last axis of `indices`, and gives its row-major place among `extents`.
-Tensor FlatIndex(Tensor indices, const Shape& extents) {
+Tensor FlatIndex(Tensor indices, const Extents& extents) {
   return Primitive("FlatIndex", {indices}, {{"extents", extents}});
 }
 
-Tensor Coordinate(Emitter& emitter, const Shape& shape, int axis) {
+Tensor Coordinate(Emitter& emitter, const Extents& shape, int axis) {
   return AlongAxis(Iota(emitter, shape[axis]), axis, static_cast<int>(shape.size()));
 }
 
 // The places in x of the elements that have `indices` as their coordinate on one axis.
 Tensor ElementPlaces(Tensor x, Tensor indices, int axis) {
   Require(indices.rank() == x.rank(), "the indices ", indices.type(), " do not fit ", x.type());
-  const Shape strides = DenseStrides(x.shape());
+  const Extents strides = DenseStrides(x.shape());
   Tensor base = Scalar(x.emitter(), Type::kInt64, 0);
   for (int other = 0; other < x.rank(); ++other) {
     if (other == axis) continue;
@@ -26,13 +26,14 @@ Tensor ElementPlaces(Tensor x, Tensor indices, int axis) {
             x.type());
     base = base + Coordinate(x.emitter(), indices.shape(), other) * strides[other];
   }
-  return Scaled(FlatIndex(Unsqueeze(indices, -1), {x.dim(axis)}), strides[axis]) + base;
+  const Tensor places = FlatIndex(Unsqueeze(indices, -1), {x.dim(axis)});
+  return (strides[axis] == 1 ? places : places * strides[axis]) + base;
 }
 
 // x as a matrix whose rows are counted by its first `axes` axes.
 Tensor Rows(Tensor x, int64_t axes) {
   Require(axes <= x.rank(), "the indices name more axes than ", x.type(), " has");
-  const AxisSplit split = SplitAt(x.shape(), axes, axes);
+  const ExtentSplit split = SplitAt(x.shape(), axes, axes);
   return Reshape(x, {split.outer, split.inner});
 }
 
@@ -53,9 +54,9 @@ Results GatherAlong(const Call& c) {
   if (c[1].count() != 1 || !c[1].constant() || c[0].constant() || IsFloat(c[1].element())) {
     return Gather(c[0], c[1], axis);
   }
-  const Shape& shape = c[0].shape();
+  const Extents& shape = c[0].shape();
   return Reshape(Slice(c[0], axis, CheckedIndex(IntegersOf(c[1])[0], shape[axis]), 1),
-                 Joined(Joined(Part(shape, 0, axis), c[1].shape()), Part(shape, axis + 1)));
+                 Joined(Joined(shape.Part(0, axis), c[1].shape()), shape.Part(axis + 1)));
 }
 
 Results GatherElements(const Call& c) {
@@ -67,11 +68,11 @@ Results GatherNd(const Call& c) {
   const int64_t batch_axes = CheckedAxis(c.Int("batch_dims"), indices.rank());
   const int64_t end = batch_axes + indices.dim(-1);
   const Tensor rows = Rows(x, end);
-  const Shape batch = Part(x.shape(), 0, batch_axes), extents = Part(x.shape(), batch_axes, end);
-  Require(batch == Part(indices.shape(), 0, batch_axes), "the batches of ", x.type(), " and ",
+  const Extents batch = x.shape().Part(0, batch_axes), extents = x.shape().Part(batch_axes, end);
+  Require(Unify(batch, indices.shape().Part(0, batch_axes)), "the batches of ", x.type(), " and ",
           indices.type(), " differ");
   Tensor places = FlatIndex(indices, extents);
-  const Shape shape = Joined(places.shape(), Part(x.shape(), end));
+  const Extents shape = Joined(places.shape(), x.shape().Part(end));
   if (batch_axes > 0) {
     places = Rows(places, batch_axes);
     places = places + Coordinate(c.emitter, places.shape(), 0) * Product(extents);
@@ -85,20 +86,20 @@ Results ScatterElements(const Call& c) {
 
 Results ScatterNd(const Call& c) {
   const int64_t axes = c[1].dim(-1);
-  return Scatter(c[0], axes, FlatIndex(c[1], Part(c[0].shape(), 0, axes)), c[2], ReductionOf(c));
+  return Scatter(c[0], axes, FlatIndex(c[1], c[0].shape().Part(0, axes)), c[2], ReductionOf(c));
 }
 
 Results TensorScatter(const Call& c) {
   const Tensor cache = c[0], update = c[1];
   const int axis = c.Axis(-2);
-  const Shape rows = Part(update.shape(), 0, axis + 1);
+  const Extents rows = update.shape().Part(0, axis + 1);
   Require(axis > 0 && update.rank() == cache.rank(), update.type(), " does not fit ", cache.type());
   Tensor positions = Coordinate(c.emitter, rows, axis);
   if (c[2]) positions = positions + AlongAxis(c[2], 0, axis + 1);
   if (c.Choice("mode", {"linear", "circular"}) == "circular") {
     positions = Binary("Modulo", positions, cache.dim(axis));
   }
-  const Tensor grid = Filled(c.emitter, {Type::kBool, Part(cache.shape(), 0, axis + 1)}, 0);
+  const Tensor grid = Filled(c.emitter, {Type::kBool, cache.shape().Part(0, axis + 1)}, 0);
   return Scatter(cache, axis + 1, ElementPlaces(grid, Expand(positions, rows), axis), update,
                  "none");
 }
@@ -132,7 +133,7 @@ Results MaxUnpool(const Call& c) {
 }
 
 Results OneHot(const Call& c) {
-  const int64_t depth = IntegerOf(c[1]);
+  const Extent depth = IntegerOf(c[1]);
   const Tensor indices = Unsqueeze(Cast(c[0], Type::kInt64), c.Int("axis", -1));
   const Tensor classes = AlongAxis(Iota(c.emitter, depth), c.Int("axis", -1), indices.rank());
   return Where(Equal(indices, classes) | Equal(indices, classes - depth), At(c[2], 0, 1),

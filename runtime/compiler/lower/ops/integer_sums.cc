@@ -121,7 +121,7 @@ struct Contraction {
 // The same channels of each group.
 Tensor SliceGroups(Tensor x, const Contraction& how, int64_t first, int64_t count) {
   if (how.groups == 1) return Slice(x, how.x_axis, first, count);
-  const Shape before = Part(x.shape(), 0, how.x_axis), after = Part(x.shape(), how.x_axis + 1);
+  const Shape before = x.shape().Part(0, how.x_axis), after = x.shape().Part(how.x_axis + 1);
   const Shape grouped = Joined(Joined(before, {how.groups, x.dim(how.x_axis) / how.groups}), after);
   return Reshape(Slice(Reshape(x, grouped), how.x_axis + 1, first, count),
                  Joined(Joined(before, {how.groups * count}), after));
@@ -179,7 +179,7 @@ Tensor IntegerConv(const Bytes& x, const Bytes& w, const Attributes& attributes)
   return Contract(
       x, w,
       {"Conv", Attributes(attributes).Set("exact", 1), 1, 1,
-       CheckedCount("group", attributes.Int("group", 1)), Product(Part(w.integers.shape(), 2))});
+       CheckedCount("group", attributes.Int("group", 1)), Product(w.integers.shape().Part(2))});
 }
 
 Tensor ExactAdd(Tensor a, Tensor b) { return AddOrSub(QUERN_OP_ADD, a, b); }

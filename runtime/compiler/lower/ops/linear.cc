@@ -33,14 +33,15 @@ Results Gemm(const Call& c) {
 // counted from the last.
 struct Labelled {
   bool Has(char label) const { return labels.find(label) != std::string::npos; }
-  int64_t Extent(char label) const { return tensor.dim(labels.find(label)); }
+  Extent ExtentOf(char label) const { return tensor.dim(labels.find(label)); }
 
   // In that order, with extent 1 for the labels that it lacks.
   Tensor Arranged(std::string_view order) const {
-    Shape perm, shape;
+    Shape perm;
+    Extents shape;
     for (const char label : order) {
       if (Has(label)) perm.push_back(labels.find(label));
-      shape.push_back(Has(label) ? Extent(label) : 1);
+      shape.push_back(Has(label) ? ExtentOf(label) : Extent(1));
     }
     return Reshape(Transpose(tensor, perm), shape);
   }
@@ -64,15 +65,16 @@ std::string Expanded(std::string term, int ellipsis_axes) {
 
 // Takes the diagonal where a label repeats, and sums over the labels that are not `needed`.
 Labelled Simplified(const Labelled& x, std::string_view needed) {
-  const Shape dense = DenseStrides(x.tensor.shape());
+  const Extents dense = DenseStrides(x.tensor.shape());
   std::string labels;
-  Shape shape, strides;
+  Extents shape, strides;
   for (size_t axis = 0; axis < x.labels.size(); ++axis) {
     const char label = x.labels[axis];
-    Require(x.Extent(label) == x.tensor.dim(axis), "a label has two extents in ", x.tensor.type());
+    Require(Unify(x.ExtentOf(label), x.tensor.dim(axis)), "a label has two extents in ",
+            x.tensor.type());
     if (labels.find(label) == std::string::npos) {
       labels += label;
-      shape.push_back(x.Extent(label));
+      shape.push_back(x.ExtentOf(label));
       strides.push_back(0);
     }
     strides[labels.find(label)] += dense[axis];
@@ -100,11 +102,11 @@ Labelled Contract(const Labelled& a, const Labelled& b, std::string_view needed)
   }
   const std::string labels = batch + rows + columns;
   const auto extents = [](const Labelled& x, std::string_view of) {
-    Shape shape;
-    for (const char label : of) shape.push_back(x.Extent(label));
+    Extents shape;
+    for (const char label : of) shape.push_back(x.ExtentOf(label));
     return shape;
   };
-  if (summed.empty() || extents(a, summed) != extents(b, summed)) {
+  if (summed.empty() || !Unify(extents(a, summed), extents(b, summed))) {
     const std::string all = labels + summed;
     return Simplified({a.Arranged(all) * b.Arranged(all), all}, labels);
   }
@@ -114,7 +116,7 @@ Labelled Contract(const Labelled& a, const Labelled& b, std::string_view needed)
         Joined(extents(x, batch), {Product(extents(x, down)), Product(extents(x, across))}));
   };
   const Tensor product = MatMul(matrices(a, rows, summed), matrices(b, summed, columns));
-  const Shape leading = Part(product.shape(), 0, batch.size());
+  const Extents leading = product.shape().Part(0, batch.size());
   return {Reshape(product, Joined(Joined(leading, extents(a, rows)), extents(b, columns))), labels};
 }
 

@@ -43,7 +43,7 @@ Results FusedConv(const Call& c) {
 Results FusedGemm(const Call& c) {
   if (ActivationOf(c) == "Clip") Unsupported("the activation Clip");
   Attributes attributes;
-  for (const auto& [name, value] : c.attributes) {
+  for (const auto& [name, value, varying] : c.attributes) {
     std::string_view rest = name;
     if (absl::ConsumePrefix(&rest, "activation_")) attributes.Set(rest, value);
   }
@@ -133,7 +133,7 @@ Tensors Attend(const Call& c, Tensors inputs, Tensor mask) {
   const int64_t batch = inputs[0].dim(0), queries = inputs[0].dim(1), new_keys = inputs[1].dim(-2);
   // One flag for all of a sequence's keys adds the same to each score, which changes nothing.
   if (mask && mask.shape() != Shape{batch, 1} && mask.shape() != Shape{1, 1}) {
-    const int64_t keys = new_keys + (inputs[4] ? inputs[4].dim(-2) : 0);
+    const int64_t keys = new_keys + (inputs[4] ? inputs[4].dim(-2) : Extent(0));
     const Tensor bias =
         Where(AllowedKeys(mask, batch, queries, keys), Scalar(c.emitter, Type::kFloat32, 0),
               c.Float("mask_filter_value", -1e4F));

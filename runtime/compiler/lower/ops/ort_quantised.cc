@@ -100,7 +100,7 @@ Results DynamicQuantizeLstm(const Call& c) {
   inputs.resize(8);
   for (const size_t index : {1, 2}) {
     const auto spread = [&](Tensor p) {
-      return Reshape(p, {p.dim(0), 1, p.rank() > 1 ? p.dim(1) : 1});
+      return Reshape(p, {p.dim(0), 1, p.rank() > 1 ? p.dim(1) : Extent(1)});
     };
     inputs[index] =
         MoveAxis(Real(c[index], spread(c[6 + 2 * index]), spread(c[7 + 2 * index])), 1, 2);

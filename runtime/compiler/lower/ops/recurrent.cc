@@ -50,7 +50,7 @@ void SetActivations(const Call& c, const Names& defaults, int64_t directions, At
   result.Set("activation_beta", for_all(betas));
 }
 
-Tensor LengthsOf(Tensor given, int64_t steps, int64_t batch) {
+Tensor LengthsOf(Tensor given, Extent steps, Extent batch) {
   if (!given) return given;
   const Tensor lengths = Reshape(given, {batch});
   if (lengths.element() == Type::kInt32) return lengths;
@@ -61,7 +61,8 @@ Results Recur(const Call& c, const CellKind& kind, const Names& default_activati
   const bool batch_first = c.Flag("layout");
   const auto time_first = [&](Tensor x) { return batch_first ? MoveAxis(x, 1, 0) : x; };
   const Tensor x = time_first(c[0]);
-  const int64_t batch = x.dim(1), hidden = c[2].dim(-1), rows = kind.gates * hidden;
+  const Extent batch = x.dim(1);
+  const int64_t hidden = c[2].dim(-1), rows = kind.gates * hidden;
   const int64_t directions = c.attributes.Text("direction") == "bidirectional" ? 2 : 1;
   Attributes attributes = c.attributes;
   SetActivations(c, default_activations, directions, attributes);
@@ -78,7 +79,7 @@ Results Recur(const Call& c, const CellKind& kind, const Names& default_activati
   }
 
   Tensors inputs = {x, c[1], c[2], bias, LengthsOf(c[4], x.dim(0), batch)};
-  const TensorType state = {x.element(), {directions, batch, hidden}};
+  const ValueType state = {x.element(), {directions, batch, hidden}};
   for (size_t i = 5; i < 5 + kind.states; ++i) {
     inputs.push_back(c[i] ? Reshape(time_first(c[i]), state.shape) : Filled(c.emitter, state, 0));
   }

@@ -10,7 +10,7 @@ namespace {
 
 Tensor KeepingDims(const Call& c, Tensor reduced, const Shape& axes) {
   if (c.Flag("keepdims", true)) return reduced;
-  Shape shape = reduced.shape();
+  Extents shape = reduced.shape();
   for (const int64_t axis : axes) shape[axis] = -1;
   std::erase(shape, -1);
   return Reshape(reduced, shape);
@@ -26,7 +26,7 @@ Tensor LogSumExp(Tensor x, const Shape& axes) {
 using Reduction = Tensor (*)(Tensor x, const Shape& axes);
 
 Results Reduce(const Call& c, Reduction reduce, bool needs_floats = false) {
-  Shape axes = CheckedAxes(c[1] ? IntegersOf(c[1]) : c.Ints("axes"), c[0].rank());
+  Shape axes = CheckedAxes(c[1] ? Shape(IntegersOf(c[1])) : c.Ints("axes"), c[0].rank());
   if (axes.empty() && !c.Flag("noop_with_empty_axes")) axes = Sequence(0, c[0].rank());
   const Type type = c[0].element();
   const Tensor x = needs_floats && !IsFloat(type) ? Cast(c[0], Type::kFloat64) : c[0];
@@ -89,9 +89,9 @@ Tensor PerChannel(Tensor parameter, Tensor x) {
   parameter = Cast(parameter, x.element());
   if (x.rank() == 1) return Reshape(parameter, {1});
   if (parameter.count() == x.dim(1)) return AlongAxis(parameter, 1, x.rank());
-  Require(parameter.count() == Product(Part(x.shape(), 1)), "a parameter is ", parameter.type(),
+  Require(Unify(parameter.count(), Product(x.shape().Part(1))), "a parameter is ", parameter.type(),
           ", but there are ", x.dim(1), " channels");
-  return Reshape(parameter, Joined({1}, Part(x.shape(), 1)));
+  return Reshape(parameter, Joined({1}, x.shape().Part(1)));
 }
 
 Results BatchNormalization(const Call& c) {
@@ -122,13 +122,13 @@ Results GroupNormalization(const Call& c) {
   const Tensor x = c[0];
   const int64_t groups = CheckedCount("num_groups", c.Int("num_groups"));
   const int64_t size = x.dim(1) / groups;
-  Require(size * groups == x.dim(1), x.dim(1), " channels do not make ", groups, " groups");
+  Require(Unify(size * groups, x.dim(1)), x.dim(1), " channels do not make ", groups, " groups");
   // Before opset 21 there is one for each group.
   const auto parameter = [&](Tensor p) {
     if (p.count() == groups) p = Expand(Reshape(p, {groups, 1}), {groups, size});
     return PerChannel(p, x);
   };
-  const Tensor grouped = Reshape(x, {x.dim(0), groups, size * Product(Part(x.shape(), 2))});
+  const Tensor grouped = Reshape(x, {x.dim(0), groups, size * Product(x.shape().Part(2))});
   return Reshape(Normalize(grouped, {2}, Epsilon(c)), x.shape()) * parameter(c[1]) +
          parameter(c[2]);
 }

@@ -46,7 +46,7 @@ Tap Padded(Tap tap, int64_t extent, const Sampling& how) {
 // [N, P, C].
 Tensor Sample(Tensor x, const Tensors& points, const Sampling& how) {
   if (points.size() > 3) Unsupported("sampling in ", points.size(), " dimensions");
-  const int64_t pixels = x.dim(0) * Product(Part(x.shape(), 2));
+  const int64_t pixels = x.dim(0) * Product(x.shape().Part(2));
   const Type exact = pixels <= 1 << 24 ? x.element() : Type::kFloat64;
   std::vector<Tap> taps = {{Unsqueeze(Iota(x.emitter(), x.dim(0), exact), 1), {}}};
   for (int axis = 0; axis < std::ssize(points); ++axis) {
@@ -81,9 +81,8 @@ Results GridSample(const Call& c) {
   const Sampling how = {c.Choice("mode", {"linear", "bilinear", "nearest", "cubic", "bicubic"}),
                         c.Choice("padding_mode", {"zeros", "border", "reflection"}),
                         c.Flag("align_corners")};
-  const Shape places = Part(grid.shape(), 0, axes + 1);
-  const Tensor listed =
-      Reshape(Cast(grid, x.element()), {x.dim(0), Product(Part(places, 1)), axes});
+  const Extents places = grid.shape().Part(0, axes + 1);
+  const Tensor listed = Reshape(Cast(grid, x.element()), {x.dim(0), Product(places.Part(1)), axes});
   Tensors points;
   for (int axis = 0; axis < axes; ++axis) {
     const Tensor unit = At(listed, 2, axes - 1 - axis) + 1;
@@ -96,7 +95,7 @@ Results GridSample(const Call& c) {
 
 Results AffineGrid(const Call& c) {
   const Tensor theta = c[0];
-  const Shape image = Part(IntegersOf(c[1]), 2);
+  const Shape image = IntegersOf(c[1]).Part(2);
   const int axes = static_cast<int>(std::min<size_t>(image.size(), QUERN_MAX_RANK));
   Require(theta.shape() == Shape{theta.dim(0), axes, axes + 1}, "theta is ", theta.type(),
           ", which does not fit the image ", image);
@@ -115,14 +114,14 @@ Results AffineGrid(const Call& c) {
 
 Results DeformConv(const Call& c) {
   const Tensor x = c[0], w = c[1];
-  const Shape image = Part(x.shape(), 2), kernel = Part(w.shape(), 2);
+  const Shape image = x.shape().Part(2), kernel = w.shape().Part(2);
   const WindowAxes window = ReadWindow(c, image, kernel);
   const int axes = static_cast<int>(window.size());
   const int64_t batch = x.dim(0), groups = CheckedCount("group", c.Int("group", 1));
   const int64_t sets = CheckedCount("offset_group", c.Int("offset_group", 1));
   Require(x.dim(1) % sets == 0 && x.dim(1) >= sets, "offset_group does not fit ", x.type());
   Shape output;
-  for (const WindowAxis& axis : window) output.push_back(axis.output);
+  for (const VaryingWindowAxis& axis : window) output.push_back(axis.output);
   const int64_t images = batch * sets, taps = Product(kernel), pixels = Product(output);
 
   const Tensor offsets = Reshape(c[2], {images, taps, axes, pixels});

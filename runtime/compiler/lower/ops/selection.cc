@@ -29,8 +29,8 @@ Results PaddedNonMaxSuppression(const Call& c) {
   const auto given = [&](size_t index) { return c[index] && c[index].count() > 0; };
   const Tensors inputs = {corners, c[1], given(3) ? c[3] : Scalar(c.emitter, Type::kFloat32, 0),
                           given(4) ? c[4] : Tensor()};
-  const Tensors found =
-      c.emitter.AddKernel("SelectBoxes", inputs, {{"limit", given(2) ? IntegerOf(c[2]) : 0}});
+  const Tensors found = c.emitter.AddKernel("SelectBoxes", inputs,
+                                            {{"limit", given(2) ? IntegerOf(c[2]) : Extent(0)}});
   return {found[1], found[0]};
 }
 
@@ -38,7 +38,7 @@ Results PaddedUnique(const Call& c) {
   const Tensor x = c.attributes.Has("axis") ? c[0] : Flat(c[0]);
   const int64_t axis = c.Int("axis");
   const Tensor slices = MoveAxis(x, axis, 0);
-  const Tensor rows = Reshape(slices, {x.dim(axis), Product(Part(slices.shape(), 1))});
+  const Tensor rows = Reshape(slices, {x.dim(axis), Product(slices.shape().Part(1))});
   const Tensors found =
       c.emitter.AddKernel("DistinctRows", {rows}, {{"sorted", c.Int("sorted", 1)}});
   return {found[3], Gather(x, found[0], axis), found[0], found[1], found[2]};

@@ -29,35 +29,36 @@ Tensor RealFromHalfSpectrum(Tensor x, int64_t n) {
 }
 
 Results Dft(const Call& c) {
-  const int axis = CheckedAxis(c[2] ? IntegerOf(c[2]) : -2, c[0].rank());
+  const int axis = CheckedAxis(c[2] ? IntegerOf(c[2]) : Extent(-2), c[0].rank());
   Require(axis + 1 < c[0].rank(), "the last axis holds complex numbers, and is no signal");
   const Tensor moved = MoveAxis(c[0], axis, -2);
-  const Shape leading = Part(moved.shape(), 0, moved.rank() - 2);
+  const Extents leading = moved.shape().Part(0, moved.rank() - 2);
   const Tensor x = Reshape(moved, {Product(leading), moved.dim(-2), moved.dim(-1)});
   const bool inverse = c.Flag("inverse"), onesided = c.Flag("onesided");
-  const int64_t natural = inverse && onesided ? 2 * (x.dim(1) - 1) : x.dim(1);
+  const Extent natural = inverse && onesided ? 2 * (x.dim(1) - 1) : x.dim(1);
   const int64_t n = CheckedCount("dft_length", c[1] ? IntegerOf(c[1]) : natural);
 
   Tensor y = inverse && onesided ? RealFromHalfSpectrum(x, n)
                                  : Fourier(Resized(x, n), onesided ? n / 2 + 1 : n, inverse);
   if (inverse) y = y / n;
-  return MoveAxis(Reshape(y, Joined(leading, Part(y.shape(), 1))), -2, axis);
+  return MoveAxis(Reshape(y, Joined(leading, y.shape().Part(1))), -2, axis);
 }
 
 Results Stft(const Call& c) {
   const Tensor x = c[0].rank() == 2 ? Unsqueeze(c[0], 2) : c[0];
-  const int64_t batch = x.dim(0), length = x.dim(1), parts = x.dim(2);
+  const Extent batch = x.dim(0), length = x.dim(1), parts = x.dim(2);
   const int64_t step = CheckedCount("frame_step", IntegerOf(c[1]));
   const int64_t n = CheckedCount("frame_length", c[3]   ? IntegerOf(c[3])
                                                  : c[2] ? c[2].count()
                                                         : length);
   Require(x.rank() == 3 && n <= length, "frames of ", n, " do not fit into ", c[0].type());
-  const int64_t count = (length - n) / step + 1, bins = c.Flag("onesided", true) ? n / 2 + 1 : n;
-  Tensor frames =
-      Primitive(QUERN_OP_VIEW, {x},
-                {{"shape", Shape{batch, count, n, parts}},
-                 {"strides", Shape{length * parts, std::min(step, length) * parts, parts, 1}},
-                 {"offset", 0}});
+  const Extent count = (length - n) / step + 1;
+  const int64_t bins = c.Flag("onesided", true) ? n / 2 + 1 : n;
+  Tensor frames = Primitive(
+      QUERN_OP_VIEW, {x},
+      {{"shape", Extents{batch, count, n, parts}},
+       {"strides", Extents{length * parts, std::min<Extent>(step, length) * parts, parts, 1}},
+       {"offset", 0}});
   if (c[2]) frames = frames * Reshape(c[2], {n, 1});
   const Tensor spectra = Fourier(Reshape(frames, {batch * count, n, parts}), bins, false);
   return Reshape(spectra, {batch, count, bins, 2});

@@ -28,7 +28,7 @@ struct PhaseRun {
   Shape table = {};  // [phases, taps]: which of the kernel's taps meets each of those inputs.
 };
 
-std::vector<PhaseRun> PhaseRuns(const WindowAxis& axis) {
+std::vector<PhaseRun> PhaseRuns(const VaryingWindowAxis& axis) {
   std::map<int64_t, Shape> taps_by_phase;
   for (int64_t tap = axis.kernel - 1; tap >= 0; --tap) {
     taps_by_phase[tap * axis.dilation % axis.stride].push_back(tap);
@@ -60,22 +60,22 @@ class TransposedConvolution {
     Require(c[1].dim(0) == x_.dim(-1) && x_.dim(-1) % groups_ == 0, "the weights ", c[1].type(),
             " do not fit ", x_.dim(-1), " channels in ", groups_, " groups");
     if (window_.size() > 3) Unsupported("a window of ", window_.size(), " dimensions");
-    w_ = Reshape(c[1], Joined({groups_, x_.dim(-1) / groups_}, Part(c[1].shape(), 1)));
-    for (const WindowAxis& axis : window_) {
+    w_ = Reshape(c[1], Joined({groups_, x_.dim(-1) / groups_}, c[1].shape().Part(1)));
+    for (const VaryingWindowAxis& axis : window_) {
       c.emitter.Check({Type::kInt64, {axis.kernel}});
       const std::vector<PhaseRun>& runs = runs_.emplace_back(PhaseRuns(axis));
       const int64_t farthest = std::ranges::max(runs, {}, &PhaseRun::farthest).farthest;
-      first_.push_back(std::min(axis.pad_begin / axis.stride, farthest));
+      first_.push_back(std::min<Extent>(axis.pad_begin / axis.stride, farthest));
       end_.push_back(std::max(DivideUp(axis.pad_begin + axis.output, axis.stride), axis.input));
     }
   }
 
   Tensor Emit() const {
-    Shape shape = {x_.dim(0)};
+    Extents shape = {x_.dim(0)};
     for (int i = 0; i < axes(); ++i) shape.push_back((end_[i] - first_[i]) * window_[i].stride);
     Tensor y = Reshape(Assemble({}), Joined(shape, {groups_ * width_}));
     for (int i = 0; i < axes(); ++i) {
-      const WindowAxis& axis = window_[i];
+      const VaryingWindowAxis& axis = window_[i];
       y = Slice(y, 1 + i, axis.pad_begin - first_[i] * axis.stride, axis.output);
     }
     return ChannelsFirst(y);
@@ -100,7 +100,8 @@ class TransposedConvolution {
 
   // [N, (position, phase)..., channel]
   Tensor Compute(const Choice& runs) const {
-    Shape interleaved = {x_.dim(0)}, phases, order = {0};
+    Extents interleaved = {x_.dim(0)};
+    Shape phases, order = {0};
     for (int i = 0; i < axes(); ++i) {
       interleaved = Joined(interleaved, {end_[i] - first_[i], runs[i]->phases});
       phases.push_back(runs[i]->phases);
@@ -114,25 +115,26 @@ class TransposedConvolution {
     }
     const Shape channels = Joined(Joined({groups_}, phases), {width_});
     Tensor y = Convolve(runs, channels);
-    y = Reshape(y, Joined(Part(y.shape(), 0, axes() + 1), channels));
+    y = Reshape(y, Joined(y.shape().Part(0, axes() + 1), channels));
     return Reshape(Transpose(y, Joined(order, {axes() + 1, 2 * axes() + 2})), interleaved);
   }
 
   // [N, position..., channel], where `channels` is [group, phase..., output].
   Tensor Convolve(const Choice& runs, const Shape& channels) const {
     Tensor w = w_;
-    Shape phase_axes, tap_axes, taps, dilations, pads_begin, pads_end;
+    Shape phase_axes, tap_axes, taps, dilations;
+    Extents pads_begin, pads_end;
     for (int i = 0; i < axes(); ++i) {
       const PhaseRun& run = *runs[i];
-      const WindowAxis& axis = window_[i];
+      const VaryingWindowAxis& axis = window_[i];
       w = Gather(w, Reshape(Integers(w.emitter(), run.table), {run.phases, run.taps}), 3 + 2 * i);
       phase_axes.push_back(3 + 2 * i);
       tap_axes.push_back(4 + 2 * i);
       taps.push_back(run.taps);
       dilations.push_back(run.taps > 1 ? axis.dilation / std::gcd(axis.dilation, axis.stride) : 1);
       // Where a pad would be negative, there are positions to spare, which are cut off below.
-      pads_begin.push_back(std::max<int64_t>(run.farthest - first_[i], 0));
-      pads_end.push_back(std::max<int64_t>(end_[i] - run.nearest - axis.input, 0));
+      pads_begin.push_back(std::max<Extent>(run.farthest - first_[i], 0));
+      pads_end.push_back(std::max<Extent>(end_[i] - run.nearest - axis.input, 0));
     }
     w = Transpose(w, Joined(Joined(Joined({0}, phase_axes), {2, 1}), tap_axes));
     w = Reshape(w, Joined({Product(channels), x_.dim(-1) / groups_}, taps));
@@ -153,7 +155,7 @@ class TransposedConvolution {
 
   // By axis: its runs, and the range of positions that is computed.
   std::vector<std::vector<PhaseRun>> runs_;
-  Shape first_, end_;
+  Extents first_, end_;
 };
 
 constexpr Lowering kLowerings[] = {

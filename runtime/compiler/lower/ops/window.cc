@@ -11,15 +11,15 @@
 namespace quern::ops {
 namespace {
 
-int64_t Reach(const WindowAxis& axis) { return (axis.kernel - 1) * axis.dilation + 1; }
+int64_t Reach(const VaryingWindowAxis& axis) { return (axis.kernel - 1) * axis.dilation + 1; }
 
-int64_t DivideDown(int64_t n, int64_t unit) { return n / unit - (n % unit < 0); }
+Extent RoundedDown(Extent n, int64_t unit) { return n < 0 ? -DivideUp(-n, unit) : n / unit; }
 
-Shape ListOr(const Call& c, std::string_view name, size_t count, int64_t otherwise) {
-  const Shape& list = c.Ints(name);
+Extents ListOr(const Call& c, std::string_view name, size_t count, int64_t otherwise) {
+  const Extents list = c.attributes.ExtentsOf(name);
   Require(list.empty() || list.size() == count, name, " is ", list, ", but must have ", count,
           " numbers");
-  return list.empty() ? Shape(count, otherwise) : list;
+  return list.empty() ? Extents(count, otherwise) : list;
 }
 
 std::string_view AutoPad(const Call& c) {
@@ -27,47 +27,48 @@ std::string_view AutoPad(const Call& c) {
 }
 
 // All but the outputs' extents and automatic padding.
-WindowAxes ReadAttributes(const Call& c, const Shape& image, const Shape& kernel) {
+WindowAxes ReadAttributes(const Call& c, const Extents& image, const Shape& kernel) {
   const size_t count = image.size();
   Require(count > 0 && kernel.size() == count, "the kernel ", kernel, " does not fit the image ",
           image);
   const Shape strides = ListOr(c, "strides", count, 1),
               dilations = ListOr(c, "dilations", count, 1);
-  const Shape pads = AutoPad(c) == "NOTSET" ? ListOr(c, "pads", 2 * count, 0) : Shape(2 * count, 0);
+  const Extents pads =
+      AutoPad(c) == "NOTSET" ? ListOr(c, "pads", 2 * count, 0) : Extents(2 * count, 0);
   WindowAxes axes;
   for (size_t i = 0; i < count; ++i) {
-    axes.push_back({.input = CheckedCount("the image's extent", image[i], 0),
+    axes.push_back({.input = CheckedExtent("the image's extent", image[i]),
                     .kernel = CheckedCount("the kernel's extent", kernel[i]),
                     .stride = CheckedCount("a stride", strides[i]),
                     .dilation = CheckedCount("a dilation", dilations[i]),
-                    .pad_begin = CheckedCount("a pad", pads[i], 0),
-                    .pad_end = CheckedCount("a pad", pads[count + i], 0)});
+                    .pad_begin = CheckedExtent("a pad", pads[i]),
+                    .pad_end = CheckedExtent("a pad", pads[count + i])});
   }
   return axes;
 }
 
-WindowAxes CountWindows(const Call& c, const Shape& image, const Shape& kernel, bool is_pool) {
+WindowAxes CountWindows(const Call& c, const Extents& image, const Shape& kernel, bool is_pool) {
   WindowAxes axes = ReadAttributes(c, image, kernel);
-  const Shape& given = c.Ints("shape");  // Channels-last.
+  const Extents given = c.attributes.ExtentsOf("shape");  // Channels-last.
   for (size_t i = 0; i < axes.size(); ++i) {
-    WindowAxis& axis = axes[i];
+    VaryingWindowAxis& axis = axes[i];
     if (AutoPad(c).starts_with("SAME")) {
       axis.output = DivideUp(axis.input, axis.stride);
-      const int64_t total = std::max<int64_t>(axis.Span() - axis.input, 0);
+      const Extent total = std::max<Extent>(axis.Span() - axis.input, 0);
       axis.pad_begin = AutoPad(c) == "SAME_UPPER" ? total / 2 : total - total / 2;
       axis.pad_end = total - axis.pad_begin;
       continue;
     }
-    const int64_t room = axis.pad_begin + axis.input + axis.pad_end - Reach(axis);
+    const Extent room = axis.pad_begin + axis.input + axis.pad_end - Reach(axis);
     // ONNX Runtime rounds a pool's quotient towards 0. So a window that is larger than the image
     // gives one output if it is so by less than its stride, and none if by less than two.
-    axis.output = (is_pool ? room / axis.stride : DivideDown(room, axis.stride)) + 1;
+    axis.output = (is_pool ? room / axis.stride : RoundedDown(room, axis.stride)) + 1;
     // A last window may hang over the end, but must begin before the padding there.
     if (c.Flag("ceil_mode")) {
-      axis.output = std::min(-DivideDown(-room, axis.stride) + 1,
+      axis.output = std::min(-RoundedDown(-room, axis.stride) + 1,
                              DivideUp(axis.pad_begin + axis.input, axis.stride));
     }
-    if (given.size() == axes.size() + 2) axis.output = CheckedCount("an extent", given[1 + i], 0);
+    if (given.size() == axes.size() + 2) axis.output = CheckedExtent("an extent", given[1 + i]);
     Require(axis.output > 0 || (axis.output == 0 && (is_pool || axis.input == 0)), "a window of ",
             Reach(axis), " does not fit into the image ", image);
   }
@@ -75,29 +76,30 @@ WindowAxes CountWindows(const Call& c, const Shape& image, const Shape& kernel, 
 }
 
 // The image of a channels-last tensor.
-Shape ImageOf(Tensor x) { return Part(x.shape(), 1, std::max(x.rank() - 1, 0)); }
+Extents ImageOf(Tensor x) { return x.shape().Part(1, std::max(x.rank() - 1, 0)); }
 
 // A kernel on channels-last inputs. One dimension is lifted to two.
-Tensor Slide(std::string_view op, Tensors inputs, WindowAxes axes, int64_t channels,
+Tensor Slide(std::string_view op, Tensors inputs, WindowAxes axes, Extent channels,
              Attributes attributes) {
   if (axes.size() > 3) Unsupported("a window of ", axes.size(), " dimensions");
   const bool is_pool = inputs.size() == 1, is_line = axes.size() == 1;
   if (is_line) {
-    axes.insert(axes.begin(), WindowAxis());
+    axes.insert(axes.begin(), VaryingWindowAxis());
     for (size_t i = 0; i < inputs.size(); ++i) {
       if (inputs[i]) inputs[i] = Unsqueeze(inputs[i], i == 1 && op == QUERN_OP_CONV ? 2 : 1);
     }
   }
-  const auto each = [&](int64_t WindowAxis::* field) {
-    Shape list;
-    for (const WindowAxis& axis : axes) list.push_back(axis.*field);
+  const auto each = [&](auto field) {
+    Extents list;
+    for (const VaryingWindowAxis& axis : axes) list.push_back(axis.*field);
     return list;
   };
-  attributes.Set("strides", each(&WindowAxis::stride))
-      .Set("dilations", each(&WindowAxis::dilation))
-      .Set("pads", Joined(each(&WindowAxis::pad_begin), each(&WindowAxis::pad_end)))
-      .Set("shape", Joined(Joined({inputs[0].dim(0)}, each(&WindowAxis::output)), {channels}));
-  if (is_pool) attributes.Set("kernel_shape", each(&WindowAxis::kernel));
+  attributes.Set("strides", each(&VaryingWindowAxis::stride))
+      .Set("dilations", each(&VaryingWindowAxis::dilation))
+      .Set("pads", Joined(each(&VaryingWindowAxis::pad_begin), each(&VaryingWindowAxis::pad_end)))
+      .Set("shape",
+           Joined(Joined({inputs[0].dim(0)}, each(&VaryingWindowAxis::output)), {channels}));
+  if (is_pool) attributes.Set("kernel_shape", each(&VaryingWindowAxis::kernel));
   const Tensor y = Primitive(op, inputs, std::move(attributes));
   return is_line ? At(y, 1, 0) : y;
 }
@@ -105,7 +107,7 @@ Tensor Slide(std::string_view op, Tensors inputs, WindowAxes axes, int64_t chann
 Tensor ConvolveChannelsLast(const Call& c, Tensor x, Tensor w) {
   Attributes attributes = {{"group", c.Int("group", 1)}};
   if (c.Flag("exact")) attributes.Set("exact", 1);
-  return Slide(QUERN_OP_CONV, {x, w}, ReadWindow(c, ImageOf(x), Part(w.shape(), 2)), w.dim(0),
+  return Slide(QUERN_OP_CONV, {x, w}, ReadWindow(c, ImageOf(x), w.shape().Part(2)), w.dim(0),
                attributes);
 }
 
@@ -130,14 +132,14 @@ Tensor PoolChannelsLast(const Call& c, std::string_view op, Tensor x, Attributes
 
 // Where each maximum lies in the whole input.
 Tensor PlacesOfMaxima(const Call& c, Tensor x) {
-  const Shape image = ImageOf(x);
-  const int64_t pixels = Product(image), planes = x.dim(0) * x.dim(-1);
+  const Extents image = ImageOf(x);
+  const Extent pixels = Product(image), planes = x.dim(0) * x.dim(-1);
   Tensor places = ChannelsFirst(PoolChannelsLast(c, "PlaceOfMaxPool", x));
   if (c.Flag("storage_order")) {
     const Tensor by_column = Reshape(Iota(c.emitter, pixels), {image.rbegin(), image.rend()});
     places = Gather(Flat(Op("Transpose", {by_column})), places, 0);
   }
-  const Shape plane_shape = Joined({x.dim(0), x.dim(-1)}, Shape(image.size(), 1));
+  const Extents plane_shape = Joined({x.dim(0), x.dim(-1)}, Shape(image.size(), 1));
   return places + Reshape(Iota(c.emitter, planes) * pixels, plane_shape);
 }
 
@@ -154,7 +156,7 @@ Results MaxPool(const Call& c) {
 // Padded as far as the windows reach, so that each mean is over the whole kernel.
 Tensor AverageOverKernel(const Call& c, Tensor x) {
   WindowAxes axes = ReadPoolWindow(c, x);
-  for (WindowAxis& axis : axes) {
+  for (VaryingWindowAxis& axis : axes) {
     axis.pad_end = std::max(axis.pad_end, axis.Span() - axis.pad_begin - axis.input);
   }
   return Slide(QUERN_OP_AVERAGE_POOL, {x}, axes, x.dim(-1), {{"count_include_pad", 1}});
@@ -185,13 +187,13 @@ Results Col2Im(const Call& c) {
   Shape padded;
   Tensor places = Scalar(c.emitter, Type::kInt64, 0);
   for (int i = 0; i < count; ++i) {
-    const WindowAxis& axis = axes[i];
+    const VaryingWindowAxis& axis = axes[i];
     padded.push_back(axis.pad_begin + axis.input + axis.pad_end);
     places = places * padded.back() +
              AlongAxis(Iota(c.emitter, axis.kernel) * axis.dilation, i, 2 * count) +
              AlongAxis(Iota(c.emitter, axis.output) * axis.stride, count + i, 2 * count);
   }
-  const int64_t taps = Product(Part(places.shape(), 0, count));
+  const int64_t taps = Product(places.shape().Part(0, count));
   const Shape planes = {c[0].dim(0), c[0].dim(1) / taps};
   const Tensor updates = Transpose(Reshape(c[0], {Product(planes), places.count()}), {1, 0});
   const Tensor zeros = Filled(c.emitter, {c[0].element(), {Product(padded), Product(planes)}}, 0);
@@ -224,25 +226,25 @@ constexpr Lowering kLowerings[] = {
 
 }  // namespace
 
-WindowAxes ReadWindow(const Call& c, const Shape& image, const Shape& kernel) {
+WindowAxes ReadWindow(const Call& c, const Extents& image, const Shape& kernel) {
   return CountWindows(c, image, kernel, /*is_pool=*/false);
 }
 
 WindowAxes ReadTransposedWindow(const Call& c) {
-  WindowAxes axes = ReadAttributes(c, Part(c[0].shape(), 2), Part(c[1].shape(), 2));
+  WindowAxes axes = ReadAttributes(c, c[0].shape().Part(2), c[1].shape().Part(2));
   const Shape extra = ListOr(c, "output_padding", axes.size(), 0);
   const Shape& asked = c.Ints("output_shape");
   Require(asked.empty() || asked.size() >= axes.size(), "output_shape ", asked, " is too short");
   for (size_t i = 0; i < axes.size(); ++i) {
-    WindowAxis& axis = axes[i];
-    const int64_t full =
+    VaryingWindowAxis& axis = axes[i];
+    const Extent full =
         (axis.input - 1) * axis.stride + Reach(axis) + CheckedCount("output_padding", extra[i], 0);
-    axis.output = !asked.empty()                   ? asked[asked.size() - axes.size() + i]
+    axis.output = !asked.empty()                   ? Extent(asked[asked.size() - axes.size() + i])
                   : AutoPad(c).starts_with("SAME") ? axis.input * axis.stride
                                                    : full - axis.pad_begin - axis.pad_end;
-    CheckedCount("the output's extent", axis.output, 0);
+    CheckedExtent("the output's extent", axis.output);
     if (asked.empty() && !AutoPad(c).starts_with("SAME")) continue;
-    const int64_t total = std::max<int64_t>(full - axis.output, 0);
+    const Extent total = std::max<Extent>(full - axis.output, 0);
     axis.pad_begin = AutoPad(c) == "SAME_UPPER" ? total / 2 : total - total / 2;
   }
   return axes;

@@ -10,10 +10,10 @@
 
 namespace quern::ops {
 
-using WindowAxes = std::vector<WindowAxis>;
+using WindowAxes = std::vector<VaryingWindowAxis>;
 
 // Checks them, fills in defaults, resolves `auto_pad`, and counts the windows.
-WindowAxes ReadWindow(const Call& call, const Shape& image, const Shape& kernel);
+WindowAxes ReadWindow(const Call& call, const Extents& image, const Shape& kernel);
 
 // The same for ConvTranspose, whose pads crop its output.
 WindowAxes ReadTransposedWindow(const Call& call);
