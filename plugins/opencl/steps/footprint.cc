@@ -36,7 +36,7 @@ size_t LargestTensor(const Graph& graph, const Node& node) {
   size_t bytes = 0;
   for (const auto* values : {&node.inputs, &node.outputs}) {
     for (const ValueId value : *values) {
-      if (value != kNoValue) bytes = std::max(bytes, graph.type(value).bytes());
+      if (value != kNoValue) bytes = std::max<size_t>(bytes, graph.type(value).bytes());
     }
   }
   return bytes;
