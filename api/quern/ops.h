@@ -96,6 +96,12 @@
 // (x, ...), along `axis`.
 #define QUERN_OP_CONCAT "Concat"
 
+// (x, update): x, with the update in place of its elements from `start` on along `axis`. On the
+// other axes their extents are equal. It comes with graphs that vary. Where x is an input of the
+// graph and the result an output, the two may be the same memory, and then nothing of x need be
+// copied: this is how a decoder's cache grows.
+#define QUERN_OP_UPDATE_SLICE "UpdateSlice"
+
 // (x, a constant of one element), with `pads`: all beginnings, then all ends, none negative.
 #define QUERN_OP_PAD "ConstantPad"
 

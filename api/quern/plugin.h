@@ -125,7 +125,7 @@ enum quern_run_flag {
   QUERN_RUN_INLINE = 1
 };
 
-// Outputs overlap nothing else.
+// Outputs overlap nothing else, but as QUERN_OP_UPDATE_SLICE allows.
 typedef struct quern_run_args {
   size_t struct_size;
   const quern_region* inputs;

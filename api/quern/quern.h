@@ -450,6 +450,11 @@ QUERN_API quern_error* quern_instance_set_output(quern_instance* instance, const
 // as much as decides the shapes. It writes to no bound output. Other instances run on meanwhile.
 QUERN_API quern_error* quern_instance_prepare(quern_instance* instance);
 
+// Goes as far as quern_instance_prepare, so that quern_instance_get_output gives the outputs'
+// shapes, but with the plan that a run would take. That plan may serve many shapes, and a new one
+// then costs next to nothing; a prepared plan is for its shapes alone. Since version 1.1.
+QUERN_API quern_error* quern_instance_infer_shapes(quern_instance* instance);
+
 // Starts a run, and waits for it.
 QUERN_API quern_error* quern_instance_run(quern_instance* instance);
 
@@ -497,6 +502,23 @@ typedef struct quern_step {
 
 // The steps of the last run or preparation; NULL past the last. Valid until the next.
 QUERN_API const quern_step* quern_instance_step(quern_instance* instance, size_t index);
+
+// An axis of an input whose extent the model leaves open.
+typedef struct quern_axis {
+  size_t struct_size;
+  const char* input;
+  int32_t axis;
+  int64_t extent;  // As it is bound.
+
+  // NULL if one plan serves many extents. Otherwise each has its own plan, and this names the node
+  // that needs it so; it is empty where the cause is the target, or an extent below 2.
+  const char* fixed_by;
+} quern_axis;
+
+// Finds out, by compiling for the bound inputs, which of their axes stay free. The list is valid
+// until the next call. Since version 1.1.
+QUERN_API quern_error* quern_instance_axes(quern_instance* instance,
+                                           const quern_axis* const** out_axes, size_t* out_count);
 
 // ---- State, for streaming
 

@@ -333,6 +333,7 @@ class Instance : public internal::Handle<quern_instance, quern_instance_release>
   Tensor Output(Text name = nullptr) const { return Fetch(quern_instance_get_output, name); }
 
   void Prepare() { Check(quern_instance_prepare(get())); }
+  void InferShapes() { Check(quern_instance_infer_shapes(get())); }
   void Run() { Check(quern_instance_run(get())); }
   void RunRealtime() { Check(quern_instance_run_realtime(get())); }
   void RunAsync(void (*done)(void* context, const quern_error* error), void* context) {
@@ -343,6 +344,12 @@ class Instance : public internal::Handle<quern_instance, quern_instance_release>
   void Cancel() { quern_instance_cancel(get()); }
   std::vector<const quern_step*> steps() const {
     return internal::Collect(quern_instance_step, get());
+  }
+  std::vector<const quern_axis*> Axes() {
+    const quern_axis* const* axes = nullptr;
+    size_t count = 0;
+    Check(quern_instance_axes(get(), &axes, &count));
+    return {axes, axes + count};
   }
 
   void Tie(Text output, Text input) { Check(quern_instance_tie(get(), output, input, nullptr)); }
