@@ -167,7 +167,7 @@ class Instance(Handle):
         self.bind_input(Binding(name, Layout(array.shape, array.dtype)), array)
 
     def bind_input(self, binding: Binding, array: np.ndarray | None) -> None:
-        """None gives the layout alone, which is enough to prepare."""
+        """None gives the layout alone, which is enough to infer shapes."""
         binding.tensor.data = None if array is None else array.ctypes.data
         _abi.instance_set_input(self, binding.name, binding.tensor)
 
@@ -178,8 +178,8 @@ class Instance(Handle):
     def unbind_output(self, name: str) -> None:
         _abi.instance_set_output(self, encode(name), None)
 
-    def prepare(self) -> None:
-        _abi.instance_prepare(self)
+    def infer_shapes(self) -> None:
+        _abi.instance_infer_shapes(self)
 
     def run(self) -> None:
         _abi.instance_run(self)

@@ -55,7 +55,7 @@ class Runner:
             self.instance.bind_input(binding, None)
         self._unbind_outputs()
         try:
-            self.instance.prepare()
+            self.instance.infer_shapes()
             layouts = {name: self.instance.output_layout(name) for name in self._outputs}
         except errors.CancelledError:
             raise

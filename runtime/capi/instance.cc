@@ -140,6 +140,10 @@ quern_error* quern_instance_prepare(quern_instance* instance) {
   return UseToRun(instance, [](Instance& self) { return self.Prepare(); });
 }
 
+quern_error* quern_instance_infer_shapes(quern_instance* instance) {
+  return UseToRun(instance, [](Instance& self) { return self.InferShapes(); });
+}
+
 quern_error* quern_instance_run(quern_instance* instance) { return UseToRun(instance, RunToEnd); }
 
 quern_error* quern_instance_start(quern_instance* instance) {
@@ -181,6 +185,18 @@ void quern_instance_cancel(quern_instance* instance) {
 
 void* quern_instance_stream(quern_instance* instance) {
   return instance != nullptr ? instance->instance->Stream() : nullptr;
+}
+
+quern_error* quern_instance_axes(quern_instance* instance, const quern_axis* const** out_axes,
+                                 size_t* out_count) {
+  return Use(instance, [&](Instance& self) {
+    QUERN_REQUIRE(out_axes);
+    QUERN_REQUIRE(out_count);
+    QUERN_ASSIGN(const std::span<const quern_axis* const> axes, self.Axes());
+    *out_axes = axes.data();
+    *out_count = axes.size();
+    return OkStatus();
+  });
 }
 
 const quern_step* quern_instance_step(quern_instance* instance, size_t index) {

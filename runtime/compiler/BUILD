@@ -71,6 +71,13 @@ cc_library(
 )
 
 cc_library(
+    name = "free_axes",
+    srcs = ["free_axes.cc"],
+    hdrs = ["free_axes.h"],
+    deps = [":compiler"],
+)
+
+cc_library(
     name = "stage_cache",
     srcs = ["stage_cache.cc"],
     hdrs = [

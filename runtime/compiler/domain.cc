@@ -19,19 +19,22 @@ constexpr int64_t kLargestVariable = int64_t{1} << 46;
 
 }  // namespace
 
-Domain::Domain(Shape example, std::span<const Domain* const> earlier)
+Domain::Domain(Shape example, std::span<const Domain* const> earlier, std::span<const size_t> free)
     : example_(std::move(example)), numbers_(example_), variable_of_(example_.size(), kConstant) {
   Shape hints;
   for (size_t place = 0; place < example_.size(); ++place) {
     const int64_t number = example_[place];
     const auto differs = [&](const Domain* other) { return other->example_[place] != number; };
     const auto fixed = [&](const Domain* other) { return other->WasFixed(place); };
-    if (number < 2 || number > kLargestVariable || std::ranges::none_of(earlier, differs) ||
+    const bool is_free = std::ranges::count(free, place) != 0;
+    if (number < 2 || number > kLargestVariable ||
+        (!is_free && std::ranges::none_of(earlier, differs)) ||
         std::ranges::count_if(earlier, fixed) >= kMostFixings) {
       continue;
     }
     const auto same = std::ranges::find_if(place_of_, [&](size_t first) {
-      return example_[first] == number && std::ranges::all_of(earlier, [&](const Domain* other) {
+      return example_[first] == number && !is_free &&
+             std::ranges::all_of(earlier, [&](const Domain* other) {
                return other->example_[first] == other->example_[place];
              });
     });
@@ -75,6 +78,19 @@ bool Domain::Admits(std::span<const int64_t> numbers, Symbols::Values& values) c
     if (given[variable] < 2 || given[variable] > kLargestVariable) return false;
   }
   return symbols_->Derive(given.data(), values) == nullptr;
+}
+
+const char* Domain::Probe(size_t place, int64_t number, Symbols::Values& values) const {
+  if (is_exact() || variable_of_[place] == kConstant) return nullptr;
+  const Polynomial polynomial = PolynomialOf(numbers_[place]);
+  Shape given;
+  for (const size_t first : place_of_) {
+    const bool goes_with_it =
+        polynomial.Mentions(given.size()) || numbers_[first] == numbers_[place];
+    given.push_back(
+        std::max<int64_t>(example_[first] + (goes_with_it ? number - example_[place] : 0), 0));
+  }
+  return symbols_->Derive(given.data(), values);
 }
 
 }  // namespace quern

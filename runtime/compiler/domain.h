@@ -20,8 +20,10 @@ namespace quern {
 
 class Domain {
  public:
-  // For these numbers, after the domains of the family's earlier stages.
-  explicit Domain(Shape example, std::span<const Domain* const> earlier = {});
+  // For these numbers, after the domains of the family's earlier stages. Those at the places `free`
+  // are variables of their own in any case.
+  explicit Domain(Shape example, std::span<const Domain* const> earlier = {},
+                  std::span<const size_t> free = {});
 
   bool is_exact() const { return symbols_ == nullptr; }
   const Shape& example() const { return example_; }
@@ -35,6 +37,10 @@ class Domain {
 
   // Whether these numbers satisfy the guards. If so, `values` are the variables for them.
   bool Admits(std::span<const int64_t> numbers, Symbols::Values& values) const;
+
+  // The variables if the number at `place` were this one, and those that go with it were changed
+  // alike. Returns the name of a node whose guard that fails, or null.
+  const char* Probe(size_t place, int64_t number, Symbols::Values& values) const;
 
  private:
   static constexpr int kConstant = -1;

@@ -56,11 +56,16 @@ StatusOr<CompiledPartition> Compile(const Partition& part) {
 Stage::Stage(Domain domain) : serial(NextSerial()), domain(std::move(domain)) {}
 
 bool Stage::Serves(std::span<const int64_t> numbers, Symbols::Values& values) const {
-  return domain.Admits(numbers, values) &&
-         std::ranges::all_of(partitions, [&](const CompiledPartition& partition) {
-           return !partition.varies || partition.device->plugin().check_extents(
-                                           partition.plan.get(), values.data()) == nullptr;
-         });
+  return domain.Admits(numbers, values) && CheckPlans(values) == nullptr;
+}
+
+const char* Stage::CheckPlans(const Symbols::Values& values) const {
+  for (const CompiledPartition& partition : partitions) {
+    if (!partition.varies) continue;
+    const Plugin& plugin = partition.device->plugin();
+    if (const char* node = plugin.check_extents(partition.plan.get(), values.data())) return node;
+  }
+  return nullptr;
 }
 
 Status CompileStage(Specialised specialised, const std::shared_ptr<const Device>& target,

@@ -43,6 +43,9 @@ struct Stage {
   // Whether the domain and all plans admit these numbers. If so, `values` are their variables.
   bool Serves(std::span<const int64_t> numbers, Symbols::Values& values) const;
 
+  // Null if all plans take these variables, and else the name of a node that does not.
+  const char* CheckPlans(const Symbols::Values& values) const;
+
   const int64_t serial;  // A later stage has a higher one.
   Domain domain;
 

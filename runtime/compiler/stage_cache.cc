@@ -54,8 +54,10 @@ CompileResult StageCache::Get(const std::shared_ptr<const Device>& device, const
   for (const std::shared_ptr<const Stage>& stage : family) {
     if (fit == Fit::kAny) earlier.push_back(&stage->domain);
   }
+  if (fit == Fit::kExact) key.free.clear();
   const CancellationScope scope(cancelled);
-  CompileResult result = compiler_.Compile(device, routine, inputs, Domain(key.numbers, earlier));
+  CompileResult result =
+      compiler_.Compile(device, routine, inputs, Domain(key.numbers, earlier, key.free));
   if (!result.stage.ok()) return result;
   {
     const os::BriefLock lock(mutex_);

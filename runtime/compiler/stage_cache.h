@@ -35,6 +35,8 @@ class StageCache {
   CompileResult Get(const std::shared_ptr<const Device>& device, const Routine& routine,
                     std::span<const Argument> inputs, Fit fit, const int32_t* cancelled);
 
+  const Compiler& compiler() const { return compiler_; }
+
  private:
   struct Slot {
     Slot(StageKey key, Fit fit) : key(std::move(key)), fit(fit) {}

@@ -11,6 +11,7 @@ namespace quern {
 void StageKey::Reset(int64_t routine_serial) {
   family.assign(1, routine_serial);
   numbers.clear();
+  free.clear();
 }
 
 void StageKey::Append(const TensorLayout& input, const std::byte* elements) {

@@ -26,6 +26,9 @@ struct StageKey {
   // What one may: the extents of dense inputs, and the elements of short deciding lists of
   // integers.
   std::vector<int64_t> numbers;
+
+  // The places of numbers that are bound to change, and so are variables from the first stage on.
+  std::vector<size_t> free;
 };
 
 }  // namespace quern

@@ -119,6 +119,7 @@ cc_library(
         ":overlap",
         ":program",
         ":runner",
+        "//runtime/compiler:free_axes",
         "@com_google_absl//absl/cleanup",
     ],
 )

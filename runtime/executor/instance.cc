@@ -154,6 +154,8 @@ void Instance::LeaveSharedScratchpad() {
 
 Status Instance::Prepare() { return Launch(Purpose::kPrepare); }
 
+Status Instance::InferShapes() { return Launch(Purpose::kInferShapes); }
+
 Status Instance::Start() { return Launch(Purpose::kRun); }
 
 Status Instance::RunInRealTime() {
@@ -244,6 +246,32 @@ void* Instance::Stream() {
 const quern_step* Instance::Step(size_t index) {
   if (!steps_are_listed_) ListSteps();
   return index < steps_.size() ? &steps_[index] : nullptr;
+}
+
+StatusOr<std::span<const quern_axis* const>> Instance::Axes() {
+  QUERN_TRY(bindings_.Collect(false, on_device_->queue));
+  const auto port = [&](size_t input) -> const Port& {
+    return program_->inputs()[program_->needed_inputs()[input]];
+  };
+  axis_pointers_.clear();
+  axes_.clear();
+  axis_reports_.clear();
+  std::vector<Argument> inputs;
+  for (const TensorRef* operand : bindings_.operands()) {
+    const std::optional<Shape>& declared = port(inputs.size()).shape;
+    for (int axis = 0; axis < operand->type.rank(); ++axis) {
+      if (!declared || (*declared)[axis] < 0) axis_reports_.push_back({inputs.size(), axis});
+    }
+    inputs.push_back({*operand});
+  }
+  QUERN_TRY(ExplainAxes(program_->stages().compiler(), on_device_->queue.device(), program_->main(),
+                        inputs, axis_reports_));
+  for (const auto& [input, axis, fixed_by] : axis_reports_) {
+    axes_.push_back({sizeof(quern_axis), port(input).name.c_str(), axis,
+                     inputs[input].type.shape[axis], fixed_by ? fixed_by->c_str() : nullptr});
+    axis_pointers_.push_back(&axes_.back());
+  }
+  return axis_pointers_;
 }
 
 void Instance::ListSteps() {

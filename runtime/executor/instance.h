@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "runtime/compiler/free_axes.h"
 #include "runtime/executor/bindings.h"
 #include "runtime/executor/program.h"
 #include "runtime/executor/random_state.h"
@@ -40,6 +41,7 @@ class Instance {
   Status ShareScratchpad(std::shared_ptr<Scratchpad> scratchpad);
 
   Status Prepare();
+  Status InferShapes();
   Status Start();
   Status RunInRealTime();
   Status Wait();
@@ -49,6 +51,7 @@ class Instance {
 
   void* Stream();
   const quern_step* Step(size_t index);
+  StatusOr<std::span<const quern_axis* const>> Axes();
 
  private:
   // All that belongs to one device, which a program may leave under the target "auto".
@@ -88,6 +91,10 @@ class Instance {
   bool steps_are_listed_ = false;
   std::vector<quern_step> steps_;
   std::deque<std::vector<const char*>> step_node_names_;
+
+  std::vector<AxisReport> axis_reports_;
+  std::deque<quern_axis> axes_;
+  std::vector<const quern_axis*> axis_pointers_;
 };
 
 }  // namespace quern

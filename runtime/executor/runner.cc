@@ -47,6 +47,11 @@ Status Runner::Run(std::span<const TensorRef* const> inputs, std::span<Result* c
   return OkStatus();
 }
 
+Use Runner::FrameUse() const {
+  if (request_->purpose == Purpose::kPrepare) return Use::kPrepare;
+  return request_->callers_scratchpad != nullptr ? Use::kRunInFixedMemory : Use::kRun;
+}
+
 void Runner::NoteElementsOf(const TensorRef& input) {
   if (input.region.memory == nullptr && input.type.count() != 0) has_elements_ = false;
 }
@@ -60,7 +65,7 @@ Status Runner::NeedElements() {
 // Where shapes depend on data, outputs are computed on the way. They go into memory that is then
 // dropped, since the caller's may hold the next run's inputs.
 Status Runner::Prepare(std::span<const TensorRef* const> inputs, std::span<Result* const> outputs) {
-  QUERN_ASSIGN(const auto frame, frames_.Get(main_, inputs, outputs, Use::kPrepare));
+  QUERN_ASSIGN(const auto frame, frames_.Get(main_, inputs, outputs, FrameUse()));
   if (frame->stage().wiring.calls.empty()) return Enter(main_, inputs, outputs, 0, false);
 
   std::vector<Result> temporaries(outputs.size());
@@ -98,10 +103,7 @@ Status Runner::Enter(const Routine& routine, std::span<const TensorRef* const> i
   Level& level = depth < levels_.size() ? levels_[depth] : levels_.emplace_back();
   level.registers.assign(inputs.begin(), inputs.end());
   QUERN_TRY(FetchDeciding(routine, level));
-  const bool prepares = request_->purpose == Purpose::kPrepare;
-  const Use use = prepares                                  ? Use::kPrepare
-                  : request_->callers_scratchpad != nullptr ? Use::kRunInFixedMemory
-                                                            : Use::kRun;
+  const Use use = FrameUse();
   QUERN_ASSIGN(std::shared_ptr<Frame> frame, frames_.Get(routine, level.registers, outputs, use));
   QUERN_ASSIGN(const bool mirrors, UseMirrors(*frame, level));
   if (mirrors) {
@@ -127,7 +129,7 @@ Status Runner::Enter(const Routine& routine, std::span<const TensorRef* const> i
   }
   if (!compute && wiring.calls.empty()) return RunInTurn(*frame, level, false);
 
-  for (size_t i = 0; prepares && i < inputs.size(); ++i) {
+  for (size_t i = 0; request_->purpose != Purpose::kRun && i < inputs.size(); ++i) {
     if (frame->Reads(i)) NoteElementsOf(*inputs[i]);
   }
   QUERN_TRY(RunInTurn(*frame, level, has_elements_));

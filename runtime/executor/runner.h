@@ -26,7 +26,8 @@ namespace quern {
 
 enum class Purpose {
   kRun,
-  kPrepare,  // Computes only what decides shapes, and keeps the frames.
+  kInferShapes,  // Computes only what decides shapes.
+  kPrepare,      // The same, with exact frames, which it keeps.
 };
 
 struct RunRequest {
@@ -68,6 +69,7 @@ class Runner {
     Scan scan;
   };
 
+  FrameCache::Use FrameUse() const;
   Status Prepare(std::span<const TensorRef* const> inputs, std::span<Result* const> outputs);
   Status Enter(const Routine& routine, std::span<const TensorRef* const> inputs,
                std::span<Result* const> outputs, size_t depth, bool compute);

@@ -66,6 +66,21 @@ void PrintSteps(const Session& session) {
   std::cout << '\n';
 }
 
+void PrintAxes(Session& session) {
+  Table table("lrrl");
+  table.Add({"Input", "Axis", "Extent", "Plans"});
+  const std::vector<const quern_axis*> axes = session.instance.Axes();
+  for (const quern_axis* axis : axes) {
+    const char* node = axis->fixed_by;
+    const std::string plans = node == nullptr    ? "free: one plan serves many extents"
+                              : *node != '\0'    ? absl::StrCat("fixed by \"", node, "\"")
+                              : axis->extent < 2 ? "0 and 1 have their own; give a larger --shape"
+                                                 : "one for each extent, on this target";
+    table.Add({axis->input, absl::StrCat(axis->axis), absl::StrCat(axis->extent), plans});
+  }
+  if (!axes.empty()) PrintSection("Open axes", table);
+}
+
 // Only compiling tells whether such a model runs as bits, which is what its owner wants to know.
 bool MayRunAsBits(const Graph& graph) {
   return std::ranges::any_of(graph.nodes(), [](const quern_node* node) {
@@ -85,6 +100,7 @@ void InspectCompiled(const Request& request) {
   if (request.dot) {
     std::cout << DrawSteps(session.graph, session.instance.steps());
   } else {
+    PrintAxes(session);
     PrintSteps(session);
   }
   Profile(request, session.instance);

@@ -31,5 +31,13 @@ FIELD(quern_plugin, resize, 216,
       quern_error* (*)(void*, void*, const int64_t*, const size_t**, size_t*));
 _Static_assert(QUERN_PLUGIN_TAKES_EXTENTS == 2, "flag");
 
+FIELD(quern_axis, input, 8, const char*);
+FIELD(quern_axis, axis, 16, int32_t);
+FIELD(quern_axis, extent, 24, int64_t);
+FIELD(quern_axis, fixed_by, 32, const char*);
+
+FUNCTION(quern_instance_axes,
+         quern_error* (*)(quern_instance*, const quern_axis* const**, size_t*));
+FUNCTION(quern_instance_infer_shapes, quern_error* (*)(quern_instance*));
 FUNCTION(quern_graph_optional_input, const quern_port* (*)(const quern_graph*, size_t));
 // NOLINTEND(bugprone-sizeof-expression, bugprone-macro-parentheses)
