@@ -33,7 +33,8 @@ Domain::Domain(Shape example, std::span<const Domain* const> earlier, std::span<
       continue;
     }
     const auto same = std::ranges::find_if(place_of_, [&](size_t first) {
-      return example_[first] == number && !is_free &&
+      return example_[first] == number &&
+             std::ranges::count(free, first) == std::ranges::count(free, place) &&
              std::ranges::all_of(earlier, [&](const Domain* other) {
                return other->example_[first] == other->example_[place];
              });

@@ -21,7 +21,7 @@ namespace quern {
 class Domain {
  public:
   // For these numbers, after the domains of the family's earlier stages. Those at the places `free`
-  // are variables of their own in any case.
+  // are variables in any case.
   explicit Domain(Shape example, std::span<const Domain* const> earlier = {},
                   std::span<const size_t> free = {});
 

@@ -5,10 +5,19 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "base/ir/extent.h"
 
 namespace quern {
+
+// A tensor that is the first part, along one axis, of a longer dense one. If a routine's output is
+// this input with more appended, it may be written into the rest.
+struct Room {
+  int axis;
+  int64_t capacity;  // The longer one's extent.
+  size_t output;     // Its place among the routine's.
+};
 
 struct TensorLayout {
   // Counted in elements from the lowest that the strides reach: the first, and one past the
@@ -19,6 +28,7 @@ struct TensorLayout {
 
   TensorType type;
   Shape strides;  // Empty if it is dense.
+  std::optional<Room> room = {};
 };
 
 // One of a routine's inputs, as the compiler sees it.

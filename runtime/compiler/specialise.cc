@@ -44,7 +44,7 @@ class Specialiser {
       } else if (outputs[i].deferred) {
         later_.graph.outputs.push_back(outputs[i].id);
         rest.outputs.push_back(output);
-      } else {
+      } else if (!AddGrowth(inputs, i, outputs[i].id)) {
         AddResult(outputs[i].id, output);
       }
     }
@@ -56,6 +56,7 @@ class Specialiser {
  private:
   StatusOr<ValueId> AddInput(Register index, const Argument& input) {
     const std::string& name = routine_.graph.values[routine_.graph.inputs[index]].name;
+    if (input.room) return AddInputWithRoom(index, name, input);
     const bool varies = input.numbers.varies();
     if (varies && routine_.deciding[index]) {
       return builder_.AddShapeTensor(name, input.type, input.numbers);
@@ -75,6 +76,29 @@ class Specialiser {
         {"shape", input.type.shape}, {"strides", input.strides}, {"offset", input.Origin()}};
     QUERN_ASSIGN(const auto viewed, builder_.Emit(QUERN_OP_VIEW, {span}, view, 1, name));
     return viewed[0];
+  }
+
+  StatusOr<ValueId> AddInputWithRoom(Register index, const std::string& name,
+                                     const Argument& input) {
+    wiring_.inputs.push_back(index);
+    ValueType whole = {input.type.element, input.numbers.Part(0, input.type.rank())};
+    const Extent length = std::exchange(whole.shape[input.room->axis], input.numbers.back());
+    QUERN_ASSIGN(const ValueId value, builder_.AddInput(name, whole));
+    wholes_.emplace(value, index);
+    return builder_.AddFirstPart(value, input.room->axis, length);
+  }
+
+  // Whether that output of the routine has been appended to the input that has room for it.
+  bool AddGrowth(std::span<const Argument> inputs, size_t output, ValueId value) {
+    const auto [whole, grown] = builder_.GrowthOf(value);
+    if (grown == kNoValue) return false;
+    const Register input = wholes_.at(whole);
+    const Room& room = *inputs[input].room;
+    if (room.output != output) return false;
+    wiring_.growths.push_back({results_.size(), input, builder_.graph().shape(value)[room.axis]});
+    results_.push_back(grown);
+    wiring_.outputs.push_back(static_cast<Register>(inputs.size() + output));
+    return true;
   }
 
   void AddResult(ValueId value, Register destination) {
@@ -200,6 +224,7 @@ class Specialiser {
   Wiring wiring_;
   std::vector<ValueId> results_;                            // The static graph's outputs.
   std::unordered_map<ValueId, Register> registers_;         // By the Builder's values.
+  std::unordered_map<ValueId, Register> wholes_;            // Of inputs with room, likewise.
   std::unordered_map<ValueId, Register> called_registers_;  // By deferred values.
 };
 

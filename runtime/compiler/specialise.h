@@ -25,6 +25,15 @@ struct Wiring {
   std::vector<Register> inputs, outputs;  // In step with the graph's.
   std::vector<RandomDraw> draws;          // The graph's further inputs are their counters.
   int local_count = 0;
+
+  // An output of the graph that is the whole of an input with room, and is to be that memory.
+  struct Growth {
+    size_t output;
+    Register input;
+    Extent length;  // What the routine's output has of it.
+  };
+  std::vector<Growth> growths;
+
   std::vector<Call> calls;
 };
 

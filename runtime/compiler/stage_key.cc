@@ -15,8 +15,15 @@ void StageKey::Reset(int64_t routine_serial) {
 }
 
 void StageKey::Append(const TensorLayout& input, const std::byte* elements) {
-  const auto& [type, strides] = input;
+  const auto& [type, strides, room] = input;
   family.push_back(static_cast<int64_t>(type.element) << 16 | type.rank() << 8 | strides.size());
+  family.push_back(room ? static_cast<int64_t>(room->output) * QUERN_MAX_RANK + room->axis : -1);
+  if (room) {
+    numbers.insert(numbers.end(), type.shape.begin(), type.shape.end());
+    free.push_back(numbers.size());
+    numbers.push_back(room->capacity);
+    return;
+  }
   family.insert(family.end(), strides.begin(), strides.end());
   std::vector<int64_t>& shapes = elements == nullptr && strides.empty() ? numbers : family;
   shapes.insert(shapes.end(), type.shape.begin(), type.shape.end());

@@ -23,8 +23,8 @@ struct StageKey {
   // What no stage can leave free: types, ranks, strides, and deciding elements that are not below.
   std::vector<int64_t> family;
 
-  // What one may: the extents of dense inputs, and the elements of short deciding lists of
-  // integers.
+  // What one may: the extents of dense inputs; the extents and then the capacity of one that has
+  // room; and the elements of short deciding lists of integers.
   std::vector<int64_t> numbers;
 
   // The places of numbers that are bound to change, and so are variables from the first stage on.

@@ -142,7 +142,7 @@ Status Bindings::Tie(const char* output_name, const char* input_name, const Call
                  "\", so its state needs an initial tensor");
   }
   QUERN_TRY(CheckInput(port, value.type));
-  auto state = std::make_unique<State>();
+  auto state = std::make_unique<State>(output_index);
   QUERN_TRY(About("state", port, state->Start(value, queue)));
   output.state = state.get();
   output.tied_input = &port;
@@ -191,6 +191,7 @@ Status Bindings::Collect(bool for_run, Queue& queue) {
   if (!outputs_checked_) QUERN_TRY(CheckOutputsApart());
   outputs_checked_ = true;
   for (size_t i = 0; i < outputs_.size(); ++i) {
+    if (outputs_[i].state != nullptr) QUERN_TRY(outputs_[i].state->MakeRoom(queue));
     results_[i] = outputs_[i].state != nullptr ? &outputs_[i].state->next() : &outputs_[i].result;
   }
   for (size_t i = 0; i < operands_.size(); ++i) {

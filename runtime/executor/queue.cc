@@ -63,6 +63,8 @@ Status Queue::Fit(Result& result, const TensorType& type) {
   }
   QUERN_TRY(Reserve(storage, result.side, size));
   result.type = type;
+  result.strides.clear();
+  result.room.reset();
   result.region = {storage.memory(), 0};
   return OkStatus();
 }

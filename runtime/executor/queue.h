@@ -21,7 +21,6 @@ class Queue {
 
   const std::shared_ptr<const Device>& device() const { return device_; }
   void* stream() const { return stream_.get(); }
-  size_t memory_limit() const { return memory_limit_; }
 
   // Notes that work was put into the stream, which Drain waits for.
   void MarkBusy() { busy_ = true; }
@@ -46,6 +45,7 @@ class Queue {
 
   // In real time, what would allocate or compile fails instead.
   void set_real_time(bool real_time) { real_time_ = real_time; }
+  size_t memory_limit() const { return memory_limit_; }
   bool real_time() const { return real_time_; }
   Status MayAllocate() const;
 

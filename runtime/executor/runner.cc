@@ -110,8 +110,7 @@ Status Runner::Enter(const Routine& routine, std::span<const TensorRef* const> i
     QUERN_ASSIGN(frame, frames_.Get(routine, level.registers, outputs, use));
   }
   Record(frame);
-  const Stage& stage = frame->stage();
-  const Wiring& wiring = stage.wiring;
+  const Wiring& wiring = frame->stage().wiring;
   if (request_->callers_scratchpad != nullptr && !wiring.calls.empty()) return DependsOnData();
 
   level.results.assign(inputs.size(), nullptr);
@@ -124,9 +123,7 @@ Status Runner::Enter(const Routine& routine, std::span<const TensorRef* const> i
   }
   level.registers.insert(level.registers.end(), level.results.begin() + inputs.size(),
                          level.results.end());
-  for (size_t i = 0; i < stage.outputs.size(); ++i) {
-    QUERN_TRY(queue_.Fit(*level.results[wiring.outputs[i]], frame->output_type(i)));
-  }
+  QUERN_TRY(PlaceOutputs(*frame, level));
   if (!compute && wiring.calls.empty()) return RunInTurn(*frame, level, false);
 
   for (size_t i = 0; request_->purpose != Purpose::kRun && i < inputs.size(); ++i) {
@@ -135,6 +132,24 @@ Status Runner::Enter(const Routine& routine, std::span<const TensorRef* const> i
   QUERN_TRY(RunInTurn(*frame, level, has_elements_));
   if (mirrors) std::ranges::copy(inputs, level.registers.begin());  // Calls choose for themselves.
   for (const Call& call : wiring.calls) QUERN_TRY(MakeCall(call, level, depth + 1, compute));
+  return OkStatus();
+}
+
+Status Runner::PlaceOutputs(const Frame& frame, Level& level) {
+  const Wiring& wiring = frame.stage().wiring;
+  auto growth = wiring.growths.begin();
+  for (size_t i = 0; i < wiring.outputs.size(); ++i) {
+    Result& result = *level.results[wiring.outputs[i]];
+    if (growth == wiring.growths.end() || growth->output != i) {
+      QUERN_TRY(queue_.Fit(result, frame.output_type(i)));
+      continue;
+    }
+    const TensorRef& input = *level.registers[growth->input];
+    static_cast<TensorLayout&>(result) = input;
+    result.type.shape[input.room->axis] = growth->length.At(frame.variables());
+    result.region = input.region;
+    ++growth;
+  }
   return OkStatus();
 }
 

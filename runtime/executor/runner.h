@@ -73,6 +73,7 @@ class Runner {
   Status Prepare(std::span<const TensorRef* const> inputs, std::span<Result* const> outputs);
   Status Enter(const Routine& routine, std::span<const TensorRef* const> inputs,
                std::span<Result* const> outputs, size_t depth, bool compute);
+  Status PlaceOutputs(const Frame& frame, Level& level);
   Status MakeCall(const Call& call, Level& level, size_t depth, bool compute);
   void NoteElementsOf(const TensorRef& input);
   Status NeedElements();

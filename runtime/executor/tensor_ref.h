@@ -32,7 +32,7 @@ struct TensorRef : TensorLayout {
   Result* mirror = nullptr;
 };
 
-// Where a routine puts an output, which is dense.
+// Where a routine puts an output, which is dense unless it has grown into the room of an input.
 struct Result : TensorRef {
   bool bound = false;     // The type and the region are the caller's, and must fit.
   std::string_view name;  // For errors.

@@ -38,7 +38,10 @@ class Model : public Builder {
  public:
   Model() : x(Input("x", QUERN_FLOAT32, {-1, 4, -1, 6})) {}
 
-  int32_t Weights(const test::Ints& shape) { return Constant({Random(shape, 7), shape}); }
+  int32_t Weights(const test::Ints& shape) {
+    const Floats weights = Random(shape, 7);
+    return Constant({weights, shape});
+  }
   int32_t Number(int64_t value) { return Op("Squeeze", {Ints({value})}); }
   int32_t Dim(int32_t value, int64_t axis) {
     return Op("Gather", {Op("Shape", {value}), Number(axis)});
@@ -226,6 +229,56 @@ TEST(OnePlan, ANewExtentThatThereHasBeenRoomForAllocatesNothing) {
   run(48, 56);
   run(64, 64);
   EXPECT_EQ(AllocationsDuring([&] { run(51, 33), run(37, 62); }), 0);
+}
+
+// (x [2, 3, N, 4], past [2, 3, P, 4]) -> (present [2, 3, P + N, 4], y: attention to all of that)
+Graph CacheModel(bool only_appends) {
+  Builder b;
+  const int32_t x = b.Input("x", QUERN_FLOAT32, {2, 3, -1, 4});
+  const int32_t all = b.Op("Concat", {b.Input("past", QUERN_FLOAT32, {2, 3, -1, 4}), x}, "axis=2");
+  b.Output("present", only_appends ? all : b.Op("Neg", {all}));
+  b.Output("y", b.Op("Attention", {x, all, all}));
+  return b.Finish();
+}
+
+TEST(OnePlan, ATiedCacheGivesWhatOneThatIsFedBackDoes) {
+  for (const bool only_appends : {true, false}) {
+    const Graph graph = CacheModel(only_appends);
+    const Counted engine("cpu");
+    Instance tied = engine.InstanceOf(graph);
+    Instance fed(Program(Engine(OptionsFor("reference")), graph));
+    const Tensor empty(QUERN_FLOAT32, {2, 3, 0, 4});
+    tied.Tie("present", "past", empty);
+    for (int sentence = 0; sentence < 2; ++sentence) {
+      Floats past;
+      for (int64_t token = 0, length = 0; token < 150; ++token) {
+        const int64_t added = token == 0 ? 5 : token == 100 ? 90 : token % 40 == 39 ? 3 : 1;
+        const Floats x = Random({2, 3, added, 4}, token);
+        fed.SetInput("past", {past, {2, 3, length, 4}});
+        for (Instance* instance : {&tied, &fed}) {
+          instance->SetInput("x", {x, {2, 3, added, 4}});
+          instance->Run();
+        }
+        length += added;
+        past = FloatsOf(fed.Output("present"));
+        ASSERT_TRUE(Near(FloatsOf(tied.Output("y")), FloatsOf(fed.Output("y")))) << token;
+        if (token % 50 != 49) continue;
+        ASSERT_EQ(FloatsOf(tied.State("past")), past);
+      }
+      tied.ResetState("past");
+    }
+    EXPECT_LT(engine.compilations(), 16);
+  }
+}
+
+TEST(OnePlan, ATiedCacheGrowsInPlace) {
+  const Counted engine("cpu");
+  Instance instance = engine.InstanceOf(CacheModel(true));
+  instance.Tie("present", "past", Tensor(QUERN_FLOAT32, {2, 3, 0, 4}));
+  const Floats x = Random({2, 3, 1, 4});
+  instance.SetInput("x", {x, {2, 3, 1, 4}});
+  for (int token = 0; token < 5; ++token) instance.Run();
+  for (const quern_step* step : instance.steps()) EXPECT_FALSE(Holds(step->ops, "Concat"));
 }
 
 TEST(OnePlan, InferringShapesTakesThePlanOfARun) {

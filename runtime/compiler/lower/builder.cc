@@ -77,6 +77,22 @@ StatusOr<ValueId> Builder::AddShapeTensor(std::string_view name, const TensorTyp
   return id;
 }
 
+StatusOr<ValueId> Builder::AddFirstPart(ValueId whole, int axis, Extent length) {
+  ValueId id = kNoValue;
+  emitter_->BeginSource(graph().values[whole].name);
+  QUERN_TRY(ops::CatchRefusal([&] {
+    const Tensor part = ops::Slice({emitter_.get(), whole}, axis, 0, length);
+    emitter_->RoomOf(part) = {whole, axis};
+    id = part.id();
+  }));
+  return id;
+}
+
+std::pair<ValueId, ValueId> Builder::GrowthOf(ValueId value) const {
+  const ops::Emitter::Room& room = emitter_->RoomOf({emitter_.get(), value});
+  return {room.whole, room.grown};
+}
+
 bool Builder::IsKnown(ValueId value) const {
   return graph().constant(value) != nullptr ||
          emitter_->ShapeTensorElements({emitter_.get(), value}) != nullptr;

@@ -11,6 +11,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/error.h"
@@ -44,6 +45,13 @@ class Builder {
   // Whole numbers, which may vary.
   StatusOr<ValueId> AddShapeTensor(std::string_view name, const TensorType& type,
                                    const Extents& elements);
+
+  // The first `length` of an input along an axis. The first Concat that appends to that part writes
+  // into the rest, if it fits.
+  StatusOr<ValueId> AddFirstPart(ValueId whole, int axis, Extent length);
+
+  // For the result of such a Concat: the input, and the input with the new part. Else kNoValue.
+  std::pair<ValueId, ValueId> GrowthOf(ValueId value) const;
 
   // Whether it is a constant or a shape tensor, and so can decide a shape.
   bool IsKnown(ValueId value) const;

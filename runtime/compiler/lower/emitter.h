@@ -96,6 +96,15 @@ class Emitter {
   Tensor WidenRounded(Tensor x);
   Tensor Narrow(Tensor x, Type type);
 
+  // Of a value that is the first part of the input `whole` along `axis`, and may be appended to;
+  // or, once it has been, the first part of `grown`.
+  struct Room {
+    ValueId whole = kNoValue;
+    int axis = 0;
+    ValueId grown = kNoValue;
+  };
+  Room& RoomOf(Tensor x) { return facts_[x.id()].room; }
+
   // Names the nodes that follow.
   void BeginSource(std::string_view name) { source_ = name; }
 
@@ -112,6 +121,7 @@ class Emitter {
     ValueType type;  // Unlike the graph's copy, this stays where it is.
     ValueId twin = kNoValue;
     Addends addends = {};
+    Room room = {};
     Extents elements = {};  // Of a shape tensor.
   };
 

@@ -179,6 +179,28 @@ Kernel Concat(const Signature& node) {
           }};
 }
 
+Kernel UpdateSlice(const Signature& node) {
+  const ValueType& x = node.input(0);
+  const ValueType& update = node.input(1);
+  const int axis = node.Axis();
+  const Extent start = CheckedExtent("start", node.attributes.ExtentOf("start"));
+  Extents fitting = x.shape;
+  if (update.rank() == x.rank()) fitting[axis] = update.shape[axis];
+  Require(update.element == x.element && Unify(update.shape, fitting) &&
+              start + fitting[axis] <= x.shape[axis],
+          update, " does not fit into ", x, " from ", start, " on along axis ", axis);
+  if (node.varies()) return {{x}};
+
+  const Shape strides = DenseStrides(x.shape);
+  return {{x},
+          [copy = Copier(update, DenseStrides(update.shape), strides), size = x.bytes().hint(),
+           is_empty = update.count() == 0,
+           offset = start.hint() * strides[axis] * MovedSize(x)](const Buffers& io) {
+            if (io.out() != io.in(0)) io.Copy(io.in(0), size, io.out());
+            if (!is_empty) copy(io, io.in(1), io.out() + offset);
+          }};
+}
+
 Kernel Pad(const Signature& node) {
   ValueType output = node.input(0);
   const Extents growth = node.PerAxis("pads", 2 * output.shape.size());
@@ -296,9 +318,11 @@ Kernel ScatterRows(const Signature& node) {
 }
 
 constexpr KernelEntry kKernels[] = {
-    {QUERN_OP_RESHAPE, Reshape}, {QUERN_OP_VIEW, View},        {kTransposeOp, Transpose},
-    {kSliceOp, Slice},           {kExpandOp, Expand},          {QUERN_OP_CONCAT, Concat},
-    {QUERN_OP_PAD, Pad},         {QUERN_OP_GATHER, Gather},    {"FlatIndex", FlatIndex},
+    {QUERN_OP_RESHAPE, Reshape}, {QUERN_OP_VIEW, View},
+    {kTransposeOp, Transpose},   {kSliceOp, Slice},
+    {kExpandOp, Expand},         {QUERN_OP_CONCAT, Concat},
+    {QUERN_OP_PAD, Pad},         {QUERN_OP_GATHER, Gather},
+    {"FlatIndex", FlatIndex},    {QUERN_OP_UPDATE_SLICE, UpdateSlice},
     {"BitCast", BitCast},        {"ScatterRows", ScatterRows},
 };
 

@@ -53,6 +53,24 @@ size_t TwinnedInputs(Emitter& emitter, std::string_view op, const Tensors& input
          op == kExpandOp;
 }
 
+// No tensor unless the first part has room for the others.
+Tensor AppendInPlace(const Tensors& parts, int axis) {
+  Emitter& emitter = parts[0].emitter();
+  const Emitter::Room room = emitter.RoomOf(parts[0]);
+  if (room.whole == kNoValue || room.grown != kNoValue || room.axis != axis) return {};
+  emitter.RoomOf(parts[0]) = {};
+
+  const Tensor whole(&emitter, room.whole), added = Concat({parts.begin() + 1, parts.end()}, axis);
+  if (added.rank() != whole.rank()) return {};
+  const Extent start = parts[0].dim(axis), length = start + added.dim(axis);
+  if (length > whole.dim(axis)) return {};
+  const Tensor grown =
+      Primitive(QUERN_OP_UPDATE_SLICE, {whole, added}, {{"axis", axis}, {"start", start}});
+  const Tensor result = Slice(grown, axis, 0, length);
+  emitter.RoomOf(result) = {room.whole, axis, grown.id()};
+  return result;
+}
+
 }  // namespace
 
 Tensor Op(std::string_view op, const Tensors& inputs, const Attributes& attributes) {
@@ -250,6 +268,7 @@ Tensor Concat(const Tensors& parts, int64_t axis) {
     if (part.shape() != Extents{0} && part.dim(axis) != 0) kept.push_back(part);
   }
   if (kept.size() <= 1) return kept.empty() ? parts[0] : kept[0];
+  if (const Tensor grown = AppendInPlace(kept, CheckedAxis(axis, kept[0].rank()))) return grown;
   return Primitive(QUERN_OP_CONCAT, kept, {{"axis", CheckedAxis(axis, kept[0].rank())}});
 }
 
