@@ -35,7 +35,7 @@ constexpr std::array kEngineOptions = {
            "The most bytes of any one tensor or scratchpad; 0 takes the memory of the machine or "
            "cgroup"),
     Option(Elsewhere::kIgnored, "plan_limit", QUERN_OPTION_INTEGER, "64",
-           "How many plans, one for each set of shapes, a program or an instance keeps"),
+           "How many plans, each for one or many shapes, a program or an instance keeps"),
     Option(Elsewhere::kIgnored, "random_seed", QUERN_OPTION_TEXT, "",
            "Makes random operators draw the same numbers each time; without it, each instance "
            "differs"),
