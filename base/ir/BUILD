@@ -1,6 +1,6 @@
 # Tensors, graphs and operators, as the runtime and the plugins both see them.
 
-load("//tools/dev:cc.bzl", "cc_library")
+load("//tools/dev:cc.bzl", "cc_library", "cc_test")
 
 package(default_visibility = [
     "//base:__subpackages__",
@@ -69,4 +69,34 @@ cc_library(
     srcs = ["dead_nodes.cc"],
     hdrs = ["dead_nodes.h"],
     deps = [":graph"],
+)
+
+cc_library(
+    name = "function",
+    hdrs = ["function.h"],
+)
+
+cc_library(
+    name = "operator_table",
+    srcs = ["operator_table.cc"],
+    hdrs = ["operator_table.h"],
+    deps = [
+        ":function",
+        ":graph",
+        "//api:composites",
+        "//api:plugin",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_test(
+    name = "operator_table_test",
+    size = "small",
+    srcs = ["operator_table_test.cc"],
+    deps = [
+        ":operator_table",
+        "//api:composites",
+        "//api:plugin",
+        "//third_party:gtest_main",
+    ],
 )

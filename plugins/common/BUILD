@@ -13,7 +13,9 @@ cc_library(
     hdrs = ["expression.h"],
     deps = [
         "//api:plugin",
+        "//base/ir:function",
         "//base/ir:graph",
+        "//base/ir:operator_table",
     ],
 )
 

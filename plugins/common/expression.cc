@@ -2,52 +2,12 @@
 
 #include <algorithm>
 #include <bit>
-#include <string_view>
 
+#include "base/ir/operator_table.h"
 #include "quern/ops.h"
 
 namespace quern {
 namespace {
-
-struct NamedFunction {
-  std::string_view op;
-  Function function;
-};
-
-constexpr NamedFunction kFunctions[] = {
-    {QUERN_OP_ABS, Function::kAbs},
-    {QUERN_OP_ADD, Function::kAdd},
-    {QUERN_OP_AND, Function::kAnd},
-    {QUERN_OP_CEIL, Function::kCeil},
-    {QUERN_OP_COS, Function::kCos},
-    {QUERN_OP_DIV, Function::kDiv},
-    {QUERN_OP_EQUAL, Function::kEqual},
-    {QUERN_OP_ERF, Function::kErf},
-    {QUERN_OP_EXP, Function::kExp},
-    {QUERN_OP_FLOOR, Function::kFloor},
-    {QUERN_OP_IS_NAN, Function::kIsNan},
-    {QUERN_OP_LESS, Function::kLess},
-    {QUERN_OP_LESS_OR_EQUAL, Function::kLessOrEqual},
-    {QUERN_OP_LOG, Function::kLog},
-    {QUERN_OP_MAX, Function::kMax},
-    {QUERN_OP_MIN, Function::kMin},
-    {QUERN_OP_MUL, Function::kMul},
-    {QUERN_OP_NEG, Function::kNeg},
-    {QUERN_OP_NOT, Function::kNot},
-    {QUERN_OP_OR, Function::kOr},
-    {QUERN_OP_POW, Function::kPow},
-    {QUERN_OP_PRELU, Function::kPRelu},
-    {QUERN_OP_RECIPROCAL, Function::kReciprocal},
-    {QUERN_OP_RELU, Function::kRelu},
-    {QUERN_OP_ROUND, Function::kRound},
-    {QUERN_OP_SIGMOID, Function::kSigmoid},
-    {QUERN_OP_SIGN, Function::kSign},
-    {QUERN_OP_SIN, Function::kSin},
-    {QUERN_OP_SQRT, Function::kSqrt},
-    {QUERN_OP_SUB, Function::kSub},
-    {QUERN_OP_TANH, Function::kTanh},
-    {QUERN_OP_WHERE, Function::kWhere},
-};
 
 bool IsTermType(Type type) { return type == Type::kFloat32 || type == Type::kBool; }
 
@@ -122,10 +82,8 @@ std::optional<Function> FunctionOf(const Graph& graph, const Node& node) {
   if (node.op == QUERN_OP_CAST && graph.type(node.outputs[0]).element == Type::kBool) {
     return Function::kNonZero;
   }
-  for (const auto& [op, function] : kFunctions) {
-    if (op == node.op) return function;
-  }
-  return std::nullopt;
+  const OperatorSchema* schema = FindSchema(node.op);
+  return schema != nullptr ? schema->function : std::nullopt;
 }
 
 }  // namespace quern

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "base/ir/function.h"
 #include "base/ir/graph.h"
 
 namespace quern {
@@ -28,50 +29,6 @@ struct Operand {
   bool IsDense() const;
 
   bool operator==(const Operand&) const = default;
-};
-
-// Every term is a float32, booleans being 0 and 1.
-enum class Function : uint8_t {
-  // Of no term.
-  kResult,   // What the group's anchor computed.
-  kOperand,  // Converted from its type.
-  kLiteral,
-  // Of one.
-  kAbs,
-  kCeil,
-  kCos,
-  kErf,
-  kExp,
-  kFloor,
-  kIsNan,
-  kLog,
-  kNeg,
-  kNonZero,
-  kNot,
-  kReciprocal,
-  kRelu,
-  kRound,
-  kSigmoid,
-  kSign,
-  kSin,
-  kSqrt,
-  kTanh,
-  // Of two.
-  kAdd,
-  kAnd,
-  kDiv,
-  kEqual,
-  kLess,
-  kLessOrEqual,
-  kMax,
-  kMin,
-  kMul,
-  kOr,
-  kPow,
-  kPRelu,
-  kSub,
-  // Of three.
-  kWhere,
 };
 
 int Arity(Function function);

@@ -15,6 +15,7 @@ cc_library(
     deps = [
         "//api:composites",
         "//api:plugin",
+        "//base/ir:operator_table",
         "//base/ir:window",
         "//plugins/common:fusion",
         "//plugins/common:in_place",

@@ -4,6 +4,7 @@
 #include <span>
 #include <string_view>
 
+#include "base/ir/operator_table.h"
 #include "base/ir/window.h"
 #include "plugins/common/in_place.h"
 #include "plugins/common/recurrence.h"
@@ -159,8 +160,7 @@ StatusOr<Implementation> Find(const Graph& graph, const Node& node) {
     static constexpr Access kInputs[] = {kColumns, kAny, kAny, kColumns, kDense, kDense};
     return Implementation{.make = MakeAttention, .output = kColumns, .each_input = kInputs};
   }
-  if (op == QUERN_OP_REDUCE_SUM || op == QUERN_OP_REDUCE_MEAN || op == QUERN_OP_REDUCE_MAX ||
-      op == QUERN_OP_REDUCE_MIN || op == QUERN_OP_SOFTMAX || op == QUERN_OP_NORMALIZE) {
+  if (FamilyOf(op) == Family::kAlongAxes) {
     return Implementation{.make = MakeReduction, .view = ReductionView};
   }
   if (op == QUERN_OP_CAST) {
@@ -229,7 +229,8 @@ class Rules : public FusionRules {
 }  // namespace
 
 std::string DeclineReason(const Graph& graph, const Node& node) {
-  return std::string(Find(graph, node).status().message());
+  const std::string violation = SchemaViolation(graph, node);
+  return violation.empty() ? std::string(Find(graph, node).status().message()) : violation;
 }
 
 StatusOr<std::vector<Group>> FormGroups(const Graph& graph) {

@@ -36,6 +36,7 @@ cc_library(
     ],
     deps = [
         "//base:backend",
+        "//base/ir:operator_table",
         "//plugins/opencl/driver:context",
         "//plugins/opencl/driver:device",
         "//plugins/opencl/driver:settings",

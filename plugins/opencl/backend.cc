@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "base/ir/operator_table.h"
 #include "plugins/opencl/driver/context.h"
 #include "plugins/opencl/driver/stream.h"
 #include "plugins/opencl/library/extension.h"
@@ -55,7 +56,8 @@ class OpenClBackend final : public DeviceBackend {
   }
 
   std::string DeclineReason(const Graph& graph, const Node& node) override {
-    const std::string reason = opencl::DeclineReason(graph, node, ProbedTarget());
+    std::string reason = library_.HasOperator(node.op) ? "" : SchemaViolation(graph, node);
+    if (reason.empty()) reason = opencl::DeclineReason(graph, node, ProbedTarget());
     return reason.empty() ? FootprintDeclineReason(graph, node, ProbedTarget()) : reason;
   }
 

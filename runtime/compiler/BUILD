@@ -49,6 +49,7 @@ cc_library(
     deps = [
         ":specialise",
         "//base/ir:graph_abi",
+        "//base/ir:operator_table",
         "//base/ir:window",
         "//runtime:cancellation",
         "//runtime/engine:device",

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "absl/strings/strip.h"
+#include "base/ir/operator_table.h"
 #include "base/ir/window.h"
 #include "quern/ops.h"
 
@@ -21,13 +22,11 @@ double OperationsOf(const Graph& graph, const Node& node) {
   if (op == QUERN_OP_CONV || op == QUERN_OP_BINARY_CONV) {
     return 2 * results * Product(std::span(graph.shape(node.inputs[1])).subspan(1));
   }
-  if (op == QUERN_OP_MAX_POOL || op == QUERN_OP_AVERAGE_POOL) {
-    return results * WindowOf(graph, node).taps();
-  }
-  if (op == QUERN_OP_RESHAPE || op == QUERN_OP_VIEW || op == QUERN_OP_CONCAT ||
-      op == QUERN_OP_PAD || op == QUERN_OP_GATHER) {
+  const Family family = FamilyOf(op);
+  if (family == Family::kPool) return results * WindowOf(graph, node).taps();
+  if (family == Family::kMovement || family == Family::kPad || op == QUERN_OP_CONCAT ||
+      op == QUERN_OP_GATHER)
     return 0;
-  }
   if (node.input(0) == kNoValue) return results;
   return std::max<double>(results, graph.type(node.inputs[0]).count());
 }

@@ -11,13 +11,14 @@ package(default_visibility = [
 cc_library(
     name = "kernels",
     srcs = glob(["kernels/*.cc"]),
-    hdrs = glob(["kernels/*.h"]) + ["views.h"],
+    hdrs = glob(["kernels/*.h"]),
     copts = ["-O3"],
     deps = [
         ":refusal",
         "//api:plugin",
         "//base/ir:float16",
         "//base/ir:graph",
+        "//base/ir:operator_table",
         "//base/ir:tensor",
         "//base/ir:window",
         "//runtime:cancellation",

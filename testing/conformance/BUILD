@@ -36,6 +36,14 @@ cc_library(
 )
 
 cc_library(
+    name = "reviewer",
+    srcs = ["reviewer.cc"],
+    hdrs = ["reviewer.h"],
+    copts = ["-O1"],
+    deps = ["//api:plugin"],
+)
+
+cc_library(
     name = "suite",
     srcs = [
         "binding.cc",
@@ -50,6 +58,7 @@ cc_library(
     deps = [
         ":case",
         ":flags",
+        ":reviewer",
         "//api:plugin",
         "//third_party:gtest",
         "@com_google_absl//absl/strings",
@@ -61,8 +70,11 @@ cc_library(
     srcs = glob(["*_test.cc"]),
     deps = [
         ":case",
+        ":reviewer",
         ":suite",
         "//api:composites",
+        "//base/ir:graph_abi",
+        "//base/ir:operator_table",
     ],
     alwayslink = True,
 )

@@ -28,6 +28,7 @@ class Flags {
 
   // The flags that have not been taken.
   Options EngineOptions() const;
+  const std::map<std::string, std::string>& values() const { return values_; }
 
  private:
   std::map<std::string, std::string> values_;

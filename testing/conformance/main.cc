@@ -19,6 +19,7 @@ using tools::Fail;
 constexpr char kUsage[] = R"(usage: quern_conformance [PLUGIN.so] [--NAME=VALUE]...
 
 Runs random graphs on a plugin and on quern's reference evaluator, and compares the results.
+Checks too that the plugin declines operators, attributes and types that it cannot know.
 
   --scale=X               Multiplies the number of cases; each test keeps at least one
   --seed=N                Gives other cases
@@ -32,7 +33,7 @@ Runs random graphs on a plugin and on quern's reference evaluator, and compares 
 Any other flag is an engine option, such as --target=opencl, --threads=3 or --no-winograd.
 )";
 
-void UsePlugin(const std::string& path, Flags& flags) {
+const quern_plugin* UsePlugin(const std::string& path, Flags& flags) {
   const std::unique_ptr<char, void (*)(void*)> full(realpath(path.c_str(), nullptr), std::free);
   if (full == nullptr) Fail("there is no file \"", path, "\"");
   void* const library = dlopen(full.get(), RTLD_NOW | RTLD_LOCAL);
@@ -45,10 +46,12 @@ void UsePlugin(const std::string& path, Flags& flags) {
   }
   flags.Set("plugin_path", full.get());
   flags.Set("target", plugin->target);
+  return plugin;
 }
 
 Settings ReadSettings(Flags flags) {
-  for (const std::string& path : flags.words()) UsePlugin(path, flags);
+  const quern_plugin* plugin = nullptr;
+  for (const std::string& path : flags.words()) plugin = UsePlugin(path, flags);
   const std::string variable = flags.TakeText("skip_without");
   const char* const value = variable.empty() ? "none needed" : std::getenv(variable.c_str());
   return {.seed = static_cast<uint32_t>(flags.TakeNumber("seed", 1)),
@@ -58,6 +61,7 @@ Settings ReadSettings(Flags flags) {
           .may_decline = absl::StrSplit(flags.TakeText("may_decline"), ','),
           .verbose = flags.TakeSwitch("verbose"),
           .skip_reason = value == nullptr || *value == '\0' ? variable + " is not set" : "",
+          .plugin = plugin,
           .engine = flags};
 }
 

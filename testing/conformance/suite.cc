@@ -16,6 +16,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "testing/conformance/binding.h"
+#include "testing/conformance/reviewer.h"
 #include "tools/arrays/fail.h"
 
 namespace quern::conformance {
@@ -96,6 +97,12 @@ class Suite {
       RunCase(make, index);
       if (FailureCount() > before) ++failed;
     }
+  }
+
+  std::unique_ptr<Reviewer> OpenReviewer() const {
+    if (settings_.plugin == nullptr) return nullptr;
+    return std::make_unique<Reviewer>(*settings_.plugin, engine_.device().name,
+                                      settings_.engine.values());
   }
 
   void PrintSummary() const {
@@ -229,6 +236,10 @@ int RunSuite(const Settings& settings) {
   current_suite = nullptr;
   suite.PrintSummary();
   return status;
+}
+
+std::unique_ptr<Reviewer> OpenReviewer() {
+  return current_suite != nullptr ? current_suite->OpenReviewer() : nullptr;
 }
 
 void RunCases(void (*make)(Case&), int count, int least) {

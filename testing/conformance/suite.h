@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "quern/plugin.h"
 #include "testing/conformance/case.h"
 #include "testing/conformance/flags.h"
 
@@ -29,6 +30,7 @@ struct Settings {
   std::vector<std::string> may_decline;  // unless the test's name matches one of these patterns.
   bool verbose = false;
   std::string skip_reason;
+  const quern_plugin* plugin = nullptr;  // If its file was named.
   Flags engine;
 };
 

@@ -24,6 +24,7 @@ cc_library(
         "//base:error",
         "//base/ir:dead_nodes",
         "//base/ir:graph",
+        "//base/ir:operator_table",
         "//runtime/compiler/composites",
         "//runtime/reference:evaluator",
         "//runtime/reference:kernels",
@@ -47,6 +48,7 @@ cc_library(
         "//api:composites",
         "//api:plugin",
         "//base/ir:graph",
+        "//base/ir:operator_table",
         "//base/ir:window",
         "//runtime/compiler/composites",
         "//runtime/reference:kernels",
@@ -65,7 +67,10 @@ cc_library(
         "ops/formula.h",
     ],
     visibility = ["//runtime/compiler/composites:__pkg__"],
-    deps = [":emitter"],
+    deps = [
+        ":emitter",
+        "//base/ir:operator_table",
+    ],
 )
 
 cc_library(
@@ -83,6 +88,7 @@ cc_library(
         "//api:plugin",
         "//base/ir:constant",
         "//base/ir:graph",
+        "//base/ir:operator_table",
         "//runtime:cancellation",
         "//runtime/reference:kernels",
         "@com_google_absl//absl/strings",

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/ir/dead_nodes.h"
+#include "base/ir/operator_table.h"
 #include "runtime/compiler/composites/composite.h"
 #include "runtime/compiler/lower/emitter.h"
 #include "runtime/compiler/lower/halves.h"
@@ -29,6 +30,19 @@ Tensors EmitCustom(const CustomOperator& custom, const ops::Call& call, std::str
                               ops::PrepareCustom(custom, node, types).outputs);
 }
 
+// A model's stray attributes are ignored, as lowerings ignore them; a plugin would decline the
+// node.
+Attributes KnownAttributes(const ops::Call& call) {
+  const OperatorSchema* schema = FindSchema(call.op);
+  if (schema == nullptr) return call.attributes;
+  Attributes known;
+  for (const Attribute& attribute : call.attributes) {
+    if (attribute.name == "shape" || schema->Knows(attribute))
+      known.Set(attribute.name, attribute.value);
+  }
+  return known;
+}
+
 ops::Dispatch DispatchFor(TakesComposite takes) {
   return [takes = std::move(takes)](const ops::Call& call) -> Tensors {
     if (const ops::Lowering* lowering = ops::FindLowering(call.op)) return lowering->lower(call);
@@ -36,8 +50,8 @@ ops::Dispatch DispatchFor(TakesComposite takes) {
       return ops::Negotiate(*composite, call, takes);
     }
     if (ops::FindKernel(call.op) == nullptr) ops::Unsupported("the operator");
-    if (ops::IsElementwise(call.op)) return {ops::Elementwise(call.op, call.inputs)};
-    return call.emitter.AddKernel(call.op, call.inputs, call.attributes);
+    if (FamilyOf(call.op) == Family::kElementwise) return {ops::Elementwise(call.op, call.inputs)};
+    return call.emitter.AddKernel(call.op, call.inputs, KnownAttributes(call));
   };
 }
 

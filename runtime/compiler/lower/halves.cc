@@ -2,20 +2,16 @@
 
 #include <algorithm>
 
-#include "quern/ops.h"
+#include "base/ir/operator_table.h"
 #include "runtime/compiler/lower/ops/lowering.h"
 
 namespace quern::ops {
 namespace {
 
-constexpr std::string_view kDiscontinuousKernels[] = {
-    QUERN_OP_CEIL, QUERN_OP_FLOOR, QUERN_OP_ROUND,         QUERN_OP_SIGN,
-    QUERN_OP_LESS, QUERN_OP_EQUAL, QUERN_OP_LESS_OR_EQUAL, QUERN_OP_BINARIZE};
-
-bool IsDiscontinuous(const Call& call, const Lowering* lowering) {
+bool NeedsRoundedInputs(const Call& call, const Lowering* lowering) {
   if (call.op == "MaxPool") return call.output_count > 1;  // In its indices.
   if (lowering != nullptr && (lowering->flags & kDiscontinuous) != 0) return true;
-  return std::ranges::count(kDiscontinuousKernels, call.op) != 0;
+  return IsDiscontinuous(call.op);
 }
 
 }  // namespace
@@ -23,7 +19,7 @@ bool IsDiscontinuous(const Call& call, const Lowering* lowering) {
 Tensors ApplyInFloat32(Call call) {
   const Lowering* lowering = FindLowering(call.op);
   if (lowering != nullptr && (lowering->flags & kTakesHalves) != 0) return Apply(call);
-  const bool rounds = IsDiscontinuous(call, lowering);
+  const bool rounds = NeedsRoundedInputs(call, lowering);
   Type type = Type::kUnknown;
   for (Tensor& input : call.inputs) {
     if (input && type == Type::kUnknown && IsFloat(input.element())) type = input.element();

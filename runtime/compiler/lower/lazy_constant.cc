@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "base/ir/operator_table.h"
 #include "runtime/cancellation.h"
 
 namespace quern::ops {
@@ -109,7 +110,9 @@ ConstantPtr MakeLazyConstant(const Signature& node, Kernel kernel, Constants inp
     description.Add(inputs[i] != nullptr ? inputs[i]->id() : 0);
     if (inputs[i] == nullptr) continue;
     description.Add(node.input(i));
-    if (node.input(i) == output && !inputs[i]->resident() && IsElementwise(node.op)) in_place = i;
+    if (node.input(i) == output && !inputs[i]->resident() &&
+        FamilyOf(node.op) == Family::kElementwise)
+      in_place = i;
   }
   for (const Attribute& attribute : node.attributes) {
     description.Add(attribute.name);

@@ -1,7 +1,7 @@
 // What the runtime knows of operators before it knows any shape.
 //
-// An operator is one of ONNX's in its newest spelling, one of quern/ops.h's, one of views.h's, or
-// the application's own. If, Loop and Scan are not operators in this sense: programs run them.
+// An operator is one of ONNX's in its newest spelling, a canonical one, or the application's own.
+// If, Loop and Scan are not operators in this sense: programs run them.
 
 #ifndef QUERN_RUNTIME_COMPILER_LOWER_OPERATORS_H_
 #define QUERN_RUNTIME_COMPILER_LOWER_OPERATORS_H_
@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "base/ir/graph.h"
+#include "base/ir/operator_table.h"  // IWYU pragma: export
 #include "runtime/reference/custom.h"
-#include "runtime/reference/views.h"  // IWYU pragma: export
 
 namespace quern {
 

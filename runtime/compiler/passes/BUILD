@@ -25,6 +25,7 @@ cc_library(
         "//base:error",
         "//base/ir:dead_nodes",
         "//base/ir:graph",
+        "//base/ir:operator_table",
         "//runtime/compiler/lower",
     ],
 )

@@ -1,4 +1,4 @@
-// What the passes need to know about the canonical operators.
+// What several passes do with a family of operators.
 
 #ifndef QUERN_RUNTIME_COMPILER_PASSES_FAMILIES_H_
 #define QUERN_RUNTIME_COMPILER_PASSES_FAMILIES_H_
@@ -7,23 +7,10 @@
 #include <string_view>
 #include <vector>
 
+#include "base/ir/operator_table.h"  // IWYU pragma: export
 #include "runtime/compiler/passes/editor.h"
 
 namespace quern::passes {
-
-enum class Family {
-  kOther,  // Rare, random or the application's own: nothing is assumed of it.
-  kElementwise,
-  kMovement,   // Reshapes, and all that becomes a View.
-  kAlongAxis,  // Concat, Gather and Resample.
-  kAlongAxes,  // Reductions, softmax and normalisation.
-  kPad,
-  kPool,
-  kProduct,
-  kBinarize,
-};
-
-Family FamilyOf(std::string_view op);
 
 // A node of two inputs, one of which is a constant.
 struct WithConstant {
@@ -40,7 +27,7 @@ ValueId AddElementwise(Editor& editor, std::string_view op, const std::vector<Va
 bool HasConstantWeights(const Editor& editor, const Node& node);
 
 // For each value, whether it goes on to be rounded or compared, with no product on the way. There,
-// a change in its last bit can change the result by a whole step.
+// a change in its last bit can make the result jump.
 std::vector<bool> FindRoundingSensitiveValues(const Graph& graph);
 
 }  // namespace quern::passes

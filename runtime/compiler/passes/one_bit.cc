@@ -48,6 +48,7 @@ std::optional<Layer> FromConvolution(const Editor& editor, const Node& node,
   if (weights.size() != 4 || node.attributes.Int("group") != 1) return std::nullopt;
   Attributes window = node.attributes;
   window.Erase("group");
+  window.Erase("exact");
   window.Set("pad_value", int64_t{0});
   View image = WholeOf(editor, node.inputs[0]);
   std::optional<SignChain> chain;

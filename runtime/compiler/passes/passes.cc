@@ -29,7 +29,7 @@ StatusOr<Graph> Run(const Graph& graph, std::initializer_list<void (*)(Editor&)>
 // Each on its own, unlike SinkMovements.
 void SpellMovementsAsViews(Editor& editor) {
   for (const Node& node : editor.graph().nodes) {
-    if (passes::FamilyOf(node.op) != passes::Family::kMovement) continue;
+    if (FamilyOf(node.op) != Family::kMovement) continue;
     if (node.op == QUERN_OP_VIEW || node.op == QUERN_OP_RESHAPE) continue;
     editor.StandIn(node);
     const ValueId output = node.outputs[0];

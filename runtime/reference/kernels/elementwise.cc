@@ -4,6 +4,7 @@
 #include <cmath>
 #include <tuple>
 
+#include "base/ir/operator_table.h"
 #include "quern/ops.h"
 #include "runtime/reference/kernels/elements.h"
 #include "runtime/reference/kernels/kernel.h"
@@ -37,28 +38,20 @@ void Run(const T* const* x, T* y, int64_t count) {
   }
 }
 
-Kernel Prepare(const Signature& node);
-
-struct Function {
-  KernelEntry entry;
+// The reference's code for one row of the table of operators.
+struct Implementation {
+  std::string_view op;
   RunFunctions runs;
-  int arity;
-  bool is_predicate;
 };
 
 template <int domain, typename F>
-constexpr Function On(std::string_view op, F /*function*/, bool is_predicate = false) {
+constexpr Implementation On(std::string_view op, F /*function*/) {
   RunFunctions runs;
   if constexpr ((domain & kExactFloats) != 0) std::get<0>(runs) = Run<F, float>;
   if constexpr ((domain & kReals) != 0) std::get<1>(runs) = Run<F, double>;
   if constexpr ((domain & kIntegers) != 0) std::get<2>(runs) = Run<F, int64_t>;
   if constexpr ((domain & kIntegers) != 0) std::get<3>(runs) = Run<F, uint64_t>;
-  return {{op, Prepare}, runs, kArity<F>, is_predicate};
-}
-
-template <typename F>
-constexpr Function Predicate(std::string_view op, F function) {
-  return On<kReals | kIntegers>(op, function, true);
+  return {op, runs};
 }
 
 template <typename T>
@@ -125,7 +118,7 @@ T Sign(T x) {
 
 constexpr int kNumbers = kReals | kIntegers;
 
-constexpr Function kFunctions[] = {
+constexpr Implementation kImplementations[] = {
     On<kAll>(QUERN_OP_ADD, [](auto a, auto b) { return Wrapping(a) + Wrapping(b); }),
     On<kAll>(QUERN_OP_MUL, [](auto a, auto b) { return Wrapping(a) * Wrapping(b); }),
     On<kAll>(QUERN_OP_SUB, [](auto a, auto b) { return Wrapping(a) - Wrapping(b); }),
@@ -179,18 +172,11 @@ constexpr Function kFunctions[] = {
     On<kIntegers>("ShiftRight",
                   [](auto x, uint64_t bits) { return bits < 64 ? x >> bits : x >> 63 >> 1; }),
 
-    Predicate(QUERN_OP_EQUAL, [](auto a, auto b) { return a == b; }),
-    Predicate(QUERN_OP_LESS, [](auto a, auto b) { return a < b; }),
-    Predicate(QUERN_OP_LESS_OR_EQUAL, [](auto a, auto b) { return a <= b; }),
-    Predicate(QUERN_OP_IS_NAN, [](auto x) { return IsNan(x); }),
+    On<kNumbers>(QUERN_OP_EQUAL, [](auto a, auto b) { return a == b; }),
+    On<kNumbers>(QUERN_OP_LESS, [](auto a, auto b) { return a < b; }),
+    On<kNumbers>(QUERN_OP_LESS_OR_EQUAL, [](auto a, auto b) { return a <= b; }),
+    On<kNumbers>(QUERN_OP_IS_NAN, [](auto x) { return IsNan(x); }),
 };
-
-const Function* FindFunction(std::string_view op) {
-  for (const Function& function : kFunctions) {
-    if (function.entry.op == op) return &function;
-  }
-  return nullptr;
-}
 
 // The walk's tensors are the inputs, then the output. Those that are dense and hold T are used
 // where they lie.
@@ -235,12 +221,19 @@ Kernel UnpackBits(const TensorType& bits, Type to) {
       }};
 }
 
-Kernel Prepare(const Signature& node) {
-  const Function& function = *FindFunction(node.op);
-  Require(std::ssize(node.inputs) == function.arity, "it has ", node.inputs.size(),
-          " inputs, but takes ", function.arity);
-  const TensorType& last = node.input(function.arity - 1);
-  TensorType output = {function.is_predicate ? Type::kBool : last.element, last.shape};
+}  // namespace
+
+Kernel PrepareElementwise(const Signature& node) {
+  const Implementation* found = std::ranges::find(kImplementations, node.op, &Implementation::op);
+  if (found == std::end(kImplementations)) Unsupported("the operator");
+  const OperatorSchema::Signature& signature = FindSchema(node.op)->signature;
+  const size_t arity = signature.inputs.size();
+  Require(node.inputs.size() == arity, "it has ", node.inputs.size(), " inputs, but takes ", arity);
+  const TensorType& last = node.input(arity - 1);
+  const auto element = [&](TypeConstraint constraint) {
+    return constraint == TypeConstraint::kBool ? Type::kBool : last.element;
+  };
+  TensorType output = {element(*signature.outputs.begin()), last.shape};
   Type computed = last.element;
   if (node.op == QUERN_OP_CAST) {
     output.element = node.to;
@@ -254,9 +247,9 @@ Kernel Prepare(const Signature& node) {
 
   std::vector<Type> types;
   std::vector<Shape> strides;
-  for (int i = 0; i < function.arity; ++i) {
+  for (size_t i = 0; i < arity; ++i) {
     const TensorType& input = node.input(i);
-    RequireType(input, node.op == QUERN_OP_WHERE && i == 0 ? Type::kBool : last.element);
+    RequireType(input, element(signature.inputs.begin()[i]));
     Require(input.rank() == last.rank(), "the ranks of ", input, " and ", last, " differ");
     output.shape = BroadcastShapes(output.shape, input.shape);
     types.push_back(input.element);
@@ -266,27 +259,14 @@ Kernel Prepare(const Signature& node) {
   strides.push_back(DenseStrides(output.shape));
 
   const auto in = [&]<typename T>(T) -> Kernel {
-    const auto run = std::get<RunFunction<T>>(function.runs);
+    const auto run = std::get<RunFunction<T>>(found->runs);
     if (run == nullptr) Unsupported(computed);
     return {{output}, [run, types, walk = Walk(output.shape, strides)](const Buffers& io) {
               Apply(run, walk, types, io);
             }};
   };
-  if (computed == Type::kFloat32 && std::get<0>(function.runs) != nullptr) return in(float{});
+  if (computed == Type::kFloat32 && std::get<0>(found->runs) != nullptr) return in(float{});
   return WithWideType(computed, in);
-}
-
-}  // namespace
-
-std::vector<std::string_view> ListElementwiseKernels() {
-  std::vector<std::string_view> ops;
-  for (const Function& function : kFunctions) ops.push_back(function.entry.op);
-  return ops;
-}
-
-const KernelEntry* FindElementwiseKernel(std::string_view op) {
-  const Function* function = FindFunction(op);
-  return function != nullptr ? &function->entry : nullptr;
 }
 
 }  // namespace quern::ops

@@ -2,11 +2,15 @@
 
 #include <algorithm>
 
+#include "base/ir/operator_table.h"
+
 namespace quern::ops {
 namespace {
 
 constexpr std::span<const KernelEntry> (*kFamilies[])() = {MovementKernels, ProductKernels,
                                                            AxisKernels, RareKernels};
+
+constexpr KernelEntry kAnyElementwise = {"", PrepareElementwise};
 
 // About a millisecond's worth, if the pages are new.
 constexpr size_t kBytesPerPoll = size_t{1} << 20;
@@ -49,23 +53,25 @@ int Signature::Axis() const {
 }
 
 const KernelEntry* FindKernel(std::string_view op) {
+  if (FamilyOf(op) == Family::kElementwise) return &kAnyElementwise;
   for (const auto family : kFamilies) {
     for (const KernelEntry& entry : family()) {
       if (entry.op == op) return &entry;
     }
   }
-  return FindElementwiseKernel(op);
+  return nullptr;
 }
 
 std::vector<std::string_view> ListKernels() {
-  std::vector<std::string_view> ops = ListElementwiseKernels();
+  std::vector<std::string_view> ops;
+  for (const OperatorSchema& schema : OperatorSchemas()) {
+    if (schema.family == Family::kElementwise) ops.push_back(schema.name);
+  }
   for (const auto family : kFamilies) {
     for (const KernelEntry& entry : family()) ops.push_back(entry.op);
   }
   return ops;
 }
-
-bool IsElementwise(std::string_view op) { return FindElementwiseKernel(op) != nullptr; }
 
 Shape BroadcastShapes(const Shape& a, const Shape& b) {
   if (a.size() < b.size()) return BroadcastShapes(b, a);

@@ -86,12 +86,8 @@ const KernelEntry* FindKernel(std::string_view op);
 
 std::vector<std::string_view> ListKernels();
 
-// These broadcast their inputs, and their output may take the place of one of its own size.
-bool IsElementwise(std::string_view op);
-
 // The families, each in the file of its name.
-const KernelEntry* FindElementwiseKernel(std::string_view op);
-std::vector<std::string_view> ListElementwiseKernels();
+Kernel PrepareElementwise(const Signature& node);
 std::span<const KernelEntry> AxisKernels();
 std::span<const KernelEntry> MovementKernels();
 std::span<const KernelEntry> ProductKernels();

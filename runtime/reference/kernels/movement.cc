@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/ir/operator_table.h"
 #include "quern/ops.h"
 #include "runtime/reference/kernels/elements.h"
 #include "runtime/reference/kernels/kernel.h"
 #include "runtime/reference/kernels/walk.h"
-#include "runtime/reference/views.h"
 
 namespace quern::ops {
 namespace {

@@ -5,8 +5,8 @@
 #include <numeric>
 #include <utility>
 
+#include "base/ir/operator_table.h"
 #include "runtime/reference/kernels/elements.h"
-#include "runtime/reference/views.h"
 
 namespace quern::ops {
 namespace {

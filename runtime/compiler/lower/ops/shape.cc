@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "base/ir/operator_table.h"
 #include "runtime/compiler/lower/ops/formula.h"
 #include "runtime/compiler/lower/ops/lowering.h"
 #include "runtime/reference/slice_range.h"
-#include "runtime/reference/views.h"
 
 namespace quern::ops {
 namespace {

@@ -1,0 +1,55 @@
+// What a term of a fused expression computes. Every term is a float32, booleans being 0 and 1.
+
+#ifndef QUERN_BASE_IR_FUNCTION_H_
+#define QUERN_BASE_IR_FUNCTION_H_
+
+#include <cstdint>
+
+namespace quern {
+
+enum class Function : uint8_t {
+  // Of no term.
+  kResult,   // What the group's anchor computed.
+  kOperand,  // Converted from its type.
+  kLiteral,
+  // Of one.
+  kAbs,
+  kCeil,
+  kCos,
+  kErf,
+  kExp,
+  kFloor,
+  kIsNan,
+  kLog,
+  kNeg,
+  kNonZero,
+  kNot,
+  kReciprocal,
+  kRelu,
+  kRound,
+  kSigmoid,
+  kSign,
+  kSin,
+  kSqrt,
+  kTanh,
+  // Of two.
+  kAdd,
+  kAnd,
+  kDiv,
+  kEqual,
+  kLess,
+  kLessOrEqual,
+  kMax,
+  kMin,
+  kMul,
+  kOr,
+  kPow,
+  kPRelu,
+  kSub,
+  // Of three.
+  kWhere,
+};
+
+}  // namespace quern
+
+#endif  // QUERN_BASE_IR_FUNCTION_H_
