@@ -1,9 +1,9 @@
 load("//tools/dev:cc.bzl", "cc_library")
 
 cc_library(
-    name = "errands",
-    srcs = ["errands.cc"],
-    hdrs = ["errands.h"],
+    name = "background_thread",
+    srcs = ["background_thread.cc"],
+    hdrs = ["background_thread.h"],
     deps = [
         "//base/os:process",
         "//base/os:thread",
@@ -39,7 +39,7 @@ cc_library(
     ],
     visibility = ["//runtime:__pkg__"],
     deps = [
-        ":errands",
+        ":background_thread",
         ":model_builder",
         "//base/os:float_mode",
         "//base/os:fork",

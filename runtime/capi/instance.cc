@@ -9,7 +9,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "base/os/process.h"
-#include "runtime/capi/errands.h"
+#include "runtime/capi/background_thread.h"
 #include "runtime/capi/handles.h"
 
 struct quern_instance {
@@ -17,7 +17,7 @@ struct quern_instance {
   std::shared_ptr<quern::Scratchpad> default_scratchpad;
   std::atomic<uint32_t> user = 0;  // The process that has a call under way, if any.
   std::atomic<bool> released = false;
-  quern::Errands errands;
+  quern::BackgroundThread background;
 };
 
 using quern::CallersTensor;
@@ -108,7 +108,7 @@ void quern_instance_release(quern_instance* instance) {
   if (instance == nullptr) return;
   instance->released = true;
   quern_instance_cancel(instance);
-  instance->errands.Wait();
+  instance->background.Wait();
   while (instance->user == ThisProcess()) {
     std::this_thread::sleep_for(std::chrono::microseconds(100));
   }
@@ -147,7 +147,7 @@ quern_error* quern_instance_start(quern_instance* instance) {
 }
 
 quern_error* quern_instance_wait(quern_instance* instance) {
-  if (instance != nullptr) instance->errands.Wait();
+  if (instance != nullptr) instance->background.Wait();
   return Use(instance, [](Instance& self) { return self.Wait(); });
 }
 
@@ -164,7 +164,7 @@ quern_error* quern_instance_run_async(quern_instance* instance,
     absl::Cleanup yield = [&] { Yield(instance); };
     QUERN_TRY(BeginRun(*instance));
     const quern::os::ScopedFloatMode mode;  // For the thread to inherit.
-    instance->errands.Post([=] {
+    instance->background.Post([=] {
       quern_error* error = Guard([&] { return RunToEnd(*instance->instance); });
       Yield(instance);
       done(context, error);

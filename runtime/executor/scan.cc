@@ -4,15 +4,16 @@
 
 namespace quern {
 
-Rows Scan::Operand::RowsOf(const Steps& steps) const {
-  return {*whole, axis, backwards ? steps.total - steps.done - steps.count : steps.done,
-          steps.count};
+Rows Scan::Operand::RowsOf(const Iterations& iterations) const {
+  return {*whole, axis,
+          backwards ? iterations.total - iterations.done - iterations.count : iterations.done,
+          iterations.count};
 }
 
-void Scan::Operand::TypeBlock(const Steps& steps) {
-  const Rows rows = RowsOf(steps);
+void Scan::Operand::TypeBlock(const Iterations& iterations) {
+  const Rows rows = RowsOf(iterations);
   block.type = whole->type;
-  block.type.shape[axis] = steps.count;
+  block.type.shape[axis] = iterations.count;
   block.bound = rows.contiguous();
   block.side = block.bound ? whole->side : kHostSide;
   block.region = rows.region();
@@ -42,29 +43,30 @@ Status Scan::Run(const Call& call, std::span<const TensorRef* const> inputs,
   }
 
   const int64_t block_length = call.attributes.Int("block_length");
-  for (Steps steps = {0, 0, inputs[states]->type.shape[scanned[0].axis]}; steps.done < steps.total;
-       steps.done += steps.count) {
-    steps.count = std::min(block_length, steps.total - steps.done);
-    for (Operand& input : scanned) QUERN_TRY(ReadBlock(input, steps, queue));
-    for (size_t i = 0; steps.done + steps.count == steps.total && i < states; ++i) {
+  for (Iterations iterations = {0, 0, inputs[states]->type.shape[scanned[0].axis]};
+       iterations.done < iterations.total; iterations.done += iterations.count) {
+    iterations.count = std::min(block_length, iterations.total - iterations.done);
+    for (Operand& input : scanned) QUERN_TRY(ReadBlock(input, iterations, queue));
+    for (size_t i = 0; iterations.done + iterations.count == iterations.total && i < states; ++i) {
       trips_.SetOutput(i, *outputs[i]);
     }
     // The outputs have no types, and so no memory, until the first block is made.
-    const bool is_first = steps.done == 0;
+    const bool is_first = iterations.done == 0;
     for (size_t i = 0; !is_first && i < stacked.size(); ++i) {
-      stacked[i].TypeBlock(steps);
+      stacked[i].TypeBlock(iterations);
       if (stacked[i].block.bound) trips_.SetOutput(states + i, stacked[i].block);
     }
     QUERN_TRY(trips_.Make(body, true));
     for (size_t i = 0; i < stacked.size(); ++i) {
       const Result& block = trips_.output(states + i);
       if (is_first) {
-        QUERN_TRY(BeginOutput(stacked[i], block.type, steps.total, *outputs[states + i], queue));
-        stacked[i].TypeBlock(steps);
+        QUERN_TRY(
+            BeginOutput(stacked[i], block.type, iterations.total, *outputs[states + i], queue));
+        stacked[i].TypeBlock(iterations);
       } else if (stacked[i].block.bound) {
         continue;
       }
-      QUERN_TRY(WriteBlock(call, stacked[i], steps, block, queue));
+      QUERN_TRY(WriteBlock(call, stacked[i], iterations, block, queue));
     }
   }
 
@@ -94,20 +96,20 @@ Status Scan::BeginOutput(Operand& output, const TensorType& first_block, int64_t
   return queue.Fit(output.on_host, type);
 }
 
-Status Scan::ReadBlock(Operand& input, const Steps& steps, Queue& queue) const {
-  input.TypeBlock(steps);
+Status Scan::ReadBlock(Operand& input, const Iterations& iterations, Queue& queue) const {
+  input.TypeBlock(iterations);
   if (input.block.bound) return OkStatus();
   QUERN_TRY(queue.Fit(input.block, input.block.type));
-  if (has_elements_) input.RowsOf(steps).CopyTo(input.block.host_address());
+  if (has_elements_) input.RowsOf(iterations).CopyTo(input.block.host_address());
   return OkStatus();
 }
 
-Status Scan::WriteBlock(const Call& call, Operand& output, const Steps& steps, const Result& block,
-                        Queue& queue) const {
+Status Scan::WriteBlock(const Call& call, Operand& output, const Iterations& iterations,
+                        const Result& block, Queue& queue) const {
   QUERN_TRY(CheckBound(call.name, block.type, output.block.type));
   if (!has_elements_) return OkStatus();
   if (output.block.bound) return queue.Assign(output.block, block);
-  output.RowsOf(steps).CopyFrom(block.host_address());
+  output.RowsOf(iterations).CopyFrom(block.host_address());
   return OkStatus();
 }
 

@@ -27,15 +27,15 @@ class Scan {
              std::span<Result* const> outputs, bool has_elements, Queue& queue, Trips::Body body);
 
  private:
-  // The steps of one trip.
-  struct Steps {
+  // The iterations of one trip.
+  struct Iterations {
     int64_t done, count, total;
   };
 
   // A scanned input, or a scan output.
   struct Operand {
-    Rows RowsOf(const Steps& steps) const;
-    void TypeBlock(const Steps& steps);
+    Rows RowsOf(const Iterations& iterations) const;
+    void TypeBlock(const Iterations& iterations);
 
     int64_t axis = 0;
     bool backwards = false;
@@ -47,9 +47,9 @@ class Scan {
   Status BeginInput(Operand& input, const TensorRef& given, Queue& queue) const;
   Status BeginOutput(Operand& output, const TensorType& first_block, int64_t length, Result& given,
                      Queue& queue);
-  Status ReadBlock(Operand& input, const Steps& steps, Queue& queue) const;
-  Status WriteBlock(const Call& call, Operand& output, const Steps& steps, const Result& block,
-                    Queue& queue) const;
+  Status ReadBlock(Operand& input, const Iterations& iterations, Queue& queue) const;
+  Status WriteBlock(const Call& call, Operand& output, const Iterations& iterations,
+                    const Result& block, Queue& queue) const;
 
   Trips trips_;
   std::vector<Operand> inputs_, outputs_;

@@ -111,8 +111,9 @@ TEST_P(ControlFlow, AMaskIsSearchedOnce) {
   b.Output("y", b.Op("Concat", {masked(x, x), masked(less, x), masked(x, less)}, "axis=1"));
   Instance instance(engine, b);
   EXPECT_EQ(Apply(instance, {3, 0, 1, 0}, {4}), (Floats{3, 1, 2, 0, 3, 0, 0}));
-  EXPECT_EQ(std::ranges::count(instance.steps(), std::string_view("TruePlaces"), &quern_step::ops),
-            2);
+  EXPECT_EQ(
+      std::ranges::count(instance.steps(), std::string_view("NonZeroIndices"), &quern_step::ops),
+      2);
 }
 
 TEST_P(ControlFlow, AShapeMayBeAnInputOnTheDevice) {

@@ -39,7 +39,7 @@ Graph Generator(const char* op, const char* attributes) {
   Builder b;
   const int32_t like = b.Input("x", QUERN_FLOAT32, {2, kCount / 2});
   b.Output("y", b.Op(op, {like}, attributes));
-  b.Output("twin", b.Op(op, {like}, attributes));
+  b.Output("other", b.Op(op, {like}, attributes));
   return b.Finish();
 }
 
@@ -90,7 +90,7 @@ TEST_P(RandomOperators, DifferFromRunToRunAndFromNodeToNode) {
   Instance instance = Seeded(GetParam(), Generator("RandomNormalLike", ""));
   const Floats first = Draw(instance), second = Draw(instance);
   EXPECT_LT(Correlation(first, second), 4);
-  EXPECT_LT(Correlation(second, FloatsOf(instance.Output("twin"))), 4);
+  EXPECT_LT(Correlation(second, FloatsOf(instance.Output("other"))), 4);
 }
 
 TEST_P(RandomOperators, ContinueOneSequenceThroughAllPlans) {
@@ -133,7 +133,7 @@ TEST_P(RandomOperators, DifferBetweenInstancesUnlessTheyHaveASeed) {
 TEST_P(RandomOperators, DifferBetweenNodesOfOneName) {
   Instance instance = Seeded(GetParam(), Generator("RandomNormalLike", "name=noise"));
   const Floats y = Draw(instance);
-  EXPECT_LT(Correlation(y, FloatsOf(instance.Output("twin"))), 4);
+  EXPECT_LT(Correlation(y, FloatsOf(instance.Output("other"))), 4);
 }
 
 TEST_P(RandomOperators, DifferBetweenRunsThatWereStartedWithoutWaiting) {

@@ -89,9 +89,10 @@ std::string Mutate(std::string_view message, std::string_view donor, std::mt1993
   if (depth < 2 && other->bytes.size() > field->bytes.size()) field = other;
   std::vector<Field> gifts = Parse(donor);
   const Field* const stranger = gifts.empty() ? nullptr : &gifts[random() % gifts.size()];
-  const Field* twin = nullptr;
-  for (const Field& gift : gifts) {
-    if (gift.number == field->number && (twin == nullptr || random() % 2 == 0)) twin = &gift;
+  const Field* counterpart = nullptr;
+  for (const Field& candidate : gifts) {
+    if (candidate.number == field->number && (counterpart == nullptr || random() % 2 == 0))
+      counterpart = &candidate;
   }
 
   const uint32_t choice = depth > 0 ? random() % 16 : 15;
@@ -101,14 +102,14 @@ std::string Mutate(std::string_view message, std::string_view donor, std::mt1993
     field->bytes += field->bytes;
   } else if (choice == 2 && stranger != nullptr) {
     field->bytes += stranger->bytes;
-  } else if (choice <= 4 && twin != nullptr) {
-    field->bytes = twin->bytes;
+  } else if (choice <= 4 && counterpart != nullptr) {
+    field->bytes = counterpart->bytes;
   } else if (field->type == pbf_wire_type::varint) {
     field->bytes = write::Int(field->number, OddInteger(field->integer, random));
   } else if (field->type == pbf_wire_type::length_delimited) {
     field->bytes = write::Text(
-        field->number,
-        Mutate(field->payload, twin != nullptr ? twin->payload : "", random, depth + 1));
+        field->number, Mutate(field->payload, counterpart != nullptr ? counterpart->payload : "",
+                              random, depth + 1));
   } else {
     field->bytes = write::Float(field->number, OddFloat(random));
   }

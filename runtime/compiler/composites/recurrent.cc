@@ -87,14 +87,14 @@ class Cell {
   }
 
   // `x` is the input's share of the gates.
-  Tensors Step(Tensor x, const Tensors& state) const {
+  Tensors Advance(Tensor x, const Tensors& state) const {
     const Tensor product = MatMul(state[0], recurrence_);
-    if (c_.op == QUERN_OP_LSTM) return StepLstm(x + product, state[1]);
-    return {c_.op == QUERN_OP_GRU ? StepGru(x, product, state[0]) : Clipped(0, x + product)};
+    if (c_.op == QUERN_OP_LSTM) return AdvanceLstm(x + product, state[1]);
+    return {c_.op == QUERN_OP_GRU ? AdvanceGru(x, product, state[0]) : Clipped(0, x + product)};
   }
 
  private:
-  Tensor StepGru(Tensor x, Tensor product, Tensor h) const {
+  Tensor AdvanceGru(Tensor x, Tensor product, Tensor h) const {
     const Tensor gates = Clipped(0, Gate(x, 0, 2) + Gate(product, 0, 2));
     const Tensor update = Gate(gates, 0), reset = Gate(gates, 1);
     const Tensor recalled = candidate_recurrence_
@@ -103,7 +103,7 @@ class Cell {
     return (1 - update) * Clipped(1, Gate(x, 2) + recalled) + update * h;
   }
 
-  Tensors StepLstm(Tensor gates, Tensor old_c) const {
+  Tensors AdvanceLstm(Tensor gates, Tensor old_c) const {
     const auto gate = [&](int index, Tensor c) {
       const Tensor sum = Gate(gates, index);
       return Clipped(0, peepholes_ ? sum + Gate(peepholes_, index) * c : sum);
@@ -158,7 +158,7 @@ Tensors Unroll(const Call& c, int64_t direction) {
   const bool backwards = direction == 1 || c.attributes.Text("direction") == "reverse";
   for (int64_t i = 0; i < steps; ++i) {
     const int64_t t = backwards ? steps - 1 - i : i;
-    Tensors next = cell.Step(Slice(shares, 0, t * batch, batch), state);
+    Tensors next = cell.Advance(Slice(shares, 0, t * batch, batch), state);
     outputs.push_back(next[0]);
     if (const Tensor running = having(t)) {
       outputs.back() = Where(running, next[0], 0);

@@ -124,15 +124,15 @@ Tensors Emitter::AddNode(std::string_view op, const Tensors& inputs, Attributes 
   return results;
 }
 
-Tensor Emitter::WithTwin(Tensor x, Tensor floats) {
-  if (floats.element() == Type::kFloat32) facts_[x.id()].twin = floats.id();
+Tensor Emitter::WithFloatCopy(Tensor x, Tensor floats) {
+  if (floats.element() == Type::kFloat32) facts_[x.id()].float_copy = floats.id();
   return x;
 }
 
 Tensor Emitter::Widen(Tensor x) {
   if (!x || !IsHalf(x.element())) return x;
-  if (!TwinOf(x)) WithTwin(x, WidenRounded(x));
-  return TwinOf(x);
+  if (!FloatCopyOf(x)) WithFloatCopy(x, WidenRounded(x));
+  return FloatCopyOf(x);
 }
 
 Tensor Emitter::WidenRounded(Tensor x) {
@@ -142,7 +142,7 @@ Tensor Emitter::WidenRounded(Tensor x) {
 
 Tensor Emitter::Narrow(Tensor x, Type type) {
   if (!IsHalf(type) || x.element() != Type::kFloat32) return x;
-  return WithTwin(AddKernel(QUERN_OP_CAST, {x}, {{"to", static_cast<int64_t>(type)}})[0], x);
+  return WithFloatCopy(AddKernel(QUERN_OP_CAST, {x}, {{"to", static_cast<int64_t>(type)}})[0], x);
 }
 
 // Nodes of one name share a generator, and so take different numbers from it.

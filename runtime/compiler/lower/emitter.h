@@ -77,10 +77,10 @@ class Emitter {
   Tensors AddNode(std::string_view op, const Tensors& inputs, Attributes attributes,
                   const std::vector<TensorType>& outputs);
 
-  // A value's twin holds its numbers in float32. Reading that, where a cast would bring the numbers
-  // back, keeps 16-bit and quantised networks in float32 from layer to layer.
-  Tensor TwinOf(Tensor x) { return {this, facts_[x.id()].twin}; }
-  Tensor WithTwin(Tensor x, Tensor floats);
+  // A value's float copy holds its numbers in float32. Reading that, where a cast would bring the
+  // numbers back, keeps 16-bit and quantised networks in float32 from layer to layer.
+  Tensor FloatCopyOf(Tensor x) { return {this, facts_[x.id()].float_copy}; }
+  Tensor WithFloatCopy(Tensor x, Tensor floats);
 
   // What an int32 value is the exact sum of, where ops/integer_sums.h knows that; else nothing.
   const Addends& AddendsOf(Tensor x) const { return facts_[x.id()].addends; }
@@ -106,7 +106,7 @@ class Emitter {
 
   struct Facts {
     TensorType type;  // Unlike the graph's copy, this stays where it is.
-    ValueId twin = kNoValue;
+    ValueId float_copy = kNoValue;
     Addends addends = {};
   };
 

@@ -235,11 +235,11 @@ TEST_F(Passes, LeaveProjectionsThatHaveTheirOwnActivations) {
               Not(HasSubstr("View")));
 }
 
-// ---- Any mixture of movements, and of the nodes that they sink through
+// ---- Random graphs of movements, and of the nodes that they sink through
 
-class Mixture : public TestNetwork {
+class RandomGraph : public TestNetwork {
  public:
-  explicit Mixture(unsigned seed) : TestNetwork(seed) {
+  explicit RandomGraph(unsigned seed) : TestNetwork(seed) {
     values_.push_back(Input({Pick(1, 2), Pick(1, 4), 2 * Pick(1, 3), Pick(1, 6)}));
     for (int64_t count = Pick(2, 14); count > 0; --count) {
       const ValueId x = Pick(0, 3) == 0 ? Any() : values_.back();
@@ -316,10 +316,10 @@ class Mixture : public TestNetwork {
   std::vector<ValueId> values_;
 };
 
-TEST(Mixtures, GiveWhatTheyGaveBefore) {
+TEST(RandomGraphs, GiveWhatTheyGaveBefore) {
   for (unsigned seed = 0; seed < 2000 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
-    const Mixture mixture(seed);
+    const RandomGraph graph(seed);
   }
 }
 

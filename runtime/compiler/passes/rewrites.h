@@ -39,7 +39,7 @@ void FoldPadding(Editor& editor);
 // Runs on packed bits each product of signs with weights that are plus or minus a scale.
 void RecogniseOneBitLayers(Editor& editor);
 
-// Drops the taps of a convolution that meet nothing but padding, as on a short stretch of audio.
+// Drops the taps of a convolution that meet nothing but padding, as on a short audio clip.
 void DropIdleTaps(Editor& editor);
 
 // Turns the per-channel arithmetic after a product, such as batch norm, into new weights and one

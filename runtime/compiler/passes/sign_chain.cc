@@ -43,21 +43,21 @@ constexpr Rule kRules[] = {
 };
 constexpr const Rule* kMultiply = &kRules[0];
 
-struct Step {
+struct Link {
   const Rule* rule;
-  size_t variable = 0;                               // Which input comes from the step before.
+  size_t variable = 0;                               // Which input comes from the link before.
   std::array<std::vector<float>, 3> constants = {};  // The others, for each channel.
 };
 
 // NaN if the arithmetic gives that anywhere, as infinity times 0 does.
-float Evaluate(std::span<const Step> steps, int64_t channel, float x) {
-  for (const Step& step : steps) {
+float Evaluate(std::span<const Link> links, int64_t channel, float x) {
+  for (const Link& link : links) {
     std::array<float, 3> inputs = {};
     for (size_t i = 0; i < inputs.size(); ++i) {
-      if (!step.constants[i].empty()) inputs[i] = step.constants[i][channel];
+      if (!link.constants[i].empty()) inputs[i] = link.constants[i][channel];
     }
-    inputs[step.variable] = x;
-    x = step.rule->apply(inputs[0], inputs[1], inputs[2]);
+    inputs[link.variable] = x;
+    x = link.rule->apply(inputs[0], inputs[1], inputs[2]);
     if (std::isnan(x)) break;
   }
   return x;
@@ -83,32 +83,32 @@ std::optional<std::vector<float>> PerChannel(const Editor& editor, ValueId const
   return row;
 }
 
-// The node that makes the view's source, as a step.
-std::optional<Step> AsStep(const Editor& editor, const Node& node, const View& view) {
+// The node that makes the view's source, as a link.
+std::optional<Link> AsLink(const Editor& editor, const Node& node, const View& view) {
   const Rule* rule = std::ranges::find(kRules, node.op, &Rule::op);
   if (rule == std::end(kRules)) return std::nullopt;
-  Step step = {rule};
+  Link link = {rule};
   int variables = 0;
   for (size_t i = 0; i < node.inputs.size(); ++i) {
     if (!editor.IsConstant(node.inputs[i])) {
-      step.variable = i;
+      link.variable = i;
       ++variables;
     } else if (auto row = PerChannel(editor, node.inputs[i], view)) {
-      step.constants[i] = *std::move(row);
+      link.constants[i] = *std::move(row);
     } else {
       return std::nullopt;
     }
   }
-  const TensorType& input = editor.type(node.inputs[step.variable]);
+  const TensorType& input = editor.type(node.inputs[link.variable]);
   const bool reads_bool =
       node.op == QUERN_OP_CAST || node.op == QUERN_OP_NOT || node.op == QUERN_OP_WHERE;
   const bool turns_back = node.op == QUERN_OP_PRELU &&
-                          std::ranges::any_of(step.constants[1], [](float x) { return x < 0; });
-  if (variables != 1 || (rule->only_in_first && step.variable != 0) || turns_back ||
+                          std::ranges::any_of(link.constants[1], [](float x) { return x < 0; });
+  if (variables != 1 || (rule->only_in_first && link.variable != 0) || turns_back ||
       input != TensorType{reads_bool ? Type::kBool : Type::kFloat32, editor.shape(view.source)}) {
     return std::nullopt;
   }
-  return step;
+  return link;
 }
 
 // The numbers that a chain's input can be, counted in ascending order from -reach to reach.
@@ -128,9 +128,9 @@ struct Domain {
 struct Trace {
   View input;
   Domain domain;
-  std::vector<Step> steps;
+  std::vector<Link> links;
   const Node* pool = nullptr;
-  size_t steps_after_pool = 0;
+  size_t links_after_pool = 0;
 };
 
 Trace TraceBack(const Editor& editor, const View& activation, const KnownSums& known_sums,
@@ -143,7 +143,7 @@ Trace TraceBack(const Editor& editor, const View& activation, const KnownSums& k
     if (const auto known = known_sums.find(view.source); known != known_sums.end()) {
       const ScaledSums& sums = known->second;
       if (auto scales = PerChannel(editor, sums.scales, view)) {
-        trace.steps.push_back({kMultiply, 0, {{{}, *std::move(scales), {}}}});
+        trace.links.push_back({kMultiply, 0, {{{}, *std::move(scales), {}}}});
         trace.domain = {sums.reach, sums.spacing};
         view.source = sums.sums;
       }
@@ -157,30 +157,30 @@ Trace TraceBack(const Editor& editor, const View& activation, const KnownSums& k
                IsWhole(editor, view) && view.shape == editor.shape(view.source) &&
                editor.type(node->inputs[0]).count() != 0) {
       trace.pool = node;
-      trace.steps_after_pool = trace.steps.size();
+      trace.links_after_pool = trace.links.size();
       view = WholeOf(editor, node->inputs[0]);
-    } else if (std::optional<Step> step = AsStep(editor, *node, view)) {
-      view.source = node->inputs[step->variable];
-      trace.steps.push_back(*std::move(step));
+    } else if (std::optional<Link> link = AsLink(editor, *node, view)) {
+      view.source = node->inputs[link->variable];
+      trace.links.push_back(*std::move(link));
     } else {
       break;
     }
   }
-  std::ranges::reverse(trace.steps);
+  std::ranges::reverse(trace.links);
   return trace;
 }
 
 // The scale s, if the chain can give nothing but -s, 0 and s.
-std::optional<float> FindScale(std::span<const Step> steps, int64_t channels) {
-  const auto last = std::ranges::find_if(steps.rbegin(), steps.rend(),
-                                         [](const Step& step) { return step.rule->has_levels; });
-  if (last == steps.rend()) return std::nullopt;
+std::optional<float> FindScale(std::span<const Link> links, int64_t channels) {
+  const auto last = std::ranges::find_if(links.rbegin(), links.rend(),
+                                         [](const Link& link) { return link.rule->has_levels; });
+  if (last == links.rend()) return std::nullopt;
   const int lowest = last->rule->op == QUERN_OP_SIGN ? -1 : 0;
   float scale = 0;
   for (int64_t channel = 0; channel < channels; ++channel) {
     for (int level = lowest; level <= 1; ++level) {
       const float size =
-          std::abs(Evaluate(steps.last(last - steps.rbegin()), channel, static_cast<float>(level)));
+          std::abs(Evaluate(links.last(last - links.rbegin()), channel, static_cast<float>(level)));
       if (scale == 0) scale = size;
       if (size != 0 && size != scale) return std::nullopt;
     }
@@ -244,11 +244,11 @@ std::optional<SignChain> FindSignChain(const Editor& editor, const View& activat
                                        const KnownSums& known_sums, bool may_pool) {
   const Trace trace = TraceBack(editor, activation, known_sums, may_pool);
   const int64_t channels = activation.shape.back();
-  const std::optional<float> scale = FindScale(trace.steps, channels);
+  const std::optional<float> scale = FindScale(trace.links, channels);
   if (!scale || editor.type(trace.input.source).element != Type::kFloat32) return std::nullopt;
 
   SignChain chain = {trace.input, {}, trace.pool, {}, *scale};
-  const auto after_pool = std::span(trace.steps).last(trace.steps_after_pool);
+  const auto after_pool = std::span(trace.links).last(trace.links_after_pool);
   std::vector<Edge> positive, not_negative;
   for (int64_t channel = 0; channel < channels; ++channel) {
     // Pooling bits is an OR, so they must rise with what the graph pools.
@@ -256,7 +256,7 @@ std::optional<SignChain> FindSignChain(const Editor& editor, const View& activat
     const float high = Evaluate(after_pool, channel, kLargest);
     chain.flipped.push_back(low > high);
     const auto level = [&](float x) {
-      return Evaluate(trace.steps, channel, x) * (low > high ? -1.0F : 1.0F);
+      return Evaluate(trace.links, channel, x) * (low > high ? -1.0F : 1.0F);
     };
     if (std::isunordered(low, high) ||
         std::isunordered(level(trace.domain.At(0)), level(trace.domain.At(trace.domain.last())))) {

@@ -156,7 +156,7 @@ bool RanksBelow(T a, T b) {
 }
 
 // With `largest` and `last`, which breaks ties. As in NumPy, NaN wins either way.
-Kernel PlaceOfExtreme(const Signature& node) {
+Kernel ArgExtreme(const Signature& node) {
   const Lines lines(node);
   Require(lines.split.extent > 0, "an empty axis of ", lines.x, " has no extreme element");
   const bool largest = node.attributes.Int("largest") != 0;
@@ -228,7 +228,7 @@ Kernel Accumulate(const Signature& node) {
 }
 
 // The `k` first of each line in order, and their places. With `largest`; ties keep their order.
-Kernel Rank(const Signature& node) {
+Kernel TopK(const Signature& node) {
   const Lines lines(node);
   const int64_t k = node.attributes.Int("k");
   const bool largest = node.attributes.Int("largest") != 0;
@@ -262,8 +262,8 @@ constexpr KernelEntry kKernels[] = {
     {QUERN_OP_REDUCE_MAX, Reduce},   {QUERN_OP_REDUCE_MEAN, Reduce},
     {QUERN_OP_REDUCE_MIN, Reduce},   {QUERN_OP_REDUCE_SUM, Reduce},
     {"ProductOver", Reduce},         {QUERN_OP_SOFTMAX, Softmax},
-    {QUERN_OP_NORMALIZE, Normalize}, {"PlaceOfExtremeOver", PlaceOfExtreme},
-    {"AccumulateOver", Accumulate},  {"RankOver", Rank},
+    {QUERN_OP_NORMALIZE, Normalize}, {"ArgExtremeOver", ArgExtreme},
+    {"AccumulateOver", Accumulate},  {"TopKOver", TopK},
 };
 
 }  // namespace

@@ -94,7 +94,8 @@ Kernel Resample(const Signature& node) {
         for (int64_t tap = row % count * taps; tap < (row % count + 1) * taps; ++tap) {
           const int64_t source =
               row / count * split.extent + CheckedIndex(io.in<int32_t>(1)[tap], split.extent);
-          AddProduct(io, io.in<T>(2) + tap, io.in<T>(0) + source * split.inner, 1, split.inner, sums);
+          AddProduct(io, io.in<T>(2) + tap, io.in<T>(0) + source * split.inner, 1, split.inner,
+                     sums);
         }
         std::copy_n(sums, split.inner, io.out<T>() + row * split.inner);
       }
@@ -295,7 +296,7 @@ Kernel AveragePool(const Signature& node) {
 }
 
 // Which pixel of its image each result of a max pooling comes from.
-Kernel PlaceOfMaxPool(const Signature& node) {
+Kernel MaxPoolIndices(const Signature& node) {
   return WithFloatType(node.input(0), [&]<typename T>(T) {
     const auto pool = [](const Windows& window, int64_t pixel, const Buffers& io) {
       const int64_t width = window.input_channels;
@@ -387,7 +388,7 @@ Kernel BinaryConv(const Signature& node) {
 constexpr KernelEntry kKernels[] = {
     {QUERN_OP_MAT_MUL, MatMul},         {QUERN_OP_CONV, Conv},
     {QUERN_OP_MAX_POOL, MaxPool},       {QUERN_OP_AVERAGE_POOL, AveragePool},
-    {"PlaceOfMaxPool", PlaceOfMaxPool}, {QUERN_OP_RESAMPLE, Resample},
+    {"MaxPoolIndices", MaxPoolIndices}, {QUERN_OP_RESAMPLE, Resample},
     {QUERN_OP_BINARY_CONV, BinaryConv}, {QUERN_OP_BINARIZE, Binarize},
 };
 

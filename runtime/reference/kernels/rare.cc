@@ -15,7 +15,7 @@ namespace {
 TensorType CountType() { return {Type::kInt64, {}}; }
 
 // (bool x) -> its true elements' coordinates [rank, size], padded with 0, and their count.
-Kernel TruePlaces(const Signature& node) {
+Kernel NonZeroIndices(const Signature& node) {
   const TensorType& x = node.input(0);
   RequireType(x, Type::kBool);
   return {{{Type::kInt64, {x.rank(), x.count()}}, CountType()},
@@ -271,7 +271,7 @@ Kernel Noise(const Signature& node) {
 }
 
 constexpr KernelEntry kKernels[] = {
-    {"TruePlaces", TruePlaces},
+    {"NonZeroIndices", NonZeroIndices},
     {"SelectBoxes", SelectBoxes},
     {"DistinctRows", DistinctRows},
     {"PoolRegions", PoolRegions},

@@ -40,10 +40,10 @@ Tensor Beside(Term term, Tensor other) {
   return Scalar(other.emitter(), other.element(), term.number, other.rank());
 }
 
-// How many of a kernel's first inputs may be replaced with floats to give its result's twin: those
-// that it only moves.
-size_t TwinnedInputs(Emitter& emitter, std::string_view op, const Tensors& inputs) {
-  if (!emitter.TwinOf(inputs[0])) return 0;
+// How many of a kernel's first inputs may be replaced with floats to give its result's float copy:
+// those that it only moves.
+size_t MovedInputs(Emitter& emitter, std::string_view op, const Tensors& inputs) {
+  if (!emitter.FloatCopyOf(inputs[0])) return 0;
   if (op == QUERN_OP_CONCAT || op == QUERN_OP_PAD) return inputs.size();
   return op == QUERN_OP_RESHAPE || op == QUERN_OP_GATHER || op == kTransposeOp || op == kSliceOp ||
          op == kExpandOp;
@@ -58,11 +58,11 @@ Tensor Op(std::string_view op, const Tensors& inputs, const Attributes& attribut
 Tensor Primitive(std::string_view op, const Tensors& inputs, Attributes attributes) {
   Emitter& emitter = EmitterOf(inputs);
   const Tensor result = emitter.AddKernel(op, inputs, attributes)[0];
-  const size_t twinned = TwinnedInputs(emitter, op, inputs);
-  if (twinned == 0) return result;
+  const size_t moved = MovedInputs(emitter, op, inputs);
+  if (moved == 0) return result;
   Tensors floats = inputs;
-  for (Tensor& x : std::span(floats).first(twinned)) x = Cast(x, Type::kFloat32);
-  return emitter.WithTwin(result, emitter.AddKernel(op, floats, std::move(attributes))[0]);
+  for (Tensor& x : std::span(floats).first(moved)) x = Cast(x, Type::kFloat32);
+  return emitter.WithFloatCopy(result, emitter.AddKernel(op, floats, std::move(attributes))[0]);
 }
 
 Tensor Integers(Emitter& emitter, const Shape& values) {
@@ -147,12 +147,13 @@ Tensor Power(Tensor x, double exponent) {
 
 Tensor Cast(Tensor x, Type type) {
   if (x.element() == type) return x;
-  if (type == Type::kFloat32 && x.emitter().TwinOf(x)) return x.emitter().TwinOf(x);
+  if (type == Type::kFloat32 && x.emitter().FloatCopyOf(x)) return x.emitter().FloatCopyOf(x);
   return Primitive(QUERN_OP_CAST, {x}, {{"to", static_cast<int64_t>(type)}});
 }
 
 Tensor WholeCast(Tensor floats, Type type) {
-  return floats.element() == type ? floats : floats.emitter().WithTwin(Cast(floats, type), floats);
+  return floats.element() == type ? floats
+                                  : floats.emitter().WithFloatCopy(Cast(floats, type), floats);
 }
 
 std::pair<double, double> IntegerRange(Type integer, int bits) {

@@ -97,7 +97,8 @@ Tensor Cast(Tensor x, Type type);
 // Its lowest and highest values; with `bits`, those of an integer of its sign and so many bits.
 std::pair<double, double> IntegerRange(Type integer, int bits = 0);
 
-// Both take whole numbers, which become the result's twin. The first takes only those that fit.
+// Both take whole numbers, which become the result's float copy. The first takes only those that
+// fit.
 Tensor WholeCast(Tensor floats, Type type);
 Tensor SaturatingCast(Tensor floats, Type integer, int bits = 0);
 

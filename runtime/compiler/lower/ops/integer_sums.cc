@@ -87,7 +87,7 @@ Tensor WithAddends(Tensor total, Addends addends) {
   Tensor rounded;
   for (const Addend& addend : addends) rounded = Biased(addend.floats, rounded);
   total.emitter().SetAddends(total, std::move(addends));
-  return total.emitter().WithTwin(total, rounded);
+  return total.emitter().WithFloatCopy(total, rounded);
 }
 
 // Of any int32 tensor.

@@ -97,7 +97,7 @@ Results QLinearConv(const Call& c) {
 }
 
 // `high` where x >= threshold, else `low`. One-bit layers are recognised in this form.
-Tensor Step(Tensor x, Term threshold, double high, double low) {
+Tensor Threshold(Tensor x, Term threshold, double high, double low) {
   return Where(x >= threshold, Scalar(x.emitter(), x.element(), high, x.rank()), low);
 }
 
@@ -108,12 +108,12 @@ Results MultiThreshold(const Call& c) {
   const int64_t channel_axis = layout.empty() ? std::min(1, x.rank() - 1) : layout.find('C');
   const double scale = c.Float("out_scale", 1), bias = c.Float("out_bias");
   if (thresholds.dim(1) == 1) {
-    return Step(x, AlongAxis(thresholds, channel_axis, x.rank()), bias + scale, bias);
+    return Threshold(x, AlongAxis(thresholds, channel_axis, x.rank()), bias + scale, bias);
   }
   Shape shape(x.rank(), 1);
   shape[CheckedAxis(channel_axis, x.rank())] = thresholds.dim(0);
   shape.push_back(thresholds.dim(1));
-  const Tensor passed = Step(Unsqueeze(x, -1), Reshape(thresholds, shape), 1, 0);
+  const Tensor passed = Threshold(Unsqueeze(x, -1), Reshape(thresholds, shape), 1, 0);
   return Scaled(At(SumOver(passed, {-1}), -1, 0), scale) + bias;
 }
 
@@ -131,8 +131,8 @@ Results Quant(const Call& c) {
   const double high = is_signed ? levels / 2 - 1 : levels - 1 - narrow;
   const std::string_view mode = c.Choice("rounding_mode", {"ROUND", "HALF_EVEN", "FLOOR", "CEIL"});
   const Tensor scaled = Biased(c[0] / c[1], zero);
-  const Tensor level =
-      is_signed && levels == 2 ? Step(scaled, 0, 1, -1) : RoundBy(mode, Clamp(scaled, low, high));
+  const Tensor level = is_signed && levels == 2 ? Threshold(scaled, 0, 1, -1)
+                                                : RoundBy(mode, Clamp(scaled, low, high));
   return (zero ? level - zero : level) * c[1];
 }
 
@@ -144,8 +144,8 @@ constexpr Lowering kLowerings[] = {
     {"ConvInteger", ConvInteger},
     {"QLinearMatMul", QLinearMatMul},
     {"QLinearConv", QLinearConv},
-    {"qonnx::BipolarQuant", [](const Call& c) -> Results { return Step(c[0], 0, 1, -1) * c[1]; }, 0,
-     kDiscontinuous},
+    {"qonnx::BipolarQuant",
+     [](const Call& c) -> Results { return Threshold(c[0], 0, 1, -1) * c[1]; }, 0, kDiscontinuous},
     {"qonnx::MultiThreshold", MultiThreshold, 0, kDiscontinuous},
     {"qonnx::Quant", Quant, Deciding(3), kDiscontinuous},
 };

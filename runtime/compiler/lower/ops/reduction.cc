@@ -43,12 +43,12 @@ Tensor LogSum(Tensor x, const Shape& axes) { return Log(SumOver(x, axes)); }
 Results ArgExtreme(const Call& c) {
   const Shape axes = {c.Axis(0)};
   const Attributes how = {{"largest", c.op == "ArgMax"}, {"last", c.Int("select_last_index")}};
-  return KeepingDims(c, Over("PlaceOfExtremeOver", c[0], axes, how), axes);
+  return KeepingDims(c, Over("ArgExtremeOver", c[0], axes, how), axes);
 }
 
 Results TopK(const Call& c) {
   return c.emitter.AddKernel(
-      "RankOver", {c[0]},
+      "TopKOver", {c[0]},
       {{"axes", Shape{c.Axis(-1)}}, {"k", IntegerOf(c[1])}, {"largest", c.Int("largest", 1)}});
 }
 

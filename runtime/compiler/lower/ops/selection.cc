@@ -8,7 +8,7 @@ namespace {
 
 Results PaddedNonZero(const Call& c) {
   const Tensor x = c[0].rank() > 0 ? c[0] : Flat(c[0]);
-  const Tensors found = c.emitter.AddKernel("TruePlaces", {Cast(x, Type::kBool)}, {});
+  const Tensors found = c.emitter.AddKernel("NonZeroIndices", {Cast(x, Type::kBool)}, {});
   return {found[1], found[0]};
 }
 
@@ -16,7 +16,7 @@ Results PaddedCompress(const Call& c) {
   const Tensor x = c.attributes.Has("axis") ? c[0] : Flat(c[0]);
   const int64_t axis = c.Int("axis");
   const Tensor condition = Slice(Flat(c[1]), 0, 0, std::min(c[1].count(), x.dim(axis)));
-  const Tensors found = c.emitter.AddKernel("TruePlaces", {condition}, {});
+  const Tensors found = c.emitter.AddKernel("NonZeroIndices", {condition}, {});
   return {found[1], Gather(x, Flat(found[0]), axis)};
 }
 

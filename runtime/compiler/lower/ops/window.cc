@@ -129,10 +129,10 @@ Tensor PoolChannelsLast(const Call& c, std::string_view op, Tensor x, Attributes
 }
 
 // Where each maximum lies in the whole input.
-Tensor PlacesOfMaxima(const Call& c, Tensor x) {
+Tensor IndicesOfMaxima(const Call& c, Tensor x) {
   const Shape image = ImageOf(x);
   const int64_t pixels = Product(image), planes = x.dim(0) * x.dim(-1);
-  Tensor places = ChannelsFirst(PoolChannelsLast(c, "PlaceOfMaxPool", x));
+  Tensor places = ChannelsFirst(PoolChannelsLast(c, "MaxPoolIndices", x));
   if (c.Flag("storage_order")) {
     const Tensor by_column = Reshape(Iota(c.emitter, pixels), {image.rbegin(), image.rend()});
     places = Gather(Flat(Op("Transpose", {by_column})), places, 0);
@@ -147,7 +147,7 @@ Results MaxPool(const Call& c) {
   const Type exact = IsFloat(type) ? type : ElementSize(type) < 4 ? Type::kFloat32 : Type::kFloat64;
   const Tensor x = ChannelsLast(Cast(c[0], exact));
   Results results = WholeCast(ChannelsFirst(PoolChannelsLast(c, QUERN_OP_MAX_POOL, x)), type);
-  if (c.output_count > 1) results.push_back(PlacesOfMaxima(c, x));
+  if (c.output_count > 1) results.push_back(IndicesOfMaxima(c, x));
   return results;
 }
 

@@ -1,19 +1,19 @@
 // A thread that does one job at a time for its owner. A job may post the next, wait, which has
 // that one done at once, and even destroy the owner.
 
-#ifndef QUERN_RUNTIME_CAPI_ERRANDS_H_
-#define QUERN_RUNTIME_CAPI_ERRANDS_H_
+#ifndef QUERN_RUNTIME_CAPI_BACKGROUND_THREAD_H_
+#define QUERN_RUNTIME_CAPI_BACKGROUND_THREAD_H_
 
 #include <functional>
 #include <memory>
 
 namespace quern {
 
-class Errands {
+class BackgroundThread {
  public:
-  Errands() = default;
-  Errands(const Errands&) = delete;
-  ~Errands();
+  BackgroundThread() = default;
+  BackgroundThread(const BackgroundThread&) = delete;
+  ~BackgroundThread();
 
   // At most one job may be waiting its turn. It must not throw.
   void Post(std::function<void()> job);
@@ -22,13 +22,13 @@ class Errands {
   void Wait();
 
  private:
-  struct Thread;
+  struct State;
 
   bool HasThread() const;
 
-  std::shared_ptr<Thread> thread_;  // Started by the first job.
+  std::shared_ptr<State> state_;  // Started by the first job.
 };
 
 }  // namespace quern
 
-#endif  // QUERN_RUNTIME_CAPI_ERRANDS_H_
+#endif  // QUERN_RUNTIME_CAPI_BACKGROUND_THREAD_H_

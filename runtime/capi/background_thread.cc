@@ -1,4 +1,4 @@
-#include "runtime/capi/errands.h"
+#include "runtime/capi/background_thread.h"
 
 #include <condition_variable>
 #include <mutex>
@@ -10,11 +10,11 @@
 
 namespace quern {
 
-struct Errands::Thread {
+struct BackgroundThread::State {
   void Serve() {
     std::unique_lock lock(mutex);
     while (true) {
-      changed.wait(lock, [&] { return next != nullptr || dismissed; });
+      changed.wait(lock, [&] { return next != nullptr || stopping; });
       if (next == nullptr) return;
       working = true;
       DoJobs(lock);
@@ -36,49 +36,49 @@ struct Errands::Thread {
   std::mutex mutex;
   std::condition_variable changed;
   std::function<void()> next;
-  bool working = false, dismissed = false;
+  bool working = false, stopping = false;
   std::thread thread;
   const uint32_t fork_count = os::ForkCount();
 };
 
 // The thread holds its own state, which in the child of a fork is therefore never destroyed.
-bool Errands::HasThread() const {
-  return thread_ != nullptr && thread_->fork_count == os::ForkCount();
+bool BackgroundThread::HasThread() const {
+  return state_ != nullptr && state_->fork_count == os::ForkCount();
 }
 
-Errands::~Errands() {
+BackgroundThread::~BackgroundThread() {
   if (!HasThread()) return;
   {
-    const std::lock_guard lock(thread_->mutex);
-    thread_->dismissed = true;
+    const std::lock_guard lock(state_->mutex);
+    state_->stopping = true;
   }
-  thread_->changed.notify_all();
-  if (thread_->IsCurrent()) {
-    thread_->thread.detach();
+  state_->changed.notify_all();
+  if (state_->IsCurrent()) {
+    state_->thread.detach();
   } else {
-    thread_->thread.join();
+    state_->thread.join();
   }
 }
 
-void Errands::Post(std::function<void()> job) {
+void BackgroundThread::Post(std::function<void()> job) {
   if (!HasThread()) {
-    auto started = std::make_shared<Thread>();
+    auto started = std::make_shared<State>();
     started->thread = os::StartThread([started] { started->Serve(); });
-    thread_ = std::move(started);
+    state_ = std::move(started);
   }
   // Once the lock is free, the job may destroy this object.
-  const std::shared_ptr<Thread> thread = thread_;
-  const std::lock_guard lock(thread->mutex);
-  thread->next = std::move(job);
-  thread->changed.notify_all();
+  const std::shared_ptr<State> state = state_;
+  const std::lock_guard lock(state->mutex);
+  state->next = std::move(job);
+  state->changed.notify_all();
 }
 
-void Errands::Wait() {
+void BackgroundThread::Wait() {
   if (!HasThread()) return;
-  const std::shared_ptr<Thread> thread = thread_;
-  std::unique_lock lock(thread->mutex);
-  if (thread->IsCurrent()) return thread->DoJobs(lock);
-  thread->changed.wait(lock, [&] { return thread->next == nullptr && !thread->working; });
+  const std::shared_ptr<State> state = state_;
+  std::unique_lock lock(state->mutex);
+  if (state->IsCurrent()) return state->DoJobs(lock);
+  state->changed.wait(lock, [&] { return state->next == nullptr && !state->working; });
 }
 
 }  // namespace quern
