@@ -55,7 +55,7 @@ void ScratchpadRegistry::Use(PieceId piece, int step) {
 }
 
 StatusOr<ScratchpadLayout> ScratchpadRegistry::Arrange(const ScratchpadRules& rules) const {
-  // Among pieces born together the longest-lived goes lowest, which leaves the fewest holes.
+  // Among pieces first used in one step, the longest-lived goes lowest, to leave the fewest holes.
   std::vector<PieceId> order(pieces_.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](PieceId id) {

@@ -47,7 +47,7 @@ uint64_t NewConstantId() {
 }
 
 uint64_t HashedConstantId(std::span<const std::byte> description) {
-  // The seed parts a description from a constant that happens to hold the same bytes.
+  // The seed keeps a description's id apart from that of a constant with the same bytes.
   return XXH3_64bits_withSeed(description.data(), description.size(), 1) | kHashed;
 }
 

@@ -1,4 +1,4 @@
-// Builders, whose first failure sticks.
+// Builders. After a call has failed, the later ones do nothing, and finishing reports the failure.
 
 #include <algorithm>
 #include <new>

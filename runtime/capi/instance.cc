@@ -42,7 +42,7 @@ Status Claim(quern_instance* instance) {
 
 void Yield(quern_instance* instance) { instance->user.store(0, std::memory_order_release); }
 
-// A cancellation that came before a run is not meant for it, but a release is.
+// A new run ignores an earlier cancellation, unless the instance is being released.
 Status BeginRun(quern_instance& instance) {
   instance.instance->SetCancelled(false);
   return instance.released ? Error(QUERN_CANCELLED, "the instance is being released") : OkStatus();
@@ -112,7 +112,7 @@ void quern_instance_release(quern_instance* instance) {
   while (instance->user == ThisProcess()) {
     std::this_thread::sleep_for(std::chrono::microseconds(100));
   }
-  // A call that a fork cut off has left it in no state to be taken apart.
+  // After a fork in the midst of a call, its state is inconsistent, so it is leaked.
   if (instance->user == 0) delete instance;
 }
 

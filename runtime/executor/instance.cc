@@ -126,7 +126,7 @@ Status Instance::SetScratchpad(const CallersTensor* tensor) {
   if (status.ok()) status = CheckScratchpad(memory, side);
   memory.side = side;
   if (!status.ok()) {
-    // Runs fail until a good one is given: none falls back on memory of its own.
+    // Runs fail until a valid scratchpad is given; they do not allocate one instead.
     memory.type = {Type::kUint8, {0}};
     return InContext(status, "the scratchpad");
   }

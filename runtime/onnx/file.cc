@@ -56,7 +56,7 @@ class File::Reader {
     if (file.open_) return absl::UnknownError("");  // Without a message, it allocates nothing.
     QUERN_ASSIGN(os::InputFile input, os::InputFile::Open(file.path_));
     QUERN_ASSIGN(const os::FileStamp stamp, input.Stamp());
-    // Without a pin, the hashes say whether another file at the path will do.
+    // If the file is not held open or mapped, the hashes say whether the one at its path will do.
     if (stamp.IsOfSameFile(file.stamp_) || !file.pinned_) return input;
     return absl::NotFoundError("");
   }

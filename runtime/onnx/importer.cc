@@ -22,7 +22,7 @@ namespace {
 constexpr int kMaxNesting = 64;           // Of subgraphs and calls together.
 constexpr int64_t kMaxNodes = 1'000'000;  // Once functions are inlined.
 
-// The homes that QONNX's and FINN's operators have had. Here their domain is "qonnx".
+// The domains that QONNX's and FINN's operators have had. Here their domain is "qonnx".
 constexpr std::string_view kQuantiserDomains[] = {
     "qonnx.custom_op.general", "finn.custom_op.general", "onnx.brevitas", "finn"};
 

@@ -26,7 +26,7 @@ StatusOr<Graph> Run(const Graph& graph, std::initializer_list<void (*)(Editor&)>
   return std::move(editor).Release();
 }
 
-// Each on its own, unlike SinkMovements.
+// Makes one View of each movement. SinkMovements would also merge them.
 void SpellMovementsAsViews(Editor& editor) {
   for (const Node& node : editor.graph().nodes) {
     if (FamilyOf(node.op) != Family::kMovement) continue;

@@ -11,7 +11,7 @@
 namespace quern::passes {
 namespace {
 
-// Bytes that are equal only for things that are.
+// A serialisation of nodes or constants: equal keys mean equal results.
 class Key {
  public:
   template <typename T>
