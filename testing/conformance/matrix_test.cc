@@ -150,5 +150,10 @@ QUERN_CASES(Normalize, Large, 3) {
   Normalize(c, axes[c.index() % 3], {-1, 2}, true);
 }
 
+// The runtime drops an attribute that means nothing, or else the plugin would decline the node.
+QUERN_CASES(Reduce, StrayAttribute, 1) {
+  c.Output(Over(c, QUERN_OP_REDUCE_SUM, c.Input({3, 5}), 1, 2, "keepdims=1"));
+}
+
 }  // namespace
 }  // namespace quern::conformance

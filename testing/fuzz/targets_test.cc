@@ -10,10 +10,10 @@ namespace quern::fuzz {
 namespace {
 
 TEST(Targets, AcceptTheirSeedsAndSurviveMutations) {
+  static std::mt19937 random(1);  // So that --gtest_repeat goes on to new mutations.
   for (const Target& target : AllTargets()) {
     SCOPED_TRACE(target.name);
     const Seeds seeds = target.make_seeds();
-    std::mt19937 random(1);
     const auto any_seed = [&] { return seeds[random() % seeds.size()]; };
     int accepted = 0, refused = 0;
     // A slow machine may cancel a sound run, so the seeds are counted rather than each required.

@@ -89,8 +89,7 @@ void RunFolder(const Engine& engine, const fs::path& folder, const Rule& rule) {
 
 // These may be refused as unsupported, but may not be wrong.
 bool MayBeRefused(const fs::path& folder) {
-  constexpr std::string_view kCases[] = {"gather_block_quantized", "group_query_attention_step",
-                                         "list_appended_in_a_loop"};
+  constexpr std::string_view kCases[] = {"gather_block_quantized", "group_query_attention_step"};
   return std::ranges::count(kCases, folder.filename().string()) != 0;
 }
 
