@@ -158,7 +158,7 @@ struct Neighbours {
 };
 
 // (x [N, H, W, C], each region's corner (x, y) [R, 2], its size [R, 2], its image [R]) ->
-// [R, `bins`..., C], as in RoiAlign. With `samples` for each axis of a bin, and `max`.
+// [R, `pooled_shape`..., C], as in RoiAlign. With `samples` for each axis of a bin, and `max`.
 Kernel PoolRegions(const Signature& node) {
   constexpr int64_t kMostSamples = 4096;
   const TensorType& x = node.input(0);
@@ -168,7 +168,7 @@ Kernel PoolRegions(const Signature& node) {
   Require(x.rank() == 4 && x.shape[1] * x.shape[2] > 0 && node.input(1) == pairs &&
               node.input(2) == pairs,
           "the regions ", node.input(1), " do not fit ", x);
-  const Shape& bins = node.PerAxis("bins", 2);
+  const Shape& bins = node.PerAxis("pooled_shape", 2);
   const Shape shape = {pairs.shape[0], bins[0], bins[1], x.shape[3]};
   const int64_t samples = node.attributes.Int("samples");
   const bool takes_max = node.attributes.Int("max") != 0;

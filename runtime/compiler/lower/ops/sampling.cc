@@ -154,7 +154,7 @@ Results RoiAlign(const Call& c) {
       Primitive("PoolRegions",
                 {ChannelsLast(Cast(c[0], Type::kFloat32)), half_pixel ? corners - 0.5 : corners,
                  half_pixel ? sizes : Max(sizes, 1), Cast(c[2], Type::kInt64)},
-                {{"bins", Shape{c.Int("output_height", 1), c.Int("output_width", 1)}},
+                {{"pooled_shape", Shape{c.Int("output_height", 1), c.Int("output_width", 1)}},
                  {"samples", c.Int("sampling_ratio")},
                  {"max", c.Choice("mode", {"avg", "max"}) == "max"}});
   return Cast(ChannelsFirst(y), c[0].element());
