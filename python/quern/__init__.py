@@ -21,6 +21,7 @@ from quern.options import (
 )
 from quern.providers import get_available_providers, get_device
 from quern.session import InferenceSession, ModelMetadata, NodeArg
+from quern.tied import TiedSession
 
 __version__: str = _abi.decode(_abi.version())
 
@@ -39,6 +40,7 @@ __all__ = [
     "QuernError",
     "RunOptions",
     "SessionOptions",
+    "TiedSession",
     "UnavailableError",
     "UnsupportedError",
     "devices",

@@ -138,6 +138,13 @@ class Program(Handle):
         super().__init__(_abi.program_compile, _abi.program_release, engine, graph, args)
         self.device = _device(_abi.program_device(self).contents)
 
+    def check_device(self) -> None:
+        if self.device.target != "cpu" and self.inherited:
+            raise errors.QuernError(
+                f"this session's {self.device.target} device belongs to the process that this one "
+                "was forked from; start workers with multiprocessing's 'spawn' method"
+            )
+
 
 def describe(name: str, array: np.ndarray | Layout) -> Any:
     """Describes a dense array, or only the layout of one."""
@@ -187,9 +194,9 @@ class Instance(Handle):
     def cancel(self) -> None:
         _abi.instance_cancel(self)
 
-    def _output(self, name: str) -> tuple[Layout, Any]:
+    def _get(self, get: Any, name: str) -> tuple[Layout, Any]:
         pointer = ctypes.POINTER(_abi.Tensor)()
-        _abi.instance_get_output(self, encode(name), ctypes.byref(pointer))
+        get(self, encode(name), ctypes.byref(pointer))
         tensor = pointer.contents
         element = decode(_abi.type_name(tensor.type))
         try:
@@ -199,15 +206,31 @@ class Instance(Handle):
                 f'"{name}" is {element}, which NumPy lacks; "import ml_dtypes" adds bfloat16'
             ) from None
 
-    def output_layout(self, name: str) -> Layout:
-        return self._output(name)[0]
-
-    def copy_output(self, name: str) -> np.ndarray:
-        layout, tensor = self._output(name)
+    def _copy(self, get: Any, name: str) -> np.ndarray:
+        layout, tensor = self._get(get, name)
         array = np.empty(*layout)
         if array.size:
             ctypes.memmove(array.ctypes.data, tensor.data + tensor.offset, array.nbytes)
         return array
+
+    def output_layout(self, name: str) -> Layout:
+        return self._get(_abi.instance_get_output, name)[0]
+
+    def copy_output(self, name: str) -> np.ndarray:
+        return self._copy(_abi.instance_get_output, name)
+
+    def tie(self, output: str, name: str, initial: np.ndarray | None) -> None:
+        """States are copied, not borrowed. None means zeros."""
+        tensor = None if initial is None else describe(name, initial)
+        _abi.instance_tie(self, encode(output), encode(name), tensor)
+
+    def set_state(self, name: str, array: np.ndarray | None) -> None:
+        """None means the initial state."""
+        tensor = None if array is None else describe(name, array)
+        _abi.instance_set_state(self, encode(name), tensor)
+
+    def copy_state(self, name: str) -> np.ndarray:
+        return self._copy(_abi.instance_get_state, name)
 
     def steps(self) -> list[Step]:
         return [

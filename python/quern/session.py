@@ -2,21 +2,24 @@
 
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from quern import errors
-from quern._handles import Device, Engine, Graph, Port, Program
+from quern._feeds import check_complete, check_names, dense
+from quern._handles import Device, Engine, Graph, Instance, Port, Program
 from quern._interrupts import run_interruptibly
 from quern._runner import Runner
 from quern._trace import Trace
 from quern.options import RunOptions, SessionOptions
 from quern.providers import CPU, Provider, choose, provider_name
+from quern.tied import TiedSession
+
+_Result = TypeVar("_Result")
 
 _ONNX_TYPE_NAMES = {"float32": "float", "float64": "double"}
 
@@ -63,43 +66,9 @@ def _node_arg(port: Port) -> NodeArg:
     return NodeArg(port.name, f"tensor({element})", list(port.shape))
 
 
-def _from_numbers(numbers: Any, port: Port) -> np.ndarray:
-    """Python's numbers take the input's type, unless an integer would stand for something else."""
-    array = np.asarray(numbers, port.element)
-    if array.dtype.kind in "biu" and not np.array_equal(array, numbers):
-        raise errors.InvalidArgumentError(
-            f"input {port.name!r} has a number that {array.dtype} cannot hold"
-        )
-    return array
-
-
-def _dense(value: Any, port: Port) -> np.ndarray:
-    """Copies only what is not already a dense, aligned array in this machine's byte order."""
-    if not isinstance(value, np.ndarray):
-        if hasattr(value, "__dlpack__"):
-            value = np.from_dlpack(value)
-        else:
-            value = np.asarray(value) if hasattr(value, "dtype") else _from_numbers(value, port)
-    flags = value.flags
-    if flags.c_contiguous and flags.aligned and value.dtype.isnative:
-        return value
-    return np.array(value, value.dtype.newbyteorder("="), order="C")
-
-
-def _check_names(kind: str, names: Sequence[str], ports: list[Port]) -> None:
-    known = [port.name for port in ports]
-    for name in names:
-        if name not in known:
-            raise errors.InvalidArgumentError(f"the model has no {kind} {name!r}; it has {known}")
-
-
-def _run(
-    runner: Runner, feed: Mapping[str, np.ndarray], options: RunOptions | None
-) -> dict[str, np.ndarray]:
-    if options is None:
-        return runner.run(feed)
-    with options._watching(runner.instance):
-        return runner.run(feed)
+def _watched(instance: Instance, work: Callable[[], _Result], options: RunOptions) -> _Result:
+    with options._watching(instance):
+        return work()
 
 
 class InferenceSession:
@@ -203,34 +172,46 @@ class InferenceSession:
         run_options: RunOptions | None = None,
     ) -> list[np.ndarray]:
         """Returns the named outputs, or all of them, as arrays that belong to the caller."""
-        if self.device.target != "cpu" and self._with_defaults.program.inherited:
-            raise errors.QuernError(
-                f"this session's {self.device.target} device belongs to the process that this one "
-                "was forked from; start workers with multiprocessing's 'spawn' method"
-            )
+        self._with_defaults.program.check_device()
         if output_names:
-            _check_names("output", output_names, self._graph.outputs)
+            check_names("output", output_names, self._graph.outputs)
         pool = self._pool_for(input_feed)
-        feed = {port.name: _dense(input_feed[port.name], port) for port in pool.inputs}
+        feed = {port.name: dense(input_feed[port.name], port) for port in pool.inputs}
         try:
             runner = pool.idle.pop()
         except IndexError:
             runner = Runner(pool.program, self._outputs)
         try:
-            started = time.perf_counter()
-            results = run_interruptibly(runner.instance, partial(_run, runner, feed, run_options))
-            if trace := self._trace:
-                trace.add(started, runner.instance.steps())
+            results = self._supervise(runner.instance, partial(runner.run, feed), run_options)
         finally:
             pool.idle.append(runner)
         return [results[name] for name in output_names or self._outputs]
+
+    def tie(self, ties: Mapping[str, str], initial: Mapping[str, Any] | None = None) -> TiedSession:
+        """Starts a series of runs, in which each output in `ties` is the next run's input.
+
+        `initial` has those inputs' first values. One of a fixed shape may be left out, for zeros.
+        """
+        program = self._with_defaults.program
+        return TiedSession(program, self._graph, ties, initial or {}, self._supervise)
+
+    def _supervise(
+        self, instance: Instance, work: Callable[[], _Result], options: RunOptions | None
+    ) -> _Result:
+        """Calls `work`, which runs `instance`, so that it can be cancelled and is profiled."""
+        started = time.perf_counter()
+        if options is not None:
+            work = partial(_watched, instance, work, options)
+        result = run_interruptibly(instance, work)
+        if trace := self._trace:
+            trace.add(started, instance.steps())
+        return result
 
     def _pool_for(self, feed: Mapping[str, Any]) -> _Pool:
         """Defaults that are not fed stay constants, which are folded and packed."""
         if feed.keys() == self._input_names:
             return self._with_defaults
         inputs, optional = self._graph.inputs, self._graph.optional_inputs
-        _check_names("input", list(feed), inputs + optional)
-        if missing := [port.name for port in inputs if port.name not in feed]:
-            raise errors.InvalidArgumentError(f"the feed lacks the model's inputs {missing}")
+        check_names("input", feed, inputs + optional)
+        check_complete(feed, inputs)
         return self._with_overrides(tuple(port.name for port in optional if port.name in feed))
