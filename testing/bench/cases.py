@@ -11,6 +11,10 @@ from testing.bench.builder import Feed
 
 MODEL = "model.onnx"
 
+# How the names of a decoder's cache begin, as inputs and as outputs.
+PAST, PRESENT = "past_key_values.", "present."
+TOKENS = 100  # How many a decoder generates after its prompt.
+
 
 @dataclass(frozen=True)
 class Sample:

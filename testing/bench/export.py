@@ -3,7 +3,7 @@
 import argparse
 import json
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -73,16 +73,19 @@ def minilm() -> Source:
     return Path(hf_hub_download(repository, "onnx/model.onnx")), feeds
 
 
-def piper() -> tuple[Path, list[Feed]]:
+def piper(sentences: Sequence[str] = (PHONEMES,)) -> tuple[Path, list[Feed]]:
     download = partial(hf_hub_download, "rhasspy/piper-voices")
     ids = json.loads(Path(download(f"{VOICE}.json")).read_bytes())["phoneme_id_map"]
-    phonemes = np.array([[ids[symbol][0] for symbol in "_".join(f"^{PHONEMES}$")]])
-    feed = {
-        "input": phonemes,
-        "input_lengths": np.array([phonemes.size]),
-        "scales": np.array([0, 1, 0], np.float32),  # No noise, normal speed, no noise in durations.
-    }
-    return Path(download(VOICE)), [feed]
+
+    def feed(sentence: str) -> Feed:
+        phonemes = np.array([[ids[symbol][0] for symbol in "_".join(f"^{sentence}$")]])
+        return {
+            "input": phonemes,
+            "input_lengths": np.array([phonemes.size]),
+            "scales": np.array([0, 1, 0], np.float32),  # No noise, normal speed, even durations.
+        }
+
+    return Path(download(VOICE)), [feed(sentence) for sentence in sentences]
 
 
 def whisper() -> Source:

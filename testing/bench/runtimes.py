@@ -6,7 +6,7 @@ Each is imported only by the process that uses it.
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -38,14 +38,18 @@ def load_quern(model: Path, feed: Feed, **options: object) -> Loaded:
     return Loaded(instance.run, lambda: [instance.copy_output(name) for name in names])
 
 
-def load_onnxruntime(model: Path, feed: Feed, threads: int) -> Loaded:
+def onnxruntime_session(model: Path, threads: int) -> Any:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
     options.add_session_config_entry("session.intra_op.allow_spinning", "1")
-    session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+
+
+def load_onnxruntime(model: Path, feed: Feed, threads: int) -> Loaded:
+    session = onnxruntime_session(model, threads)
     binding = session.io_binding()
     for name, array in feed.items():
         binding.bind_cpu_input(name, array)
@@ -54,7 +58,7 @@ def load_onnxruntime(model: Path, feed: Feed, threads: int) -> Loaded:
     return Loaded(lambda: session.run_with_iobinding(binding), binding.copy_outputs_to_cpu)
 
 
-def load_openvino(model: Path, feed: Feed, threads: int) -> Loaded:
+def openvino_model(model: Path, threads: int) -> Any:
     import openvino
 
     settings = {
@@ -63,7 +67,13 @@ def load_openvino(model: Path, feed: Feed, threads: int) -> Loaded:
         "INFERENCE_NUM_THREADS": threads,
         "ENABLE_HYPER_THREADING": True,  # Or it may start fewer threads than it is allowed.
     }
-    request = openvino.Core().compile_model(model, "CPU", settings).create_infer_request()
+    return openvino.Core().compile_model(model, "CPU", settings)
+
+
+def load_openvino(model: Path, feed: Feed, threads: int) -> Loaded:
+    import openvino
+
+    request = openvino_model(model, threads).create_infer_request()
     for name, array in feed.items():
         request.set_tensor(name, openvino.Tensor(array))
     return Loaded(

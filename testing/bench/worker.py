@@ -33,6 +33,18 @@ def _megabytes(field: str) -> float:
     return int(kilobytes) / 1024
 
 
+class Peak:
+    """The megabytes that this process has added, at most, since the object was made."""
+
+    def __init__(self) -> None:
+        ctypes.CDLL(None).malloc_trim(0)
+        Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+        self._before = _megabytes("VmRSS")
+
+    def megabytes(self) -> float:
+        return _megabytes("VmHWM") - self._before
+
+
 class Host:
     """What a worker can be asked to do."""
 
@@ -56,18 +68,16 @@ class Host:
         """The milliseconds to load and run once, and the megabytes that this adds at its peak."""
         del self._loaded
         self._feed = feed
-        ctypes.CDLL(None).malloc_trim(0)
-        Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
-        before = _megabytes("VmRSS")
+        peak = Peak()
         start = time.perf_counter()
         self._loaded = self._load(model, feed, **options)
         self._loaded.run()
-        return (time.perf_counter() - start) * 1e3, _megabytes("VmHWM") - before
+        return (time.perf_counter() - start) * 1e3, peak.megabytes()
 
 
-def _serve(runtime: str, pipe: Connection) -> None:
+def _serve(make_host: Callable[[str], object], runtime: str, pipe: Connection) -> None:
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)  # Stopped, it would stay for ever.
-    host = Host(runtime)
+    host = make_host(runtime)
     while True:
         method, arguments = pipe.recv()
         try:
@@ -77,11 +87,11 @@ def _serve(runtime: str, pipe: Connection) -> None:
 
 
 class Worker:
-    def __init__(self, runtime: str) -> None:
+    def __init__(self, runtime: str, host: Callable[[str], object] = Host) -> None:
         context = multiprocessing.get_context("spawn")
         self._runtime = runtime
         self._pipe, other_end = context.Pipe()
-        self._process = context.Process(target=_serve, args=(runtime, other_end))
+        self._process = context.Process(target=_serve, args=(host, runtime, other_end))
         self._process.start()
         other_end.close()
 
@@ -93,7 +103,7 @@ class Worker:
         self._process.join()
 
     def call(self, method: Callable[..., Any], *arguments: object) -> Any:
-        """Calls one of Host's methods."""
+        """Calls one of the host's methods."""
         assert self._process.pid
         os.kill(self._process.pid, signal.SIGCONT)
         self._pipe.send((method, arguments))

@@ -79,7 +79,7 @@ dev_package() {
 
 dev_bench() {
   local python=bench requirements=("${PYPI_BENCH[@]}")
-  if [[ ${1-} == pretrained || ${1-} == gpu ]]; then
+  if [[ ${1-} == pretrained || ${1-} == shapes || ${1-} == gpu ]]; then
     python=torch requirements=("${PYPI_TORCH[@]}")
   fi
   [[ ${1-} != gpu ]] || need_debian "${DEBIAN_BENCH_GPU[@]}"
