@@ -104,3 +104,33 @@ cc_library(
     hdrs = ["dead_nodes.h"],
     deps = [":graph"],
 )
+
+cc_library(
+    name = "function",
+    hdrs = ["function.h"],
+)
+
+cc_library(
+    name = "operator_table",
+    srcs = ["operator_table.cc"],
+    hdrs = ["operator_table.h"],
+    deps = [
+        ":function",
+        ":graph",
+        "//api:composites",
+        "//api:plugin",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_test(
+    name = "operator_table_test",
+    size = "small",
+    srcs = ["operator_table_test.cc"],
+    deps = [
+        ":operator_table",
+        "//api:composites",
+        "//api:plugin",
+        "//third_party:gtest_main",
+    ],
+)

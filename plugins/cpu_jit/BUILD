@@ -15,6 +15,7 @@ cc_library(
     deps = [
         "//api:composites",
         "//api:plugin",
+        "//base/ir:operator_table",
         "//base/ir:window",
         "//plugins/common:fusion",
         "//plugins/common:in_place",
@@ -98,7 +99,7 @@ quern_shared_object(
         "--max-cpu-isa=" + isa,
         "--threads=%d" % threads,
         "--strict",
-        "--may-decline=Elementwise.Casts,Elementwise.Integers,Elementwise.Noise,Elementwise.Pow*",
+        "--may-decline=Elementwise.Casts*,Elementwise.Integers,Elementwise.Noise,Elementwise.Pow*",
         "--gtest_brief=1",
     ],
     data = [":libquern_cpu_jit.so"],

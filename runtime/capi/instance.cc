@@ -9,7 +9,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "base/os/process.h"
-#include "runtime/capi/errands.h"
+#include "runtime/capi/background_thread.h"
 #include "runtime/capi/handles.h"
 
 struct quern_instance {
@@ -17,7 +17,7 @@ struct quern_instance {
   std::shared_ptr<quern::Scratchpad> default_scratchpad;
   std::atomic<uint32_t> user = 0;  // The process that has a call under way, if any.
   std::atomic<bool> released = false;
-  quern::Errands errands;
+  quern::BackgroundThread background;
 };
 
 using quern::CallersTensor;
@@ -42,7 +42,7 @@ Status Claim(quern_instance* instance) {
 
 void Yield(quern_instance* instance) { instance->user.store(0, std::memory_order_release); }
 
-// A cancellation that came before a run is not meant for it, but a release is.
+// A new run ignores an earlier cancellation, unless the instance is being released.
 Status BeginRun(quern_instance& instance) {
   instance.instance->SetCancelled(false);
   return instance.released ? Error(QUERN_CANCELLED, "the instance is being released") : OkStatus();
@@ -108,11 +108,11 @@ void quern_instance_release(quern_instance* instance) {
   if (instance == nullptr) return;
   instance->released = true;
   quern_instance_cancel(instance);
-  instance->errands.Wait();
+  instance->background.Wait();
   while (instance->user == ThisProcess()) {
     std::this_thread::sleep_for(std::chrono::microseconds(100));
   }
-  // A call that a fork cut off has left it in no state to be taken apart.
+  // After a fork in the midst of a call, its state is inconsistent, so it is leaked.
   if (instance->user == 0) delete instance;
 }
 
@@ -151,7 +151,7 @@ quern_error* quern_instance_start(quern_instance* instance) {
 }
 
 quern_error* quern_instance_wait(quern_instance* instance) {
-  if (instance != nullptr) instance->errands.Wait();
+  if (instance != nullptr) instance->background.Wait();
   return Use(instance, [](Instance& self) { return self.Wait(); });
 }
 
@@ -168,7 +168,7 @@ quern_error* quern_instance_run_async(quern_instance* instance,
     absl::Cleanup yield = [&] { Yield(instance); };
     QUERN_TRY(BeginRun(*instance));
     const quern::os::ScopedFloatMode mode;  // For the thread to inherit.
-    instance->errands.Post([=] {
+    instance->background.Post([=] {
       quern_error* error = Guard([&] { return RunToEnd(*instance->instance); });
       Yield(instance);
       done(context, error);

@@ -54,6 +54,7 @@ cc_library(
         ":specialise",
         "//api:composites",
         "//base/ir:graph_abi",
+        "//base/ir:operator_table",
         "//runtime:cancellation",
         "//runtime/engine:device",
     ],

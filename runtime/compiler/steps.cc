@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "absl/strings/strip.h"
+#include "base/ir/operator_table.h"
 #include "quern/composites.h"
 #include "quern/ops.h"
 
@@ -31,11 +32,10 @@ std::pair<Extent, Extent> OperationsOf(const Graph& graph, const Node& node) {
   if (op == QUERN_OP_RNN || op == QUERN_OP_GRU || op == QUERN_OP_LSTM) {
     return {Product(input(0).Part(0, 2)), 2 * (Product(input(1)) + Product(input(2)))};
   }
-  if (op == QUERN_OP_MAX_POOL || op == QUERN_OP_AVERAGE_POOL) {
-    return {results, Product(node.attributes.Ints("kernel_shape"))};
-  }
-  if (op == QUERN_OP_RESHAPE || op == QUERN_OP_VIEW || op == QUERN_OP_CONCAT ||
-      op == QUERN_OP_PAD || op == QUERN_OP_GATHER) {
+  const Family family = FamilyOf(op);
+  if (family == Family::kPool) return {results, Product(node.attributes.Ints("kernel_shape"))};
+  if (family == Family::kMovement || family == Family::kPad || op == QUERN_OP_CONCAT ||
+      op == QUERN_OP_GATHER || op == QUERN_OP_UPDATE_SLICE) {
     return {};
   }
   const Extent read = node.input(0) != kNoValue ? Product(input(0)) : Extent(0);

@@ -11,7 +11,7 @@ package(default_visibility = [
 cc_library(
     name = "kernels",
     srcs = glob(["kernels/*.cc"]),
-    hdrs = glob(["kernels/*.h"]) + ["views.h"],
+    hdrs = glob(["kernels/*.h"]),
     copts = ["-O3"],
     deps = [
         ":refusal",
@@ -20,6 +20,7 @@ cc_library(
         "//base/ir:extent",
         "//base/ir:float16",
         "//base/ir:graph",
+        "//base/ir:operator_table",
         "//base/ir:window",
         "//runtime:cancellation",
         "@com_google_absl//absl/functional:function_ref",

@@ -80,33 +80,40 @@ double ResizeFilter::Narrowing(double scale) const {
 
 int64_t ResizeFilter::TapsFor(double scale) const {
   if (is_nearest()) return 1;
-  return 2 * static_cast<int64_t>(std::ceil((mode_ == "cubic" ? 2 : 1) / Narrowing(scale)));
+  const double reach = std::ceil((mode_ == "cubic" ? 2 : 1) / Narrowing(scale));
+  return 2 * static_cast<int64_t>(std::min<double>(reach, kMaxElements));
 }
 
 ResizeTable ResizeFilter::TableFor(const ResizedAxis& r) const {
   const int64_t taps = TapsFor(r.scale);
-  ResizeTable table;
-  auto& [indices, weights] = table;
+  ResizeTable table = {std::vector<double>(r.output * taps), std::vector<double>(r.output * taps)};
   for (int64_t i = 0; i < r.output; ++i) {
-    const double source = SourceOf(r, i);
-    if (is_nearest()) {
-      indices.push_back(std::clamp<double>(NearestTo(r, source), 0, r.input - 1));
-      weights.push_back(1);
-      continue;
-    }
-    double sum = 0;
-    for (int64_t tap = 1 - taps / 2; tap <= taps / 2; ++tap) {
-      const double index = std::floor(source) + tap;
-      const double distance = std::abs(index - source) * Narrowing(r.scale);
-      const double weight = mode_ == "cubic" ? CubicWeight(distance, cubic_coefficient_)
-                                             : std::max(1 - distance, 0.0);
-      indices.push_back(std::clamp<double>(index, 0, r.input - 1));
-      sum += weights.emplace_back(excludes_outside_ && index != indices.back() ? 0 : weight);
-    }
-    for (double& weight : std::span(weights).last(taps)) weight /= sum != 0 ? sum : 1;
-    RedirectWeightlessTaps(std::span(indices).last(taps), std::span(weights).last(taps));
+    FillRow(r, i, std::span(table.indices).subspan(i * taps, taps),
+            std::span(table.weights).subspan(i * taps, taps));
   }
   return table;
+}
+
+void ResizeFilter::FillRow(const ResizedAxis& r, int64_t i, std::span<double> indices,
+                           std::span<double> weights) const {
+  const double source = SourceOf(r, i);
+  if (is_nearest()) {
+    indices[0] = std::clamp<double>(NearestTo(r, source), 0, r.input - 1);
+    weights[0] = 1;
+    return;
+  }
+  const int64_t reach = std::ssize(indices) / 2;
+  double sum = 0;
+  for (int64_t tap = 0; tap < 2 * reach; ++tap) {
+    const double index = std::floor(source) + (tap + 1 - reach);
+    const double distance = std::abs(index - source) * Narrowing(r.scale);
+    const double weight =
+        mode_ == "cubic" ? CubicWeight(distance, cubic_coefficient_) : std::max(1 - distance, 0.0);
+    indices[tap] = std::clamp<double>(index, 0, r.input - 1);
+    sum += weights[tap] = excludes_outside_ && index != indices[tap] ? 0 : weight;
+  }
+  for (double& weight : weights) weight /= sum != 0 ? sum : 1;
+  RedirectWeightlessTaps(indices, weights);
 }
 
 }  // namespace quern::ops

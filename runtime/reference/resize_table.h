@@ -4,6 +4,7 @@
 #define QUERN_RUNTIME_REFERENCE_RESIZE_TABLE_H_
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -42,6 +43,10 @@ class ResizeFilter {
 
   int64_t TapsFor(double scale) const;
   ResizeTable TableFor(const ResizedAxis& axis) const;
+
+  // The table's row for output `i`.
+  void FillRow(const ResizedAxis& axis, int64_t i, std::span<double> indices,
+               std::span<double> weights) const;
 
  private:
   double NearestTo(const ResizedAxis& axis, double source) const;

@@ -373,7 +373,9 @@ constexpr quern_plugin kPlugin = {
     .wrap = Wrap,
     .release_memory = [](void* /*backend*/, void* memory) { delete &MemoryOf(memory); },
     .write = Write,
-    .read = Read};
+    .read = Read,
+    .check_extents = nullptr,
+    .resize = nullptr};
 
 }  // namespace
 

@@ -4,10 +4,10 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/ir/operator_table.h"
 #include "quern/ops.h"
 #include "runtime/compiler/lower/lazy_constant.h"
 #include "runtime/reference/kernels/elements.h"
-#include "runtime/reference/views.h"
 
 namespace quern::ops {
 namespace {
@@ -138,7 +138,7 @@ std::optional<Extents> FoldShapeTensors(const Signature& node, const Tensors& in
     return std::nullopt;
   }
   const std::string_view op = node.op;
-  if (IsElementwise(op)) return Map(op, inputs, output);
+  if (FamilyOf(op) == Family::kElementwise) return Map(op, inputs, output);
   if (op == QUERN_OP_CONCAT || op == QUERN_OP_PAD) return Move(node, inputs, inputs.size());
   if (op == QUERN_OP_RESHAPE || op == QUERN_OP_GATHER || op == kTransposeOp || op == kSliceOp ||
       op == kExpandOp) {

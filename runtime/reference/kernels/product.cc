@@ -309,7 +309,7 @@ Kernel AveragePool(const Signature& node) {
 }
 
 // Which pixel of its image each result of a max pooling comes from.
-Kernel PlaceOfMaxPool(const Signature& node) {
+Kernel MaxPoolIndices(const Signature& node) {
   return WithFloatType(node.input(0), [&]<typename T>(T) {
     const auto pool = [](const Windows& window, int64_t pixel, const Buffers& io) {
       const int64_t width = window.input_channels;
@@ -406,7 +406,7 @@ Kernel BinaryConv(const Signature& node) {
 constexpr KernelEntry kKernels[] = {
     {QUERN_OP_MAT_MUL, MatMul},         {QUERN_OP_CONV, Conv},
     {QUERN_OP_MAX_POOL, MaxPool},       {QUERN_OP_AVERAGE_POOL, AveragePool},
-    {"PlaceOfMaxPool", PlaceOfMaxPool}, {QUERN_OP_RESAMPLE, Resample},
+    {"MaxPoolIndices", MaxPoolIndices}, {QUERN_OP_RESAMPLE, Resample},
     {QUERN_OP_BINARY_CONV, BinaryConv}, {QUERN_OP_BINARIZE, Binarize},
 };
 

@@ -16,7 +16,7 @@ namespace {
 TensorType CountType() { return {Type::kInt64, {}}; }
 
 // (bool x) -> its true elements' coordinates [rank, size], padded with 0, and their count.
-Kernel TruePlaces(const Signature& node) {
+Kernel NonZeroIndices(const Signature& node) {
   const ValueType& flags = node.input(0);
   RequireType(flags, Type::kBool);
   const ValueType coordinates = {Type::kInt64, {flags.rank(), flags.count()}};
@@ -164,7 +164,7 @@ struct Neighbours {
 };
 
 // (x [N, H, W, C], each region's corner (x, y) [R, 2], its size [R, 2], its image [R]) ->
-// [R, `bins`..., C], as in RoiAlign. With `samples` for each axis of a bin, and `max`.
+// [R, `pooled_shape`..., C], as in RoiAlign. With `samples` for each axis of a bin, and `max`.
 Kernel PoolRegions(const Signature& node) {
   constexpr int64_t kMostSamples = 4096;
   const TensorType& x = node.input(0);
@@ -174,7 +174,7 @@ Kernel PoolRegions(const Signature& node) {
   Require(x.rank() == 4 && x.shape[1] * x.shape[2] > 0 && node.input(1) == ValueType(pairs) &&
               node.input(2) == ValueType(pairs),
           "the regions ", node.input(1), " do not fit ", x);
-  const Shape& bins = node.PerAxis("bins", 2);
+  const Shape& bins = node.PerAxis("pooled_shape", 2);
   const Shape shape = {pairs.shape[0], bins[0], bins[1], x.shape[3]};
   const int64_t samples = node.attributes.Int("samples");
   const bool takes_max = node.attributes.Int("max") != 0;
@@ -308,14 +308,20 @@ Kernel MakeResizeTable(const Signature& node) {
   ResizedAxis axis = {input, shape[0], node.attributes.Float("scale")};
   if (!(axis.scale > 0)) axis.scale = static_cast<double>(axis.output) / axis.input;
   Require(shape[1] == filter.TapsFor(axis.scale), "the table's shape is ", shape);
-  return {outputs, [table = filter.TableFor(axis), type = node.to](const Buffers& io) {
-            Store<double>(table.weights, type, io.out(0));
-            Store<double>(table.indices, Type::kInt32, io.out(1));
-          }};
+  const auto run = [filter, axis, taps = shape[1].hint(), type = node.to](const Buffers& io) {
+    const std::span indices(io.work<double>(), taps), weights(io.work<double>() + taps, taps);
+    for (int64_t i = 0; i < axis.output; ++i) {
+      io.Poll();
+      filter.FillRow(axis, i, indices, weights);
+      Store<double>(weights, type, io.out(0), {i * taps});
+      Store<double>(indices, Type::kInt32, io.out(1), {i * taps});
+    }
+  };
+  return {outputs, run, 2 * shape[1].hint() * sizeof(double)};
 }
 
 constexpr KernelEntry kKernels[] = {
-    {"TruePlaces", TruePlaces},
+    {"NonZeroIndices", NonZeroIndices},
     {"SelectBoxes", SelectBoxes},
     {"DistinctRows", DistinctRows},
     {"PoolRegions", PoolRegions},
