@@ -50,6 +50,15 @@ def test_long_sums_of_equal_terms(target, body, shape, weights, expected):
     assert_within(run(target, body, np.full(shape, TONE), w=np.full(weights, TONE)), expected, 1e-5)
 
 
+def test_long_sums_of_a_scatter_and_of_a_region(target):
+    x = np.full((1, 1, 700, 700), TONE)
+    body = 'f = Flatten(x) y = ScatterElements<axis=1, reduction="add">(zero, first, f)'
+    y = run(target, body, x, zero=[[0.0]], first=np.zeros((1, x.size), np.int64))
+    assert_within(y, x.size * TONE, 1e-5)
+    y = run(target, "y = RoiAlign(x, box, image)", x, box=[[1.0, 1, 690, 690]], image=[0])
+    assert_within(y, TONE, 1e-5)
+
+
 def test_instance_normalization_of_a_two_tone_picture(target):
     x = np.full((1, 1, 1080, 1920), 0.2)
     x[..., :700] = TONE

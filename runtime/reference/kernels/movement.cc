@@ -238,39 +238,62 @@ Kernel FlatIndex(const Signature& node) {
           }};
 }
 
+// Calls `body` with the offsets of each update, and of the row that it goes to.
+template <typename Body>
+void ForEachUpdate(const Buffers& io, const Shape& shape, int64_t count, Body body) {
+  for (int64_t i = 0; i < count; ++i) {
+    io.Poll();
+    body(i * shape[1], CheckedIndex(io.in<int64_t>(1)[i], shape[0]) * shape[1]);
+  }
+}
+
+// The rows that are updated are held in T meanwhile, so that a long sum is rounded only once.
+template <typename T>
+Kernel ScatterAndReduce(const TensorType& x, int64_t count, std::string_view reduction) {
+  T (*combine)(T, T) = nullptr;
+  if (reduction == "add") combine = [](T a, T b) -> T { return Wrapping(a) + Wrapping(b); };
+  if (reduction == "mul") combine = [](T a, T b) -> T { return Wrapping(a) * Wrapping(b); };
+  if (reduction == "max") combine = Larger<T>;
+  if (reduction == "min") combine = Smaller<T>;
+  if (combine == nullptr) Unsupported("the reduction ", reduction);
+  const auto run = [x, count, combine](const Buffers& io) {
+    const auto wide = [&](int64_t row) { return std::span(io.work<T>() + row, x.shape[1]); };
+    io.Copy(io.in(0), x.bytes(), io.out());
+    ForEachUpdate(io, x.shape, count, [&](int64_t /*update*/, int64_t row) {
+      Load<T>(x.element, io.in(0), {row}, wide(row));
+    });
+    ForEachUpdate(io, x.shape, count, [&](int64_t update, int64_t row) {
+      for (T& result : wide(row)) {
+        io.Poll();
+        result = combine(result, LoadOne<T>(x.element, io.in(2), update++));
+      }
+    });
+    ForEachUpdate(io, x.shape, count, [&](int64_t /*update*/, int64_t row) {
+      Store<T>(wide(row), x.element, io.out(), {row});
+    });
+  };
+  return {{x}, run, x.count() * sizeof(T)};
+}
+
 // (x [ROWS, W], int64 rows [N], updates [N, W]) -> x with those rows updated, by `reduction`.
 Kernel ScatterRows(const Signature& node) {
   const TensorType& x = node.input(0);
   const int64_t count = node.input(1).count();
+  const size_t size = MovedSize(x);
   RequireType(node.input(1), Type::kInt64);
   Require(x.rank() == 2 && node.input(2) == TensorType{x.element, {count, x.shape[1]}},
           "the updates ", node.input(2), " do not fit ", count, " rows of ", x);
   const std::string_view reduction = node.attributes.Text("reduction", "none");
-  return WithWideType(x.element, [&]<typename T>(T) -> Kernel {
-    T (*combine)(T, T) = nullptr;
-    if (reduction == "add") combine = [](T a, T b) -> T { return Wrapping(a) + Wrapping(b); };
-    if (reduction == "mul") combine = [](T a, T b) -> T { return Wrapping(a) * Wrapping(b); };
-    if (reduction == "max") combine = Larger<T>;
-    if (reduction == "min") combine = Smaller<T>;
-    if (combine == nullptr && reduction != "none") Unsupported("the reduction ", reduction);
-    return {{x}, [x, count, combine, size = MovedSize(x)](const Buffers& io) {
-              const int64_t width = x.shape[1];
-              io.Copy(io.in(0), x.bytes(), io.out());
-              for (int64_t i = 0; i < count; ++i) {
-                const int64_t start = CheckedIndex(io.in<int64_t>(1)[i], x.shape[0]) * width;
-                if (combine == nullptr) {
-                  io.Copy(io.in(2) + i * width * size, width * size, io.out() + start * size);
-                  continue;
-                }
-                for (int64_t j = 0; j < width; ++j) {
-                  io.Poll();
-                  const T result = combine(LoadOne<T>(x.element, io.out(), start + j),
-                                           LoadOne<T>(x.element, io.in(2), i * width + j));
-                  StoreOne(result, x.element, io.out(), start + j);
-                }
-              }
-            }};
-  });
+  if (reduction != "none") {
+    return WithWideType(x.element,
+                        [&]<typename T>(T) { return ScatterAndReduce<T>(x, count, reduction); });
+  }
+  return {{x}, [x, count, size](const Buffers& io) {
+            io.Copy(io.in(0), x.bytes(), io.out());
+            ForEachUpdate(io, x.shape, count, [&](int64_t update, int64_t row) {
+              io.Copy(io.in(2) + update * size, x.shape[1] * size, io.out() + row * size);
+            });
+          }};
 }
 
 constexpr KernelEntry kKernels[] = {

@@ -190,7 +190,7 @@ Kernel PoolRegions(const Signature& node) {
         step[axis] = size / wanted;
         begin[axis] = io.in<float>(1)[2 * region + axis] + place[axis] * size + step[axis] / 2;
       }
-      float* y = io.out<float>() + bin * channels;
+      auto* y = io.work<double>();  // A bin may have millions of samples.
       const int64_t total = count[0] * count[1];
       std::fill_n(y, channels, takes_max && total > 0 ? -HUGE_VALF : 0);
       for (int64_t sample = 0; sample < total; ++sample) {
@@ -203,16 +203,17 @@ Kernel PoolRegions(const Signature& node) {
               (image * height + down.index[corner / 2]) * width + across.index[corner % 2];
           const float* values = io.in<float>(0) + pixel * channels;
           const float weight = down.weight[corner / 2] * across.weight[corner % 2];
-          const float share = weight / total;
+          const double share = static_cast<double>(weight) / total;
           for (int64_t c = 0; c < channels; ++c) {
             const float value = weight != 0 ? values[c] : 0;  // It may be infinite or NaN.
-            y[c] = takes_max ? std::max(y[c], weight * value) : y[c] + share * value;
+            y[c] = takes_max ? std::max<double>(y[c], weight * value) : y[c] + share * value;
           }
         }
       }
+      std::copy_n(y, channels, io.out<float>() + bin * channels);
     }
   };
-  return {{{Type::kFloat32, shape}}, run, 0, 16};
+  return {{{Type::kFloat32, shape}}, run, x.shape[3] * sizeof(double), 16};
 }
 
 // By elimination with partial pivoting, which overwrites the matrix.
