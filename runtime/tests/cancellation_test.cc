@@ -159,6 +159,28 @@ TEST(Cancellation, EndsALongStep) {
   };
   for (const LongStep& step : steps) ExpectCancelledWithin("reference", step);
   ExpectCancelledWithin("cpu", {"MaxPool", {{1, 16, 512, 512}}, "kernel_shape=[256,256]"});
+  const Ints tokens = {1, 1, 1 << 20, 4};
+  ExpectCancelledWithin("cpu", {"Attention", {tokens, tokens, tokens}, ""});
+}
+
+// On one thread a whole product is one task, which must look at the flag by itself.
+TEST(Cancellation, EndsAProductBeforeItsLastRow) {
+  constexpr int64_t kSide = 4096, kDepth = 2048;
+  const Floats ones(kSide * kDepth, 1);
+  Floats y(kSide * kSide);
+  Builder b;
+  b.Output("y", b.Op("MatMul", {b.Input("a", QUERN_FLOAT32, {kSide, kDepth}),
+                                b.Input("b", QUERN_FLOAT32, {kDepth, kSide})}));
+  Instance instance(Engine(OptionsFor("cpu", {{"threads", "1"}})), b);
+  instance.SetInput("a", {ones, {kSide, kDepth}});
+  instance.SetInput("b", {ones, {kDepth, kSide}});
+  instance.SetOutput("y", {y, {kSide, kSide}});
+  const std::jthread canceller([&](const std::stop_token& stop) {
+    while (std::atomic_ref(y.front()) == 0 && !stop.stop_requested()) std::this_thread::yield();
+    instance.Cancel();
+  });
+  EXPECT_FAILS(QUERN_CANCELLED, "cancelled", instance.Run());
+  EXPECT_EQ(y.back(), 0);
 }
 
 }  // namespace

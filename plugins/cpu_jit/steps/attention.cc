@@ -192,7 +192,7 @@ class Attention : public Step {
       const int64_t shift = shifts_ ? context.At<int32_t>(*shifts_)[group / groups_] : 0;
       const Band band = {band_.lower + shift, band_.upper + shift};
       Pack(context, group, band, workspace);
-      for (int64_t i = first; i < end; ++i) {
+      for (int64_t i = first; i < end && !context.cancelled(); ++i) {
         // From both ends in turn, as under a causal band later queries see more keys.
         const int64_t turn = i % blocks_.count;
         const int64_t block = turn % 2 == 0 ? turn / 2 : blocks_.count - 1 - turn / 2;

@@ -33,7 +33,7 @@ class BatchedProduct : public Step {
       const int64_t matrix = item / std::ssize(product_.panels);
       const Panel& panel = product_.panels[item % product_.panels.size()];
       PackPanel(panel, b_.At(context, matrix), b_.strides(), product_.depth, packed);
-      for (int64_t block = first; block < end; ++block) {
+      for (int64_t block = first; block < end && !context.cancelled(); ++block) {
         const int64_t row = blocks_.First(block);
         product_.Run(block, panel, a_.At(context, matrix) + row * a_.strides().row, packed,
                      epilogue_.At(context, matrix, row, panel.first));

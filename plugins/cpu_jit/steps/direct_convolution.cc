@@ -90,6 +90,7 @@ class DirectConvolution : public Step {
     const int64_t panels = std::ssize(filter_.panels());
     for (int64_t i = panel_count() * slice / slices_; i < panel_count() * (slice + 1) / slices_;
          ++i) {
+      if (context.cancelled()) return;
       const int64_t group = i / panels;
       const Panel& panel = filter_.panels()[i % panels];
       const int64_t column = group * (window_.output_channels / window_.groups) + panel.first;

@@ -94,6 +94,7 @@ class Division {
     const int64_t tasks = threads_ == 1 ? 1 : std::min(count, 8 * threads_);
     context.Parallel(tasks, [&](int64_t task, std::byte* workspace) {
       for (int64_t i = count * task / tasks; i < count * (task + 1) / tasks; ++i) {
+        if (context.cancelled()) return;
         const int64_t part = i % parts_;
         work(i / parts_, blocks_ * part / parts_, blocks_ * (part + 1) / parts_,
              reinterpret_cast<float*>(workspace));

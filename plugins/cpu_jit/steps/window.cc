@@ -98,6 +98,7 @@ class WindowStep : public Step {
     context.Parallel(tasks_, [&](int64_t task, std::byte* workspace) {
       int64_t next_in_ring = 0;
       for (int64_t row = rows() * task / tasks_; row < rows() * (task + 1) / tasks_; ++row) {
+        if (context.cancelled()) return;
         if (before_) FillRing(context, row, workspace, next_in_ring);
         RunRow(context, row, workspace);
       }
