@@ -51,7 +51,8 @@ const char* Formula(Function function, const Capabilities& device) {
     case Function::kPRelu:       return "$0 < 0.0f ? $0 * $1 : $0";
     case Function::kSub:         return "$0 - $1";
     // clspv turns ?: between two loads into a load from either buffer, and crashes on that.
-    case Function::kWhere:       return device.exact_math ? "select($2, $1, $0 != 0.0f)"
+    // Oclgrind gets the mask wrong if != makes it of a broadcast scalar.
+    case Function::kWhere:       return device.exact_math ? "select($2, $1, isnotequal($0, (Vector)(0.0f)))"
                                                           : "guarded_where($0, $1, $2)";
     case Function::kResult:
     case Function::kOperand:
