@@ -10,31 +10,22 @@
 // A level is off by at most RADIX / 2 roundings, or 2e-6. Five cover the largest tensor.
 #define RADIX_BITS 6
 #define RADIX (1 << RADIX_BITS)
-#ifndef LEVELS
 #define LEVELS 5
-#endif
 
 typedef struct {
   Vector levels[LEVELS];
 } Cascade;
 
-// For `count` sums, each of whose first level has just taken the last of `terms` terms so far. The
-// loop over them is kept, so that a product's many upper levels do not take its registers.
-INLINE void carry(Cascade* sums, int count, int terms) {
-  FOR(level, LEVELS - 1) {
-    if ((terms & ((RADIX << (level * RADIX_BITS)) - 1)) != 0) return;
-#pragma unroll 1
-    for (int i = 0; i < count; ++i) {
-      sums[i].levels[level + 1] += sums[i].levels[level];
-      sums[i].levels[level] = 0;
-    }
-  }
-}
-
 // `index` counts the terms from 0.
 INLINE void add_term(Cascade* sum, Vector term, int index) {
   sum->levels[0] += term;
-  carry(sum, 1, index + 1);
+  bool full = true;
+  FOR(level, LEVELS - 1) {
+    full &= (index >> (level * RADIX_BITS)) % RADIX == RADIX - 1;
+    if (!full) continue;
+    sum->levels[level + 1] += sum->levels[level];
+    sum->levels[level] = 0;
+  }
 }
 
 INLINE Vector total_of(const Cascade* sum) {

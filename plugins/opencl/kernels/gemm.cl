@@ -146,13 +146,14 @@ GEMM_KERNEL multiply_tiles(TILED_PARAMETERS) {
     begin_stage(&loader, problem, window, a, b, ahead, end, tiles, vacant);
     multiply(&sums, tiles, full, id);
     land_stage(&loader, ahead, end, tiles, vacant);
-    if ((uint)(first - begin + DEPTH) % BLOCK_CHUNKS == 0) END_BLOCK(sums);
+    if (ENDS_BLOCK(first - begin + DEPTH) && first + DEPTH < end) END_BLOCK(sums);
     vacant = full;
     full = full == (STAGES - 1) * STAGE_SIZE ? 0 : full + STAGE_SIZE;
   }
 
   Vector results[ITEM_M][RUNS];
-  FOR_OWNED(i, run) results[i][run] = TOTAL(sums, i, run);
+  FOR_OWNED(i, run) results[i][run] = result_of(&sums, i, run);
+  ADD_BLOCKS(results);
 
   if (problem.splits.value > 1) {
     FOR_OWNED(i, run) {

@@ -29,12 +29,13 @@ GEMM_KERNEL multiply_directly(GEMM_PARAMETERS TENSORS) {
         const Chunk row = real ? a[a_rows[i].chunk + distance.chunk + chunk] : (Chunk)(0);
         sums.of[i][0] = accumulate_chunk(sums.of[i][0], row, columns);
       }
-      if ((uint)(tap + chunk + 1) % BLOCK_CHUNKS == 0) END_BLOCK(sums);
+      if (ENDS_BLOCK(tap + chunk + 1)) END_BLOCK(sums);
     }
   }
 
-  Vector results[ITEM_M];
-  FOR(i, ITEM_M) results[i] = TOTAL(sums, i, 0);
+  Vector results[ITEM_M][RUNS];
+  FOR(i, ITEM_M) results[i][0] = result_of(&sums, i, 0);
+  ADD_BLOCKS(results);
 #pragma unroll 1
-  for (int i = 0; i < ITEM_M; ++i) EMIT(results[i], i, 0);
+  for (int i = 0; i < ITEM_M; ++i) EMIT(results[i][0], i, 0);
 }

@@ -156,23 +156,49 @@ INLINE int window_class(Problem problem, Window window, Interior interior, int l
 
 // ---- Long sums
 
-// With LONG_SUM, an item moves its sums to cascades after each block of 256 floats or 512 halves.
-#define BLOCK_CHUNKS 64
+// An item sets its sums aside after each block of 384 floats or 768 halves. That makes a cascade as
+// in cascade.cl, of LONG_SUM levels, but one that takes no registers from the inner loop: it is a
+// stack in memory, with an entry for each level that holds anything. The digits of the count of
+// blocks say which those are.
+#define BLOCK_CHUNKS 96
+#define ENDS_BLOCK(chunks) (LONG_SUM && (uint)(chunks) % BLOCK_CHUNKS == 0)
+
 #if LONG_SUM
-#define DECLARE_BLOCKS                  \
-  Cascade cascades[ITEM_M][RUNS] = {0}; \
-  int blocks = 0
-#define END_BLOCK(sums)                                                       \
-  do {                                                                        \
-    FOR_OWNED(i, run) cascades[i][run].levels[0] += result_of(&sums, i, run); \
-    sums = (Sums){0};                                                         \
-    carry(&cascades[0][0], ITEM_M * RUNS, ++blocks);                          \
+typedef struct {
+  Vector of[ITEM_M * RUNS];
+} Level;
+
+// Carries the entry on top, which follows `blocks` others, down. Returns the new height.
+INLINE int settle(Level* stack, int height, uint blocks) {
+#pragma unroll 1
+  for (; blocks % RADIX != 0; blocks /= RADIX) {
+    --height;
+#pragma unroll 4
+    for (int i = 0; i < ITEM_M * RUNS; ++i) stack[height - 1].of[i] += stack[height].of[i];
+    if (blocks % RADIX != RADIX - 1) break;
+  }
+  return height;
+}
+
+#define DECLARE_BLOCKS       \
+  Level stack[LONG_SUM + 1]; \
+  int height = 0, blocks = 0
+
+#define END_BLOCK(sums)                                                            \
+  do {                                                                             \
+    FOR_OWNED(i, run) stack[height].of[i * RUNS + run] = result_of(&sums, i, run); \
+    height = settle(stack, height + 1, blocks++);                                  \
+    sums = (Sums){0};                                                              \
   } while (false)
-#define TOTAL(sums, i, run) (total_of(&cascades[i][run]) + result_of(&sums, i, run))
+
+#define ADD_BLOCKS(results)                                                \
+  _Pragma("unroll 1") while (height-- > 0) {                               \
+    FOR_OWNED(i, run) results[i][run] += stack[height].of[i * RUNS + run]; \
+  }
 #else
 #define DECLARE_BLOCKS
 #define END_BLOCK(sums)
-#define TOTAL(sums, i, run) result_of(&sums, i, run)
+#define ADD_BLOCKS(results)
 #endif
 
 #define GEMM_KERNEL kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void

@@ -63,15 +63,16 @@ void DefineTile(KernelBuilder& kernel, const Tile& tile) {
   kernel.Define("A_ROWS", tile.a_rows());
 }
 
-// Sums of bits are exact. Operands of 11 bits are already off by as much as a sum that is 64 times
-// as long.
-void DefineSums(KernelBuilder& kernel, const Target& target, const Gemm& gemm, int splits) {
-  constexpr int64_t kMostInOneLevel = 256 * 64;  // A block's terms, times the cascade's radix.
-  const int64_t terms = DivideUp(gemm.b.columns(), splits);
-  const int64_t longest = kLongestSerialSum * (target.precision == Precision::kF32 ? 1 : 64);
-  if (gemm.bits || terms <= longest) return;
-  kernel.Define("LONG_SUM", 1);
-  if (terms <= kMostInOneLevel) kernel.Define("LEVELS", 1);
+// The levels of the cascade in kernels/gemm_problem.cl, or 0 for none. Sums of bits are exact.
+// Operands of 11 bits are already off by as much as a sum that is 64 times as long. At full
+// precision even a short sum gets a cascade, which it never uses, to share a program with long
+// ones.
+int CascadeLevels(const Target& target, const Gemm& gemm) {
+  constexpr int64_t kMostInTwoLevels = kLongestSerialSum * (64 * 64 - 1);
+  const int64_t terms = gemm.b.columns();
+  if (gemm.bits || (target.precision != Precision::kF32 && terms <= 64 * kLongestSerialSum))
+    return 0;
+  return terms <= kMostInTwoLevels ? 2 : 4;
 }
 
 KernelBuilder MakeKernel(const Target& target, const Gemm& gemm, const ProductSize& size,
@@ -80,7 +81,7 @@ KernelBuilder MakeKernel(const Target& target, const Gemm& gemm, const ProductSi
   const Tile& tile = tiling.tile;
   KernelBuilder kernel(target, tile.stages > 0 ? "gemm.cl" : "gemm_direct.cl", width);
   DefineTile(kernel, tile);
-  DefineSums(kernel, target, gemm, tiling.splits);
+  kernel.Define("LONG_SUM", CascadeLevels(target, gemm));
   kernel.Define("GPU", device.gpu);
   kernel.Define("B_BLOCKS", gemm.b_in_blocks);
   kernel.Define("MATRIX", size.matrix);

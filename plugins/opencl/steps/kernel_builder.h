@@ -45,7 +45,7 @@ struct Grid {
 
 // One accumulator adds up so many equal terms to within 1e-5. A kernel with more is built with
 // LONG_SUM, and uses kernels/cascade.cl.
-inline constexpr int64_t kLongestSerialSum = 512;
+inline constexpr int64_t kLongestSerialSum = 384;
 
 // For a WINDOW_PARAMETER.
 Argument WindowArgument(const Target& target, const Window& window);
