@@ -120,8 +120,15 @@ kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void along_lines(Lines
     add_term(&square_blocks, squares, block);
   }
   Vector deviations = total_of(&deviation_blocks), squares = total_of(&square_blocks);
+#if ALONG  // Both sums then fit one Vector, which halves the barriers.
+  Vector both = (Vector)(deviations.lo + deviations.hi, squares.lo + squares.hi);
+  both += both.s1032;
+  ACROSS_TEAM(add, both);
+  deviations = both.x, squares = both.z;
+#else
   ALL_REDUCE(add, deviations);
   ALL_REDUCE(add, squares);
+#endif
   const Vector correction = deviations / (float)lines.extent;
   const Vector variance = fmax(squares / (float)lines.extent - correction * correction, 0.0f);
   const Vector scale = rsqrt(variance + parameter);

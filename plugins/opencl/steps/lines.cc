@@ -16,6 +16,12 @@ struct Lines {
   int32_t count, extent, team = 1, gap = 1;
 };
 
+// Each item has two Vectors in local memory, of which the embedded profile promises only 1 KB.
+int MostItems(const Target& target) {
+  const size_t fitting = target.capabilities.local_memory_bytes / (8 * sizeof(float));
+  return static_cast<int>(std::bit_floor(std::clamp<size_t>(fitting, 1, GroupSize(target))));
+}
+
 // Teams grow until the device is full, or their members have next to nothing to do.
 void FormTeams(const Target& target, int items, int64_t length, Lines& lines) {
   if (!target.capabilities.gpu) return;
@@ -45,7 +51,7 @@ Lowering LowerLines(const Layer& layer) {
   const bool along = !reduces && split.inner == 1 && split.extent % 4 == 0 && columns % 4 == 0;
   const int width = along || (split.inner % 4 == 0 && columns % 4 == 0) ? 4 : 1;
   const int64_t inner = along ? 1 : split.inner / width;
-  const int items = GroupSize(layer.target);
+  const int items = MostItems(layer.target);
   Lines lines = {.inner = Divisor(inner),
                  .columns = Divisor(columns),
                  .count = static_cast<int32_t>(split.outer * inner),
