@@ -97,7 +97,9 @@ Tensor PackBits(const Window& window, const Tensor& weights, int64_t planes, int
 // also gets the variants that a device without it has.
 std::vector<Variant> BinaryVariants(const Target& target, const Gemm& gemm) {
   std::vector<Variant> variants = GemmVariants(target, gemm);
-  if (!target.capabilities.matrix_instructions) return variants;
+  const int architecture = target.capabilities.ptx_architecture;
+  const bool native = architecture > 0 && architecture <= 90;
+  if (!target.capabilities.matrix_instructions || native) return variants;
   const auto plain = std::make_shared<Target>(target);
   plain->capabilities.matrix_instructions = false;
   for (const Variant& variant : GemmVariants(*plain, gemm)) {
