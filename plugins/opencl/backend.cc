@@ -63,12 +63,12 @@ class OpenClBackend final : public DeviceBackend {
 
   StatusOr<std::unique_ptr<Plan>> Compile(const Graph& graph) override {
     Target target = ProbedTarget();
-    QUERN_TRY(self_check_.VerdictFor(graph, target));
     target.custom = [&](const Node& node, auto inputs, auto outputs) {
       return library_.LaunchFor(graph, node, inputs, outputs);
     };
     const auto winners = [&](const std::vector<Step>& steps) { return tuner_.WinnersFor(steps); };
     QUERN_ASSIGN(const auto steps, BuildSteps(*context_, programs_, graph, target, winners));
+    QUERN_TRY(self_check_.VerdictFor(steps, ProbedTarget()));
     QUERN_ASSIGN(CompiledGraph compiled, MakeCompiledGraph(*context_, constants_, graph, steps));
     return std::make_unique<KernelPlan>(*context_, executions_, std::move(compiled));
   }

@@ -27,6 +27,5 @@ cc_library(
         "//plugins/opencl/plan:variants",
         "//plugins/opencl/steps:lower",
         "//plugins/opencl/steps:target",
-        "@com_google_absl//absl/functional:function_ref",
     ],
 )

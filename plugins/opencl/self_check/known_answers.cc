@@ -125,7 +125,7 @@ void AddNormalization(Problems& problems) {
   Expect(problems, AlongLines(problems, QUERN_OP_NORMALIZE, x, kLength, attributes), y);
 }
 
-// ---- Products
+// ---- Attention
 
 // Of a [m][k] and b, whose element (i, column) lies at i * `down` + column * `across`.
 Floats Multiply(const Floats& a, const Floats& b, int64_t k, int64_t down, int64_t across) {
@@ -135,14 +135,6 @@ Floats Multiply(const Floats& a, const Floats& b, int64_t k, int64_t down, int64
     for (int64_t i = 0; i < k; ++i) c[at] += a[at / n * k + i] * b[i * down + at % n * across];
   }
   return c;
-}
-
-void AddProduct(Problems& problems) {
-  constexpr int64_t kM = 37, kK = 72, kN = 40;
-  const Floats a = Draw(kM * kK, 1), b = Draw(kK * kN, 2);
-  const std::vector inputs = {FloatInput(problems, {kM, kK}, a),
-                              Constant(problems, {Type::kFloat32, {kK, kN}}, b)};
-  Expect(problems, Op(problems, QUERN_OP_MAT_MUL, inputs, {kM, kN}), Multiply(a, b, kK, kN, 1));
 }
 
 void AddAttention(Problems& problems) {
@@ -182,8 +174,9 @@ Floats Convolve(const Floats& x, const Floats& w) {
       const int64_t down = pixel / kSide + tap / 3 - 1, across = pixel % kSide + tap % 3 - 1;
       if (down < 0 || down >= kSide || across < 0 || across >= kSide) continue;
       const int64_t first = (down * kSide + across) * channels + output / group * group;
-      for (int64_t i = 0; i < group; ++i)
+      for (int64_t i = 0; i < group; ++i) {
         y[at] += x[first + i] * w[(output * group + i) * kTaps + tap];
+      }
     }
   }
   return y;
@@ -240,21 +233,20 @@ void AddBinaryConvolution(Problems& problems) {
 
 std::span<const KernelFamily> KernelFamilies() {
   static const auto* const kFamilies = new std::vector<KernelFamily>{
-      {"elementwise operators", {}, AddElementwise},
-      {"gathers", {QUERN_OP_GATHER, QUERN_OP_RESAMPLE}, AddGather},
-      {"reductions",
-       {QUERN_OP_REDUCE_MAX, QUERN_OP_REDUCE_MEAN, QUERN_OP_REDUCE_MIN, QUERN_OP_REDUCE_SUM},
-       AddReduction},
-      {"softmax", {QUERN_OP_SOFTMAX}, AddSoftmax},
-      {"normalisation", {QUERN_OP_NORMALIZE}, AddNormalization},
-      {"matrix products", {QUERN_OP_MAT_MUL}, AddProduct},
-      {"attention", {QUERN_OP_ATTENTION}, AddAttention},
-      {"convolution", {QUERN_OP_CONV}, AddConvolution<8, 1>},
-      // With so many channels there is a variant by Winograd's algorithm, which the check prefers.
-      {"wide convolution", {QUERN_OP_CONV}, AddConvolution<32, 1>},
-      {"depthwise convolution", {QUERN_OP_CONV}, AddConvolution<4, 4>},
-      {"pooling", {QUERN_OP_AVERAGE_POOL, QUERN_OP_MAX_POOL}, AddPool},
-      {"one-bit convolution", {QUERN_OP_BINARY_CONV}, AddBinaryConvolution},
+      {"elementwise operators",
+       {"elementwise", "copy", "concat", "pad", "binarize"},
+       AddElementwise},
+      {"gathers", {"gather", "resample"}, AddGather},
+      {"reductions", {"reduce"}, AddReduction},
+      {"softmax", {"softmax"}, AddSoftmax},
+      {"normalisation", {"normalize"}, AddNormalization},
+      {"attention", {"attention"}, AddAttention},
+      // They are one kernel, and a convolution runs all of it.
+      {"products and convolution", {"gemm", "conv"}, AddConvolution<8, 1>},
+      {"Winograd convolution", {"conv:winograd"}, AddConvolution<32, 1>},
+      {"depthwise convolution", {"depthwise"}, AddConvolution<4, 4>},
+      {"pooling", {"pool"}, AddPool},
+      {"one-bit convolution", {"binary_conv"}, AddBinaryConvolution},
   };
   return *kFamilies;
 }

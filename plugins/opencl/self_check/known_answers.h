@@ -21,7 +21,7 @@ struct Problems {
 
 struct KernelFamily {
   std::string_view name;
-  std::vector<std::string_view> ops;  // That run on these kernels. With none, any may.
+  std::vector<std::string_view> implementations;  // How those of its steps begin.
   void (*add_problem)(Problems& problems);
 };
 

@@ -9,7 +9,6 @@
 #include "plugins/opencl/driver/stream.h"
 #include "plugins/opencl/kernels/sources.h"
 #include "plugins/opencl/plan/constants.h"
-#include "plugins/opencl/plan/variants.h"
 #include "plugins/opencl/steps/lower.h"
 
 namespace quern::opencl {
@@ -31,10 +30,12 @@ std::string Conditions(const Context& context) {
   return Fingerprint(text);
 }
 
-bool Needs(const Graph& graph, const KernelFamily& family) {
-  return family.ops.empty() || std::ranges::any_of(graph.nodes, [&](const Node& node) {
-           return std::ranges::count(family.ops, node.op) > 0;
-         });
+bool Uses(std::span<const BuiltStep> steps, const KernelFamily& family) {
+  return std::ranges::any_of(steps, [&](const BuiltStep& step) {
+    return std::ranges::any_of(family.implementations, [&](std::string_view implementation) {
+      return step.implementation.starts_with(absl::StrCat("cl:", implementation));
+    });
+  });
 }
 
 bool HasKernels(const KernelFamily& family, const Target& target) {
@@ -133,54 +134,39 @@ Status SelfCheck::KnownVerdict() {
                *failure, ". Update the driver, or choose another device");
 }
 
-Status SelfCheck::VerdictFor(const Graph& graph, const Target& target) {
+Status SelfCheck::VerdictFor(std::span<const BuiltStep> steps, const Target& target) {
   if (!context_.settings().self_check) return OkStatus();
   const std::lock_guard lock(mutex_);
   QUERN_TRY(KnownVerdict());
-  if (std::exchange(first_, false) && context_.capabilities().gpu) {
-    // A kernel that does not build gives no wrong answer, and this model may do without it.
-    const Status status = Check(Unchecked([](const KernelFamily&) { return true; }), target);
-    if (absl::IsCancelled(status)) return status;
-    if (!status.ok()) context_.host().Log(QUERN_LOG_INFO, status.message());
-    QUERN_TRY(KnownVerdict());
+  std::vector<const KernelFamily*> unchecked;
+  for (const KernelFamily& family : KernelFamilies()) {
+    if (Uses(steps, family) && !programs_.FindNote(NoteName(family.name)) &&
+        HasKernels(family, target)) {
+      unchecked.push_back(&family);
+    }
   }
-
-  QUERN_TRY(
-      Check(Unchecked([&](const KernelFamily& family) { return Needs(graph, family); }), target));
+  if (unchecked.empty()) return OkStatus();
+  QUERN_TRY(Check(unchecked, target));
   return KnownVerdict();
 }
 
-SelfCheck::Families SelfCheck::Unchecked(absl::FunctionRef<bool(const KernelFamily&)> wanted) {
-  Families families;
-  for (const KernelFamily& family : KernelFamilies()) {
-    if (wanted(family) && !programs_.FindNote(NoteName(family.name))) families.push_back(&family);
-  }
-  return families;
-}
-
 // Records verdicts, and fails only if it can reach none.
-Status SelfCheck::Check(const Families& families, const Target& target) {
+Status SelfCheck::Check(std::span<const KernelFamily* const> families, const Target& target) {
   Problems problems;
-  Families tried;
-  for (const KernelFamily* family : families) {
-    if (!HasKernels(*family, target)) continue;
-    family->add_problem(problems);
-    tried.push_back(family);
-  }
-  if (tried.empty()) return OkStatus();
+  for (const KernelFamily* family : families) family->add_problem(problems);
 
   ProgramCache transient(context_, ProgramCache::Keeping::kInMemory);
   const auto steps = BuildSteps(context_, transient, problems.graph, target, PreferWinograd);
   const StatusOr<Answers> answers = steps.ok() ? Solve(context_, *steps, problems) : steps.status();
   QUERN_TRY(InContext(answers.status(), "the device's self-check"));
-  for (size_t i = 0; i < tried.size(); ++i) {
+  for (size_t i = 0; i < families.size(); ++i) {
     const std::string difference = FirstDifference((*answers)[i], problems.answers[i]);
     if (!difference.empty()) {
-      programs_.KeepNote(NoteName(kFailure), absl::StrCat(tried[i]->name, ", ", difference));
+      programs_.KeepNote(NoteName(kFailure), absl::StrCat(families[i]->name, ", ", difference));
       break;
     }
-    programs_.KeepNote(NoteName(tried[i]->name), "passed");
-    context_.host().Log(QUERN_LOG_INFO, "passed the self-check of ", tried[i]->name);
+    programs_.KeepNote(NoteName(families[i]->name), "passed");
+    context_.host().Log(QUERN_LOG_INFO, "passed the self-check of ", families[i]->name);
   }
   return OkStatus();
 }

@@ -1,8 +1,7 @@
-// Drivers do miscompile. Before a device that has never been seen runs a model, it solves the
-// problems of known_answers.h, and one wrong answer bars it.
+// Drivers do miscompile. Before a device first runs a family of kernels, it solves that family's
+// problem from known_answers.h, and one wrong answer bars it from everything.
 //
-// A GPU gets all of them at once. A driver for the CPU takes a second to build each, and `auto`
-// never picks it, so it gets a family's problem when a model first needs that family.
+// Building is nearly all that this costs, so the families that no model uses are never checked.
 //
 // Verdicts are kept with the programs: on disk, and in the file of binaries that an application
 // ships. They hold for one device, driver, text of the kernels and set of options.
@@ -14,12 +13,10 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
-#include "absl/functional/function_ref.h"
 #include "base/error.h"
-#include "base/ir/graph.h"
 #include "plugins/opencl/cache/program_cache.h"
+#include "plugins/opencl/plan/variants.h"
 #include "plugins/opencl/self_check/known_answers.h"
 #include "plugins/opencl/steps/target.h"
 
@@ -32,22 +29,18 @@ class SelfCheck {
   // QUERN_UNAVAILABLE if the device is known to have failed. It builds and runs nothing.
   Status KnownVerdict();
 
-  // The same, after whatever checks the graph still needs. Threads may call it at once.
-  Status VerdictFor(const Graph& graph, const Target& target);
+  // The same, after whatever checks the steps still need. Threads may call it at once.
+  Status VerdictFor(std::span<const BuiltStep> steps, const Target& target);
 
  private:
-  using Families = std::vector<const KernelFamily*>;
-
   std::string NoteName(std::string_view subject) const;
-  Families Unchecked(absl::FunctionRef<bool(const KernelFamily&)> wanted);
-  Status Check(const Families& families, const Target& target);
+  Status Check(std::span<const KernelFamily* const> families, const Target& target);
 
   const Context& context_;
   ProgramCache& programs_;
   const std::string conditions_;  // What a verdict depends on, besides the device and its driver.
 
   std::mutex mutex_;
-  bool first_ = true;
 };
 
 }  // namespace quern::opencl

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <random>
 #include <set>
 #include <string>
@@ -103,7 +104,10 @@ class Net {
     const Target plain = PlainTarget();
     const std::vector<Step> plain_steps = Lower(graph_, plain).value();
     const std::vector<float> expected = Run(plain_steps, plain_steps.back(), -1);
-    EXPECT_GT(std::set(expected.begin(), expected.end()).size(), 1);
+    std::set<float> distinct;
+    std::ranges::copy_if(expected, std::inserter(distinct, distinct.end()),
+                         [](float number) { return std::isfinite(number); });
+    EXPECT_GT(distinct.size(), 1);
 
     int checked = 0;
     const std::vector<Step> steps = Lower(graph_, target).value();

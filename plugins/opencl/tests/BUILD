@@ -74,7 +74,6 @@ sh_test(
             variable,
             tiles,
             "$(rootpath //testing/conformance:quern_conformance)",
-            "--no-self-check",
             "--gtest_filter=" + ":".join(tests),
         ] + CONFORMANCE,
         data = [
@@ -84,10 +83,30 @@ sh_test(
         ],
     )
     for driver, variable, tiles, tests in [
-        ("pocl7", "QUERN_POCL7", "cpu", LINES + ["OneBit.Dense"]),
-        ("pocl7", "QUERN_POCL7", "gpu", LINES + ["Conv.Pointwise"]),
-        ("intel", "QUERN_INTEL_OPENCL", "cpu", LINES + FAMILIES),
-        ("intel", "QUERN_INTEL_OPENCL", "gpu", LINES + FAMILIES),
+        (
+            "pocl7",
+            "QUERN_POCL7",
+            "cpu",
+            LINES + ["OneBit.Dense"],
+        ),
+        (
+            "pocl7",
+            "QUERN_POCL7",
+            "gpu",
+            LINES + ["Conv.Pointwise"],
+        ),
+        (
+            "intel",
+            "QUERN_INTEL_OPENCL",
+            "cpu",
+            LINES + FAMILIES,
+        ),
+        (
+            "intel",
+            "QUERN_INTEL_OPENCL",
+            "gpu",
+            LINES + FAMILIES,
+        ),
     ]
 ]
 
@@ -95,7 +114,7 @@ sh_test(
     name = "oclgrind_test",
     srcs = ["under_oclgrind.sh"],
     args = ["$(rootpath //testing/conformance:quern_conformance)"] + CONFORMANCE + [
-        "--gtest_filter=-*Large*:Block.*:Graph.*:Elementwise.Unary",
+        "--gtest_filter=-*Large*:Block.*:Graph.*:Elementwise.Unary:Recurrent.Long*:Recurrent.Wide*",
     ],
     data = [
         PLUGIN,

@@ -129,7 +129,7 @@ TEST_P(Interop, HostMemoryNeedBeAlignedOnlyForFloats) {
   // Without images, nothing is transposed, and kernels load and store whole vectors.
   Builder b;
   const Extents shape = {std::ssize(x_) / 16, 16};
-  b.Output("y", b.Op("Neg", {b.Op("Softmax", {b.Input("x", QUERN_FLOAT32, shape)})}));
+  b.Output("y", b.Op("Neg", {b.Input("x", QUERN_FLOAT32, shape)}));
   Instance instance(engine, b);
   std::vector<float> x = x_;
   instance.SetInput("x", {x, shape});

@@ -41,6 +41,7 @@ TEST_F(Limits, KernelsMayAllowSmallerGroupsThanTheDevice) {
   std::vector<float> w = Noise(300 * 24, 2);
   Builder b;
   const int32_t x = b.Op("Softmax", {b.Op("Relu", {b.Input("x", QUERN_FLOAT32, {5, 300})})});
+  base_["self_check"] = "true";
   b.Output("y", b.Op("MatMul", {x, b.Constant({w, {300, 24}})}));
   mock_.Reset({{.local_memory_bytes = 8 << 10, .kernel_group_size = 64}});
   EXPECT_EQ(ExpectRight(b.Finish(), {5, 300}, 1500), "opencl");

@@ -28,7 +28,7 @@ class SelfCheck : public MockTest {
 
 TEST_F(SelfCheck, AGpuWithOneWrongKernelIsPassedOverAndThenRefusedAtOnce) {
   mock_.Reset({Miscompiling(CL_DEVICE_TYPE_GPU)});
-  EXPECT_EQ(Run(Open({{"target", "auto"}}), "Relu"), "cpu");
+  EXPECT_EQ(Run(Open({{"target", "auto"}}), "Softmax"), "cpu");
   EXPECT_THAT(Log(), HasSubstr("in the self-check of softmax"));
 
   mock_.ForgetCalls();
@@ -39,12 +39,11 @@ TEST_F(SelfCheck, AGpuWithOneWrongKernelIsPassedOverAndThenRefusedAtOnce) {
 
   EXPECT_EQ(Run(Open({{"self_check", "false"}}), "Relu"), "opencl");
   mock_.Reset({{.driver_version = "2.0"}});
-  EXPECT_EQ(Run(Open(), "Relu"), "opencl");
-  EXPECT_THAT(Log(), AllOf(HasSubstr("passed the self-check of softmax"),
-                           HasSubstr("passed the self-check of one-bit convolution")));
+  EXPECT_EQ(Run(Open(), "Softmax"), "opencl");
+  EXPECT_THAT(Log(), HasSubstr("passed the self-check of softmax"));
 }
 
-TEST_F(SelfCheck, ACpuIsCheckedAsModelsNeedIt) {
+TEST_F(SelfCheck, FamiliesAreCheckedAsModelsNeedThem) {
   mock_.Reset({Miscompiling(CL_DEVICE_TYPE_CPU)});
   const Engine engine = Open({{"disk_cache", "false"}});
   EXPECT_EQ(Run(engine, "Relu"), "opencl");
