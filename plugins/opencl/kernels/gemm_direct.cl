@@ -29,7 +29,7 @@ GEMM_KERNEL multiply_directly(GEMM_PARAMETERS TENSORS) {
         const Chunk row = real ? a[a_rows[i].chunk + distance.chunk + chunk] : (Chunk)(0);
         sums.of[i][0] = accumulate_chunk(sums.of[i][0], row, columns);
       }
-      if (ENDS_BLOCK(tap + chunk + 1)) END_BLOCK(sums);
+      if ((uint)(tap + chunk + 1) % BLOCK_CHUNKS == 0) END_BLOCK(sums);
     }
   }
 

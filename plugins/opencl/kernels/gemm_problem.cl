@@ -156,44 +156,38 @@ INLINE int window_class(Problem problem, Window window, Interior interior, int l
 
 // ---- Long sums
 
-// An item sets its sums aside after each block of 384 floats or 768 halves. That makes a cascade as
-// in cascade.cl, of LONG_SUM levels, but one that takes no registers from the inner loop: it is a
-// stack in memory, with an entry for each level that holds anything. The digits of the count of
-// blocks say which those are.
+// With LONG_SUM, an item sets its sums aside after each block of 384 floats or 768 halves, in a
+// cascade of that many levels. Unlike those of cascade.cl, the levels are indexed at run time. That
+// keeps them in memory, where they take no registers from the inner loop. Nor are they ever zeroed:
+// each digit of the count of blocks says how many its level holds.
 #define BLOCK_CHUNKS 96
-#define ENDS_BLOCK(chunks) (LONG_SUM && (uint)(chunks) % BLOCK_CHUNKS == 0)
-
 #if LONG_SUM
 typedef struct {
-  Vector of[ITEM_M * RUNS];
+  Vector of[ITEM_M][RUNS];
 } Level;
 
-// Carries the entry on top, which follows `blocks` others, down. Returns the new height.
-INLINE int settle(Level* stack, int height, uint blocks) {
-#pragma unroll 1
-  for (; blocks % RADIX != 0; blocks /= RADIX) {
-    --height;
-#pragma unroll 4
-    for (int i = 0; i < ITEM_M * RUNS; ++i) stack[height - 1].of[i] += stack[height].of[i];
-    if (blocks % RADIX != RADIX - 1) break;
-  }
-  return height;
-}
+#define DECLARE_BLOCKS    \
+  Level levels[LONG_SUM]; \
+  int blocks = 0
 
-#define DECLARE_BLOCKS       \
-  Level stack[LONG_SUM + 1]; \
-  int height = 0, blocks = 0
+#define ADD_LEVEL(results, level) FOR_OWNED(i, run) results[i][run] += levels[level].of[i][run]
 
-#define END_BLOCK(sums)                                                            \
-  do {                                                                             \
-    FOR_OWNED(i, run) stack[height].of[i * RUNS + run] = result_of(&sums, i, run); \
-    height = settle(stack, height + 1, blocks++);                                  \
-    sums = (Sums){0};                                                              \
+#define END_BLOCK(sums)                                                         \
+  do {                                                                          \
+    Level block;                                                                \
+    FOR_OWNED(i, run) block.of[i][run] = result_of(&sums, i, run);              \
+    int level = 0;                                                              \
+    _Pragma("unroll 1") for (uint count = blocks++;; count /= RADIX, ++level) { \
+      if (count % RADIX != 0) ADD_LEVEL(block.of, level);                       \
+      if (count % RADIX != RADIX - 1) break;                                    \
+    }                                                                           \
+    FOR_OWNED(i, run) levels[level].of[i][run] = block.of[i][run];              \
+    sums = (Sums){0};                                                           \
   } while (false)
 
-#define ADD_BLOCKS(results)                                                \
-  _Pragma("unroll 1") while (height-- > 0) {                               \
-    FOR_OWNED(i, run) results[i][run] += stack[height].of[i * RUNS + run]; \
+#define ADD_BLOCKS(results)                                                                      \
+  _Pragma("unroll 1") for (uint count = blocks, level = 0; count > 0; count /= RADIX, ++level) { \
+    if (count % RADIX != 0) ADD_LEVEL(results, level);                                           \
   }
 #else
 #define DECLARE_BLOCKS
