@@ -4,7 +4,7 @@ import time
 import numpy as np
 import onnx
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import quern
 
@@ -108,3 +108,27 @@ def test_a_second_thread_is_refused():
     with pytest.raises(quern.CancelledError):
         tied.run(None, {"go": True}, options)
     assert refusals == ["this tied session is in use; tie one for each thread"]
+
+
+@pytest.mark.parametrize("room", [0, 9], ids=["growing", "with_room"])
+def test_tokens_one_by_one_see_what_a_whole_prompt_does(room):
+    session = session_of(
+        "(float[1, n, 64] qkv, float[1, 1, p, 16] k0, float[1, 1, p, 16] v0, int32[1] last,"
+        " int32 total, float[9, 8] angles) => (float[1, n, 32] y, float[1, 1, q, 16] k1,"
+        " float[1, 1, q, 16] v1) { cos = Cos(angles) sin = Sin(angles)"
+        " y, k1, v1 = com.microsoft.GroupQueryAttention<num_heads = 2, kv_num_heads = 1,"
+        " do_rotary = 1, local_window_size = 4>(qkv, , , k0, v0, last, total, cos, sin) }"
+    )
+    random = np.random.default_rng(0)
+    qkv, angles = (random.standard_normal(shape, np.float32) for shape in ((1, 8, 64), (9, 8)))
+    cache = dict.fromkeys(("k0", "v0"), np.full((1, 1, room, 16), np.nan, np.float32))
+
+    def feed(start: int, end: int) -> dict[str, object]:
+        return {"qkv": qkv[:, start:end], "last": [end - 1], "total": end, "angles": angles}
+
+    y, keys, _ = session.run(None, feed(0, 8) | cache)
+    tied = session.tie({"k1": "k0", "v1": "v0"}, cache)
+    for start, end in ((0, 3), (3, 4), (4, 5), (5, 7), (7, 8)):
+        (found,) = tied.run(None, feed(start, end))
+        assert_allclose(found, y[:, start:end], atol=1e-5, equal_nan=False)
+    assert_allclose(tied.get_state("k0"), keys, atol=1e-5, equal_nan=False)

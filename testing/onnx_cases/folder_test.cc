@@ -89,7 +89,7 @@ void RunFolder(const Engine& engine, const fs::path& folder, const Rule& rule) {
 
 // These may be refused as unsupported, but may not be wrong.
 bool MayBeRefused(const fs::path& folder) {
-  constexpr std::string_view kCases[] = {"gather_block_quantized", "group_query_attention_step"};
+  constexpr std::string_view kCases[] = {"gather_block_quantized"};
   return std::ranges::count(kCases, folder.filename().string()) != 0;
 }
 

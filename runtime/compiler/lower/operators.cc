@@ -52,6 +52,7 @@ bool ReadsOnlyType(std::string_view op, size_t index) {
 
 void SeparateCounts(Graph& graph) {
   ShareMaskSearches(graph);
+  ops::SeparateCacheUse(graph);
   std::vector<Node> nodes;
   for (Node& node : graph.nodes) {
     const std::string padded_op = "Padded" + node.op;

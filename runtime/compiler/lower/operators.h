@@ -34,7 +34,8 @@ bool ReadsOnlyType(std::string_view op, size_t index);
 
 // NonZero, NonMaxSuppression, Compress and Unique give as many results as their data makes them, so
 // all of that data is deciding. This splits each into a node that gives results of the largest size
-// and their count, and nodes that cut them short, for which only the count is deciding. Values keep
+// and their count, and nodes that cut them short, for which only the count is deciding. Likewise,
+// of GroupQueryAttention's lengths it leaves deciding only whether the cache grows. Values keep
 // their ids, and subgraphs are left as they are.
 void SeparateCounts(Graph& graph);
 

@@ -7,21 +7,11 @@
 
 #include "quern/composites.h"
 #include "runtime/compiler/lower/ops/formula.h"
+#include "runtime/compiler/lower/ops/heads.h"
 #include "runtime/compiler/lower/ops/lowering.h"
 
 namespace quern::ops {
 namespace {
-
-// [batch, time, heads * size] -> [batch, heads, time, size], unless it has those axes already.
-Tensor SplitHeads(Tensor x, int64_t heads) {
-  if (x.rank() == 4) return x;
-  CheckedCount("the number of heads", heads);
-  return Transpose(Reshape(x, {x.dim(0), x.dim(1), heads, x.dim(2) / heads}), {0, 2, 1, 3});
-}
-
-Tensor MergeHeads(Tensor x) {
-  return Reshape(Transpose(x, {0, 2, 1, 3}), {x.dim(0), x.dim(2), x.dim(1) * x.dim(3)});
-}
 
 double QueryScale(const Call& c, Tensor q) {
   return c.Float("scale") != 0 ? c.Float("scale") : 1 / std::sqrt(static_cast<double>(q.dim(3)));

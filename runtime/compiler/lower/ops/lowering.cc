@@ -10,9 +10,9 @@ const std::unordered_map<std::string_view, const Lowering*>& AllLowerings() {
     auto lowerings = std::make_unique<std::unordered_map<std::string_view, const Lowering*>>();
     for (const auto family :
          {ArithmeticLowerings, AttentionLowerings, ExperimentalLowerings, GeneratorLowerings,
-          IndexingLowerings, LinearLowerings, OrtFusedLowerings, OrtQuantisedLowerings,
-          QuantisedLowerings, RecurrentLowerings, ReductionLowerings, ResizeLowerings,
-          SamplingLowerings, SelectionLowerings, ShapeLowerings, SignalLowerings,
+          IndexingLowerings, LinearLowerings, OrtDecoderLowerings, OrtFusedLowerings,
+          OrtQuantisedLowerings, QuantisedLowerings, RecurrentLowerings, ReductionLowerings,
+          ResizeLowerings, SamplingLowerings, SelectionLowerings, ShapeLowerings, SignalLowerings,
           TransposedConvolutionLowerings, WindowLowerings}) {
       for (const Lowering& lowering : family()) lowerings->emplace(lowering.op, &lowering);
     }

@@ -41,6 +41,9 @@ const Lowering* FindLowering(std::string_view op);
 // count and then results of the largest size, and a "Truncate" of each, with these attributes.
 Attributes TruncationOf(std::string_view op, const Attributes& attributes, size_t output);
 
+// Gives each GroupQueryAttention a deciding input, from a new node, that says if its cache grows.
+void SeparateCacheUse(Graph& graph);
+
 // The families, each in the file of its name.
 std::span<const Lowering> ArithmeticLowerings();
 std::span<const Lowering> AttentionLowerings();
@@ -48,6 +51,7 @@ std::span<const Lowering> ExperimentalLowerings();
 std::span<const Lowering> GeneratorLowerings();
 std::span<const Lowering> IndexingLowerings();
 std::span<const Lowering> LinearLowerings();
+std::span<const Lowering> OrtDecoderLowerings();
 std::span<const Lowering> OrtFusedLowerings();
 std::span<const Lowering> OrtQuantisedLowerings();
 std::span<const Lowering> QuantisedLowerings();

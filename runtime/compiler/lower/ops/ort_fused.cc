@@ -154,9 +154,9 @@ Tensors Attend(const Call& c, Tensors inputs, Tensor mask) {
 }
 
 // (x, the weights and bias of all three projections, mask, past, a bias of the scores). Without
-// weights, x is the projections.
+// weights, x is the projections. The past and the present have the keys and then the values.
 Results SelfAttention(const Call& c) {
-  if (c[4] || c.output_count > 1) Unsupported("a cache of keys and values");
+  if (c.Flag("past_present_share_buffer")) Unsupported("past_present_share_buffer");
   if (c.Flag("do_rotary")) Unsupported("do_rotary");
   const Shape& sizes = c.Ints("qkv_hidden_sizes");
   Tensors parts =
@@ -167,7 +167,13 @@ Results SelfAttention(const Call& c) {
              3});
   Require(parts.size() == 3, "qkv_hidden_sizes is ", sizes, ", but must have 3 numbers");
   parts.push_back(c[5]);
-  return Attend(c, parts, c[3])[0];
+  if (c[4]) {
+    Require(c[4].rank() == 5 && c[4].dim(0) == 2, "the cache ", c[4].type(), " has no two halves");
+    parts.insert(parts.end(), {At(c[4], 0, 0), At(c[4], 0, 1)});
+  }
+  const Tensors results = Attend(c, parts, c[3]);
+  if (c.output_count == 1) return results[0];
+  return {results[0], Concat({Unsqueeze(results[1], 0), Unsqueeze(results[2], 0)}, 0)};
 }
 
 // (query, key, value, their biases in a row, mask, a bias of the scores, past key, past value)
