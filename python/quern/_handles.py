@@ -17,6 +17,8 @@ from quern._abi import decode, encode
 _TYPE_NAMES = {code: decode(_abi.type_name(code)) for code in (*range(1, 8), *range(9, 14), 16)}
 _TYPE_CODES = {name: code for code, name in _TYPE_NAMES.items()}
 
+_Empty = Callable[[tuple[int, ...], np.dtype], np.ndarray]
+
 
 class Layout(NamedTuple):
     shape: tuple[int, ...]
@@ -206,9 +208,9 @@ class Instance(Handle):
                 f'"{name}" is {element}, which NumPy lacks; "import ml_dtypes" adds bfloat16'
             ) from None
 
-    def _copy(self, get: Any, name: str) -> np.ndarray:
+    def _copy(self, get: Any, name: str, empty: _Empty = np.empty) -> np.ndarray:
         layout, tensor = self._get(get, name)
-        array = np.empty(*layout)
+        array = empty(*layout)
         if array.size:
             ctypes.memmove(array.ctypes.data, tensor.data + tensor.offset, array.nbytes)
         return array
@@ -216,8 +218,8 @@ class Instance(Handle):
     def output_layout(self, name: str) -> Layout:
         return self._get(_abi.instance_get_output, name)[0]
 
-    def copy_output(self, name: str) -> np.ndarray:
-        return self._copy(_abi.instance_get_output, name)
+    def copy_output(self, name: str, empty: _Empty = np.empty) -> np.ndarray:
+        return self._copy(_abi.instance_get_output, name, empty)
 
     def tie(self, output: str, name: str, initial: np.ndarray | None) -> None:
         """States are copied, not borrowed. None means zeros."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from quern import errors
 from quern._handles import Binding, Instance, Layout, Program
+from quern._recycler import Recycler
 
 _REMEMBERED_SHAPES = 256
 
@@ -24,7 +25,7 @@ class Runner:
 
     def __init__(self, program: Program, outputs: list[str]) -> None:
         self.instance = Instance(program)
-        self._outputs = list(dict.fromkeys(outputs))
+        self._outputs = {name: Recycler() for name in outputs}
         self._plans: dict[tuple[object, ...], _Plan] = {}
 
     def run(self, feed: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -41,10 +42,13 @@ class Runner:
         if not plan.outputs:
             self._unbind_outputs()
             self.instance.run()
-            return {name: self.instance.copy_output(name) for name in self._outputs}
+            return {
+                name: self.instance.copy_output(name, memory.empty)
+                for name, memory in self._outputs.items()
+            }
         results = {}
         for name, binding in plan.outputs.items():
-            results[name] = np.empty(*binding.layout)
+            results[name] = self._outputs[name].empty(*binding.layout)
             self.instance.bind_output(binding, results[name])
         self.instance.run()
         return results

@@ -55,6 +55,25 @@ def test_describes_the_model():
     )
 
 
+@pytest.mark.parametrize("view", [np.asarray, lambda y: y[1:][:, 1:], memoryview, np.from_dlpack])
+def test_an_outputs_memory_is_used_again_only_after_its_last_view(view):
+    session = quern.InferenceSession(ARITHMETIC)
+
+    def add(rows: int, term: float) -> np.ndarray:
+        a = np.full((rows, 3), term, np.float32)
+        return session.run(["sum"], {"a": a, "b": a})[0]
+
+    kept = view(add(50_000, 1))
+    for term in (2, 3, 4):
+        dropped = add(50_000 + term, term)
+        assert_array_equal(dropped, 2 * term)
+        address = dropped.ctypes.data
+        del dropped
+    assert_array_equal(kept, 2)
+    bystander = np.empty(50_004 * 3, np.float32)  # It would get that memory, had it been freed.
+    assert add(50_005, 5).ctypes.data == address != bystander.ctypes.data
+
+
 def test_gives_outputs_in_the_order_asked_for():
     product, total = quern.InferenceSession(ARITHMETIC).run(
         ["product", "sum"], {"b": A, "a": A + 1}
