@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "quern/composites.h"
 #include "quern/ops.h"
 #include "testing/conformance/layers.h"
 #include "testing/conformance/suite.h"
@@ -122,6 +123,19 @@ QUERN_CASES(LargeSum, Conv, 4, 3) {
       c.Constant({c.Pick(7, 12), channels, window.kernel[0], window.kernel[1]}, Flat(c, 0.5));
   const Value y = Conv(c, c.Input(image, kind == 0 ? TwoTones(c) : Flat(c)), weights, window);
   c.Output(Map(c, "Mul", {y, c.Input(y.shape, {0.5, 1})}));
+}
+
+// The keys have two parts, each with a score and a value of its own. The later score is the larger
+// in the first case, so that what has been summed must be scaled down.
+QUERN_CASES(LargeSum, Attention, 2, 2) {
+  c.RequireWithin(kBound);
+  const int64_t half = Length(c, 500'000), depth = 3;
+  const auto part = [&](double tone) { return c.Input({1, 1, half, depth}, {tone, tone}); };
+  const Value q = c.Input({1, 1, 2, depth}, {0.5, 1});
+  const Value k = Concat(c, {part(0), part(c.index() % 2 == 0 ? 0.5 : -0.5)}, 2);
+  const Value v = Concat(c, {part(0.95), part(0.3)}, 2);
+  c.AddSum(2 * half);
+  c.Output(c.Op(QUERN_OP_ATTENTION, {q, k, v}, q.shape, absl::StrCat("upper=", 2 * half - 2)));
 }
 
 // As when an image is shrunk to a few pixels, with antialiasing.

@@ -146,6 +146,7 @@ cc_library(
         "movement.cc",
         "recurrent.cc",
         "reduction.cc",
+        "softmax_totals.h",
         "window.cc",
         "winograd_convolution.cc",
         "winograd_outliers.cc",

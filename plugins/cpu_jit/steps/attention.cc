@@ -15,6 +15,7 @@
 
 #include "plugins/cpu_jit/steps/conversion.h"
 #include "plugins/cpu_jit/steps/matrices.h"
+#include "plugins/cpu_jit/steps/softmax_totals.h"
 #include "plugins/cpu_jit/steps/steps.h"
 
 namespace quern::cpu_jit {
@@ -184,6 +185,7 @@ class Attention : public Step {
     scores_at_ = planner.BookPerThread(4 * blocks_.largest() * scores_stride_) / 4;
     for (int64_t& at : sums_at_)
       at = planner.BookPerThread(4 * blocks_.largest() * sums_stride_) / 4;
+    totals_at_ = planner.BookPerThread(SoftmaxTotals::Bytes(blocks_.largest(), width_)) / 4;
   }
 
   Status Run(RunContext& context) const override {
@@ -262,6 +264,7 @@ class Attention : public Step {
     // Not -infinity, so that a hidden key's weight is 0 rather than NaN.
     running.largest[0].fill(std::numeric_limits<float>::lowest());
     std::fill_n(running.sums[0], rows * sums_stride_, 0);
+    SoftmaxTotals totals(workspace + totals_at_);
 
     ForEachKeyBlock(
         band.Keys(query, query + rows - 1, key_count_), workspace,
@@ -275,7 +278,9 @@ class Attention : public Step {
           HideOutside({band.lower + query - key, band.upper + query - key}, rows, kernels.keys,
                       running.scores);
           Accumulate(kernels, block, rows, values, running);
+          totals.AfterBlock(SumsOf(rows, running));
         });
+    totals.Finish(SumsOf(rows, running));
     Finish(rows, running, results_.At(context, head, query).output);
   }
 
@@ -302,6 +307,16 @@ class Attention : public Step {
           {sums[next] + panel.first, {sums[now] + panel.first, decay.data()}});
     }
     now = next;
+  }
+
+  SoftmaxTotals::Sums SumsOf(int64_t rows, Running& running) const {
+    const int now = running.now;
+    return {rows,
+            width_,
+            sums_stride_,
+            running.sums[now],
+            running.total.data(),
+            running.largest[now].data()};
   }
 
   void Finish(int64_t rows, Running& running, float* results) const {
@@ -333,6 +348,7 @@ class Attention : public Step {
   // In a thread's workspace, in floats. Each block's packed keys and values come first.
   int64_t packed_size_ = 0, packed_values_at_ = 0, scores_at_ = 0;
   std::array<int64_t, 2> sums_at_ = {};
+  int64_t totals_at_ = 0;
 };
 
 }  // namespace
