@@ -4,6 +4,7 @@
 #include <atomic>
 #include <chrono>
 #include <functional>
+#include <numeric>
 #include <thread>
 
 #include "runtime/tests/gate.h"
@@ -131,19 +132,24 @@ struct LongStep {
   const char* attributes;
 };
 
-void ExpectCancelledWithin(const char* target, const LongStep& step) {
-  SCOPED_TRACE(step.op);
-  static const Floats elements = Random({1 << 22});
+Instance InstanceOn(const Options& options, const LongStep& step, const Floats& elements) {
   Builder b;
   std::vector<int32_t> inputs;
   for (const Ints& shape : step.shapes) {
     inputs.push_back(b.Input("x" + std::to_string(inputs.size()), QUERN_FLOAT32, shape));
   }
   b.Output("y", quern_builder_op(b.get(), step.op, inputs.size(), inputs.data(), step.attributes));
-  Instance instance(Engine(OptionsFor(target)), b);
+  Instance instance(Engine(options), b);
   for (size_t i = 0; i < inputs.size(); ++i) {
     instance.SetInput("x" + std::to_string(i), {QUERN_FLOAT32, step.shapes[i], elements.data()});
   }
+  return instance;
+}
+
+void ExpectCancelledWithin(const char* target, const LongStep& step) {
+  SCOPED_TRACE(step.op);
+  static const Floats elements = Random({1 << 22});
+  Instance instance = InstanceOn(OptionsFor(target), step, elements);
   instance.Prepare();
   const std::jthread canceller = KeepCancelling(instance);
   EXPECT_FAILS(QUERN_CANCELLED, "cancelled", instance.Run());
@@ -163,24 +169,29 @@ TEST(Cancellation, EndsALongStep) {
   ExpectCancelledWithin("cpu", {"Attention", {tokens, tokens, tokens}, ""});
 }
 
-// On one thread a whole product is one task, which must look at the flag by itself.
-TEST(Cancellation, EndsAProductBeforeItsLastRow) {
-  constexpr int64_t kSide = 4096, kDepth = 2048;
-  const Floats ones(kSide * kDepth, 1);
-  Floats y(kSide * kSide);
-  Builder b;
-  b.Output("y", b.Op("MatMul", {b.Input("a", QUERN_FLOAT32, {kSide, kDepth}),
-                                b.Input("b", QUERN_FLOAT32, {kDepth, kSide})}));
-  Instance instance(Engine(OptionsFor("cpu", {{"threads", "1"}})), b);
-  instance.SetInput("a", {ones, {kSide, kDepth}});
-  instance.SetInput("b", {ones, {kDepth, kSide}});
-  instance.SetOutput("y", {y, {kSide, kSide}});
+// Cancels an operator on inputs of ones as soon as its first result appears. On one thread it is a
+// single task, which must look at the flag by itself.
+void ExpectLastResultUnwritten(const char* op, const std::vector<Ints>& shapes,
+                               const Ints& y_shape) {
+  const Floats ones(1 << 23, 1);
+  Floats y(std::reduce(y_shape.begin(), y_shape.end(), int64_t{1}, std::multiplies()));
+  Instance instance = InstanceOn(OptionsFor("cpu", {{"threads", "1"}}), {op, shapes, ""}, ones);
+  instance.SetOutput("y", {y, y_shape});
   const std::jthread canceller([&](const std::stop_token& stop) {
     while (std::atomic_ref(y.front()) == 0 && !stop.stop_requested()) std::this_thread::yield();
     instance.Cancel();
   });
   EXPECT_FAILS(QUERN_CANCELLED, "cancelled", instance.Run());
   EXPECT_EQ(y.back(), 0);
+}
+
+TEST(Cancellation, EndsAProductBeforeItsLastRow) {
+  ExpectLastResultUnwritten("MatMul", {{4096, 2048}, {2048, 4096}}, {4096, 4096});
+}
+
+TEST(Cancellation, EndsARecurrentLayerBeforeItsLastTimeStep) {
+  ExpectLastResultUnwritten("RNN", {{16384, 1, 1}, {1, 1024, 1}, {1, 1024, 1024}},
+                            {16384, 1, 1, 1024});
 }
 
 }  // namespace

@@ -230,6 +230,26 @@ TEST(Embedders, MayBringTheirOwnParallelFor) {
   EXPECT_EQ(FloatsOf(own.Output()), FloatsOf(usual.Output()));
 }
 
+// Threads share the units of so wide a layer, and each time step needs the results of all.
+TEST(Embedders, MayRunARecurrentLayersTasksInTurn) {
+  quern_callbacks callbacks = {};
+  callbacks.parallel_for = [](void*, size_t count, auto task, void* argument) {
+    while (count-- > 0) task(argument, count);
+  };
+  Options options = {{"threads", "4"}};
+  options.SetCallbacks(callbacks);
+  const Ints shape = {4, 1, 8}, w_shape = {2, 4 * 160, 8}, r_shape = {2, 4 * 160, 160};
+  const Floats x = Random(shape), w = Random(w_shape, 2), r = Random(r_shape, 3);
+  Builder b;
+  b.Output("y", b.Op("LSTM",
+                     {b.Input("x", QUERN_FLOAT32, shape), b.Constant({w, w_shape}),
+                      b.Constant({r, r_shape})},
+                     "direction=bidirectional"));
+  const Graph graph = b.Finish();
+  Instance instance(Program(Engine(options), graph));
+  EXPECT_TRUE(Near(Apply(instance, x, shape), Expected(graph, x, shape)));
+}
+
 TEST(Embedders, HearOfProgressAndMayGiveUp) {
   std::atomic<int> patience = 0;
   quern_callbacks callbacks = {};

@@ -128,3 +128,6 @@ def test_an_old_client_and_plugin_work(include, tmp_path, monkeypatch):
     assert "jit:" in run(client, "cpu", MODEL)
     assert run(client, "v1", MODEL).count("v1:loop") == 2
     run(TREE / "bin/quern_conformance", plugin, "--gtest_filter=Elementwise.*", "--scale=0.2")
+    # It declines a recurrent layer, and gets the additions of each time step.
+    recurrent = run(TREE / "bin/quern_conformance", plugin, "--gtest_filter=Recurrent.OnnxLayers")
+    assert "v1:loop" in recurrent and not re.search("(Lstm|Gru|Rnn)Layer", recurrent)

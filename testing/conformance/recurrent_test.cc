@@ -170,7 +170,7 @@ QUERN_CASES(Recurrent, LongSequences, kCellCount) {
   OneLayer(c, x, Extent(c, 24));
 }
 
-QUERN_CASES(Recurrent, WideLayers, 2 * kCellCount, 2) {
+QUERN_CASES(Recurrent, LargeLayers, 2 * kCellCount, 2) {
   const Shape x = {c.Pick(1, 6), c.Pick(1, 3), Extent(c, 300)};
   OneLayer(c, x, 100 + Extent(c, 230));
 }

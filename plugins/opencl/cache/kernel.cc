@@ -28,7 +28,7 @@ StatusOr<Dispatch> MakeDispatch(const Capabilities& capabilities, const Launch& 
                  kernel.argument_count, " parameters, but gets ", launch.arguments.size(),
                  " arguments");
   }
-  Dispatch dispatch = {kernel, launch.global, launch.local};
+  Dispatch dispatch = {kernel, launch.global, launch.local, launch.rounds};
   // A user's kernel need not guard its ids, unless its launch sets a local range.
   const bool exact = launch.kernel.custom && launch.local == kNoRange;
   if (launch.local == kNoRange) {
@@ -133,7 +133,10 @@ Range Kernel::DefaultLocalRange(const Capabilities& capabilities, const Range& g
 }
 
 Status Dispatch::Enqueue(const Driver& cl, cl_command_queue queue, cl_kernel object,
-                         cl_event* event) const {
+                         cl_event* event, int32_t round) const {
+  if (rounds > 1) {
+    QUERN_TRY(Check(cl.clSetKernelArg(object, 0, sizeof round, &round), "set the round"));
+  }
   const cl_int code = cl.clEnqueueNDRangeKernel(queue, object, 3, nullptr, global.data(),
                                                 local.data(), 0, nullptr, event);
   return code == CL_SUCCESS ? OkStatus()

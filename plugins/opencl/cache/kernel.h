@@ -42,11 +42,14 @@ StatusOr<Kernel> BuildKernel(const Context& context, ProgramCache& programs, con
 
 // A kernel and the ranges that it runs over.
 struct Dispatch {
-  Status Enqueue(const Driver& cl, cl_command_queue queue, cl_kernel object, cl_event* event) const;
+  // One of its rounds.
+  Status Enqueue(const Driver& cl, cl_command_queue queue, cl_kernel object, cl_event* event,
+                 int32_t round = 0) const;
 
   Kernel kernel;
   Range global = {1, 1, 1};
   Range local = {1, 1, 1};
+  int32_t rounds = 1;  // See Launch.
 };
 
 // When a finished command of a profiling queue ran, by the device's clock.

@@ -122,6 +122,9 @@ struct Launch {
   // Zeros leave the choice to the host. It may also halve the groups of one of our kernels that has
   // no reqd_work_group_size.
   Range local = {0, 0, 0};
+  // How often it runs, each time after the last. If more than once, its first argument is an int
+  // that counts the rounds from 0.
+  int32_t rounds = 1;
 };
 
 // In bytes.

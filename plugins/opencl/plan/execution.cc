@@ -198,13 +198,17 @@ Status KernelExecution::LaunchAll(const quern_run_args& args) {
   events_.clear();
   int wave = -1;
   for (size_t i = 0; i < kernels_.size(); ++i) {
-    if (IsCancelled(args)) return Error(QUERN_CANCELLED, "the run was cancelled");
     const CompiledGraph::Command& command = compiled_.commands[i];
-    if (std::exchange(wave, command.wave) != command.wave) QUERN_TRY(stream_.Fence());
-    cl_event event = nullptr;
-    QUERN_TRY(command.dispatch.Enqueue(context_.cl(), stream_.get(), kernels_[i].get(),
-                                       profile ? &event : nullptr));
-    if (profile) events_.emplace_back(context_.cl(), event);
+    for (int32_t round = 0; round < command.dispatch.rounds; ++round) {
+      if (IsCancelled(args)) return Error(QUERN_CANCELLED, "the run was cancelled");
+      if (std::exchange(wave, command.wave) != command.wave || round > 0) {
+        QUERN_TRY(stream_.Fence());
+      }
+      cl_event event = nullptr;
+      QUERN_TRY(command.dispatch.Enqueue(context_.cl(), stream_.get(), kernels_[i].get(),
+                                         profile ? &event : nullptr, round));
+      if (profile) events_.push_back({Event(context_.cl(), event), command.step});
+    }
     if (i == kFirstBatch) QUERN_TRY(stream_.Flush());
   }
   return OkStatus();
@@ -228,7 +232,7 @@ Status KernelExecution::Enqueue(const quern_run_args& args) {
 void KernelExecution::ReadTimes() {
   std::vector<Interval> intervals;
   cl_ulong origin = -1;
-  for (const Event& event : events_) {
+  for (const auto& [event, step] : events_) {
     const StatusOr<Interval> interval = IntervalOf(context_.cl(), event.get());
     if (!interval.ok()) {
       context_.host().Log(QUERN_LOG_WARNING, "no profile: ", interval.status().message());
@@ -240,7 +244,7 @@ void KernelExecution::ReadTimes() {
   }
   std::ranges::fill(times_, StepTime());
   for (size_t i = intervals.size(); i-- > 0;) {
-    StepTime& time = times_[compiled_.commands[i].step];
+    StepTime& time = times_[events_[i].step];
     time.start_us = 1e-3 * (intervals[i].start_ns - origin);
     time.duration_us += 1e-3 * (intervals[i].end_ns - intervals[i].start_ns);
   }

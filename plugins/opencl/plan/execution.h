@@ -52,6 +52,11 @@ class KernelExecution final : public Execution {
     bool shared = false;       // Some slot lies at an offset in the same memory.
   };
 
+  struct StepEvent {
+    Event event;
+    size_t step;
+  };
+
   Status SetUp();
   Status SetArguments(const CompiledGraph::Slot& slot, cl_mem buffer);
   bool IsGiven(const CompiledGraph::Slot& slot) const;
@@ -74,7 +79,7 @@ class KernelExecution final : public Execution {
   std::vector<Binding> bindings_;      // By slot.
   std::vector<std::shared_ptr<FaultFlag>> faults_;
 
-  std::vector<Event> events_;  // By command, from a profiled run until its times are asked for.
+  std::vector<StepEvent> events_;  // By launch, from a profiled run until its times are asked for.
   std::vector<StepTime> times_;
 };
 

@@ -160,6 +160,45 @@ void AddAttention(Problems& problems) {
          Multiply(Softmax(scores, kKeys), v, kKeys, kHead, 1));
 }
 
+// With `linear_before_reset`, in one direction of one sequence.
+void AddGru(Problems& problems) {
+  constexpr int64_t kSteps = 5, kInputs = 4, kUnits = 24, kSums = 3 * kUnits;
+  const auto weights = [](int64_t count, unsigned seed) {
+    Floats numbers = Draw(count, seed);
+    for (float& number : numbers) number /= 8;  // The gates do not saturate.
+    return numbers;
+  };
+  const Floats x = Draw(kSteps * kInputs, 1), first = Draw(kUnits, 2);
+  const Floats w = weights(kSums * kInputs, 3), r = weights(kSums * kUnits, 4);
+  const Floats shares = Multiply(x, w, kInputs, 1, kInputs);
+  Floats h = first, y;
+  for (auto share = shares.begin(); share != shares.end(); share += kSums) {
+    const Floats recalled = Multiply(h, r, kUnits, 1, kUnits);
+    const auto gate = [&](int64_t i) { return 1 / (1 + std::exp(-share[i] - recalled[i])); };
+    for (int64_t i = 0, last = 2 * kUnits; i < kUnits; ++i, ++last) {
+      const float candidate = std::tanh(share[last] + gate(kUnits + i) * recalled[last]);
+      y.push_back(h[i] = std::lerp(candidate, h[i], gate(i)));
+    }
+  }
+
+  const std::vector inputs = {FloatInput(problems, {kSteps, 1, kInputs}, x),
+                              Constant(problems, {Type::kFloat32, {1, kSums, kInputs}}, w),
+                              Constant(problems, {Type::kFloat32, {1, kSums, kUnits}}, r),
+                              kNoValue,
+                              kNoValue,
+                              FloatInput(problems, {1, 1, kUnits}, first)};
+  const Attributes attributes = {
+      {"direction", std::string("forward")},
+      {"activation_kinds", Shape{QUERN_ACTIVATION_SIGMOID, QUERN_ACTIVATION_TANH}},
+      {"activation_alpha", Floats(2)},
+      {"activation_beta", Floats(2)},
+      {"clip", 0.0f},
+      {"linear_before_reset", int64_t{1}}};
+  Expect(problems, Op(problems, QUERN_OP_GRU, inputs, {kSteps, 1, 1, kUnits}, attributes), y);
+  const ValueId last_h = problems.graph.AddValue({"", {Type::kFloat32, {1, 1, kUnits}}, nullptr});
+  problems.graph.nodes.back().outputs.push_back(last_h);
+}
+
 // ---- Windows of 3x3 over a square image, padded with zeros to keep its size
 
 constexpr int64_t kSide = 6, kPixels = kSide * kSide, kTaps = 9;
@@ -241,6 +280,7 @@ std::span<const KernelFamily> KernelFamilies() {
       {"softmax", {"softmax"}, AddSoftmax},
       {"normalisation", {"normalize"}, AddNormalization},
       {"attention", {"attention"}, AddAttention},
+      {"recurrent layers", {"gru", "lstm", "rnn"}, AddGru},
       // They are one kernel, and a convolution runs all of it.
       {"products and convolution", {"gemm", "conv"}, AddConvolution<8, 1>},
       {"Winograd convolution", {"conv:winograd"}, AddConvolution<32, 1>},

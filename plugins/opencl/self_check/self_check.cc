@@ -94,7 +94,9 @@ StatusOr<Answers> Solve(const Context& context, const std::vector<BuiltStep>& st
         cl_mem memory = storage != nullptr ? buffers[storage].get() : nullptr;
         QUERN_TRY(SetArgument(context.cl(), kernel.get(), j, arguments[j], memory));
       }
-      QUERN_TRY(dispatch.Enqueue(context.cl(), stream.get(), kernel.get(), nullptr));
+      for (int32_t round = 0; round < dispatch.rounds; ++round) {
+        QUERN_TRY(dispatch.Enqueue(context.cl(), stream.get(), kernel.get(), nullptr, round));
+      }
     }
   }
   for (const auto& [storage, buffer] : buffers) {

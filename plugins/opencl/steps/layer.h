@@ -23,6 +23,7 @@ struct Layer {
   const Node* anchor;          // Null where there is only an expression.
   std::vector<Tensor> inputs;  // The anchor's.
   Epilogue epilogue;
+  std::vector<StorageRef> other_outputs = {};  // The anchor's after its first. They are dense.
 };
 
 struct Variant {
@@ -34,6 +35,7 @@ struct Variant {
 struct Lowering {
   std::string implementation;
   std::vector<Variant> variants;  // The default first.
+  bool tunable = true;            // If not, the others are only for devices that it does not fit.
 };
 
 inline Lowering OneWay(std::string implementation, Launches launches) {
@@ -66,6 +68,7 @@ Lowering LowerConv(const Layer& layer);
 Lowering LowerMatMul(const Layer& layer);
 Lowering LowerBinaryConv(const Layer& layer);
 Lowering LowerAttention(const Layer& layer);
+Lowering LowerRecurrent(const Layer& layer);
 
 // Whether the device has room for an attention's heads.
 bool AttentionFits(const Graph& graph, const Node& node, const Target& target);

@@ -100,10 +100,11 @@ class Lowerer {
   }
 
   static Step MakeStep(std::vector<int> nodes, const Layer& layer, Lowering lowering) {
+    const bool tunable = lowering.tunable && lowering.variants.size() > 1;
     Step step = {.nodes = std::move(nodes),
                  .implementation = std::move(lowering.implementation),
                  .variants = {},
-                 .tuning_key = lowering.variants.size() > 1 ? TuningKey(layer) : "",
+                 .tuning_key = tunable ? TuningKey(layer) : "",
                  .result_type = layer.epilogue.output.type};
     for (const Variant& variant : lowering.variants) step.variants.push_back(variant.name);
     step.launches = [variants = std::move(lowering.variants)](size_t index) {

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "plugins/common/expression.h"
+#include "plugins/common/recurrence.h"
 #include "plugins/opencl/steps/lower.h"
 #include "quern/composites.h"
 #include "quern/ops.h"
@@ -20,6 +21,9 @@ constexpr Operator kOperators[] = {
     {QUERN_OP_CONV,         LowerConv,       kFloats,       Views::kFirst, Fuses::kBinarize,   Halves::kAlways},
     {QUERN_OP_MAT_MUL,      LowerMatMul,     kFloats,       Views::kAll,   Fuses::kBinarize,   Halves::kAlways},
     {QUERN_OP_ATTENTION,    LowerAttention,  kFloats,       Views::kAll,   Fuses::kExpression, Halves::kFirstThree},
+    {QUERN_OP_LSTM,         LowerRecurrent,  kFloats,       Views::kNone,  Fuses::kNothing,    Halves::kNever},
+    {QUERN_OP_GRU,          LowerRecurrent,  kFloats,       Views::kNone,  Fuses::kNothing,    Halves::kNever},
+    {QUERN_OP_RNN,          LowerRecurrent,  kFloats,       Views::kNone,  Fuses::kNothing,    Halves::kNever},
     {QUERN_OP_MAX_POOL,     LowerPool,       kFloatsOrBits, Views::kImage, Fuses::kBinarize,   Halves::kAlways},
     {QUERN_OP_AVERAGE_POOL, LowerPool,       kFloats,       Views::kImage, Fuses::kBinarize,   Halves::kAlways},
     {QUERN_OP_BINARY_CONV,  LowerBinaryConv, kBits,         Views::kNone,  Fuses::kBinarize,   Halves::kNever},
@@ -90,6 +94,7 @@ std::string DeclineReason(const Graph& graph, const Node& node, const Target& ta
   if (op == nullptr || !Holds(op->elements, input.element)) {
     return absl::StrCat("there is no OpenCL kernel for ", node.op, " on ", TypeName(input.element));
   }
+  if (IsRecurrent(node)) return RecurrenceDeclineReason(graph, node);
   if (node.op == QUERN_OP_CAST && !Casts(input.element, output)) {
     return absl::StrCat("there is no OpenCL kernel for a cast from ", TypeName(input.element),
                         " to ", TypeName(output));

@@ -93,6 +93,9 @@ Tensor Placement::TensorOf(const Operand& operand) const {
 Layer Placement::LayerOf(const Group& group) const {
   Layer layer = {graph_, target_, group.anchor, {}, {}};
   for (const Operand& input : group.inputs) layer.inputs.push_back(TensorOf(input));
+  for (const ValueId output : group.outputs | std::views::drop(1)) {
+    layer.other_outputs.push_back(StorageOf(output));
+  }
 
   Epilogue& epilogue = layer.epilogue;
   epilogue.terms = group.expression.terms;

@@ -15,12 +15,18 @@ LINES = [
     "Softmax.AnyAxes",
 ]
 
+BARRIERS_IN_LOOPS = [
+    "Conv.Pointwise",
+    "Recurrent.AlikeButForParameters",
+]
+
 FAMILIES = [
     "Block.Attention",
     "Conv.AnyWindow",
     "Conv.Depthwise",
     "Elementwise.CastsOutOfRange",
     "OneBit.ConvToFloats",
+    "Recurrent.AlikeButForParameters",
 ]
 
 cc_test(
@@ -61,6 +67,7 @@ sh_test(
         "Elementwise.Chains",
         "Gather.*",
         "OneBit.Chain",
+        "Recurrent.LargeLayers",
     ])],
     data = [PLUGIN],
 )
@@ -93,7 +100,7 @@ sh_test(
             "pocl7",
             "QUERN_POCL7",
             "gpu",
-            LINES + ["Conv.Pointwise"],
+            LINES + BARRIERS_IN_LOOPS,
         ),
         (
             "intel",
@@ -114,7 +121,7 @@ sh_test(
     name = "oclgrind_test",
     srcs = ["under_oclgrind.sh"],
     args = ["$(rootpath //testing/conformance:quern_conformance)"] + CONFORMANCE + [
-        "--gtest_filter=-*Large*:Block.*:Graph.*:Elementwise.Unary:Recurrent.Long*:Recurrent.Wide*",
+        "--gtest_filter=-*Large*:Block.*:Graph.*:Elementwise.Unary:Recurrent.Long*",
     ],
     data = [
         PLUGIN,

@@ -62,5 +62,24 @@ TEST_F(Limits, ALayerWhoseCopiesFitNoBufferIsDeclined) {
               HasSubstr("80000 bytes"));
 }
 
+// The input's share of the gates takes 300 KB, and so goes in four blocks, the last of which
+// overlaps. A work-group holds the sums of 32 units, so there is a launch for each time step.
+TEST_F(Limits, ARecurrentLayerGoesInBlocksAndSlices) {
+  constexpr int64_t kSteps = 115, kBatch = 2, kInputs = 4, kUnits = 40;
+  std::vector<float> w = Noise(2 * 4 * kUnits * kInputs, 2), r = Noise(2 * 4 * kUnits * kUnits, 3);
+  for (float& weight : r) weight /= 8;
+  Builder b;
+  const Extents shape = {kSteps, kBatch, kInputs};
+  b.Output("y", b.Op("LSTM",
+                     {b.Input("x", QUERN_FLOAT32, shape), b.Constant({w, {2, 4 * kUnits, kInputs}}),
+                      b.Constant({r, {2, 4 * kUnits, kUnits}})},
+                     "direction=bidirectional"));
+  base_["parallel_branches"] = "true";  // Its queue is out of order.
+  mock_.Reset({{.device_type = CL_DEVICE_TYPE_CPU, .max_buffer_bytes = 80'000}});
+  EXPECT_EQ(ExpectRight(b.Finish(), shape, kSteps * kBatch * kInputs), "opencl");
+  // The others are the products, the first state, and the transposition of y.
+  EXPECT_EQ(mock_.Calls("clEnqueueNDRangeKernel").size(), kSteps + 4 + 1 + 1);
+}
+
 }  // namespace
 }  // namespace quern::testing
