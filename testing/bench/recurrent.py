@@ -6,6 +6,8 @@ from contextlib import ExitStack
 from importlib import metadata
 from pathlib import Path
 
+import numpy as np
+
 from testing.bench import machine, recurrent_networks
 from testing.bench.builder import Feed
 from testing.bench.report import Table, check, milliseconds
@@ -36,16 +38,27 @@ def _starts(
     return times, sizes
 
 
+def _check_transform(worker: Worker, feed: Feed) -> None:
+    """Against NumPy, as ONNX Runtime is off by 0.4% of the largest bin at such a length."""
+    bins = np.fft.fft(feed["input"][..., 0].astype(np.float64))
+    check("on the DFT, quern", worker.call(Host.outputs), [np.stack([bins.real, bins.imag], -1)])
+
+
 def _measure(
     workers: dict[str, Worker], model: Path, feed: Feed, options: Options, rounds: int
 ) -> tuple[list[str], float]:
     """Returns a row's cells, and quern's speed over the faster peer's."""
+    is_transform = model.stem.startswith("dft")
+    if is_transform:  # OpenVINO takes quadratic time for such a length.
+        workers = {name: workers[name] for name in STARTERS}
     first, peaks = _starts(workers, model, feed, options, rounds)
-    expected = workers[PEERS[0]].call(Host.outputs)
-    for name, worker in workers.items():
-        if name not in STARTERS:
-            worker.call(Host.load, model, feed, options[name])
-        check(f"on {model.stem}, {name}", worker.call(Host.outputs), expected)
+    if is_transform:
+        _check_transform(workers[QUERN], feed)
+    else:
+        workers[PEERS[1]].call(Host.load, model, feed, options[PEERS[1]])
+        expected = workers[PEERS[0]].call(Host.outputs)
+        for name, worker in workers.items():
+            check(f"on {model.stem}, {name}", worker.call(Host.outputs), expected)
     times = median_ms_in_turns(workers, rounds)
     speedup = min(time for name, time in times.items() if name != QUERN) / times[QUERN]
     cells = [
@@ -73,9 +86,7 @@ def _compare(threads: int, args: argparse.Namespace) -> None:
             for name, make in group.items():
                 network = make()
                 model = network.save(args.scratch / f"{name}.onnx")
-                # OpenVINO takes quadratic time for a transform of such a length.
-                rivals = {n: workers[n] for n in (STARTERS if "dft" in name else LOADERS)}
-                cells, speedup = _measure(rivals, model, network.feed, options, args.rounds)
+                cells, speedup = _measure(workers, model, network.feed, options, args.rounds)
                 speedups.append(speedup)
                 table.row(name, *cells, f"{speedup:.2f}x")
             if len(group) > 1:
