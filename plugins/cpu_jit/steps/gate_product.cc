@@ -37,35 +37,34 @@ GateProduct::GateProduct(Planner& planner, const Operand& weights, const Recurre
                                    std::ssize(panels_)}));
   constant_ = planner.Packed<float>(
       weights.value, format, matrices_ * matrix_size_, [&](const void* plain, void* packed) {
-        for (int64_t matrix = 0; matrix < matrices_; ++matrix) {
-          Pack(static_cast<const float*>(plain), matrix, static_cast<float*>(packed));
+        for (int64_t index = 0; index < all_panels(); ++index) {
+          Pack(static_cast<const float*>(plain), index, static_cast<float*>(packed));
         }
       });
 }
 
 void GateProduct::Prepare(RunContext& context) const {
   if (constant_ != nullptr) return;
-  context.Parallel(matrices_, [&](int64_t matrix, std::byte* /*workspace*/) {
-    Pack(context.At<float>(source_), matrix, context.At<float>(copy_));
+  context.Parallel(all_panels(), [&](int64_t index, std::byte* /*workspace*/) {
+    Pack(context.At<float>(source_), index, context.At<float>(copy_));
   });
 }
 
-void GateProduct::Pack(const float* weights, int64_t matrix, float* packed) const {
+void GateProduct::Pack(const float* weights, int64_t index, float* packed) const {
+  const int64_t matrix = index / std::ssize(panels_);
+  const Panel& panel = panels_[index % std::ssize(panels_)];
   const int64_t direction = matrix / slices_.count;
   const int64_t first_unit = matrix % slices_.count * slices_.units;
-  packed += matrix * matrix_size_;
-  if (first_unit + slices_.units > hidden_size_) std::fill_n(packed, matrix_size_, 0);
-  for (const Panel& panel : panels_) {
-    // A panel may span gates, but a vector does not.
-    for (int64_t column = panel.first; column < panel.first + panel.width; column += lanes_) {
-      const int64_t gate = problem_.first_gate + column / slices_.units;
-      const int64_t unit = first_unit + column % slices_.units;
-      if (unit >= hidden_size_) continue;
-      const int64_t row = (direction * all_gates_ + gate) * hidden_size_ + unit;
-      CopyMatrix(packed + panel.first * depth_ + (column - panel.first), {panel.width, 1},
-                 weights + row * depth_, {1, depth_}, depth_,
-                 std::min(lanes_, hidden_size_ - unit));
-    }
+  packed += matrix * matrix_size_ + panel.first * depth_;
+  if (first_unit + slices_.units > hidden_size_) std::fill_n(packed, panel.width * depth_, 0);
+  // A panel may span gates, but a vector does not.
+  for (int64_t column = panel.first; column < panel.first + panel.width; column += lanes_) {
+    const int64_t gate = problem_.first_gate + column / slices_.units;
+    const int64_t unit = first_unit + column % slices_.units;
+    if (unit >= hidden_size_) continue;
+    const int64_t row = (direction * all_gates_ + gate) * hidden_size_ + unit;
+    CopyMatrix(packed + (column - panel.first), {panel.width, 1}, weights + row * depth_,
+               {1, depth_}, depth_, std::min(lanes_, hidden_size_ - unit));
   }
 }
 

@@ -48,8 +48,9 @@ class GateProduct {
            bool backwards = false) const;
 
  private:
-  // Matrices are numbered by direction and then by slice.
-  void Pack(const float* weights, int64_t matrix, float* packed) const;
+  // They are numbered by direction, then by slice, and then within that slice's matrix.
+  int64_t all_panels() const { return matrices_ * std::ssize(panels_); }
+  void Pack(const float* weights, int64_t index, float* packed) const;
 
   Problem problem_;
   UnitSlices slices_;
