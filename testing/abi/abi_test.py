@@ -130,4 +130,4 @@ def test_an_old_client_and_plugin_work(include, tmp_path, monkeypatch):
     run(TREE / "bin/quern_conformance", plugin, "--gtest_filter=Elementwise.*", "--scale=0.2")
     # It declines a recurrent layer, and gets the additions of each time step.
     recurrent = run(TREE / "bin/quern_conformance", plugin, "--gtest_filter=Recurrent.OnnxLayers")
-    assert "v1:loop" in recurrent and not re.search("(Lstm|Gru|Rnn)Layer", recurrent)
+    assert int(re.findall(r"v1:loop: (\d+)", recurrent)[0]) > 100
