@@ -33,8 +33,9 @@ GEMM_KERNEL multiply_directly(GEMM_PARAMETERS TENSORS) {
     }
   }
 
-  Vector results[ITEM_M];
-  FOR(i, ITEM_M) results[i] = TOTAL(sums, i, 0);
+  Vector results[ITEM_M][RUNS];
+  FOR(i, ITEM_M) results[i][0] = result_of(&sums, i, 0);
+  ADD_BLOCKS(results);
 #pragma unroll 1
-  for (int i = 0; i < ITEM_M; ++i) EMIT(results[i], i, 0);
+  for (int i = 0; i < ITEM_M; ++i) EMIT(results[i][0], i, 0);
 }

@@ -156,23 +156,43 @@ INLINE int window_class(Problem problem, Window window, Interior interior, int l
 
 // ---- Long sums
 
-// With LONG_SUM, an item moves its sums to cascades after each block of 256 floats or 512 halves.
-#define BLOCK_CHUNKS 64
+// With LONG_SUM, an item sets its sums aside after each block of 384 floats or 768 halves, in a
+// cascade of that many levels. Unlike those of cascade.cl, the levels are indexed at run time. That
+// keeps them in memory, where they take no registers from the inner loop. Nor are they ever zeroed:
+// each digit of the count of blocks says how many its level holds.
+#define BLOCK_CHUNKS 96
 #if LONG_SUM
-#define DECLARE_BLOCKS                  \
-  Cascade cascades[ITEM_M][RUNS] = {0}; \
+typedef struct {
+  Vector of[ITEM_M][RUNS];
+} Level;
+
+#define DECLARE_BLOCKS    \
+  Level levels[LONG_SUM]; \
   int blocks = 0
-#define END_BLOCK(sums)                                                       \
-  do {                                                                        \
-    FOR_OWNED(i, run) cascades[i][run].levels[0] += result_of(&sums, i, run); \
-    sums = (Sums){0};                                                         \
-    carry(&cascades[0][0], ITEM_M * RUNS, ++blocks);                          \
+
+#define ADD_LEVEL(results, level) FOR_OWNED(i, run) results[i][run] += levels[level].of[i][run]
+
+#define END_BLOCK(sums)                                                         \
+  do {                                                                          \
+    Level block;                                                                \
+    FOR_OWNED(i, run) block.of[i][run] = result_of(&sums, i, run);              \
+    int level = 0;                                                              \
+    _Pragma("unroll 1") for (uint count = blocks++;; count /= RADIX, ++level) { \
+      if (count % RADIX != 0) ADD_LEVEL(block.of, level);                       \
+      if (count % RADIX != RADIX - 1) break;                                    \
+    }                                                                           \
+    FOR_OWNED(i, run) levels[level].of[i][run] = block.of[i][run];              \
+    sums = (Sums){0};                                                           \
   } while (false)
-#define TOTAL(sums, i, run) (total_of(&cascades[i][run]) + result_of(&sums, i, run))
+
+#define ADD_BLOCKS(results)                                                                      \
+  _Pragma("unroll 1") for (uint count = blocks, level = 0; count > 0; count /= RADIX, ++level) { \
+    if (count % RADIX != 0) ADD_LEVEL(results, level);                                           \
+  }
 #else
 #define DECLARE_BLOCKS
 #define END_BLOCK(sums)
-#define TOTAL(sums, i, run) result_of(&sums, i, run)
+#define ADD_BLOCKS(results)
 #endif
 
 #define GEMM_KERNEL kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void

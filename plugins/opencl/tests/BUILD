@@ -15,12 +15,18 @@ LINES = [
     "Softmax.AnyAxes",
 ]
 
+BARRIERS_IN_LOOPS = [
+    "Conv.Pointwise",
+    "Recurrent.AlikeButForParameters",
+]
+
 FAMILIES = [
     "Block.Attention",
     "Conv.AnyWindow",
     "Conv.Depthwise",
     "Elementwise.CastsOutOfRange",
     "OneBit.ConvToFloats",
+    "Recurrent.AlikeButForParameters",
 ]
 
 cc_test(
@@ -61,6 +67,7 @@ sh_test(
         "Elementwise.Chains",
         "Gather.*",
         "OneBit.Chain",
+        "Recurrent.LargeLayers",
     ])],
     data = [PLUGIN],
 )
@@ -74,7 +81,6 @@ sh_test(
             variable,
             tiles,
             "$(rootpath //testing/conformance:quern_conformance)",
-            "--no-self-check",
             "--gtest_filter=" + ":".join(tests),
         ] + CONFORMANCE,
         data = [
@@ -84,10 +90,30 @@ sh_test(
         ],
     )
     for driver, variable, tiles, tests in [
-        ("pocl7", "QUERN_POCL7", "cpu", LINES + ["OneBit.Dense"]),
-        ("pocl7", "QUERN_POCL7", "gpu", LINES + ["Conv.Pointwise"]),
-        ("intel", "QUERN_INTEL_OPENCL", "cpu", LINES + FAMILIES),
-        ("intel", "QUERN_INTEL_OPENCL", "gpu", LINES + FAMILIES),
+        (
+            "pocl7",
+            "QUERN_POCL7",
+            "cpu",
+            LINES + ["OneBit.Dense"],
+        ),
+        (
+            "pocl7",
+            "QUERN_POCL7",
+            "gpu",
+            LINES + BARRIERS_IN_LOOPS,
+        ),
+        (
+            "intel",
+            "QUERN_INTEL_OPENCL",
+            "cpu",
+            LINES + FAMILIES,
+        ),
+        (
+            "intel",
+            "QUERN_INTEL_OPENCL",
+            "gpu",
+            LINES + FAMILIES,
+        ),
     ]
 ]
 
@@ -95,7 +121,7 @@ sh_test(
     name = "oclgrind_test",
     srcs = ["under_oclgrind.sh"],
     args = ["$(rootpath //testing/conformance:quern_conformance)"] + CONFORMANCE + [
-        "--gtest_filter=-*Large*:Block.*:Graph.*:Elementwise.Unary",
+        "--gtest_filter=-*Large*:Block.*:Graph.*:Elementwise.Unary:Recurrent.Long*",
     ],
     data = [
         PLUGIN,
