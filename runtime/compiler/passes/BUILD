@@ -4,7 +4,7 @@ cc_library(
     name = "strided_map",
     srcs = ["strided_map.cc"],
     hdrs = ["strided_map.h"],
-    deps = ["//base/ir:tensor"],
+    deps = ["//base/ir:extent"],
 )
 
 cc_library(
@@ -44,6 +44,8 @@ cc_library(
         "passes.cc",
         "products.cc",
         "raise_attention.cc",
+        "ramps.cc",
+        "ramps.h",
         "rewrites.h",
         "share_common_work.cc",
         "sign_chain.cc",
@@ -65,8 +67,10 @@ cc_test(
     size = "small",
     srcs = [
         "attention_test.cc",
+        "free_axes_test.cc",
         "one_bit_test.cc",
         "passes_test.cc",
+        "random_graphs_test.cc",
         "test_network.cc",
         "test_network.h",
     ],

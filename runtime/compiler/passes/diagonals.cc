@@ -1,11 +1,8 @@
 #include "runtime/compiler/passes/diagonals.h"
 
 #include <algorithm>
-#include <cstring>
-#include <numeric>
-#include <span>
+#include <string_view>
 #include <utility>
-#include <vector>
 
 #include "quern/ops.h"
 #include "runtime/compiler/lower/builder.h"
@@ -17,122 +14,178 @@ namespace {
 
 constexpr int kMaxDepth = 16;  // Exporters' masks take about six nodes.
 
-std::span<const int64_t> WithoutLeadingOnes(const Shape& shape) {
-  return {std::ranges::find_if(shape, [](int64_t extent) { return extent != 1; }), shape.end()};
+Extents WithoutLeadingOnes(const Extents& shape) {
+  return {std::ranges::find_if(shape, [](Extent extent) { return extent != 1; }), shape.end()};
 }
 
-Value ListOf(const std::vector<int64_t>& numbers) {
-  const TensorType type = {Type::kInt64, {std::ssize(numbers)}};
-  return {"", type, MakeConstant(numbers.data(), type.bytes())};
+// A list is one row, and a scalar one element.
+Extent FromEnd(const Extents& shape, size_t place) {
+  return place < shape.size() ? shape[shape.size() - 1 - place] : Extent(1);
+}
+Extent RowsOf(const Extents& shape) { return FromEnd(shape, 1); }
+Extent ColumnsOf(const Extents& shape) { return FromEnd(shape, 0); }
+
+// Each element's diagonal.
+Ramp DiagonalNumbers(const Extents& shape) {
+  Ramp numbers = {shape, Extents(shape.size(), 0), 0};
+  if (ColumnsOf(shape) != 1) numbers.steps.end()[-1] = 1;
+  if (RowsOf(shape) != 1) numbers.steps.end()[-2] = -1;
+  return numbers;
 }
 
-// The first of a constant's integers, if it has that shape and they count up by 1.
-std::optional<int64_t> StartOfRange(const Value& value, const Shape& shape) {
-  if (value.constant == nullptr || value.type.element != Type::kInt64 ||
-      !std::ranges::equal(WithoutLeadingOnes(value.type.shape), shape)) {
-    return std::nullopt;
+// Joins equal neighbours, and drops the runs that lie outside of the matrix whatever its extents.
+Diagonals Tidied(const Diagonals& given, const Extents& shape) {
+  const auto always_at_most = [](Extent a, Extent b) { return !(b - a).varies() && a <= b; };
+  Diagonals tidy = {given.element, {given.runs[0]}, {}};
+  for (size_t i = 1; i < given.runs.size(); ++i) {
+    const Extent start = given.starts[i - 1];
+    if (always_at_most(ColumnsOf(shape), start)) break;
+    if (always_at_most(start, 1 - RowsOf(shape))) {
+      tidy = {given.element, {given.runs[i]}, {}};
+    } else if (given.runs[i] != tidy.runs.back()) {
+      tidy.runs.push_back(given.runs[i]);
+      tidy.starts.push_back(start);
+    }
   }
-  const StatusOr<std::vector<int64_t>> numbers = value.constant->ReadAs<int64_t>();
-  constexpr int64_t kLargestStart = int64_t{1} << 60;  // So that counting on cannot overflow.
-  if (!numbers.ok() || numbers->front() > kLargestStart) return std::nullopt;
-  for (int64_t i = 0; i < std::ssize(*numbers); ++i) {
-    if ((*numbers)[i] != numbers->front() + i) return std::nullopt;
+  return tidy;
+}
+
+// From one element of each run, back to back.
+Diagonals FromList(Type element, std::string_view list, Extents starts) {
+  Diagonals diagonals = {element, {}, std::move(starts)};
+  for (size_t at = 0; at < list.size(); at += ElementSize(element)) {
+    diagonals.runs.emplace_back(list.substr(at, ElementSize(element)));
   }
-  return numbers->front();
+  return diagonals;
+}
+
+std::optional<Diagonals> OfConstant(const Value& constant) {
+  // One that differs from head to head is a learnt bias, and not worth reading.
+  const Extents& shape = constant.type.shape;
+  if (FromEnd(shape, 2) != 1) return std::nullopt;
+  const StatusOr<std::vector<char>> read = constant.constant->ReadAs<char>();
+  if (!read.ok()) return std::nullopt;
+  const std::string_view bytes(read->data(), read->size());
+
+  // Each row is a window of the list of diagonals, one element further back than the row before.
+  const int64_t rows = RowsOf(shape), columns = ColumnsOf(shape);
+  const size_t element = ElementSize(constant.type.element), row_bytes = columns * element;
+  std::string list;
+  for (int64_t row = rows - 1; row > 0; --row) list += bytes.substr(row * row_bytes, element);
+  list += bytes.substr(0, row_bytes);
+  for (size_t row = 0; row * row_bytes < bytes.size(); ++row) {
+    const size_t window = (rows - 1 - row % rows) * element;
+    if (list.compare(window, row_bytes, bytes, row * row_bytes, row_bytes) != 0) {
+      return std::nullopt;
+    }
+  }
+  Extents starts;
+  for (int64_t diagonal = 2 - rows; diagonal < columns; ++diagonal) starts.push_back(diagonal);
+  return Tidied(FromList(constant.type.element, list, std::move(starts)), shape);
+}
+
+// The element of each run that `starts` make, which include its own.
+Value ListOf(const Diagonals& diagonals, const Extents& starts) {
+  std::string list = diagonals.runs[0];
+  for (size_t run = 0; const Extent start : starts) {
+    if (run < diagonals.starts.size() && diagonals.starts[run] == start) ++run;
+    list += diagonals.runs[run];
+  }
+  return {"", {diagonals.element, {starts.size() + 1}}, MakeConstant(list.data(), list.size())};
+}
+
+// Both ascend. Equal hints are kept apart unless they are always equal, which gives an empty run.
+Extents Merged(const Extents& a, const Extents& b) {
+  Extents merged;
+  auto x = a.begin(), y = b.begin();
+  while (x != a.end() && y != b.end()) {
+    if (*x == *y) ++y;
+    merged.push_back(y == b.end() || *x <= *y ? *x++ : *y++);
+  }
+  merged.insert(merged.end(), x, a.end());
+  merged.insert(merged.end(), y, b.end());
+  return merged;
 }
 
 }  // namespace
 
 ValueId WithoutBroadcast(const Editor& editor, ValueId value) {
   const View view = WithoutRepeats(LookThroughMovements(editor, value));
-  const bool keeps_axes = std::ranges::equal(WithoutLeadingOnes(editor.shape(view.source)),
-                                             WithoutLeadingOnes(view.shape));
+  const bool keeps_axes =
+      WithoutLeadingOnes(editor.shape(view.source)) == WithoutLeadingOnes(view.shape);
   return keeps_axes && IsWhole(editor, view) ? view.source : value;
 }
 
-std::optional<Value> DiagonalFinder::Find(ValueId value, Size size, int depth) {
-  value = WithoutBroadcast(editor_, value);
-  const auto& [name, type, constant] = editor_.value(value);
-  if (constant != nullptr && type.count() == 1) return Value{name, {type.element, {1}}, constant};
-  if (depth == kMaxDepth || type.rank() < 2 || type.shape.back() != size.columns ||
-      type.shape[type.rank() - 2] != size.rows) {
-    return std::nullopt;
-  }
+std::optional<Diagonals> DiagonalFinder::Find(ValueId value, const Extents& shape, int depth) {
+  if (depth == kMaxDepth || editor_.type(value).element == Type::kBits) return std::nullopt;
+  View view = LookThroughMovements(editor_, value);
+  std::optional<Diagonals> found = OfSource(view.source, depth);
+  if (!found || found->starts.empty()) return found;
 
-  const auto [entry, is_new] = found_.try_emplace(
-      {constant ? constant->id() : 0, constant ? static_cast<ValueId>(type.element) : value,
-       size.rows, size.columns});
-  if (!is_new) return entry->second;
-  if (constant != nullptr) return entry->second = OfConstant(editor_.value(value), size);
-  const Node* node = editor_.Producer(value);
-  if (node == nullptr || FamilyOf(node->op) != Family::kElementwise) return std::nullopt;
-  return entry->second = OfElementwise(*node, size, depth);
+  // The movements must take diagonals to diagonals, as a slice does.
+  view.shape.insert(view.shape.begin(), shape.size() - view.shape.size(), 1);
+  std::optional<Ramp> moved =
+      DiagonalNumbers(editor_.shape(view.source)).Moved(view.map, view.shape);
+  if (!moved || moved->steps != DiagonalNumbers(shape).steps) return std::nullopt;
+  for (Extent& start : found->starts) start -= moved->first;
+  return Tidied(*found, shape);
 }
 
-std::optional<Value> DiagonalFinder::OfConstant(const Value& constant, Size size) const {
-  // One that differs from head to head is a learnt bias, and not worth reading.
-  const Shape& shape = constant.type.shape;
-  if (shape.size() > 2 && shape[shape.size() - 3] != 1) return std::nullopt;
-  const StatusOr<std::vector<std::byte>> bytes = constant.constant->ReadAs<std::byte>();
-  if (!bytes.ok()) return std::nullopt;
-
-  // Each row is a window of the list, one element further back than the row before.
-  const size_t element = ElementSize(constant.type.element), row_bytes = size.columns * element;
-  std::vector<std::byte> list((size.rows + size.columns - 1) * element);
-  const auto window = [&](int64_t row) { return &list[(size.rows - 1 - row) * element]; };
-  std::memcpy(window(0), bytes->data(), row_bytes);
-  for (int64_t row = 1; row < size.rows; ++row) {
-    std::memcpy(window(row), &(*bytes)[row * row_bytes], element);
+const std::optional<Diagonals>& DiagonalFinder::OfSource(ValueId source, int depth) {
+  const Value& value = editor_.value(source);
+  if (value.constant != nullptr) {
+    const auto [entry, is_new] = constants_.try_emplace(
+        {value.constant->id(), value.type.element, value.type.shape.hints()});
+    if (is_new) entry->second = OfConstant(value);
+    return entry->second;
   }
-  for (size_t row = 0; row * row_bytes < bytes->size(); ++row) {
-    if (std::memcmp(&(*bytes)[row * row_bytes], window(row % size.rows), row_bytes) != 0) {
-      return std::nullopt;
-    }
+  const auto [entry, is_new] = computed_.try_emplace(source);
+  const Node* node = editor_.Producer(source);
+  if (is_new && node != nullptr && FamilyOf(node->op) == Family::kElementwise) {
+    std::optional<Diagonals> found = OfComparison(*node);
+    if (!found) found = OfElementwise(*node, depth);
+    if (found) entry->second = Tidied(*found, value.type.shape);
   }
-  return Value{constant.name,
-               {constant.type.element, {size.rows + size.columns - 1}},
-               MakeConstant(std::move(list))};
+  return entry->second;
 }
 
-std::optional<Value> DiagonalFinder::OfElementwise(const Node& node, Size size, int depth) {
-  std::optional<std::vector<Value>> inputs = AsPositions(node, size);
-  if (!inputs) {
-    inputs.emplace();
-    for (const ValueId input : node.inputs) {
-      std::optional<Value> diagonals = Find(input, size, depth + 1);
-      if (!diagonals) return std::nullopt;
-      inputs->push_back(*std::move(diagonals));
-    }
-  }
-  Attributes attributes = node.attributes;
-  if (node.op == QUERN_OP_CAST) {
-    attributes.Set("to", static_cast<int64_t>(editor_.type(node.outputs[0]).element));
-  }
-  StatusOr<Value> folded = Fold(node.op, *inputs, attributes);
-  return folded.ok() ? std::optional(*std::move(folded)) : std::nullopt;
-}
-
-// Where a node subtracts or compares the rows' and the columns' positions, its inputs along one
-// long row: the last, continued until it has met every diagonal.
-std::optional<std::vector<Value>> DiagonalFinder::AsPositions(const Node& node, Size size) const {
-  if (node.op != QUERN_OP_SUB && node.op != QUERN_OP_LESS && node.op != QUERN_OP_LESS_OR_EQUAL &&
-      node.op != QUERN_OP_EQUAL) {
-    return std::nullopt;
-  }
-  const auto input = [&](size_t index) -> const Value& {
-    return editor_.value(WithoutBroadcast(editor_, node.inputs[index]));
-  };
-  for (const size_t side : {0, 1}) {
-    const std::optional<int64_t> first_row = StartOfRange(input(side), {size.rows, 1});
-    const std::optional<int64_t> first_column = StartOfRange(input(1 - side), {size.columns});
-    if (!first_row || !first_column) continue;
-    std::vector<int64_t> columns(size.rows + size.columns - 1);
-    std::iota(columns.begin(), columns.end(), *first_column);
-    std::vector<Value> inputs(2, ListOf(columns));
-    inputs[side] = ListOf({*first_row + size.rows - 1});
-    return inputs;
+// Of two ramps whose difference goes by diagonals: the positions of keys and of queries.
+std::optional<Diagonals> DiagonalFinder::OfComparison(const Node& node) {
+  const bool if_below = node.op == QUERN_OP_LESS || node.op == QUERN_OP_LESS_OR_EQUAL;
+  const bool if_equal = node.op == QUERN_OP_EQUAL || node.op == QUERN_OP_LESS_OR_EQUAL;
+  const std::optional<Ramp> a = if_below || if_equal ? ramps_.Find(node.inputs[0]) : std::nullopt;
+  const std::optional<Ramp> b = a ? ramps_.Find(node.inputs[1]) : std::nullopt;
+  if (!b) return std::nullopt;
+  for (const bool rises : {true, false}) {
+    const Ramp difference = rises ? a->Plus(*b, -1) : b->Plus(*a, -1);
+    if (difference.steps != DiagonalNumbers(difference.shape).steps) continue;
+    const std::string outcomes = {if_below && rises, if_equal, if_below && !rises};
+    return FromList(Type::kBool, outcomes, {-difference.first, 1 - difference.first});
   }
   return std::nullopt;
+}
+
+std::optional<Diagonals> DiagonalFinder::OfElementwise(const Node& node, int depth) {
+  const ValueType& type = editor_.type(node.outputs[0]);
+  std::vector<Diagonals> inputs;
+  for (const ValueId input : node.inputs) {
+    std::optional<Diagonals> found = Find(input, type.shape, depth + 1);
+    if (!found) return std::nullopt;
+    inputs.push_back(*std::move(found));
+  }
+  Extents starts;
+  for (const Diagonals& input : inputs) starts = Merged(starts, input.starts);
+  std::vector<Value> lists;
+  lists.reserve(inputs.size());
+  for (const Diagonals& input : inputs) lists.push_back(ListOf(input, starts));
+
+  Attributes attributes = node.attributes;
+  const StatusOr<Value> folded =
+      Fold(node.op, lists, attributes.Set("to", static_cast<int64_t>(type.element)));
+  if (!folded.ok()) return std::nullopt;
+  const StatusOr<std::vector<char>> list = folded->constant->ReadAs<char>();
+  if (!list.ok()) return std::nullopt;
+  return FromList(type.element, {list->data(), list->size()}, std::move(starts));
 }
 
 }  // namespace quern::passes

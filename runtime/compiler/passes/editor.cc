@@ -107,6 +107,11 @@ std::optional<float> Editor::Scalar(ValueId id) const {
   return elements ? std::optional(elements->front()) : std::nullopt;
 }
 
+void Editor::StandIn(const Node& node) {
+  origin_ = &node;
+  guard_scope_.emplace(node.name);
+}
+
 ValueId Editor::AddValue(Value value) {
   ops::RequireOk(CheckCancelled());
   value.type.shape = AsShapeOfValue(std::move(value.type.shape));
@@ -192,6 +197,7 @@ std::vector<Node> Editor::TakeNodes() {
 }
 
 Status Editor::Commit() {
+  guard_scope_.reset();
   QUERN_TRY(status_);
   if (std::exchange(changed_, false)) {
     graph_.nodes = TakeNodes();

@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "base/ir/graph.h"
+#include "base/ir/symbols.h"
 #include "runtime/compiler/composites/negotiation.h"
 
 namespace quern::passes {
@@ -42,8 +43,9 @@ class Editor {
 
   // ---- Changes. Adding a value throws a refusal once the compilation is cancelled.
 
-  // Nodes that are added from now on take this one's name, and run about when it did.
-  void StandIn(const Node& node) { origin_ = &node; }
+  // Nodes that are added from now on take this one's name, and run about when it did. Guards are
+  // put down to it.
+  void StandIn(const Node& node);
 
   ValueId Add(std::string_view op, std::vector<ValueId> inputs, Attributes attributes,
               ValueType type);
@@ -54,7 +56,8 @@ class Editor {
 
   ValueId AddConstant(ValueType type, const void* elements);
 
-  // An operator on constants, as a constant. If that fails, so does the commit.
+  // An operator on constants, as a constant, so nothing of it may vary. If that fails, so does the
+  // commit.
   ValueId Fold(std::string_view op, const std::vector<ValueId>& inputs,
                const Attributes& attributes, ValueType type);
 
@@ -87,6 +90,7 @@ class Editor {
   std::vector<AddedNode> added_nodes_;
   std::vector<ValueId> replacements_;
   const Node* origin_ = nullptr;
+  std::optional<GuardScope> guard_scope_;
   bool changed_ = true;  // At first, to drop what is unused.
   Status status_;
 };

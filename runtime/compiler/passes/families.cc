@@ -1,6 +1,7 @@
 #include "runtime/compiler/passes/families.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "quern/ops.h"
 #include "runtime/reference/kernels/kernel.h"
@@ -15,14 +16,15 @@ std::optional<WithConstant> SplitOffConstant(const Editor& editor, const Node& n
 }
 
 ValueId AddElementwise(Editor& editor, std::string_view op, const std::vector<ValueId>& inputs,
-                       Type element) {
+                       Type element, Attributes attributes) {
   ValueType type = {element, editor.shape(inputs[0])};
   for (const ValueId input : inputs) {
     type.shape = ops::BroadcastShapes(type.shape, editor.shape(input));
   }
-  return std::ranges::all_of(inputs, [&](ValueId input) { return editor.IsConstant(input); })
-             ? editor.Fold(op, inputs, {}, type)
-             : editor.Add(op, inputs, {}, type);
+  if (!std::ranges::all_of(inputs, [&](ValueId input) { return editor.IsConstant(input); })) {
+    return editor.Add(op, inputs, std::move(attributes), type);
+  }
+  return editor.Fold(op, inputs, attributes.Set("to", static_cast<int64_t>(element)), type);
 }
 
 bool HasConstantWeights(const Editor& editor, const Node& node) {

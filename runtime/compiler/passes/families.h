@@ -12,6 +12,10 @@
 
 namespace quern::passes {
 
+// Adding one of attention's scores to a number of this size leaves that number, just as replacing
+// the score does.
+inline constexpr float kAbsorbing = 1e30F;
+
 // A node of two inputs, one of which is a constant.
 struct WithConstant {
   ValueId variable, constant;
@@ -21,7 +25,7 @@ std::optional<WithConstant> SplitOffConstant(const Editor& editor, const Node& n
 
 // Adds an elementwise node on inputs of one rank, or folds it if they are constants.
 ValueId AddElementwise(Editor& editor, std::string_view op, const std::vector<ValueId>& inputs,
-                       Type element);
+                       Type element, Attributes attributes = {});
 
 // Whether it is a convolution, or a MatMul by one matrix, with constant float32 weights.
 bool HasConstantWeights(const Editor& editor, const Node& node);

@@ -16,8 +16,8 @@ namespace {
 
 // (x - max) - log(sum(exp(x - max))).
 ValueId LogSoftmax(Editor& editor, ValueId x, const Attributes& along) {
-  const TensorType& type = editor.type(x);
-  TensorType reduced = type;
+  const ValueType& type = editor.type(x);
+  ValueType reduced = type;
   for (const int64_t axis : along.Ints("axes")) reduced.shape[axis] = 1;
   const ValueId largest = editor.Add(QUERN_OP_REDUCE_MAX, {x}, along, reduced);
   const ValueId shifted = editor.Add(QUERN_OP_SUB, {x, largest}, {}, type);
@@ -29,7 +29,7 @@ ValueId LogSoftmax(Editor& editor, ValueId x, const Attributes& along) {
 
 // min(x, 0) - log(1 + exp(-|x|)).
 ValueId LogSigmoid(Editor& editor, ValueId x) {
-  const TensorType& type = editor.type(x);
+  const ValueType& type = editor.type(x);
   const auto apply = [&](const char* op, const std::vector<ValueId>& inputs) {
     return editor.Add(op, inputs, {}, type);
   };

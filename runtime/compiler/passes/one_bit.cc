@@ -24,9 +24,9 @@ constexpr int64_t kMaxTerms = 1 << 22;
 // A product, seen as a convolution of a chain's bits.
 struct Layer {
   SignChain chain;
-  Shape image;      // [N, H, W, C]
+  Extents image;    // [N, H, W, C]
   Shape kernel;     // [O, KH, KW, C]
-  Shape result;     // [N, OH, OW, O]
+  Extents result;   // [N, OH, OW, O]
   StridedMap taps;  // From a weight's place among one output's to its place in [KH, KW, C].
   Attributes window;
 };
@@ -38,7 +38,7 @@ Attributes PlainWindow() {
           {"pad_value", int64_t{0}}};
 }
 
-bool AllZero(const std::vector<int64_t>& numbers) {
+bool AllZero(const Extents& numbers) {
   return std::ranges::count(numbers, 0) == std::ssize(numbers);
 }
 
@@ -54,7 +54,7 @@ std::optional<Layer> FromConvolution(const Editor& editor, const Node& node,
   std::optional<SignChain> chain;
 
   const std::optional<Padding> padding = FindPadding(editor, node);
-  if (padding && AllZero(window.Ints("pads"))) {
+  if (padding && AllZero(window.ExtentsOf("pads"))) {
     image = padding->image;
     chain = FindSignChain(editor, image, known, true);
     // The border cannot be flipped for some channels only.
@@ -72,18 +72,18 @@ std::optional<Layer> FromConvolution(const Editor& editor, const Node& node,
                image.shape,
                {weights[0], weights[2], weights[3], channels},
                editor.shape(node.outputs[0]),
-               {{{channels, 1}, {taps, channels}}, 0},
+               {StridedMap::Loops{{channels, 1}, {taps, channels}}, 0},
                window};
 }
 
 // A MatMul of flattened images is a convolution whose window is the whole image.
 std::optional<Layer> FromFlattened(const Editor& editor, const View& rows, int64_t outputs,
                                    const KnownSums& known) {
-  const Shape& image = editor.shape(rows.source);
-  const int64_t count = rows.shape[0], length = rows.shape[1];
+  const Extents& image = editor.shape(rows.source);
+  const Extent count = rows.shape[0], length = rows.shape[1];
   const auto axes = rows.map.ByAxis(rows.shape);
   if (image.size() != 4 || image[0] != count || !axes || !rows.map.Inverse(Product(image)) ||
-      (count > 1 && axes->front() != StridedMap::Loops{{count, length}})) {
+      (count != 1 && axes->front() != StridedMap::Loops{{count, length}})) {
     return std::nullopt;
   }
   std::optional<SignChain> chain = FindSignChain(editor, WholeOf(editor, rows.source), known, true);
@@ -98,7 +98,8 @@ std::optional<Layer> FromFlattened(const Editor& editor, const View& rows, int64
 
 std::optional<Layer> FromMatMul(const Editor& editor, const Node& node, const KnownSums& known) {
   View rows = LookThroughMovements(editor, node.inputs[0]);
-  const int64_t length = rows.shape.back(), count = Product(rows.shape) / length;
+  const int64_t length = rows.shape.back();
+  const Extent count = Product(rows.shape) / length;
   const int64_t outputs = editor.shape(node.outputs[0]).back();
   rows.shape = {count, length};
   std::optional<Layer> flattened = FromFlattened(editor, rows, outputs, known);
@@ -187,13 +188,13 @@ ValueId AddBits(Editor& editor, const Layer& layer, ValueId input, const Thresho
 // Sums of n terms that are 1 or -1 are even or odd as n is. Zeros, in the activation or in the
 // padding, change n.
 int64_t SpacingOfSums(const Layer& layer) {
-  const bool pads_zeros = layer.window.Int("pad_value") == 0 && !AllZero(layer.window.Ints("pads"));
+  const bool pads_zeros =
+      layer.window.Int("pad_value") == 0 && !AllZero(layer.window.ExtentsOf("pads"));
   return layer.chain.planes.size() > 1 || (pads_zeros && layer.kernel[3] % 2 != 0) ? 1 : 2;
 }
 
 ScaledSums AddLayer(Editor& editor, const Node& node, const Layer& layer,
                     const PackedWeights& weights) {
-  editor.StandIn(node);
   const ValueId input = Materialise(editor, layer.chain.input);
   std::vector<ValueId> inputs;
   inputs.reserve(3);
@@ -202,7 +203,7 @@ ScaledSums AddLayer(Editor& editor, const Node& node, const Layer& layer,
   }
   inputs.insert(inputs.begin() + 1,
                 editor.AddConstant({Type::kBits, layer.kernel}, weights.bits.data()));
-  const TensorType& type = editor.type(node.outputs[0]);
+  const ValueType& type = editor.type(node.outputs[0]);
   const ValueId sums = editor.Reshape(
       editor.Add(QUERN_OP_BINARY_CONV, inputs, layer.window, {type.element, layer.result}),
       type.shape);
@@ -226,6 +227,7 @@ void RecogniseOneBitLayers(Editor& editor) {
         node.op == QUERN_OP_SIGN || node.op == QUERN_OP_LESS || node.op == QUERN_OP_LESS_OR_EQUAL;
     if (!seen_levels || !HasConstantWeights(editor, node)) continue;
     if (editor.type(node.inputs[0]).count() == 0) continue;
+    editor.StandIn(node);
     const std::optional<Layer> layer = node.op == QUERN_OP_CONV
                                            ? FromConvolution(editor, node, known)
                                            : FromMatMul(editor, node, known);

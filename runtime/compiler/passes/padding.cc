@@ -17,14 +17,13 @@ std::optional<Padding> FindPadding(const Editor& editor, const Node& convolution
   if (!value || !axes || !input.map.Inverse(editor.type(input.source).count())) return std::nullopt;
 
   // The movements may only have reordered the axes, and added or dropped those of extent 1.
-  const Shape& padded = editor.shape(input.source);
-  const Shape padded_strides = DenseStrides(padded);
-  const Shape& bare = editor.shape(pad->inputs[0]);
-  const Shape bare_strides = DenseStrides(bare);
-  const std::vector<int64_t>& border = pad->attributes.Ints("pads");
+  const Extents& padded = editor.shape(input.source);
+  const Extents padded_strides = DenseStrides(padded);
+  const Extents& bare = editor.shape(pad->inputs[0]);
+  const Extents bare_strides = DenseStrides(bare);
+  const Extents border = pad->attributes.ExtentsOf("pads");
   const size_t rank = input.shape.size(), spatial = rank - 2;
-  Shape shape(rank, 1), strides(rank, 0);
-  std::vector<int64_t> pads(2 * spatial);
+  Extents shape(rank, 1), strides(rank, 0), pads(2 * spatial, 0);
   for (size_t axis = 0; axis < rank; ++axis) {
     if (input.shape[axis] == 1) continue;
     size_t from = 0;
@@ -46,13 +45,13 @@ std::optional<Padding> FindPadding(const Editor& editor, const Node& convolution
 void FoldPadding(Editor& editor) {
   for (const Node& node : editor.graph().nodes) {
     if (node.op != QUERN_OP_CONV) continue;
+    editor.StandIn(node);
     std::optional<Padding> padding = FindPadding(editor, node);
     if (!padding || padding->value != 0) continue;
-    std::ranges::transform(padding->pads, node.attributes.Ints("pads"), padding->pads.begin(),
+    std::ranges::transform(padding->pads, node.attributes.ExtentsOf("pads"), padding->pads.begin(),
                            std::plus());
     Attributes attributes = node.attributes;
     attributes.Set("pads", padding->pads);
-    editor.StandIn(node);
     const ValueId image = Materialise(editor, padding->image), output = node.outputs[0];
     editor.Replace(output,
                    editor.Add(node.op, {image, node.inputs[1]}, attributes, editor.type(output)));
@@ -62,21 +61,23 @@ void FoldPadding(Editor& editor) {
 void DropIdleTaps(Editor& editor) {
   for (const Node& node : editor.graph().nodes) {
     if (node.op != QUERN_OP_CONV || !HasConstantWeights(editor, node)) continue;
-    const Shape& image = editor.shape(node.inputs[0]);
-    const TensorType& type = editor.type(node.outputs[0]);
-    Shape kernel = editor.shape(node.inputs[1]), pads = node.attributes.Ints("pads");
-    const Shape strides = DenseStrides(kernel);
-    int64_t offset = 0;
+    const Extents& image = editor.shape(node.inputs[0]);
+    const ValueType& type = editor.type(node.outputs[0]);
+    Extents kernel = editor.shape(node.inputs[1]), pads = node.attributes.ExtentsOf("pads");
+    const Extents strides = DenseStrides(kernel);
+    Extent offset = 0;
     for (size_t axis = 0; axis < pads.size() / 2; ++axis) {
+      Extent &taps = kernel[axis + 2], &before = pads[axis], &after = pads[axis + pads.size() / 2];
+      // A tap that is idle in a short example would not be in a longer one.
+      if (image[axis + 1].varies() || before.varies() || after.varies()) continue;
       const int64_t dilation = node.attributes.Ints("dilations")[axis];
-      const int64_t last_start = (type.shape[axis + 1] - 1) * node.attributes.Ints("strides")[axis];
-      int64_t &taps = kernel[axis + 2], &before = pads[axis], &after = pads[axis + pads.size() / 2];
-      for (; taps > 1 && before >= dilation && last_start < before; --taps) {
+      const Extent last_start = (type.shape[axis + 1] - 1) * node.attributes.Ints("strides")[axis];
+      for (; taps > 1 && before >= dilation && last_start < before; taps -= 1) {
         before -= dilation;
         offset += strides[axis + 2];
       }
       for (; taps > 1 && after >= dilation && (taps - 1) * dilation - before >= image[axis + 1];
-           --taps) {
+           taps -= 1) {
         after -= dilation;
       }
     }

@@ -2,7 +2,6 @@
 #define QUERN_RUNTIME_COMPILER_PASSES_PADDING_H_
 
 #include <optional>
-#include <vector>
 
 #include "runtime/compiler/passes/views.h"
 
@@ -11,7 +10,7 @@ namespace quern::passes {
 // A convolution's input, as an image and the border that a ConstantPad has put around it.
 struct Padding {
   View image;
-  std::vector<int64_t> pads;  // As a window's.
+  Extents pads;  // As a window's.
   float value;
 };
 

@@ -49,6 +49,7 @@ StatusOr<Graph> Optimise(const Graph& graph, const TakesComposite& takes) {
              {
                  // On the graph as its author arranged it.
                  passes::ShareCommonWork,
+                 passes::GatherRampsAsViews,
                  passes::SimplifyArithmetic,
                  passes::StabiliseLogarithms,
                  passes::RaiseNormalisations,

@@ -1,7 +1,10 @@
-// Rewrites of the static, canonical graphs that a Builder makes. Each takes time in proportion to
+// Rewrites of the canonical graphs that a Builder makes. Each takes time in proportion to
 // the graph's size, and reads no large constant: new weights are lazy constants. The exceptions are
 // a product after a sign, whose weights may be of one bit, and attention's mask, which may be
 // causal.
+//
+// Extents may vary. A rewrite is then made only where it holds by the form of their polynomials, so
+// the passes fix no axis, and their guards are bounds that the graph's own slices imply.
 //
 // The result has the same inputs and outputs, in the same order and of the same types, under new
 // numbers. An output may be an input, a constant, or another output. No value or node is unused,

@@ -3,9 +3,6 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include <algorithm>
-#include <numeric>
-
 #include "runtime/compiler/passes/test_network.h"
 
 namespace quern::passes {
@@ -233,94 +230,6 @@ TEST_F(Passes, LeaveProjectionsThatHaveTheirOwnActivations) {
   const ValueId x = Input({2, 3});
   EXPECT_THAT(Check({Op("Mul", {Op("Sigmoid", {Dense(x, 4)}), Dense(x, 4)})}),
               Not(HasSubstr("View")));
-}
-
-// ---- Random graphs of movements, and of the nodes that they sink through
-
-class RandomGraph : public TestNetwork {
- public:
-  explicit RandomGraph(unsigned seed) : TestNetwork(seed) {
-    values_.push_back(Input({Pick(1, 2), Pick(1, 4), 2 * Pick(1, 3), Pick(1, 6)}));
-    for (int64_t count = Pick(2, 14); count > 0; --count) {
-      const ValueId x = Pick(0, 3) == 0 ? Any() : values_.back();
-      const ValueId y = Pick(0, 1) == 0 ? Move(x) : Compute(x);
-      if (Product(shape(y)) < 2000 && !shape(y).empty()) values_.push_back(y);
-    }
-    Check({values_.back(), Any()}, 1e-4F);
-  }
-
- private:
-  ValueId Any() { return values_[Pick(0, std::ssize(values_) - 1)]; }
-
-  ValueId Move(ValueId x) {
-    Shape extents = shape(x);
-    const int64_t rank = std::ssize(extents), axis = Pick(0, rank - 1), extent = extents[axis];
-    switch (Pick(0, 5)) {
-      case 0:
-        return Slice(x, axis, Pick(0, extent - 1), extent, Pick(1, 2));
-      case 1:
-        return Slice(x, axis, Pick(0, extent - 1), -extent - 1, -Pick(1, 2));
-      case 2:
-        std::ranges::replace(extents, 1, Pick(1, 3));
-        return Op("Expand", {x, Ints(extents)});
-      case 3: {
-        int64_t rest = Product(extents);
-        extents.resize(Pick(1, 5));
-        for (int64_t& part : extents) rest /= part = std::gcd(rest, Pick(1, 12));
-        extents[Pick(0, std::ssize(extents) - 1)] *= rest;
-        return Reshape(x, extents);
-      }
-      default:
-        std::iota(extents.begin(), extents.end(), 0);
-        for (int64_t i = 1; i < rank; ++i) std::swap(extents[i], extents[Pick(0, i)]);
-        return Transpose(x, extents);
-    }
-  }
-
-  // An earlier value of that shape if there is one; else a new one.
-  ValueId Like(const Shape& extents) {
-    for (int tries = 0; tries < 4; ++tries) {
-      if (const ValueId other = Any(); shape(other) == extents) return other;
-    }
-    return Pick(0, 1) == 0 ? Input(extents) : Constant(extents);
-  }
-
-  ValueId Compute(ValueId x) {
-    Shape extents = shape(x);
-    const int64_t rank = std::ssize(extents), axis = Pick(0, rank - 1), extent = extents[axis];
-    switch (Pick(0, 9)) {
-      case 0:
-        return Op("Concat", {x, Like(extents)}, {{"axis", axis}});
-      case 1:
-        return Op("ReduceMax", {x, Ints(axis > 0 ? Shape{Pick(0, axis - 1), axis} : Shape{0})});
-      case 2:
-        return Op("Softmax", {x}, {{"axis", axis}});
-      case 3: {
-        const ValueId indices = Ints({Pick(-extent, extent - 1), 0, Pick(0, extent - 1), 0});
-        return Op("Gather", {x, rank < 5 ? Reshape(indices, {2, 2}) : indices}, {{"axis", axis}});
-      }
-      case 4:
-        extents.resize(2 * rank);
-        for (int64_t& pad : extents) pad = Pick(0, 3) / 3;
-        return Op("Pad", {x, Ints(extents)});
-      case 5:
-        return rank == 3 || rank == 4 ? Conv(x, Pick(1, 4)) : Dense(x, Pick(1, 4));
-      case 6:
-        return rank > 1 ? Op("MatMul", {Like({2, extents[rank - 2]}), x}) : Op("Abs", {x});
-      default:
-        for (int64_t& part : extents) part = Pick(0, 2) == 0 ? 1 : part;
-        return Op(Pick(0, 1) == 0 ? "Sub" : "Mul", {Like(extents), x});
-    }
-  }
-
-  std::vector<ValueId> values_;
-};
-
-TEST(RandomGraphs, GiveWhatTheyGaveBefore) {
-  for (unsigned seed = 0; seed < 2000 && !HasFailure(); ++seed) {
-    SCOPED_TRACE(seed);
-    const RandomGraph graph(seed);
-  }
 }
 
 }  // namespace

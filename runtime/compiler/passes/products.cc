@@ -45,8 +45,8 @@ struct Affine {
 std::optional<std::vector<float>> ChannelConstant(const Editor& editor, const Node& node) {
   const std::optional<WithConstant> operands = SplitOffConstant(editor, node);
   if (!operands) return std::nullopt;
-  const TensorType& type = editor.type(operands->constant);
-  const Shape& shape = editor.shape(operands->variable);
+  const ValueType& type = editor.type(operands->constant);
+  const Extents& shape = editor.shape(operands->variable);
   if (shape != editor.shape(node.outputs[0]) || type.count() != type.shape.back()) {
     return std::nullopt;
   }
@@ -87,7 +87,7 @@ bool Extend(const Editor& editor, bool may_scale, Affine& affine) {
 }
 
 void FoldAffine(Editor& editor, const Node& node, const std::vector<bool>& sensitive) {
-  const TensorType& type = editor.type(node.outputs[0]);
+  const ValueType& type = editor.type(node.outputs[0]);
   const int64_t channels = type.shape.back();
   ValueId weights = node.inputs[1];
   const Node* reader = editor.OnlyReader(node.outputs[0]);
@@ -165,7 +165,7 @@ void GatherScales(Editor& editor, const Node& node) {
 
   editor.StandIn(node);
   const auto scaled = [&](ValueId value) {
-    const TensorType& type = editor.type(value);
+    const ValueType& type = editor.type(value);
     const ValueId factor = AddFloats(editor, Shape(type.rank(), 1), {scale});
     return editor.Add(QUERN_OP_MUL, {value, factor}, {}, type);
   };
@@ -214,7 +214,7 @@ void Merge(Editor& editor, std::span<const Projection> parts) {
       biases.push_back(bias[channel % bias.size()]);
     }
   }
-  TensorType type = editor.type(first.outputs[0]), weight_type = editor.type(weights[0]);
+  ValueType type = editor.type(first.outputs[0]), weight_type = editor.type(weights[0]);
   const int64_t last = type.rank() - 1, width = std::ssize(biases);
   type.shape[last] = weight_type.shape[last] = width;
   const ValueId merged = editor.Fold(QUERN_OP_CONCAT, weights, {{"axis", last}}, weight_type);
@@ -223,9 +223,9 @@ void Merge(Editor& editor, std::span<const Projection> parts) {
     const ValueId bias = AddFloats(editor, AlongAxis(type.rank(), last, width), biases);
     result = editor.Add(QUERN_OP_ADD, {result, bias}, {}, type);
   }
-  int64_t offset = 0;
+  Extent offset = 0;
   for (const Projection& part : parts) {
-    const Shape& shape = editor.shape(part.result);
+    const Extents& shape = editor.shape(part.result);
     editor.StandIn(*part.product);
     editor.Replace(part.result,
                    Materialise(editor, {result, {shape, DenseStrides(type.shape), offset}, shape}));

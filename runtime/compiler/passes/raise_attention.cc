@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/ir/symbols.h"
 #include "quern/composites.h"
 #include "quern/ops.h"
 #include "runtime/compiler/composites/attention.h"
@@ -22,9 +23,6 @@ namespace quern::passes {
 namespace {
 
 constexpr int kMaxChain = 12;  // Nodes between a product and the softmax.
-
-// Adding a score to a number of this size leaves that number, just as replacing the score does.
-constexpr float kAbsorbing = 1e30F;
 
 // A node on the way to the softmax, and which of its inputs is the scores.
 struct Link {
@@ -87,14 +85,14 @@ Ending EndingOf(const Editor& editor, ValueId weights) {
 
 // A value after further movements. It is a view of what lies before its own movements where strides
 // can say that, so that what those only repeat can be found.
-View Moved(Editor& editor, ValueId value, const StridedMap& movement, Shape shape) {
+View Moved(Editor& editor, ValueId value, const StridedMap& movement, Extents shape) {
   const View through = LookThroughMovements(editor, value);
   const std::optional<StridedMap> map = through.map.Then(movement);
   return {map ? through.source : value, map.value_or(movement), std::move(shape)};
 }
 
 // How many neighbouring heads repeat the same keys or values.
-int64_t SharingOf(const View& view) {
+Extent SharingOf(const View& view) {
   const auto axes = view.map.ByAxis(view.shape);
   if (!axes || (*axes)[1].empty() || (*axes)[1].back().stride != 0) return 1;
   return (*axes)[1].back().extent;
@@ -113,7 +111,7 @@ View WithoutSharedHeads(View view) {
 // Turns the arithmetic on the scores, node by node, into the composite's inputs and attributes.
 class Scoring {
  public:
-  Scoring(Editor& editor, Shape scores) : editor_(editor), scores_(std::move(scores)) {}
+  Scoring(Editor& editor, Extents scores) : editor_(editor), scores_(std::move(scores)) {}
 
   // False if the composite cannot say it.
   bool Take(const Link& link) {
@@ -193,7 +191,7 @@ class Scoring {
   }
 
   Editor& editor_;
-  const Shape scores_;
+  const Extents scores_;
   double scale_ = 1;
   float softcap_ = 0, fill_ = -std::numeric_limits<float>::infinity();
   bool awaits_cap_ = false;
@@ -201,27 +199,27 @@ class Scoring {
 };
 
 // {batch, heads, queries, keys}. The heads are those of the chain's value with the most axes, at
-// which masks and biases are added.
-Shape ScoresShape(const Editor& editor, std::span<const Link> chain) {
-  const Shape& product = editor.shape(chain[0].node->outputs[0]);
-  const std::span matrix = std::span(product).last(2);
-  int64_t heads = 1;
+// which masks and biases are added. Whatever varies in their number belongs to the batch.
+Extents ScoresShape(const Editor& editor, std::span<const Link> chain) {
+  const Extents& product = editor.shape(chain[0].node->outputs[0]);
+  const Extents matrix = product.Part(product.size() - 2);
+  Extent heads = 1;
   size_t rank = 2;
   for (const Link& link : chain) {
-    const Shape& shape = editor.shape(link.node->outputs[0]);
-    if (shape.size() <= rank || !std::ranges::equal(std::span(shape).last(2), matrix)) continue;
+    const Extents& shape = editor.shape(link.node->outputs[0]);
+    if (shape.size() <= rank || shape.Part(shape.size() - 2) != matrix) continue;
     rank = shape.size();
-    heads = shape[rank - 3];
+    heads = PolynomialOf(shape[rank - 3]).Content();
   }
   return {Product(product) / Product(matrix) / heads, heads, matrix[0], matrix[1]};
 }
 
 // An input of a product, with a matrix for each of the scores'.
-View MatricesOf(Editor& editor, const Node& product, size_t index, const Shape& scores,
+View MatricesOf(Editor& editor, const Node& product, size_t index, const Extents& scores,
                 bool transposed = false) {
-  const Shape& own = editor.shape(product.inputs[index]);
+  const Extents& own = editor.shape(product.inputs[index]);
   const size_t rows = own.size() - 2, columns = own.size() - 1;
-  Shape shape = editor.shape(product.outputs[0]), strides = DenseStrides(own);
+  Extents shape = editor.shape(product.outputs[0]), strides = DenseStrides(own);
   for (size_t axis = 0; axis < own.size(); ++axis) {
     if (axis >= rows) shape[axis] = own[axis];
     if (own[axis] == 1) strides[axis] = 0;
@@ -236,11 +234,11 @@ View MatricesOf(Editor& editor, const Node& product, size_t index, const Shape& 
 
 // Whether a product has elements to multiply, and no weights that are better packed once.
 bool MultipliesActivations(const Editor& editor, const Node& product) {
-  return editor.type(product.inputs[1]).count() > 0 && !HasConstantWeights(editor, product);
+  return editor.type(product.inputs[1]).count() != 0 && !HasConstantWeights(editor, product);
 }
 
 void Raise(Editor& editor, const Node& softmax) {
-  const TensorType& type = editor.type(softmax.outputs[0]);
+  const ValueType& type = editor.type(softmax.outputs[0]);
   if (type.element != Type::kFloat32 || softmax.attributes.Ints("axes") != Shape{type.rank() - 1}) {
     return;
   }
@@ -250,15 +248,15 @@ void Raise(Editor& editor, const Node& softmax) {
   const Node& first = *chain[0].node;
   if (!MultipliesActivations(editor, first) || !MultipliesActivations(editor, *last)) return;
 
-  const Shape scores = ScoresShape(editor, chain);
-  const Shape& given = editor.shape(last->outputs[0]);
-  const TensorType result = {Type::kFloat32, {scores[0], scores[1], scores[2], given.back()}};
+  editor.StandIn(*last);
+  const Extents scores = ScoresShape(editor, chain);
+  const Extents& given = editor.shape(last->outputs[0]);
+  const ValueType result = {Type::kFloat32, {scores[0], scores[1], scores[2], given.back()}};
   if (type.shape.back() != scores[3] || editor.shape(last->inputs[0]).back() != scores[3] ||
       given[given.size() - 2] != scores[2] || Product(given) != result.count()) {
     return;
   }
 
-  editor.StandIn(*last);
   Scoring scoring(editor, scores);
   for (const Link& link : std::span(chain).subspan(1)) {
     if (!scoring.Take(link)) return;
@@ -267,7 +265,7 @@ void Raise(Editor& editor, const Node& softmax) {
 
   View keys = MatricesOf(editor, first, 1, scores, /*transposed=*/true);
   View values = MatricesOf(editor, *last, 1, scores);
-  if (SharingOf(keys) > 1 && SharingOf(keys) == SharingOf(values)) {
+  if (SharingOf(keys) != 1 && SharingOf(keys) == SharingOf(values)) {
     keys = WithoutSharedHeads(keys);
     values = WithoutSharedHeads(values);
   }

@@ -13,6 +13,9 @@ void ShareCommonWork(Editor& editor);
 // Drops what changes nothing, such as adding 0, and multiplies where a division would do no better.
 void SimplifyArithmetic(Editor& editor);
 
+// Makes a View of each Gather whose indices are computed, but evenly spaced along each axis.
+void GatherRampsAsViews(Editor& editor);
+
 // Rewrites Log of Softmax, Sigmoid or Exp into a form that does not underflow.
 void StabiliseLogarithms(Editor& editor);
 

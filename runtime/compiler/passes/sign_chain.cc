@@ -75,9 +75,10 @@ std::optional<std::vector<float>> PerChannel(const Editor& editor, ValueId const
   const auto axes = map->ByAxis({Product(view.shape) / channels, channels});
   const auto moves = [](const StridedMap::Loop& loop) { return loop.stride != 0; };
   if (!axes || std::ranges::any_of(axes->front(), moves)) return std::nullopt;
+  const StridedMap along_channels(axes->back(), map->offset());
   std::vector<float> row(channels);
   for (int64_t channel = 0; channel < channels; ++channel) {
-    row[channel] = (*numbers)[map->SourceOf(channel)];
+    row[channel] = (*numbers)[along_channels.SourceOf(channel)];
     if (!std::isfinite(row[channel])) return std::nullopt;
   }
   return row;
@@ -99,13 +100,13 @@ std::optional<Link> AsLink(const Editor& editor, const Node& node, const View& v
       return std::nullopt;
     }
   }
-  const TensorType& input = editor.type(node.inputs[link.variable]);
+  const ValueType& input = editor.type(node.inputs[link.variable]);
   const bool reads_bool =
       node.op == QUERN_OP_CAST || node.op == QUERN_OP_NOT || node.op == QUERN_OP_WHERE;
   const bool turns_back = node.op == QUERN_OP_PRELU &&
                           std::ranges::any_of(link.constants[1], [](float x) { return x < 0; });
   if (variables != 1 || (rule->only_in_first && link.variable != 0) || turns_back ||
-      input != TensorType{reads_bool ? Type::kBool : Type::kFloat32, editor.shape(view.source)}) {
+      input != ValueType{reads_bool ? Type::kBool : Type::kFloat32, editor.shape(view.source)}) {
     return std::nullopt;
   }
   return link;

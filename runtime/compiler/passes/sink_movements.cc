@@ -1,6 +1,8 @@
 // Each value is held as a View that has not been carried out. A movement only changes that View. A
 // node that can work with its axes in any order takes the order in which its inputs lie, and leaves
 // the way back as the View of its result. Only the other nodes have their inputs moved.
+//
+// Any order gives the right result, so orders are chosen by the hints of extents that vary.
 
 #include <algorithm>
 #include <cstdlib>
@@ -9,7 +11,9 @@
 #include <span>
 #include <utility>
 
+#include "quern/composites.h"
 #include "quern/ops.h"
+#include "runtime/compiler/composites/attention.h"
 #include "runtime/compiler/passes/families.h"
 #include "runtime/compiler/passes/rewrites.h"
 #include "runtime/compiler/passes/views.h"
@@ -36,8 +40,9 @@ Order NaturalOrder(size_t rank) {
 bool KeepsOrder(const StridedMap& map) {
   int64_t previous = std::numeric_limits<int64_t>::max();
   for (const auto [extent, stride] : map.loops()) {
-    if (std::abs(stride) > previous) return false;
-    if (stride != 0) previous = std::abs(stride);
+    const int64_t step = std::abs(stride.hint());
+    if (step > previous) return false;
+    if (step != 0) previous = step;
   }
   return true;
 }
@@ -46,9 +51,9 @@ bool KeepsOrder(const StridedMap& map) {
 int64_t MainStride(const StridedMap::Loops& loops) {
   StridedMap::Loop main = {0, 0};
   for (const StridedMap::Loop& loop : loops) {
-    if (loop.stride != 0 && loop.extent >= main.extent) main = loop;
+    if (loop.stride != 0 && loop.extent.hint() >= main.extent.hint()) main = loop;
   }
-  return std::abs(main.stride);
+  return std::abs(main.stride.hint());
 }
 
 class Sinker {
@@ -66,9 +71,11 @@ class Sinker {
   bool SinkAlongAxes(const Node& node);
   void SinkPad(const Node& node);
   bool SinkMatMul(const Node& node);
+  bool SinkAttention(const Node& node);
 
   const View& ViewOf(ValueId value);
-  View Moved(const View& view, const StridedMap& movement, Shape shape);
+  bool IsOfConstant(ValueId value) { return editor_.IsConstant(ViewOf(value).source); }
+  View Moved(const View& view, const StridedMap& movement, Extents shape);
   View Transposed(const View& view, const Order& order);
   ValueId Arranged(ValueId value, const Order& order);
   void Settle(ValueId value);
@@ -112,12 +119,13 @@ void Sinker::Run() {
 
 // False if the node stays as it is.
 bool Sinker::Sink(const Node& node) {
+  if (node.op == QUERN_OP_ATTENTION) return SinkAttention(node);
   const Family family = FamilyOf(node.op);
   if (family == Family::kOther) return false;
   bool any_moved = false;
   for (const ValueId input : node.inputs) {
     if (input == kNoValue) return false;
-    const TensorType& type = editor_.type(input);
+    const ValueType& type = editor_.type(input);
     if (type.element == Type::kBits || type.count() == 0) return false;
     any_moved |= views_[input].source != kNoValue && views_[input].source != input;
   }
@@ -143,17 +151,17 @@ bool Sinker::Sink(const Node& node) {
 // Works on the very tensor that the newest input is a rearrangement of, if the other inputs can
 // follow at no cost. The node then comes straight after the one that a plugin can fuse it into.
 bool Sinker::SinkElementwiseToSource(const Node& node) {
-  const TensorType& type = editor_.type(node.outputs[0]);
+  const ValueType& type = editor_.type(node.outputs[0]);
   ValueId leader = kNoValue;
   for (const ValueId input : node.inputs) {
-    if (editor_.IsConstant(input) || editor_.shape(input) != type.shape) continue;
+    if (IsOfConstant(input) || editor_.shape(input) != type.shape) continue;
     if (leader == kNoValue || births_[input] > births_[leader]) leader = input;
   }
   if (leader == kNoValue) return false;
   const View lead = ViewOf(leader);
   const std::optional<StridedMap> back = lead.map.Inverse(editor_.type(lead.source).count());
   if (!back) return false;
-  const Shape& shape = editor_.shape(lead.source);
+  const Extents& shape = editor_.shape(lead.source);
 
   std::vector<View> operands;
   for (const ValueId input : node.inputs) {
@@ -162,9 +170,11 @@ bool Sinker::SinkElementwiseToSource(const Node& node) {
     if (map) map = map->Then(*back);
     if (!map) return false;
     const View& operand = operands.emplace_back(WithoutRepeats({view.source, *map, shape}));
-    const int64_t most = std::max(Product(view.shape), type.count() / kConstantShare);
-    const bool is_free = editor_.IsConstant(view.source) ? Product(operand.shape) <= most
-                                                         : IsWhole(editor_, operand);
+    // What varies is repeated in each run, not once.
+    const int64_t spare = Varies(operand) ? 0 : type.count().hint() / kConstantShare;
+    const int64_t most = std::max(Product(view.shape).hint(), spare);
+    const bool is_free =
+        IsOfConstant(input) ? Product(operand.shape).hint() <= most : IsWhole(editor_, operand);
     if (!is_free) return false;
   }
   std::vector<ValueId> inputs;
@@ -177,18 +187,21 @@ bool Sinker::SinkElementwiseToSource(const Node& node) {
 
 // Where every input only repeats, the work is done once, and the result repeats.
 void Sinker::SinkElementwise(const Node& node) {
-  const TensorType& type = editor_.type(node.outputs[0]);
+  const ValueType& type = editor_.type(node.outputs[0]);
   const Order order = BestOrder(node.inputs);
   std::vector<ValueId> inputs;
-  Shape shape(order.size(), 1);
+  Extents shape(order.size(), 1);
   for (const ValueId input : node.inputs) {
     const View operand = Transposed(WithoutRepeats(ViewOf(input)), order);
     for (size_t axis = 0; axis < shape.size(); ++axis) {
-      shape[axis] = std::max(shape[axis], operand.shape[axis]);
+      if (operand.shape[axis] != 1) shape[axis] = operand.shape[axis];
     }
     inputs.push_back(Materialise(editor_, operand));
   }
-  const ValueId result = editor_.Add(node.op, inputs, node.attributes, {type.element, shape});
+  // Lowering could not fold what varies, so all of these may be constants.
+  const ValueId result =
+      type.shape.varies() ? AddElementwise(editor_, node.op, inputs, type.element, node.attributes)
+                          : editor_.Add(node.op, inputs, node.attributes, {type.element, shape});
   const View natural = Transposed(WholeOf(editor_, result), InverseOrder(order));
   views_[node.outputs[0]] =
       Moved(natural, StridedMap::Broadcast(natural.shape, type.shape), type.shape);
@@ -196,7 +209,11 @@ void Sinker::SinkElementwise(const Node& node) {
 
 void Sinker::SinkAlongAxis(const Node& node) {
   const size_t data_count = node.op == QUERN_OP_CONCAT ? node.inputs.size() : 1;
-  Order order = BestOrder(std::span(node.inputs).first(data_count));
+  // A decoder's cache comes and goes in its natural order, however short it is in the example.
+  const bool is_cache = node.op == QUERN_OP_CONCAT && editor_.uses().is_output[node.outputs[0]] &&
+                        editor_.Producer(node.inputs[0]) == nullptr;
+  const Order order = is_cache ? NaturalOrder(editor_.shape(node.inputs[0]).size())
+                               : BestOrder(std::span(node.inputs).first(data_count));
   std::vector<ValueId> inputs = node.inputs;
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (i < data_count) inputs[i] = Arranged(inputs[i], order);
@@ -223,7 +240,7 @@ bool Sinker::SinkAlongAxes(const Node& node) {
   if (!LiesIn(view, order)) return false;
   std::vector<int64_t> axes = Permuted(InverseOrder(order), node.attributes.Ints("axes"));
   std::ranges::sort(axes);
-  const Shape shape = Permuted(view.shape, order);
+  const Extents shape = Permuted(view.shape, order);
   if (axes.empty() ||
       SplitAt(shape, axes.front(), axes.back() + 1).extent != Product(Permuted(shape, axes))) {
     return false;
@@ -240,7 +257,7 @@ void Sinker::SinkPad(const Node& node) {
   for (const int64_t axis : order) both_ends.push_back(axis + std::ssize(order));
   Settle(node.inputs[1]);
   Redo(node, {Arranged(node.inputs[0], order), node.inputs[1]},
-       {{"pads", Permuted(node.attributes.Ints("pads"), both_ends)}}, order);
+       {{"pads", Permuted(node.attributes.ExtentsOf("pads"), both_ends)}}, order);
 }
 
 bool Sinker::SinkMatMul(const Node& node) {
@@ -264,9 +281,24 @@ bool Sinker::SinkMatMul(const Node& node) {
   return true;
 }
 
+// Attention broadcasts its bias and its mask, so what they only repeat need not be stored.
+bool Sinker::SinkAttention(const Node& node) {
+  std::vector<ValueId> inputs = node.inputs;
+  for (const size_t index : {kBias, kMask}) {
+    if (node.input(index) == kNoValue) continue;
+    const View small = WithoutRepeats(ViewOf(inputs[index]));
+    if (small.shape != editor_.shape(inputs[index])) inputs[index] = Materialise(editor_, small);
+  }
+  if (inputs == node.inputs) return false;
+  const ValueId result =
+      editor_.AddComposite(node.op, inputs, node.attributes, editor_.type(node.outputs[0]));
+  if (result != kNoValue) views_[node.outputs[0]] = WholeOf(editor_, result);
+  return false;  // Its other inputs are still to be settled.
+}
+
 void Sinker::Redo(const Node& node, std::vector<ValueId> inputs, Attributes attributes,
                   const Order& order) {
-  const TensorType& type = editor_.type(node.outputs[0]);
+  const ValueType& type = editor_.type(node.outputs[0]);
   const ValueId result = editor_.Add(node.op, std::move(inputs), std::move(attributes),
                                      {type.element, Permuted(type.shape, order)});
   views_[node.outputs[0]] = Transposed(WholeOf(editor_, result), InverseOrder(order));
@@ -277,12 +309,12 @@ const View& Sinker::ViewOf(ValueId value) {
   return views_[value];
 }
 
-View Sinker::Moved(const View& view, const StridedMap& movement, Shape shape) {
+View Sinker::Moved(const View& view, const StridedMap& movement, Extents shape) {
   if (auto both = view.map.Then(movement)) return {view.source, *both, std::move(shape)};
 
   // It takes two Views. The first keeps the axes as they lie, if the second can go on from there.
   const Order order = OrderOf(view);
-  const Shape arranged = Permuted(view.shape, order);
+  const Extents arranged = Permuted(view.shape, order);
   const auto first = view.map.Then(StridedMap::Transposition(view.shape, order));
   const auto second = StridedMap::Transposition(arranged, InverseOrder(order)).Then(movement);
   if (first && second) {
@@ -321,7 +353,7 @@ Order Sinker::OrderOf(const View& view) const {
   std::ranges::sort(moving);
 
   // Axes of extent 1 lie nowhere. They go where the source has its own, or else stay in place.
-  const Shape& source = editor_.shape(view.source);
+  const Extents& source = editor_.shape(view.source);
   const bool like_source =
       source.size() == order.size() && std::ranges::count(source, 1) == std::ssize(still);
   auto next_moving = moving.begin();
@@ -346,9 +378,9 @@ Order Sinker::BestOrder(std::span<const ValueId> inputs) {
   };
   std::vector<Candidate> candidates;
   for (const ValueId input : inputs) {
-    if (editor_.IsConstant(input)) continue;
+    if (IsOfConstant(input)) continue;
     View view = WithoutRepeats(ViewOf(input));
-    const int64_t count = Product(view.shape);
+    const int64_t count = Product(view.shape).hint();
     candidates.push_back({std::move(view), {count, births_[input]}});
   }
   Order best = NaturalOrder(editor_.shape(inputs[0]).size());

@@ -1,26 +1,45 @@
 #include "runtime/compiler/passes/strided_map.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <ranges>
+
+#include "base/ir/symbols.h"
 
 namespace quern::passes {
 namespace {
 
 // What one step of each loop adds to a position in the result.
-Shape PlaceValues(const StridedMap::Loops& loops) {
-  Shape extents;
+Extents PlaceValues(const StridedMap::Loops& loops) {
+  Extents extents;
+  extents.reserve(loops.size());
   for (const StridedMap::Loop& loop : loops) extents.push_back(loop.extent);
   return DenseStrides(extents);
 }
 
+// How many whole `place`s there are in `position`, going by the form of their polynomials. Unlike
+// a / b it records nothing, so the rest may be of any size.
+Extent WholePlaces(Extent position, Extent place) {
+  Symbols* symbols = position.varies() ? position.symbols() : place.symbols();
+  if (symbols == nullptr) return position.hint() / place.hint();
+  const Polynomial quotient = PolynomialOf(position).DividedBy(PolynomialOf(place)).first;
+  const Extent count = quotient.valid() ? symbols->Of(quotient) : Extent(0);
+  // Long division makes (n - 1) / n one, and leaves -1.
+  return (position - count * place).hint() < 0 ? count - 1 : count;
+}
+
+// Whether `whole` is always a multiple of `part`, and a larger one than 1 in the example.
+bool IsProperMultiple(Extent whole, Extent part) {
+  return part.hint() > 0 && whole.hint() > part.hint() && Divides(part, whole);
+}
+
 }  // namespace
 
-StridedMap::StridedMap(const Loops& loops, int64_t offset) : offset_(offset) {
+StridedMap::StridedMap(const Loops& loops, Extent offset) : offset_(offset) {
   for (const Loop& loop : loops) Append(loop);
 }
 
-StridedMap::StridedMap(const Shape& shape, const Shape& strides, int64_t offset) : offset_(offset) {
+StridedMap::StridedMap(const Extents& shape, const Extents& strides, Extent offset)
+    : offset_(offset) {
   for (size_t axis = 0; axis < shape.size(); ++axis) Append({shape[axis], strides[axis]});
 }
 
@@ -33,12 +52,12 @@ void StridedMap::Append(Loop loop) {
   }
 }
 
-StridedMap StridedMap::Transposition(const Shape& source, const std::vector<int64_t>& order) {
+StridedMap StridedMap::Transposition(const Extents& source, const std::vector<int64_t>& order) {
   return {Permuted(source, order), Permuted(DenseStrides(source), order)};
 }
 
-StridedMap StridedMap::Broadcast(const Shape& source, const Shape& result) {
-  Shape strides = DenseStrides(source);
+StridedMap StridedMap::Broadcast(const Extents& source, const Extents& result) {
+  Extents strides = DenseStrides(source);
   for (size_t axis = 0; axis < source.size(); ++axis) {
     if (source[axis] == 1) strides[axis] = 0;
   }
@@ -48,74 +67,93 @@ StridedMap StridedMap::Broadcast(const Shape& source, const Shape& result) {
 int64_t StridedMap::SourceOf(int64_t position) const {
   int64_t source = offset_;
   for (const Loop& loop : std::views::reverse(loops_)) {
-    source += position % loop.extent * loop.stride;
-    position /= loop.extent;
+    const int64_t extent = loop.extent, stride = loop.stride;
+    source += position % extent * stride;
+    position /= extent;
   }
   return source;
 }
 
 // A position in this map's result is a number whose digits are the counters of its loops. The two
-// maps make one if the loops of `next` never carry from one digit into another.
+// maps make one if the loops of `next` never carry from one digit into another. That check also
+// makes the result right however the digits were guessed.
 std::optional<StridedMap> StridedMap::Then(const StridedMap& next) const {
-  const Shape places = PlaceValues(loops_);
-  const auto digit = [&](int64_t position, size_t k) {
-    return position / places[k] % loops_[k].extent;
+  const bool is_dense = loops_.size() == 1 && loops_[0].stride == 1 && offset_ == 0;
+  if (is_dense && next.loops_.size() <= QUERN_MAX_RANK) return next;
+
+  const Extents places = PlaceValues(loops_);
+  Extents lowest(loops_.size(), 0), highest = lowest;
+  Extents not_negative;
+  // Adds the digits of `step`, so many times, to the lowest and the highest. Gives its stride.
+  const auto advance = [&](Extent step, Extent down, Extent up) {
+    Extent stride = 0;
+    for (size_t k = 0; k < loops_.size() && step != 0; ++k) {
+      const Extent digit = WholePlaces(step, places[k]);
+      if (digit.varies() || digit.hint() < 0) not_negative.push_back(digit);
+      step -= digit * places[k];
+      lowest[k] += down * digit;
+      highest[k] += up * digit;
+      stride += digit * loops_[k].stride;
+    }
+    return stride;
   };
-  Shape lowest(loops_.size());
-  for (size_t k = 0; k < loops_.size(); ++k) lowest[k] = digit(next.offset_, k);
-  Shape highest = lowest;
 
   StridedMap both;
-  both.offset_ = SourceOf(next.offset_);
-  const auto append = [&](int64_t extent, int64_t step, int sign) {
-    for (size_t k = 0; k < loops_.size(); ++k) {
-      (sign > 0 ? highest : lowest)[k] += sign * (extent - 1) * digit(step, k);
-    }
-    both.Append({extent, sign * (SourceOf(step) - offset_)});
+  both.offset_ = offset_ + advance(next.offset_, 1, 1);
+  const auto append = [&](Extent extent, Extent step, bool backwards) {
+    both.Append({extent, backwards ? -advance(step, 1 - extent, 0) : advance(step, 0, extent - 1)});
   };
   for (auto [extent, stride] : next.loops_) {
-    const int64_t step = std::abs(stride);
-    const int sign = stride < 0 ? -1 : 1;
+    const bool backwards = stride.hint() < 0;
+    const Extent step = backwards ? -stride : stride;
     // A loop that carries at regular intervals is two loops that do not.
-    for (const int64_t place : places) {
-      if (step == 0 || place <= step || place % step != 0) continue;
-      const int64_t interval = place / step;
-      if (extent <= interval || extent % interval != 0) continue;
-      append(extent / interval, place, sign);
+    for (const Extent place : places) {
+      if (!IsProperMultiple(place, step)) continue;
+      const Extent interval = place / step;
+      if (!IsProperMultiple(extent, interval)) continue;
+      append(extent / interval, place, backwards);
       extent = interval;
     }
-    append(extent, step, sign);
-  }
-  for (size_t k = 0; k < loops_.size(); ++k) {
-    if (lowest[k] < 0 || highest[k] >= loops_[k].extent) return std::nullopt;
+    append(extent, step, backwards);
   }
   if (both.loops_.size() > QUERN_MAX_RANK) return std::nullopt;
-  return both;
+
+  for (size_t k = 0; k < loops_.size(); ++k) {
+    for (const Extent room : {lowest[k], loops_[k].extent - 1 - highest[k]}) {
+      if (room.hint() < 0) return std::nullopt;
+      if (room.varies()) not_negative.push_back(room);
+    }
+  }
+  return GuardNotNegative(not_negative) ? std::optional(std::move(both)) : std::nullopt;
 }
 
-std::optional<StridedMap> StridedMap::Inverse(int64_t count) const {
-  const Shape places = PlaceValues(loops_);
+std::optional<StridedMap> StridedMap::Inverse(Extent count) const {
+  const Extents places = PlaceValues(loops_);
+  if (count != (loops_.empty() ? Extent(1) : places[0] * loops_[0].extent)) return std::nullopt;
   StridedMap inverse;
-  for (int64_t span = count; span > 1;) {
+  for (Extent span = count; span != 1;) {
     const auto outermost = std::ranges::find_if(
         loops_, [&](const Loop& loop) { return loop.extent * loop.stride == span; });
     if (outermost == loops_.end()) return std::nullopt;
     inverse.Append({outermost->extent, places[outermost - loops_.begin()]});
     span = outermost->stride;
   }
-  if (count != (loops_.empty() ? 1 : places[0] * loops_[0].extent)) return std::nullopt;
   return inverse;
 }
 
-std::optional<std::vector<StridedMap::Loops>> StridedMap::ByAxis(const Shape& shape) const {
+std::optional<std::vector<StridedMap::Loops>> StridedMap::ByAxis(const Extents& shape) const {
   std::vector<Loops> axes(shape.size());
   auto next = loops_.begin();
   Loop rest = {1, 0};
   for (size_t axis = 0; axis < shape.size(); ++axis) {
-    for (int64_t missing = shape[axis]; missing > 1;) {
-      if (rest.extent == 1) rest = *next++;
-      const int64_t taken = std::min(missing, rest.extent);
-      if (std::max(missing, rest.extent) % taken != 0) return std::nullopt;
+    for (Extent missing = shape[axis]; missing != 1;) {
+      if (rest.extent == 1) {
+        if (next == loops_.end()) return std::nullopt;
+        rest = *next++;
+      }
+      const bool ends_axis = missing == rest.extent || IsProperMultiple(rest.extent, missing);
+      if (!ends_axis && !IsProperMultiple(missing, rest.extent)) return std::nullopt;
+      const Extent taken = ends_axis ? missing : rest.extent;
       missing /= taken;
       rest.extent /= taken;
       axes[axis].push_back({taken, rest.stride * rest.extent});
@@ -124,10 +162,20 @@ std::optional<std::vector<StridedMap::Loops>> StridedMap::ByAxis(const Shape& sh
   return axes;
 }
 
-Shape Permuted(const Shape& shape, const std::vector<int64_t>& order) {
-  Shape permuted(order.size());
-  for (size_t axis = 0; axis < order.size(); ++axis) permuted[axis] = shape[order[axis]];
-  return permuted;
+std::optional<Extents> StridedMap::StridesFor(const Extents& shape) const {
+  const std::optional<std::vector<Loops>> axes = ByAxis(shape);
+  if (!axes) return std::nullopt;
+  Extents strides;
+  for (const Loops& axis : *axes) {
+    if (axis.size() > 1) return std::nullopt;
+    strides.push_back(axis.empty() ? Extent(0) : axis[0].stride);
+  }
+  return strides;
+}
+
+bool GuardNotNegative(const Extents& numbers) {
+  return std::ranges::all_of(numbers, [](Extent number) { return number.hint() >= 0; }) &&
+         std::ranges::all_of(numbers, [](Extent number) { return number >= 0; });
 }
 
 std::vector<int64_t> InverseOrder(const std::vector<int64_t>& order) {

@@ -1,5 +1,8 @@
 // Where each element of a moved tensor comes from. Transpositions, slices, broadcasts and reshapes
 // are all such maps, and so are most chains of them, which is how a chain becomes one View.
+//
+// Extents, strides and offsets may vary. No answer then rests on hints that happen to be equal or
+// to divide each other, and "nothing" records no guard.
 
 #ifndef QUERN_RUNTIME_COMPILER_PASSES_STRIDED_MAP_H_
 #define QUERN_RUNTIME_COMPILER_PASSES_STRIDED_MAP_H_
@@ -8,7 +11,7 @@
 #include <optional>
 #include <vector>
 
-#include "base/ir/tensor.h"
+#include "base/ir/extent.h"
 
 namespace quern::passes {
 
@@ -18,35 +21,39 @@ class StridedMap {
  public:
   // One of the nested loops that walk the source.
   struct Loop {
-    int64_t extent, stride;
+    Extent extent, stride;
 
     bool operator==(const Loop&) const = default;
   };
   using Loops = std::vector<Loop>;
 
   StridedMap() = default;
-  StridedMap(const Loops& loops, int64_t offset);
-  StridedMap(const Shape& shape, const Shape& strides, int64_t offset = 0);
+  StridedMap(const Loops& loops, Extent offset);
+  StridedMap(const Extents& shape, const Extents& strides, Extent offset = 0);
 
-  static StridedMap Identity(int64_t count) { return {{{count, 1}}, 0}; }
-  static StridedMap Transposition(const Shape& source, const std::vector<int64_t>& order);
-  static StridedMap Broadcast(const Shape& source, const Shape& result);
+  static StridedMap Identity(Extent count) { return {Loops{{count, 1}}, 0}; }
+  static StridedMap Transposition(const Extents& source, const std::vector<int64_t>& order);
+  static StridedMap Broadcast(const Extents& source, const Extents& result);
 
-  int64_t offset() const { return offset_; }
+  Extent offset() const { return offset_; }
 
   // The outermost first, and as few as will do.
   const Loops& loops() const { return loops_; }
 
+  // Only for a map that does not vary.
   int64_t SourceOf(int64_t position) const;
 
   // This movement and then `next`, if loops can say that.
   std::optional<StridedMap> Then(const StridedMap& next) const;
 
   // The way back, if each of the source's `count` elements is taken once and no axis is reversed.
-  std::optional<StridedMap> Inverse(int64_t count) const;
+  std::optional<StridedMap> Inverse(Extent count) const;
 
   // The loops of each axis of the result, unless one straddles two axes.
-  std::optional<std::vector<Loops>> ByAxis(const Shape& shape) const;
+  std::optional<std::vector<Loops>> ByAxis(const Extents& shape) const;
+
+  // The stride of each axis, if none needs several loops. It is 0 where the extent is 1.
+  std::optional<Extents> StridesFor(const Extents& shape) const;
 
   bool operator==(const StridedMap&) const = default;
 
@@ -54,11 +61,20 @@ class StridedMap {
   void Append(Loop loop);
 
   Loops loops_;
-  int64_t offset_ = 0;
+  Extent offset_ = 0;
 };
 
-// Axis i of the result is axis order[i] of `shape`.
-Shape Permuted(const Shape& shape, const std::vector<int64_t>& order);
+// Whether none is negative. Only if so does it record that.
+bool GuardNotNegative(const Extents& numbers);
+
+// Axis i of the result is axis order[i] of `list`, a Shape or Extents.
+template <typename List>
+List Permuted(const List& list, const std::vector<int64_t>& order) {
+  List permuted(order.size());
+  for (size_t axis = 0; axis < order.size(); ++axis) permuted[axis] = list[order[axis]];
+  return permuted;
+}
+
 std::vector<int64_t> InverseOrder(const std::vector<int64_t>& order);
 
 }  // namespace quern::passes

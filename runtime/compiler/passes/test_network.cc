@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <span>
 
 #include "absl/strings/str_join.h"
@@ -31,7 +32,41 @@ void ExpectClose(std::span<const float> found, std::span<const float> expected, 
   }
 }
 
+// The static graph for these values of the variables, with its composites decomposed.
+Graph At(const Graph& graph, Variables variables) {
+  Builder builder;
+  std::map<ValueId, ValueId> ids = {{kNoValue, kNoValue}};
+  for (const ValueId input : graph.inputs) {
+    ids[input] = builder.AddInput("x", graph.type(input).At(variables)).value();
+  }
+  const auto renumbered = [&](std::vector<ValueId> values) {
+    for (ValueId& id : values) {
+      if (!ids.contains(id)) {
+        ids[id] =
+            builder.AddConstant({"w", graph.type(id).At(variables), graph.constant(id)}).value();
+      }
+      id = ids[id];
+    }
+    return values;
+  };
+  for (const Node& node : graph.nodes) {
+    const TensorType type = graph.type(node.outputs[0]).At(variables);
+    Attributes attributes = node.attributes.At(variables);
+    attributes.Set("shape", type.shape).Set("to", static_cast<int64_t>(type.element));
+    const ValueId output = builder.Emit(node.op, renumbered(node.inputs), attributes).value()[0];
+    EXPECT_EQ(builder.graph().type(output).hint(), type) << node.op;
+    ids[node.outputs[0]] = output;
+  }
+  std::vector<ValueId> outputs = renumbered(graph.outputs);
+  return std::move(builder).Finish(std::move(outputs));
+}
+
 }  // namespace
+
+bool TestNetwork::Admits(const Shape& given) const {
+  Symbols::Values values;
+  return symbols_.Derive(given.data(), values) == nullptr;
+}
 
 int64_t TestNetwork::Pick(int64_t low, int64_t high) {
   return std::uniform_int_distribution(low, high)(random_);
@@ -43,9 +78,14 @@ std::vector<float> TestNetwork::Draw(int64_t count) {
   return numbers;
 }
 
+ValueId TestNetwork::Input(const Extents& shape, Type element) {
+  return builder_.AddInput("x", {element, shape}).value();
+}
+
 ValueId TestNetwork::Input(const Shape& shape, std::vector<float> elements) {
-  inputs_.push_back(std::move(elements));
-  return builder_.AddInput("x", {Type::kFloat32, shape}).value();
+  const ValueId input = Input(shape);
+  given_elements_[input] = std::move(elements);
+  return input;
 }
 
 ValueId TestNetwork::Constant(const Shape& shape, const std::vector<float>& elements) {
@@ -53,9 +93,8 @@ ValueId TestNetwork::Constant(const Shape& shape, const std::vector<float>& elem
   return builder_.AddConstant({"w", type, MakeConstant(elements.data(), type.bytes())}).value();
 }
 
-ValueId TestNetwork::Ints(const Shape& numbers) {
-  const TensorType type = {Type::kInt64, {std::ssize(numbers)}};
-  return builder_.AddConstant({"i", type, MakeConstant(numbers.data(), type.bytes())}).value();
+ValueId TestNetwork::Ints(const Extents& numbers) {
+  return builder_.AddShapeTensor("i", {Type::kInt64, {std::ssize(numbers)}}, numbers).value();
 }
 
 ValueId TestNetwork::Op(std::string_view op, const std::vector<ValueId>& inputs,
@@ -87,31 +126,64 @@ ValueId TestNetwork::Dense(ValueId x, int64_t channels) {
             {Op("MatMul", {x, Constant({shape(x).back(), channels})}), Constant({channels})});
 }
 
-ValueId TestNetwork::Slice(ValueId x, int64_t axis, int64_t start, int64_t end, int64_t step) {
+ValueId TestNetwork::Slice(ValueId x, int64_t axis, Extent start, Extent end, int64_t step) {
   return Op("Slice", {x, Ints({start}), Ints({end}), Ints({axis}), Ints({step})});
 }
 
-Graph TestNetwork::WithComposites(const std::vector<ValueId>& outputs) {
-  return Optimise(std::move(builder_).Finish(outputs), [](const Graph&) { return true; }).value();
+std::vector<std::byte> TestNetwork::DrawInput(ValueId input, Variables variables) {
+  const TensorType type = original_.type(input).At(variables);
+  std::vector<std::byte> bytes(type.bytes());
+  if (type.element == Type::kBool) {
+    for (std::byte& flag : bytes) flag = static_cast<std::byte>(Pick(0, 1));
+  } else if (!bytes.empty()) {
+    const auto given = given_elements_.find(input);
+    const std::vector<float> numbers =
+        given != given_elements_.end() ? given->second : Draw(type.count());
+    std::memcpy(bytes.data(), numbers.data(), bytes.size());
+  }
+  return bytes;
 }
 
-std::string TestNetwork::Check(const std::vector<ValueId>& outputs, float tolerance) {
-  const Graph original = std::move(builder_).Finish(outputs);
+void TestNetwork::Compare(const Graph& legal, Variables variables, float tolerance) {
+  std::vector<std::vector<std::byte>> elements;
   std::vector<const void*> inputs;
-  inputs.reserve(inputs_.size());
-  for (const std::vector<float>& input : inputs_) inputs.push_back(input.data());
-  const auto expected = Evaluate(original, inputs).value();
-
-  const Graph legal = Legalise(original).value();
-  optimised_ = Optimise(original).value();
+  for (const ValueId input : original_.inputs) {
+    inputs.push_back(elements.emplace_back(DrawInput(input, variables)).data());
+  }
+  const auto evaluate = [&](const Graph& graph) {
+    return Evaluate(hints_.empty() && !takes_ ? graph : At(graph, variables), inputs).value();
+  };
+  const auto expected = evaluate(original_);
   for (const Graph* graph : {&legal, &optimised()}) {
-    const auto found = Evaluate(*graph, inputs).value();
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      EXPECT_EQ(graph->type(graph->outputs[i]), original.type(outputs[i]));
+    const auto found = evaluate(*graph);
+    for (size_t i = 0; i < expected.size(); ++i) {
+      EXPECT_EQ(graph->type(graph->outputs[i]), original_.type(original_.outputs[i]));
       ExpectClose(AsFloats(found[i]), AsFloats(expected[i]), tolerance);
     }
     for (const Node& node : graph->nodes) {
       EXPECT_TRUE(node.op != kTransposeOp && node.op != kSliceOp && node.op != kExpandOp);
+    }
+  }
+}
+
+void TestNetwork::OnlyOptimise(const std::vector<ValueId>& outputs) {
+  original_ = std::move(builder_).Finish(outputs);
+  const auto free = std::ranges::count_if(variables_, &Extent::varies);
+  optimised_ = Optimise(original_, takes_).value();
+  EXPECT_EQ(std::ranges::count_if(variables_, &Extent::varies), free);
+}
+
+std::string TestNetwork::Check(const std::vector<ValueId>& outputs, float tolerance) {
+  OnlyOptimise(outputs);
+  const Graph legal = Legalise(original_).value();
+  EXPECT_TRUE(Admits(hints_));
+  Shape given = hints_;
+  for (int tries = hints_.empty() ? 1 : 5; tries > 0; --tries) {
+    SCOPED_TRACE(absl::StrJoin(given, ", "));
+    Symbols::Values values;
+    if (symbols_.Derive(given.data(), values) == nullptr) Compare(legal, values, tolerance);
+    for (size_t i = 0; i < given.size(); ++i) {
+      given[i] = variables_[i].varies() ? Pick(2, 2 * hints_[i] + 1) : hints_[i];
     }
   }
   std::vector<std::string_view> ops;

@@ -5,6 +5,7 @@
 
 #include "quern/ops.h"
 #include "runtime/compiler/lower/operators.h"
+#include "runtime/compiler/passes/families.h"
 
 namespace quern::passes {
 namespace {
@@ -20,27 +21,31 @@ std::optional<StridedMap> GatherAsSlice(const Editor& editor, const Node& node) 
   }
   StatusOr<std::vector<int64_t>> read = constant->ReadAs<int64_t>();
   if (!read.ok()) return std::nullopt;
-  std::vector<int64_t>& indices = *read;
   const int64_t axis = node.attributes.Int("axis");
   const auto [outer, extent, inner] = SplitAt(editor.shape(node.inputs[0]), axis, axis + 1);
-  for (int64_t& index : indices) {
-    if (index < -extent || index >= extent) return std::nullopt;
+  const auto [lowest, highest] = std::ranges::minmax(*read);
+  if (lowest < -extent.hint() || highest >= extent.hint()) return std::nullopt;
+  Extents indices = *read;
+  for (Extent& index : indices) {
     if (index < 0) index += extent;
   }
-  const int64_t step = indices.size() > 1 ? indices[1] - indices[0] : 0;
+  const Extent step = indices.size() > 1 ? indices[1] - indices[0] : Extent(0);
   for (size_t i = 1; i < indices.size(); ++i) {
     if (indices[i] - indices[i - 1] != step) return std::nullopt;
   }
-  return StridedMap({{outer, extent * inner}, {std::ssize(indices), step * inner}, {inner, 1}},
+  if (!GuardNotNegative({lowest + extent, extent - 1 - highest})) return std::nullopt;
+  return StridedMap({outer, std::ssize(indices), inner}, {extent * inner, step * inner, 1},
                     indices[0] * inner);
 }
 
-StridedMap SliceMap(const Node& node, const Shape& source, const Shape& result) {
-  Shape strides = DenseStrides(source);
-  int64_t offset = 0;
+StridedMap SliceMap(const Node& node, const Extents& source, const Extents& result) {
+  const Extents starts = node.attributes.ExtentsOf("starts");
+  const Extents steps = node.attributes.ExtentsOf("steps");
+  Extents strides = DenseStrides(source);
+  Extent offset = 0;
   for (size_t axis = 0; axis < strides.size(); ++axis) {
-    offset += node.attributes.Ints("starts")[axis] * strides[axis];
-    if (result[axis] > 1) strides[axis] *= node.attributes.Ints("steps")[axis];
+    offset += starts[axis] * strides[axis];
+    if (result[axis] != 1) strides[axis] *= steps[axis];
   }
   return {result, strides, offset};
 }
@@ -53,28 +58,36 @@ View WholeOf(const Editor& editor, ValueId value) {
 
 bool IsWhole(const Editor& editor, const View& view) {
   const StridedMap::Loops& loops = view.map.loops();
-  const int64_t count = editor.type(view.source).count();
+  const Extent count = editor.type(view.source).count();
   return loops.empty() ? count == 1 : loops.size() == 1 && loops[0] == StridedMap::Loop{count, 1};
+}
+
+bool Varies(const View& view) {
+  const auto varies = [](const StridedMap::Loop& loop) {
+    return loop.extent.varies() || loop.stride.varies();
+  };
+  return view.map.offset().varies() || std::ranges::any_of(view.map.loops(), varies);
 }
 
 std::optional<StridedMap> MovementOf(const Editor& editor, const Node& node) {
   if (node.inputs.empty() || node.inputs[0] == kNoValue || node.outputs[0] == kNoValue) {
     return std::nullopt;
   }
-  const TensorType& source = editor.type(node.inputs[0]);
-  const Shape& result = editor.shape(node.outputs[0]);
+  if (FamilyOf(node.op) != Family::kMovement && node.op != QUERN_OP_GATHER) return std::nullopt;
+  const ValueType& source = editor.type(node.inputs[0]);
+  const Extents& result = editor.shape(node.outputs[0]);
   if (source.element == Type::kBits || source.count() == 0) return std::nullopt;
   if (node.op == QUERN_OP_RESHAPE) return StridedMap::Identity(source.count());
   if (node.op == kTransposeOp) {
     return StridedMap::Transposition(source.shape, node.attributes.Ints("perm"));
   }
   if (node.op == QUERN_OP_VIEW) {
-    return StridedMap(result, node.attributes.Ints("strides"), node.attributes.Int("offset"));
+    return StridedMap(result, node.attributes.ExtentsOf("strides"),
+                      node.attributes.ExtentOf("offset"));
   }
   if (node.op == kSliceOp) return SliceMap(node, source.shape, result);
   if (node.op == kExpandOp) return StridedMap::Broadcast(source.shape, result);
-  if (node.op == QUERN_OP_GATHER) return GatherAsSlice(editor, node);
-  return std::nullopt;
+  return node.op == QUERN_OP_GATHER ? GatherAsSlice(editor, node) : std::nullopt;
 }
 
 View LookThroughMovements(const Editor& editor, ValueId value) {
@@ -112,21 +125,19 @@ ValueId Materialise(Editor& editor, const View& view) {
   if (IsWhole(editor, view)) return editor.Reshape(view.source, view.shape);
 
   // Plugins can read through a View best if it has its reader's axes.
-  StridedMap::Loops loops = view.map.loops();
-  const auto axes = view.map.ByAxis(view.shape);
-  if (axes && std::ranges::all_of(*axes, [](const auto& axis) { return axis.size() <= 1; })) {
-    loops.clear();
-    for (const auto& axis : *axes) loops.push_back(axis.empty() ? StridedMap::Loop{1, 0} : axis[0]);
+  ValueType type = {editor.type(view.source).element, view.shape};
+  std::optional<Extents> strides = view.map.StridesFor(view.shape);
+  if (!strides) {
+    type.shape.clear();
+    strides.emplace();
+    for (const auto [extent, stride] : view.map.loops()) {
+      type.shape.push_back(extent);
+      strides->push_back(stride);
+    }
   }
-  TensorType type = {editor.type(view.source).element, {}};
-  Shape strides;
-  for (const auto [extent, stride] : loops) {
-    type.shape.push_back(extent);
-    strides.push_back(stride);
-  }
-  Attributes attributes = {{"offset", view.map.offset()}, {"strides", std::move(strides)}};
+  Attributes attributes = {{"offset", view.map.offset()}, {"strides", *strides}};
   const ValueId moved =
-      editor.IsConstant(view.source)
+      editor.IsConstant(view.source) && !Varies(view)
           ? editor.Fold(QUERN_OP_VIEW, {view.source}, attributes.Set("shape", type.shape), type)
           : editor.Add(QUERN_OP_VIEW, {view.source}, std::move(attributes), type);
   return editor.Reshape(moved, view.shape);
