@@ -38,8 +38,8 @@ Attributes KnownAttributes(const ops::Call& call) {
   if (schema == nullptr) return call.attributes;
   Attributes known;
   for (const Attribute& attribute : call.attributes) {
-    if (attribute.name == "shape" || schema->Knows(attribute))
-      known.Set(attribute.name, attribute.value);
+    const bool is_of_output = attribute.name == "shape" || attribute.name == "to";
+    if (is_of_output || schema->Knows(attribute)) known.Set(attribute);
   }
   return known;
 }
