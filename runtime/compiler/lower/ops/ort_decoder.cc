@@ -46,7 +46,7 @@ enum CacheUse : uint8_t {
 };
 
 Tensor Counts(Tensor integers) { return Cast(Flat(integers), Type::kFloat32); }
-Tensor Places(Emitter& emitter, int64_t count) { return Iota(emitter, count, Type::kFloat32); }
+Tensor Places(Emitter& emitter, Extent count) { return Iota(emitter, count, Type::kFloat32); }
 
 // (past keys, last positions, the longest length) -> a CacheUse
 Results FindCacheUse(const Call& c) {
@@ -54,16 +54,16 @@ Results FindCacheUse(const Call& c) {
   const Tensor slack = MaxOver(Abs(longest - 1 - Counts(c[1])), {0});
   const Tensor growing =
       Where(slack > 0, Scalar(c.emitter, Type::kFloat32, kGrowsWithSlack), kAppends);
-  return Cast(Where(longest > (c[0] ? c[0].dim(2) : 0), growing, kFills), Type::kInt32);
+  return Cast(Where(longest > (c[0] ? c[0].dim(2) : Extent(0)), growing, kFills), Type::kInt32);
 }
 
 // Where one call's tokens stand in the cache.
 struct Placement {
   CacheUse use;
-  int64_t tokens;
-  int64_t past, capacity;  // The extents of the old and the new cache.
-  Tensor longest;          // [1]
-  Tensor ends, starts;     // [batch]. A prompt that is padded ends before its tokens do.
+  Extent tokens;
+  Extent past, capacity;  // The extents of the old and the new cache.
+  Tensor longest;         // [1]
+  Tensor ends, starts;    // [batch]. A prompt that is padded ends before its tokens do.
 };
 
 // Fails the run unless all of `holds` is true, by an index out of range. Otherwise gives zeros.
@@ -72,10 +72,10 @@ Tensor ZerosIf(Tensor holds) {
   return Gather(zero, Cast(Where(holds, zero, 1), Type::kInt32), 0);
 }
 
-Placement Place(const Call& c, int64_t batch, int64_t tokens) {
-  const auto use = static_cast<CacheUse>(IntegerOf(c[kCacheUse]));
-  const int64_t past = c[kPastKey] ? c[kPastKey].dim(2) : 0;
-  const int64_t capacity = use == kFills ? past : past + tokens;
+Placement Place(const Call& c, Extent batch, Extent tokens) {
+  const auto use = static_cast<CacheUse>(int64_t{IntegerOf(c[kCacheUse])});
+  const Extent past = c[kPastKey] ? c[kPastKey].dim(2) : Extent(0);
+  const Extent capacity = use == kFills ? past : past + tokens;
   Require(tokens <= capacity, "a cache of ", capacity, " cannot hold ", tokens, " tokens");
   if (capacity > kMostPositions) Unsupported("a cache of more than ", kMostPositions, " tokens");
 
@@ -94,7 +94,7 @@ Placement Place(const Call& c, int64_t batch, int64_t tokens) {
 // The past up to each sequence's start, then its new rows, then zeros.
 Tensor UpdatedCache(Tensor past, Tensor rows, const Placement& at) {
   if (!past) return rows;
-  Require(past.shape() == Shape{rows.dim(0), rows.dim(1), at.past, rows.dim(3)}, "the cache ",
+  Require(Unify(past.shape(), {rows.dim(0), rows.dim(1), at.past, rows.dim(3)}), "the cache ",
           past.type(), " does not fit ", rows.type());
   if (at.use == kAppends || at.past == 0) return Concat({past, rows}, 2);
 
@@ -146,7 +146,7 @@ Results GroupQueryAttention(const Call& c) {
   };
   Tensor q = input(kQuery, 0, heads), k = input(kKey, heads, groups);
   Tensor v = input(kValue, heads + groups, groups);
-  if (k.dim(2) != q.dim(2) || v.dim(2) != q.dim(2)) {
+  if (!Unify(k.dim(2), q.dim(2)) || !Unify(v.dim(2), q.dim(2))) {
     Unsupported("a number of new keys or values other than that of the queries");
   }
   const Placement at = Place(c, q.dim(0), q.dim(2));
@@ -192,9 +192,9 @@ Results RotaryEmbedding(const Call& c) {
     Unsupported("a rotary_embedding_dim other than twice the width of cos_cache");
   }
   // Unless a part is named, whole heads are rotated, and so the tables tell their size.
-  const int64_t heads = x.rank() == 4                            ? x.dim(1)
-                        : rotated != 0 || c.Int("num_heads") > 0 ? c.Int("num_heads")
-                                                                 : x.dim(2) / tabled;
+  const Extent heads = x.rank() == 4                            ? x.dim(1)
+                       : rotated != 0 || c.Int("num_heads") > 0 ? Extent(c.Int("num_heads"))
+                                                                : x.dim(2) / tabled;
   Tensor positions = c[1];
   if (positions.rank() < 2) {
     const Tensor first = Reshape(Counts(positions), {1, 1});

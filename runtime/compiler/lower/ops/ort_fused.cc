@@ -105,22 +105,22 @@ Results EmbedLayerNormalization(const Call& c) {
 }
 
 // Which keys each query may see, for scores of [batch, heads, queries, keys].
-Tensor AllowedKeys(Tensor mask, int64_t batch, int64_t queries, int64_t keys) {
+Tensor AllowedKeys(Tensor mask, Extent batch, Extent queries, Extent keys) {
   mask = Cast(mask, Type::kFloat32);
-  const Shape& shape = mask.shape();
+  const Extents& shape = mask.shape();
   const auto is_before = [&](int64_t list) {
     return Iota(mask.emitter(), keys, Type::kFloat32) <
            AlongAxis(Slice(mask, 0, list * batch, batch), 0, 4);
   };
   // Each sequence's length, perhaps with offsets that only kernels for packed sequences read.
-  if (shape == Shape{batch} || shape == Shape{3 * batch + 2}) return is_before(0);
+  if (Unify(shape, {batch}) || Unify(shape, {3 * batch + 2})) return is_before(0);
   // Each sequence's end, and then each one's start.
-  if (shape == Shape{2 * batch}) return is_before(0) & Not(is_before(1));
+  if (Unify(shape, {2 * batch})) return is_before(0) & Not(is_before(1));
   // The others have a flag for each key, or for each query and key.
-  if (shape == Shape{batch, keys}) return Reshape(mask, {batch, 1, 1, keys}) > 0;
-  if (shape == Shape{batch, queries, keys}) return Unsqueeze(mask, 1) > 0;
+  if (Unify(shape, {batch, keys})) return Reshape(mask, {batch, 1, 1, keys}) > 0;
+  if (Unify(shape, {batch, queries, keys})) return Unsqueeze(mask, 1) > 0;
   // Megatron's is made for the longest sequence.
-  Require(mask.rank() == 4 && shape == Shape{batch, 1, shape[2], shape[2]} && shape[2] >= keys &&
+  Require(mask.rank() == 4 && Unify(shape, {batch, 1, shape[2], shape[2]}) && shape[2] >= keys &&
               keys >= queries,
           "the mask's shape ", shape, " does not fit ", batch, " sequences of ", queries,
           " queries and ", keys, " keys");
@@ -130,10 +130,10 @@ Tensor AllowedKeys(Tensor mask, int64_t batch, int64_t queries, int64_t keys) {
 // `inputs` are those of ONNX's own Attention.
 Tensors Attend(const Call& c, Tensors inputs, Tensor mask) {
   inputs.resize(6);
-  const int64_t batch = inputs[0].dim(0), queries = inputs[0].dim(1), new_keys = inputs[1].dim(-2);
+  const Extent batch = inputs[0].dim(0), queries = inputs[0].dim(1), new_keys = inputs[1].dim(-2);
   // One flag for all of a sequence's keys adds the same to each score, which changes nothing.
-  if (mask && mask.shape() != Shape{batch, 1} && mask.shape() != Shape{1, 1}) {
-    const int64_t keys = new_keys + (inputs[4] ? inputs[4].dim(-2) : Extent(0));
+  if (mask && !Unify(mask.shape(), {batch, 1}) && mask.shape() != Extents{1, 1}) {
+    const Extent keys = new_keys + (inputs[4] ? inputs[4].dim(-2) : Extent(0));
     const Tensor bias =
         Where(AllowedKeys(mask, batch, queries, keys), Scalar(c.emitter, Type::kFloat32, 0),
               c.Float("mask_filter_value", -1e4F));
