@@ -1,6 +1,7 @@
 """The C API's objects, released when Python drops them, with NumPy arrays for tensors."""
 
 import ctypes
+import functools
 import itertools
 import os
 import weakref
@@ -162,8 +163,29 @@ def describe(name: str, array: np.ndarray | Layout) -> Any:
 class Binding:
     """A name and a layout in the C API's form, which takes longer to make than a small run."""
 
-    def __init__(self, name: str, layout: Layout) -> None:
-        self.name, self.layout, self.tensor = encode(name), layout, describe(name, layout)
+    def __init__(self, name: str) -> None:
+        self._text, self.name = name, encode(name)
+        self.layout = Layout((), np.dtype(np.float32))
+        self._describe(self.layout)
+
+    def set_layout(self, shape: tuple[int, ...], dtype: np.dtype) -> None:
+        layout = Layout(shape, dtype)
+        if len(shape) == len(self._extents) and dtype == self.layout.dtype:
+            self._extents[:] = shape
+        else:
+            self._describe(layout)
+        self.layout = layout
+
+    def _describe(self, layout: Layout) -> None:
+        tensor = describe(self._text, layout)
+        self._extents = (ctypes.c_int64 * len(layout.shape))(*layout.shape)
+        tensor.shape = self._extents
+        self.tensor = tensor
+
+
+@functools.cache
+def _dtype(code: int) -> np.dtype:
+    return np.dtype(decode(_abi.type_name(code)))
 
 
 class Instance(Handle):
@@ -173,19 +195,17 @@ class Instance(Handle):
         super().__init__(_abi.instance_create, _abi.instance_release, program)
 
     def set_input(self, name: str, array: np.ndarray) -> None:
-        self.bind_input(Binding(name, Layout(array.shape, array.dtype)), array)
+        _abi.instance_set_input(self, encode(name), describe(name, array))
 
     def bind_input(self, binding: Binding, array: np.ndarray | None) -> None:
         """None gives the layout alone, which is enough to infer shapes."""
         binding.tensor.data = None if array is None else array.ctypes.data
         _abi.instance_set_input(self, binding.name, binding.tensor)
 
-    def bind_output(self, binding: Binding, array: np.ndarray) -> None:
-        binding.tensor.data = array.ctypes.data
-        _abi.instance_set_output(self, binding.name, binding.tensor)
-
-    def unbind_output(self, name: str) -> None:
-        _abi.instance_set_output(self, encode(name), None)
+    def bind_output(self, binding: Binding, array: np.ndarray | None) -> None:
+        """None has the instance provide the memory."""
+        binding.tensor.data = None if array is None else array.ctypes.data
+        _abi.instance_set_output(self, binding.name, None if array is None else binding.tensor)
 
     def infer_shapes(self) -> None:
         _abi.instance_infer_shapes(self)
@@ -200,10 +220,10 @@ class Instance(Handle):
         pointer = ctypes.POINTER(_abi.Tensor)()
         get(self, encode(name), ctypes.byref(pointer))
         tensor = pointer.contents
-        element = decode(_abi.type_name(tensor.type))
         try:
-            return Layout(tuple(tensor.shape[: tensor.rank]), np.dtype(element)), tensor
+            return Layout(tuple(tensor.shape[: tensor.rank]), _dtype(tensor.type)), tensor
         except TypeError:
+            element = decode(_abi.type_name(tensor.type))
             raise errors.UnsupportedError(
                 f'"{name}" is {element}, which NumPy lacks; "import ml_dtypes" adds bfloat16'
             ) from None

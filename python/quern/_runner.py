@@ -1,72 +1,60 @@
 """Runs a program on NumPy arrays, with results written straight into new arrays."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
 from quern import errors
-from quern._handles import Binding, Instance, Layout, Program
+from quern._handles import Binding, Instance, Program
 from quern._recycler import Recycler
-
-_REMEMBERED_SHAPES = 256
-
-
-@dataclass(frozen=True)
-class _Plan:
-    """What all runs on inputs of the same layouts share."""
-
-    inputs: list[Binding]
-    outputs: dict[str, Binding]  # Empty if their layouts depend on the inputs' elements.
 
 
 class Runner:
     """One instance, and so for one thread at a time."""
 
-    def __init__(self, program: Program, outputs: list[str]) -> None:
+    def __init__(self, program: Program, inputs: list[str], outputs: list[str]) -> None:
         self.instance = Instance(program)
-        self._outputs = {name: Recycler() for name in outputs}
-        self._plans: dict[tuple[object, ...], _Plan] = {}
+        self._inputs = [Binding(name) for name in inputs]
+        self._outputs = {name: (Binding(name), Recycler()) for name in outputs}
+        self._layouts: list[object] | None = None  # Of the inputs, as the bindings have them.
+        self._knows_outputs = False
 
     def run(self, feed: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-        """`feed` has every input, dense and aligned, and always in the same order."""
-        key = tuple([(array.shape, array.dtype) for array in feed.values()])
-        if key not in self._plans:
-            if len(self._plans) == _REMEMBERED_SHAPES:
-                self._plans.clear()
-            self._plans[key] = self._plan(feed)
-        plan = self._plans[key]
+        """`feed` has every input, dense and aligned, and in their order."""
+        layouts: list[object] = [(array.shape, array.dtype) for array in feed.values()]
+        if layouts != self._layouts:
+            self._layouts = None
+            self._knows_outputs = self._infer_outputs(feed)
+            self._layouts = layouts
 
-        for binding, array in zip(plan.inputs, feed.values(), strict=True):
+        for binding, array in zip(self._inputs, feed.values(), strict=True):
             self.instance.bind_input(binding, array)
-        if not plan.outputs:
-            self._unbind_outputs()
+        if not self._knows_outputs:
             self.instance.run()
             return {
                 name: self.instance.copy_output(name, memory.empty)
-                for name, memory in self._outputs.items()
+                for name, (_, memory) in self._outputs.items()
             }
         results = {}
-        for name, binding in plan.outputs.items():
-            results[name] = self._outputs[name].empty(*binding.layout)
+        for name, (binding, memory) in self._outputs.items():
+            results[name] = memory.empty(*binding.layout)
             self.instance.bind_output(binding, results[name])
         self.instance.run()
         return results
 
-    def _plan(self, feed: Mapping[str, np.ndarray]) -> _Plan:
-        inputs = [Binding(name, Layout(array.shape, array.dtype)) for name, array in feed.items()]
-        for binding in inputs:
+    def _infer_outputs(self, feed: Mapping[str, np.ndarray]) -> bool:
+        """Gives all bindings their layouts, and unbinds the outputs. False if theirs are unknown."""
+        for binding, array in zip(self._inputs, feed.values(), strict=True):
+            binding.set_layout(array.shape, array.dtype)
             self.instance.bind_input(binding, None)
-        self._unbind_outputs()
+        for binding, _ in self._outputs.values():
+            self.instance.bind_output(binding, None)
         try:
             self.instance.infer_shapes()
-            layouts = {name: self.instance.output_layout(name) for name in self._outputs}
+            for name, (binding, _) in self._outputs.items():
+                binding.set_layout(*self.instance.output_layout(name))
         except errors.CancelledError:
             raise
         except errors.QuernError:
-            layouts = {}  # Either the elements decide a shape, or the run will fail alike.
-        return _Plan(inputs, {name: Binding(name, layout) for name, layout in layouts.items()})
-
-    def _unbind_outputs(self) -> None:
-        for name in self._outputs:
-            self.instance.unbind_output(name)
+            return False  # Either the elements decide a shape, or the run will fail alike.
+        return True

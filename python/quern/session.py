@@ -180,7 +180,7 @@ class InferenceSession:
         try:
             runner = pool.idle.pop()
         except IndexError:
-            runner = Runner(pool.program, self._outputs)
+            runner = Runner(pool.program, list(feed), self._outputs)
         try:
             results = self._supervise(runner.instance, partial(runner.run, feed), run_options)
         finally:
