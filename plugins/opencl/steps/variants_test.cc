@@ -237,7 +237,6 @@ TEST(Portable, Winograd) {
   net.CheckVariants(Portable(), "conv", "winograd/" + Some("64x32"), 1e-5f);
 }
 
-// No device here takes Winograd's algorithm by default, as the conformance suite would need.
 TEST(Portable, WinogradKeepsABadPixelToItsWindows) {
   for (const float bad : {NAN, INFINITY, -3.4e38f, -9999.0f}) {
     SCOPED_TRACE(bad);
