@@ -11,6 +11,7 @@ CONFORMANCE = [
 ]
 
 LINES = [
+    "LargeSum.Reductions",
     "Normalize.LargeMean",
     "Softmax.AnyAxes",
 ]
@@ -106,13 +107,13 @@ sh_test(
             "intel",
             "QUERN_INTEL_OPENCL",
             "cpu",
-            LINES + FAMILIES,
+            LINES + FAMILIES + ["LargeSum.*"],
         ),
         (
             "intel",
             "QUERN_INTEL_OPENCL",
             "gpu",
-            LINES + FAMILIES,
+            LINES + FAMILIES + ["LargeSum.Conv"],
         ),
     ]
 ]
