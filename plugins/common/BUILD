@@ -83,6 +83,7 @@ cc_test(
         ":fusion",
         ":in_place",
         "//api:plugin",
+        "//base/ir:extent",
         "//third_party:gtest_main",
     ],
 )

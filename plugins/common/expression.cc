@@ -18,21 +18,22 @@ bool IsOperandType(Type type) {
 
 }  // namespace
 
-Operand Operand::Dense(ValueId value, const Shape& shape) {
+Operand Operand::Dense(ValueId value, const Extents& shape) {
   return {value, shape, DenseStrides(shape)};
 }
 
-std::optional<Shape> Operand::StridesAs(const Shape& other) const {
-  Shape result(other.size());
+std::optional<Extents> Operand::StridesAs(const Extents& other) const {
+  Extents result(other.size());
   if (Product(shape) == 0) return result;
 
   // From the inside out, each new axis is cut from a run of elements that lie evenly apart.
   int axis = static_cast<int>(shape.size()) - 1;
-  int64_t run = 1;
-  int64_t stride = 0;
+  Extent run = 1;
+  Extent stride = 0;
   for (size_t i = other.size(); i-- > 0;) {
     if (other[i] == 1) continue;
-    for (; run % other[i] != 0; --axis) {
+    for (; !Divides(other[i], run); --axis) {
+      if (axis < 0) return std::nullopt;
       if (shape[axis] == 1) continue;
       if (run == 1) stride = strides[axis];
       if (strides[axis] != run * stride) return std::nullopt;
@@ -46,8 +47,8 @@ std::optional<Shape> Operand::StridesAs(const Shape& other) const {
 }
 
 bool Operand::IsDense() const {
-  const int64_t count = Product(shape);
-  return count <= 1 || StridesAs({count}) == Shape{1};
+  const Extent count = Product(shape);
+  return count == 0 || count == 1 || StridesAs({count}) == Extents{1};
 }
 
 int Arity(Function function) {

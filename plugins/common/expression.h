@@ -16,16 +16,17 @@ namespace quern {
 
 // A value as a step reads it, views and reshapes having been looked through: element (i, j, ...) of
 // `shape` is element offset + i * strides[0] + j * strides[1] + ... of the value's memory.
+// Where extents vary, its functions say what holds in every run, and fix none of them.
 struct Operand {
   ValueId value = kNoValue;
-  Shape shape;
-  Shape strides;  // 0 on each axis that is broadcast.
-  int64_t offset = 0;
+  Extents shape;
+  Extents strides;  // 0 on each axis that is broadcast.
+  Extent offset = 0;
 
-  static Operand Dense(ValueId value, const Shape& shape);
+  static Operand Dense(ValueId value, const Extents& shape);
 
   // Its strides in another shape of as many elements, if there are such.
-  std::optional<Shape> StridesAs(const Shape& other) const;
+  std::optional<Extents> StridesAs(const Extents& other) const;
   bool IsDense() const;
 
   bool operator==(const Operand&) const = default;

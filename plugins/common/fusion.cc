@@ -118,7 +118,7 @@ class Fuser {
       const Node& node = graph_.nodes[index];
       const bool elementwise = IsExpressible(graph_, node);
       Members larger = members;
-      Shape shape = group.shape;
+      Extents shape = group.shape;
       if (elementwise) {
         larger.elementwise.insert(index);
       } else if (members.anchor < 0 && graph_.type(node.outputs[0]).element == Type::kFloat32) {
@@ -145,7 +145,7 @@ class Fuser {
   }
 
   // Whether a node's one result has `count` elements, and goes to these members alone.
-  bool FeedsOnly(int index, const Members& members, int64_t count) const {
+  bool FeedsOnly(int index, const Members& members, Extent count) const {
     const Node& node = graph_.nodes[index];
     if (sources_.IsFree(index) || node.outputs.size() != 1) return false;
     const ValueId result = node.outputs[0];
@@ -155,7 +155,7 @@ class Fuser {
   }
 
   // Nothing if an operand has no strides in `shape`.
-  std::optional<Expression> Express(const Members& members, const Shape& shape) const {
+  std::optional<Expression> Express(const Members& members, const Extents& shape) const {
     Expression expression;
     std::map<ValueId, int> computed;  // Terms, by origin.
     const auto add = [&](Term term) {
@@ -195,13 +195,13 @@ class Fuser {
   }
 
   // An input of an elementwise node, expanded to that node's shape and seen in `shape`.
-  std::optional<Operand> Broadcast(ValueId input, const Node& node, const Shape& shape) const {
+  std::optional<Operand> Broadcast(ValueId input, const Node& node, const Extents& shape) const {
     Operand operand = sources_.Of(input);
     for (size_t axis = 0; axis < operand.shape.size(); ++axis) {
       if (operand.shape[axis] == 1) operand.strides[axis] = 0;
     }
     operand.shape = graph_.shape(node.outputs[0]);
-    std::optional<Shape> strides = operand.StridesAs(shape);
+    std::optional<Extents> strides = operand.StridesAs(shape);
     if (!strides) return std::nullopt;
     return Operand{operand.value, shape, *std::move(strides), operand.offset};
   }

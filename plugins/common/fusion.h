@@ -27,7 +27,7 @@ struct Group {
   // Where the results go. Such a value has the result's bytes but, being an output of the graph
   // that a reshape gives, may have another shape than `shape`.
   std::vector<ValueId> outputs;
-  Shape shape;  // Of the first result.
+  Extents shape;  // Of the first result.
 
   // The first result's place in outputs[0]: all of it, unless plugins/common/in_place.h is used.
   Operand destination;

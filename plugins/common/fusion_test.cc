@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/ir/symbols.h"
 #include "plugins/common/in_place.h"
 #include "quern/ops.h"
 
@@ -25,11 +26,11 @@ class Fusion : public testing::Test, public FusionRules {
     return node.op != QUERN_OP_SOFTMAX;
   }
 
-  ValueId Input(const Shape& shape = {4, 6}) {
+  ValueId Input(const Extents& shape = {4, 6}) {
     return graph.inputs.emplace_back(graph.AddValue({"", {Type::kFloat32, shape}, nullptr}));
   }
 
-  ValueId Op(const char* op, std::vector<ValueId> inputs, const Shape& shape = {4, 6},
+  ValueId Op(const char* op, std::vector<ValueId> inputs, const Extents& shape = {4, 6},
              Attributes attributes = {}) {
     const ValueId output = graph.AddValue({"", {Type::kFloat32, shape}, nullptr});
     graph.nodes.push_back({op, "", std::move(inputs), {output}, std::move(attributes)});
@@ -63,7 +64,7 @@ TEST_F(Fusion, BiasResidualAndActivationJoinTheProduct) {
   const ValueId sum = Op(QUERN_OP_ADD, {Input(), biased});
   const ValueId silu = Op(QUERN_OP_MUL, {sum, Op(QUERN_OP_SIGMOID, {sum})});
   ASSERT_EQ(Steps({silu}), Texts{"MatMul+Add+Add+Sigmoid+Mul"});
-  EXPECT_EQ(groups[0].expression.operands[0].strides, (Shape{0, 1}));
+  EXPECT_EQ(groups[0].expression.operands[0].strides, (Extents{0, 1}));
 }
 
 TEST_F(Fusion, AValueThatOthersNeedEndsItsGroup) {
@@ -100,14 +101,38 @@ TEST_F(Fusion, ResultsAreWrittenIntoTheirConcatenation) {
   EXPECT_EQ(groups[0].destination, (Operand{joined, {4, 6}, {12, 1}, 6}));
 }
 
+TEST_F(Fusion, ExtentsThatVaryStayFree) {
+  Symbols symbols(Shape{4, 6});
+  const Extent m = symbols.Given(0), n = symbols.Given(1);
+  const ValueId product = Op(QUERN_OP_MAT_MUL, {Input({m, 3}), Input({3, n})}, {m, n});
+  const ValueId biased = Op(QUERN_OP_ADD, {product, Input({1, n})}, {m, n});
+  const ValueId joined =
+      Op(QUERN_OP_CONCAT, {Input({m, m}), biased}, {m, m + n}, {{"axis", int64_t{1}}});
+  ASSERT_EQ(Steps({joined}), (Texts{"MatMul+Add", "Concat"}));
+  EXPECT_EQ(groups[0].destination, (Operand{joined, {m, n}, {m + n, 1}, m}));
+
+  symbols.Seal();
+  Symbols::Values values;
+  EXPECT_EQ(symbols.Derive(Shape{50, 2}.data(), values), nullptr);
+  EXPECT_EQ(symbols.Derive(Shape{2, 50}.data(), values), nullptr);
+}
+
+TEST(Operand, IsNotDenseByAnAccidentOfTheHints) {
+  Symbols symbols(Shape{6, 6});
+  const Extent m = symbols.Given(0), n = symbols.Given(1);
+  EXPECT_TRUE((Operand{0, {m, n}, {n, 1}}).IsDense());
+  EXPECT_FALSE((Operand{0, {m, n}, {m, 1}}).IsDense());
+  EXPECT_FALSE((Operand{0, {m, n}, {6, 1}}).IsDense());
+}
+
 TEST(Operand, HasStridesInAnotherShapeWhereItsElementsLieEvenly) {
   const Operand rows_apart = {0, {2, 3, 4}, {100, 4, 1}};
-  EXPECT_EQ(rows_apart.StridesAs({2, 12}), (Shape{100, 1}));
-  EXPECT_EQ(rows_apart.StridesAs({2, 2, 6}), (Shape{100, 6, 1}));
+  EXPECT_EQ(rows_apart.StridesAs({2, 12}), (Extents{100, 1}));
+  EXPECT_EQ(rows_apart.StridesAs({2, 2, 6}), (Extents{100, 6, 1}));
   EXPECT_EQ(rows_apart.StridesAs({6, 4}), std::nullopt);
 
   const Operand bias = {0, {2, 3, 4}, {0, 0, 1}};
-  EXPECT_EQ(bias.StridesAs({6, 4}), (Shape{0, 1}));
+  EXPECT_EQ(bias.StridesAs({6, 4}), (Extents{0, 1}));
   EXPECT_EQ(bias.StridesAs({24}), std::nullopt);
 }
 

@@ -16,24 +16,33 @@ namespace {
 // A dense value's new place: its rows of `width` elements lie `pitch` apart.
 struct Relocation {
   ValueId from, to;
-  int64_t width, pitch, offset;
+  Extent width, pitch, offset;
 
-  // False if the operand runs across rows in a way that strides can no longer express.
+  // False if the operand runs across rows in a way that strides can no longer express, or might in
+  // some run.
   bool Apply(Operand& operand) const {
     if (operand.value != from) return true;
-    int64_t first = operand.offset % width;
-    int64_t last = first;
-    for (size_t axis = 0; axis < operand.shape.size() && pitch != width; ++axis) {
-      int64_t& stride = operand.strides[axis];
-      if (stride % width == 0) {
+    operand.value = to;
+    if (pitch == width) {
+      operand.offset += offset;
+      return true;
+    }
+    if ((width.varies() || operand.offset.varies()) && !Divides(width, operand.offset))
+      return false;
+    const Extent column = operand.offset % width;
+    Extent before = column, after = width - 1 - column;  // What it leaves of a row at each end.
+    for (size_t axis = 0; axis < operand.shape.size(); ++axis) {
+      Extent& stride = operand.strides[axis];
+      if (Divides(width, stride)) {
         stride = stride / width * pitch;
+      } else if (const Extent reach = (operand.shape[axis] - 1) * stride; reach < 0) {
+        before += reach;
       } else {
-        (stride < 0 ? first : last) += (operand.shape[axis] - 1) * stride;
+        after -= reach;
       }
     }
-    operand.value = to;
-    operand.offset = offset + operand.offset / width * pitch + operand.offset % width;
-    return first >= 0 && last < width;
+    operand.offset = offset + operand.offset / width * pitch + column;
+    return !before.varies() && !after.varies() && before >= 0 && after >= 0;
   }
 
   bool Apply(Group& group) const {
@@ -52,7 +61,7 @@ void JoinNeighbours(Group& concat) {
     if (last != nullptr && last->value == input.value && last->strides == input.strides &&
         last->offset + last->shape[axis] * last->strides[axis] == input.offset) {
       last->shape[axis] += input.shape[axis];
-    } else if (input.shape[axis] > 0) {
+    } else if (input.shape[axis] != 0) {
       joined.push_back(input);
     }
   }
@@ -87,7 +96,7 @@ class Placer {
  private:
   // Whether an operand is all of a value that a group computes and that is free to move.
   bool IsMovable(const Operand& operand) const {
-    const TensorType& type = graph_.type(operand.value);
+    const ValueType& type = graph_.type(operand.value);
     return writer_.contains(operand.value) && type.element != Type::kBits && operand.offset == 0 &&
            operand.IsDense() && Product(operand.shape) == type.count();
   }
@@ -100,11 +109,11 @@ class Placer {
     for (size_t i = 0; i < slots.size() && slots.size() <= kMaxInputs; ++i) {
       const Operand& input = groups_[concat].inputs[i];
       const auto [rows, extent, inner] = SplitAt(input.shape, axis, axis + 1);
-      const int64_t width = extent * inner;
-      const std::optional<Shape> strides = slots[i].StridesAs({rows, width});
-      if (!IsMovable(input) || !strides || ((*strides)[1] != 1 && width > 1)) continue;
+      const Extent width = extent * inner;
+      const std::optional<Extents> strides = slots[i].StridesAs({rows, width});
+      if (!IsMovable(input) || !strides || ((*strides)[1] != 1 && width != 1)) continue;
       TryRelocate(
-          {input.value, slots[i].value, width, rows > 1 ? (*strides)[0] : width, slots[i].offset});
+          {input.value, slots[i].value, width, rows != 1 ? (*strides)[0] : width, slots[i].offset});
     }
   }
 
@@ -127,7 +136,7 @@ class Placer {
     std::vector<size_t> axes(view.shape.size());
     std::iota(axes.begin(), axes.end(), 0);
     std::ranges::stable_sort(axes, std::greater(),
-                             [&](size_t i) { return view.inputs[0].strides[i]; });
+                             [&](size_t i) { return view.inputs[0].strides[i].hint(); });
     const auto in_source_order = [&](Operand operand) {
       const Operand original = operand;
       for (size_t i = 0; i < axes.size(); ++i) {
@@ -141,7 +150,7 @@ class Placer {
 
     Group writer = groups_[writer_.at(source.value)];
     const Operand destination = in_source_order(view.destination);
-    std::optional<Shape> strides = destination.StridesAs(writer.shape);
+    std::optional<Extents> strides = destination.StridesAs(writer.shape);
     if (!strides) return;
     writer.destination = {destination.value, writer.shape, *std::move(strides), destination.offset};
     writer.outputs = view.outputs;

@@ -115,12 +115,17 @@ std::string RecurrenceDeclineReason(const Graph& graph, const Node& node) {
 }
 
 Recurrence RecurrenceOf(const Graph& graph, const Node& node) {
+  for (const Extent extent : graph.shape(node.inputs[Recurrence::kX])) extent.Fix();
+  return ExampleOfRecurrence(graph, node);
+}
+
+Recurrence ExampleOfRecurrence(const Graph& graph, const Node& node) {
   const Attributes& attributes = node.attributes;
-  const Shape& x = graph.shape(node.inputs[Recurrence::kX]);
+  const Extents& x = graph.shape(node.inputs[Recurrence::kX]);
   const Shape& r = graph.shape(node.inputs[Recurrence::kR]);
   Recurrence layer = {.cell = CellOf(node),
-                      .steps = x[0],
-                      .batch = x[1],
+                      .steps = x[0].hint(),
+                      .batch = x[1].hint(),
                       .input_size = x[2],
                       .hidden_size = r[2],
                       .directions = r[0],

@@ -61,6 +61,9 @@ std::string RecurrenceDeclineReason(const Graph& graph, const Node& node);
 
 Recurrence RecurrenceOf(const Graph& graph, const Node& node);
 
+// The same with the hints for `steps` and `batch`, which stay free.
+Recurrence ExampleOfRecurrence(const Graph& graph, const Node& node);
+
 }  // namespace quern
 
 #endif  // QUERN_PLUGINS_COMMON_RECURRENCE_H_

@@ -8,8 +8,9 @@
 namespace quern {
 namespace {
 
-std::optional<Operand> Reshaped(const Operand& operand, const Shape& shape) {
-  std::optional<Shape> strides = operand.IsDense() ? DenseStrides(shape) : operand.StridesAs(shape);
+std::optional<Operand> Reshaped(const Operand& operand, const Extents& shape) {
+  std::optional<Extents> strides =
+      operand.IsDense() ? DenseStrides(shape) : operand.StridesAs(shape);
   if (!strides) return std::nullopt;
   return Operand{operand.value, shape, *std::move(strides), operand.offset};
 }
@@ -41,8 +42,8 @@ Sources::Sources(const Graph& graph, const Uses& uses, ReadsStrided reads_stride
 
 Operand Sources::Viewed(const Node& view) const {
   const Operand& source = Of(view.inputs[0]);
-  return {source.value, graph_.shape(view.outputs[0]), view.attributes.Ints("strides"),
-          source.offset + view.attributes.Int("offset")};
+  return {source.value, graph_.shape(view.outputs[0]), view.attributes.ExtentsOf("strides"),
+          source.offset + view.attributes.ExtentOf("offset")};
 }
 
 // A value that is reshaped into an output of the graph is computed right there.

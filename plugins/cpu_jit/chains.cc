@@ -43,7 +43,7 @@ class Matcher {
  private:
   // Whether a group's result is the next one's first input, as it is, and nothing else.
   bool Feeds(Groups rest, size_t index) const {
-    if (index + 1 >= rest.size() || rest[index + 1].anchor == nullptr) return false;
+    if (index + 1 >= rest.size() || rest[index + 1].inputs.empty()) return false;
     const Operand& result = rest[index].destination;
     const Operand& input = rest[index + 1].inputs[0];
     return mentions_[result.value] == 2 && input.value == result.value &&
@@ -54,12 +54,12 @@ class Matcher {
   // The size of its weights if it is a pointwise convolution that can go a row at a time.
   std::optional<int64_t> PointwiseBytes(const Group& group) const {
     if (!Is(group, QUERN_OP_CONV) || !graph_.constant(group.inputs[1].value)) return std::nullopt;
-    const Window window = WindowOf(graph_, *group.anchor);
-    const auto same = [](const WindowAxis& axis) {
+    const VaryingWindow window = WindowOf(graph_, *group.anchor);
+    const auto same = [](const VaryingWindowAxis& axis) {
       return axis.stride == 1 && axis.pad_begin == 0 && axis.pad_end == 0;
     };
     if (window.taps() != 1 || window.groups != 1 || !same(window.height) || !same(window.width) ||
-        window.width.output < kNarrowestRow ||
+        window.width.output.hint() < kNarrowestRow ||
         !HasColumns(group.inputs[0], group.inputs[0].shape)) {
       return std::nullopt;
     }

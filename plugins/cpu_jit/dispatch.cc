@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "base/ir/operator_table.h"
+#include "base/ir/symbols.h"
 #include "base/ir/window.h"
 #include "plugins/common/in_place.h"
 #include "plugins/common/recurrence.h"
@@ -23,6 +24,7 @@ static_assert(kWidestWindow <= kMaxSerialTerms);
 enum class Access {
   kDense,
   kPixels,   // As one matrix, whose rows may lie apart.
+  kImage,    // As the next, with pixels at a distance that does not vary.
   kColumns,  // With any strides but the last, which is 1.
   kAny,
 };
@@ -33,6 +35,9 @@ bool Allows(Access access, const Operand& operand) {
       return operand.IsDense();
     case Access::kPixels:
       return HasColumns(operand, AsMatrix(operand.shape));
+    case Access::kImage:
+      return Allows(Access::kColumns, operand) &&
+             (operand.IsDense() || !operand.strides[operand.strides.size() - 2].varies());
     case Access::kColumns:
       return HasColumns(operand, operand.shape, /*may_broadcast=*/false);
     case Access::kAny:
@@ -42,9 +47,11 @@ bool Allows(Access access, const Operand& operand) {
 }
 
 // The shape in which a step gives its results to an expression.
-using View = Shape (*)(const Graph& graph, const Node& node);
-Shape OutputView(const Graph& graph, const Node& node) { return graph.shape(node.outputs[0]); }
-Shape PixelView(const Graph& graph, const Node& node) { return AsMatrix(OutputView(graph, node)); }
+using View = Extents (*)(const Graph& graph, const Node& node);
+Extents OutputView(const Graph& graph, const Node& node) { return graph.shape(node.outputs[0]); }
+Extents PixelView(const Graph& graph, const Node& node) {
+  return AsMatrix(OutputView(graph, node));
+}
 
 struct Implementation {
   StepPtr (*make)(Planner& planner, const Group& group);
@@ -58,7 +65,7 @@ StepPtr MakeLoneWindow(Planner& planner, const Group& group) {
 }
 
 StepPtr MakeConvolution(Planner& planner, const Group& group) {
-  const Window window = WindowOf(planner.graph, *group.anchor);
+  const VaryingWindow window = WindowOf(planner.graph, *group.anchor);
   StepPtr step = MakeWinogradConvolution(planner, group, window);
   return step ? std::move(step)
               : MakeDirectConvolution(planner, group, window, group.inputs[0].strides);
@@ -68,19 +75,19 @@ StepPtr MakeConvolution(Planner& planner, const Group& group) {
 StepPtr MakeProduct(Planner& planner, const Group& group) {
   const Operand& a = group.inputs[0];
   const Operand& b = group.inputs[1];
-  const Shape rows = AsMatrix(a.shape);
-  const Shape results = AsMatrix(group.shape);
+  const Extents rows = AsMatrix(a.shape);
+  const Extents results = AsMatrix(group.shape);
   const auto fits = [&](const Operand& operand) { return operand.StridesAs(results).has_value(); };
   if (!planner.graph.constant(b.value) || AsMatrix(b.shape)[0] != rows[1] ||
       rows[0] != results[0] || !a.StridesAs(rows) || !fits(group.destination) ||
       !std::ranges::all_of(group.expression.operands, fits)) {
     return MakeBatchedProduct(planner, group);
   }
-  const Window window = {.depth = {},
-                         .height = {},
-                         .width = {rows[0], rows[0]},
-                         .input_channels = rows[1],
-                         .output_channels = results[1]};
+  const VaryingWindow window = {.depth = {},
+                                .height = {},
+                                .width = {rows[0], rows[0]},
+                                .input_channels = rows[1],
+                                .output_channels = results[1]};
   return MakeDirectConvolution(planner, group, window, *a.StridesAs({1, 1, rows[0], rows[1]}));
 }
 
@@ -107,13 +114,15 @@ StatusOr<Implementation> FindMovement(const Graph& graph, const Node& node) {
     return Implementation{MakeConcat, Access::kAny, Access::kAny, Access::kAny};
   if (op == QUERN_OP_PAD)
     return Implementation{MakePad, Access::kAny, Access::kDense, Access::kAny};
+  if (op == QUERN_OP_UPDATE_SLICE)
+    return Implementation{MakeUpdateSlice, Access::kDense, Access::kAny};
   if (op == QUERN_OP_GATHER) return Implementation{MakeGather};
   return Declined(
       absl::StrCat("cpu_jit has no kernel for it on ", TypeName(FirstType(graph, node))));
 }
 
 StatusOr<Implementation> FindBinaryConvolution(const Graph& graph, const Node& node) {
-  const Window window = WindowOf(graph, node);
+  const VaryingWindow window = WindowOf(graph, node);
   const int64_t depth = window.taps() * DivideUp(window.input_channels, 4);
   if (!graph.constant(node.inputs[1])) return Declined("its weights are not constant");
   if (depth == 0 || depth > kMaxBinaryDepth) {
@@ -129,13 +138,16 @@ StatusOr<Implementation> Find(const Graph& graph, const Node& node) {
     const std::string reason = RecurrenceDeclineReason(graph, node);
     return reason.empty() ? Implementation{MakeRecurrent, Access::kColumns} : Declined(reason);
   }
-  if (node.inputs.empty() || node.outputs.size() != 1)
-    return Declined("cpu_jit has no kernel for it");
+  if (node.outputs.size() != 1) return Declined("cpu_jit has no kernel for it");
   if (IsExpressible(graph, node)) {
     // By way of a logarithm, whole powers would not come out whole.
     if (op == QUERN_OP_POW) return Declined("cpu_jit has no kernel for it");
     return Implementation{MakeElementwise};
   }
+  if (IsIntegerArithmetic(graph, node)) {
+    return Implementation{MakeIntegerArithmetic, Access::kAny, Access::kAny};
+  }
+  if (node.inputs.empty()) return Declined("cpu_jit has no kernel for it");
   if (op == QUERN_OP_BINARY_CONV) return FindBinaryConvolution(graph, node);
   if (FirstType(graph, node) != Type::kFloat32) return FindMovement(graph, node);
 
@@ -143,12 +155,12 @@ StatusOr<Implementation> Find(const Graph& graph, const Node& node) {
     if (WindowOf(graph, node).width.kernel > kWidestWindow) {
       return Declined(absl::StrCat("its window is wider than ", kWidestWindow));
     }
-    return Implementation{MakeLoneWindow, Access::kColumns, Access::kDense, Access::kPixels,
+    return Implementation{MakeLoneWindow, Access::kImage, Access::kDense, Access::kPixels,
                           PixelView};
   }
   if (op == QUERN_OP_CONV) {
     // A few channels in planes, as images come, are interleaved on the way into each band.
-    const Access input = graph.shape(node.inputs[0]).back() < 8 ? Access::kAny : Access::kColumns;
+    const Access input = graph.shape(node.inputs[0]).back() < 8 ? Access::kAny : Access::kImage;
     return Implementation{MakeConvolution, input, Access::kDense, Access::kPixels, PixelView};
   }
   if (op == QUERN_OP_MAT_MUL) {
@@ -176,7 +188,7 @@ StatusOr<Implementation> Find(const Graph& graph, const Node& node) {
 // Whether a kernel would find whole vectors, or one value, along an operand's innermost axis.
 bool RunsInVectors(const Operand& operand) {
   for (size_t axis = operand.shape.size(); axis-- > 0;) {
-    if (operand.shape[axis] > 1) return operand.strides[axis] == 0 || operand.strides[axis] == 1;
+    if (operand.shape[axis] != 1) return operand.strides[axis] == 0 || operand.strides[axis] == 1;
   }
   return true;
 }
@@ -234,7 +246,10 @@ std::string DeclineReason(const Graph& graph, const Node& node) {
 }
 
 StatusOr<std::vector<Group>> FormGroups(const Graph& graph) {
-  for (const Node& node : graph.nodes) QUERN_TRY(InContext(Find(graph, node).status(), node.name));
+  for (const Node& node : graph.nodes) {
+    const GuardScope scope(node.name);
+    QUERN_TRY(InContext(Find(graph, node).status(), node.name));
+  }
   const Rules rules(graph);
   QUERN_ASSIGN(std::vector<Group> groups, Fuse(graph, rules));
   WriteInPlace(graph, [&](const Group& group) { return rules.CanRun(group); }, groups);
@@ -243,7 +258,7 @@ StatusOr<std::vector<Group>> FormGroups(const Graph& graph) {
 
 bool IsDepthwise(const Graph& graph, const Node& node) {
   if (node.op != QUERN_OP_CONV || !graph.constant(node.inputs[1])) return false;
-  const Window window = WindowOf(graph, node);
+  const VaryingWindow window = WindowOf(graph, node);
   return window.groups > 1 && window.groups == window.input_channels &&
          window.groups == window.output_channels && window.width.kernel <= kWidestWindow;
 }

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/ir/symbols.h"
 #include "base/scratchpad.h"
 #include "plugins/cpu_jit/chains.h"
 #include "plugins/cpu_jit/denormals.h"
@@ -18,22 +19,36 @@ namespace quern::cpu_jit {
 namespace {
 
 struct PlannedStep {
-  StepPtr step;
+  StepPtr step;  // Sized for the graph's example, as is the workspace.
   Requirements requirements;
-  PieceId workspace = 0;
+  Workspace workspace;
+  bool varies = false;
+  PieceId piece = 0;     // Of its workspace.
   bool skipped = false;  // By the option "single_kernel".
 };
 
+Workspace ResizeStep(Step& step, const Requirements& requirements, Sizing& sizing) {
+  sizing.workspace = {RoundUp(sizing(requirements.shared_bytes), 64),
+                      requirements.bytes_per_thread};
+  step.Resize(sizing);
+  return sizing.workspace;
+}
+
 struct CpuPlan : Plan {
-  explicit CpuPlan(Host host) : host(host) {}
+  CpuPlan(Host host, const Machine& machine)
+      : host(host), machine(machine), rules{.pool = Options(host).Bool("memory_pool")} {}
 
   StatusOr<std::unique_ptr<Execution>> CreateExecution(Stream* stream) const override;
 
   Host host;
+  Machine machine;
   std::vector<PlannedStep> steps;
   size_t value_count = 0;
   std::vector<ValueId> inputs, outputs;
   std::map<ValueId, PieceId> pieces;  // Of the values between steps.
+  Extents piece_sizes;                // For the workspaces, only an example.
+  ScratchpadRules rules;
+  ScratchpadRegistry registry;
   ScratchpadLayout layout;
 };
 
@@ -42,10 +57,38 @@ class CpuExecution : public Execution {
   explicit CpuExecution(const CpuPlan& plan)
       : plan_(plan),
         context_(plan.host, plan.value_count),
-        times_(Options(plan.host).Bool("profile") ? plan.steps.size() : 0) {}
+        times_(Options(plan.host).Bool("profile") ? plan.steps.size() : 0),
+        piece_sizes_(plan.piece_sizes.hints()),
+        layout_(plan.layout) {
+    for (const PlannedStep& planned : plan.steps) {
+      resized_.push_back(planned.varies ? planned.step->Copy() : nullptr);
+      workspaces_.push_back(planned.workspace);
+    }
+  }
+
+  StatusOr<std::span<const size_t>> Resize(Variables variables) override {
+    context_.SetVariables(variables);
+    for (const auto& [value, piece] : plan_.pieces) {
+      piece_sizes_[piece] = plan_.piece_sizes[piece].At(variables);
+    }
+    Sizing sizing(plan_.machine, plan_.host.threads(), variables);
+    for (size_t index = 0; index < resized_.size(); ++index) {
+      if (resized_[index] == nullptr) continue;
+      workspaces_[index] = ResizeStep(*resized_[index], plan_.steps[index].requirements, sizing);
+      per_thread_room_ = std::max(per_thread_room_, workspaces_[index].per_thread);
+    }
+    for (size_t index = 0; index < resized_.size(); ++index) {
+      if (resized_[index] == nullptr) continue;
+      piece_sizes_[plan_.steps[index].piece] =
+          workspaces_[index].shared + sizing.threads * per_thread_room_;
+    }
+    QUERN_TRY(plan_.registry.Refit(
+        plan_.rules, [&](PieceId piece) { return piece_sizes_[piece]; }, layout_));
+    return layout_.blocks;
+  }
 
   Status Run(const quern_run_args& args) override {
-    const ScratchpadGrantor grantor(plan_.layout, args.scratchpad);
+    const ScratchpadGrantor grantor(layout_, args.scratchpad);
     for (size_t i = 0; const ValueId value : plan_.inputs)
       context_.Bind(value, HostAddress(args.inputs[i++]));
     for (size_t i = 0; const ValueId value : plan_.outputs)
@@ -62,10 +105,10 @@ class CpuExecution : public Execution {
       const auto denormals = keeps ? os::Denormals::kKeep : os::Denormals::kFlushResults;
       std::optional<os::ScopedFloatMode> keeping;
       if (keeps) keeping.emplace(denormals);
-      context_.BeginStep(HostAddress(grantor.Get(planned.workspace)),
-                         planned.requirements.workspace, denormals, args);
+      context_.BeginStep(HostAddress(grantor.Get(planned.piece)), workspaces_[index], denormals,
+                         args);
       if (!times_.empty()) times_[index].start_us = Microseconds() - start;
-      QUERN_TRY(planned.step->Run(context_));
+      QUERN_TRY((planned.varies ? resized_[index] : planned.step)->Run(context_));
       if (IsCancelled(args)) return Error(QUERN_CANCELLED, "the run was cancelled");
       if (!times_.empty())
         times_[index].duration_us = Microseconds() - start - times_[index].start_us;
@@ -84,6 +127,14 @@ class CpuExecution : public Execution {
   const CpuPlan& plan_;
   RunContext context_;
   std::vector<StepTime> times_;
+  std::vector<StepPtr> resized_;  // Copies of the steps that vary.
+  std::vector<Workspace> workspaces_;
+
+  // A smaller picture may have larger bands. So that it seldom needs a new layout for them, each
+  // step that varies has as much room for a thread as any has needed.
+  int64_t per_thread_room_ = 0;
+  Shape piece_sizes_;
+  ScratchpadLayout layout_;
 };
 
 StatusOr<std::unique_ptr<Execution>> CpuPlan::CreateExecution(Stream* /*stream*/) const {
@@ -108,10 +159,15 @@ Status MakeSteps(const Graph& graph, const std::vector<Chain>& chains, DeviceCon
           planner.requirements.keeps_denormals |= keeps_denormals[node];
         }
       }
-      plan.steps[index].step = chains[index].make(planner, chains[index].groups);
-      QUERN_TRY(InContext(planner.requirements.status,
-                          graph.nodes[chains[index].groups[0].nodes[0]].name));
-      plan.steps[index].requirements = std::move(planner.requirements);
+      const std::string& name = graph.nodes[chains[index].groups[0].nodes[0]].name;
+      const GuardScope scope(name);
+      PlannedStep& planned = plan.steps[index];
+      planned.step = chains[index].make(planner, chains[index].groups);
+      QUERN_TRY(InContext(planner.requirements.status, name));
+      planned.requirements = std::move(planner.requirements);
+      Sizing example = planner.Example();
+      planned.workspace = ResizeStep(*planned.step, planned.requirements, example);
+      planned.varies = example.varies();
     }
     return OkStatus();
   });
@@ -121,20 +177,22 @@ Status ArrangeMemory(const Graph& graph, CpuPlan& plan) {
   std::set<ValueId> callers(graph.inputs.begin(), graph.inputs.end());
   callers.insert(graph.outputs.begin(), graph.outputs.end());
 
-  ScratchpadRegistry registry;
   for (int index = 0; PlannedStep& planned : plan.steps) {
+    const auto book = [&](const std::string& name, Extent bytes) {
+      plan.piece_sizes.push_back(bytes);
+      return plan.registry.Book(name, bytes.hint(), index);
+    };
     for (const ValueId value : planned.requirements.values) {
       if (callers.contains(value)) continue;
       const auto [entry, is_new] = plan.pieces.try_emplace(value);
-      if (is_new)
-        entry->second = registry.Book(graph.values[value].name, graph.type(value).bytes(), index);
-      registry.Use(entry->second, index);
+      if (is_new) entry->second = book(graph.values[value].name, graph.type(value).bytes());
+      plan.registry.Use(entry->second, index);
     }
-    const Workspace& sizes = planned.requirements.workspace;
-    planned.workspace =
-        registry.Book("workspace", sizes.shared + plan.host.threads() * sizes.per_thread, index++);
+    const auto [shared, per_thread] = planned.workspace;
+    planned.piece = book("workspace", shared + plan.host.threads() * per_thread);
+    ++index;
   }
-  QUERN_ASSIGN(plan.layout, registry.Arrange({.pool = Options(plan.host).Bool("memory_pool")}));
+  QUERN_ASSIGN(plan.layout, plan.registry.Arrange(plan.rules));
   plan.scratchpad_blocks = plan.layout.blocks;
   return OkStatus();
 }
@@ -159,7 +217,7 @@ StatusOr<std::unique_ptr<Plan>> CompilePlan(const Graph& graph, DeviceContext& d
   QUERN_ASSIGN(const std::vector<Group> groups, FormGroups(graph));
   const std::vector<Chain> chains = FormChains(graph, groups, device.machine);
 
-  auto plan = std::make_unique<CpuPlan>(device.host);
+  auto plan = std::make_unique<CpuPlan>(device.host, device.machine);
   plan->value_count = graph.values.size();
   plan->inputs = graph.inputs;
   plan->outputs = graph.outputs;

@@ -56,6 +56,6 @@ StatusOr<std::unique_ptr<Backend>> Open(Host host, size_t /*device*/) {
 const quern_plugin* quern_plugin_get(uint32_t /*abi_major*/, uint32_t /*abi_minor*/) {
   using namespace quern::cpu_jit;  // NOLINT(google-build-using-namespace)
   static const quern_plugin kTable = quern::MakePluginTable<ListDevices, Open>(
-      "cpu", QUERN_PLUGIN_ON_HOST, Options::kNames.data());
+      "cpu", QUERN_PLUGIN_ON_HOST | QUERN_PLUGIN_TAKES_EXTENTS, Options::kNames.data());
   return &kTable;
 }

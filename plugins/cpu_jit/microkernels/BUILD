@@ -25,6 +25,7 @@ cc_library(
         "//plugins/common:expression",
         "//plugins/common:recurrence",
         "//plugins/common:winograd",
+        "//plugins/cpu_jit/jit:machine",
         "//plugins/cpu_jit/jit/ir:block",
         "//plugins/cpu_jit/jit/ir:functions",
         "//plugins/cpu_jit/jit/x86:assembler",

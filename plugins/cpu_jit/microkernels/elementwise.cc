@@ -10,19 +10,33 @@
 namespace quern::cpu_jit {
 
 void Generate(Assembler& a, const ElementwiseSpec& spec, const EpilogueSpec& epilogue_spec) {
+  using Arguments = ElementwiseSpec::Arguments;
   EpilogueEmitter epilogue(a, epilogue_spec);
-  a.CountDown(a.Argument(offsetof(ElementwiseSpec::Arguments, rows)), [&] {
-    a.InChunks(a.rcx, spec.columns, 8 * a.lanes(), [&](int count) {
-      Block::Emit(a, [&](Block& b) {
-        std::vector<OutputVector> outputs;
-        for (int column = 0; column < count; column += a.lanes()) {
-          outputs.push_back({b.Constant(0), 0, column, std::min(a.lanes(), count - column)});
-        }
-        epilogue.Write(b, outputs);
-      });
-      epilogue.Advance(0, count);
+  const bool reads_results = spec.result_stride != 0;
+  const Reg64 results = a.rsi;
+
+  const auto compute = [&](int count) {
+    Block::Emit(a, [&](Block& b) {
+      std::vector<OutputVector> outputs;
+      for (int column = 0; column < count; column += a.lanes()) {
+        const int lanes = std::min(a.lanes(), count - column);
+        outputs.push_back({reads_results ? b.Load(results + 4 * column, lanes) : b.Constant(0), 0,
+                           column, lanes});
+      }
+      epilogue.Write(b, outputs);
     });
-    epilogue.Advance(1, -spec.columns);
+    epilogue.Advance(0, count);
+    if (reads_results) a.add(results, 4 * count);
+  };
+
+  a.CountDown(a.Argument(offsetof(Arguments, rows)), [&] {
+    if (reads_results) a.mov(results, a.Argument(offsetof(Arguments, results)));
+    a.Advance(a.Argument(offsetof(Arguments, results)), 4 * spec.result_stride);
+    epilogue.AlongRow(spec.columns, [&] {
+      if (spec.columns != kGiven) return a.InChunks(a.rcx, spec.columns, 8 * a.lanes(), compute);
+      a.mov(a.rcx, a.Argument(offsetof(Arguments, columns)));
+      a.InVectors(a.rcx, 4 * a.lanes(), compute);
+    });
   });
 }
 

@@ -25,24 +25,39 @@ struct OutputVector {
 // to r14.
 class EpilogueEmitter {
  public:
-  EpilogueEmitter(Assembler& assembler, const EpilogueSpec& spec) : a_(assembler), spec_(spec) {}
+  EpilogueEmitter(Assembler& assembler, const EpilogueSpec& spec);
 
-  void Write(Block& block, std::span<const OutputVector> outputs);
+  // A block writes its rows in order. With `accumulate`, what the output holds is added to the
+  // results first.
+  void Write(Block& block, std::span<const OutputVector> outputs, bool accumulate = false);
+
+  // Moves on by the given `row_bytes`, between two writes of a block and for the rest of it.
+  void SkipGivenRow(Block& block);
 
   // Comes between any two blocks that write.
   void Advance(int64_t rows, int64_t columns);
+
+  // Emits a body that advances by `columns`, which may be kGiven, and then goes to the next row.
+  void AlongRow(int64_t columns, Assembler::Body body);
 
   // Prefetches the next results' cache lines, and their operands'. Changes rax
   // alone.
   void Prefetch(int64_t rows, int64_t columns);
 
  private:
+  // Tensors are numbered as in RowBytes.
+  int tensors() const { return 1 + static_cast<int>(spec_.operands.size()); }
+  EpilogueSpec::Strides StridesOf(int tensor) const;
+  int64_t OffsetOf(int tensor, const OutputVector& output) const;
+
   void LoadPointers();
   Vec LoadOperand(Block& block, int operand, const OutputVector& output);
 
   Assembler& a_;
   const EpilogueSpec& spec_;
+  bool has_given_rows_ = false;  // The pointers then move from row to row.
   bool has_pointers_ = false;
+  int64_t row_ = 0;                                      // That they have moved to.
   std::map<std::tuple<int, int64_t, int>, Vec> loaded_;  // So that rows share a bias.
 };
 

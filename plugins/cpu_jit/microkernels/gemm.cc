@@ -19,6 +19,10 @@ constexpr Reg64 kB = rsi;
 constexpr Reg64 kColumnOfA = rdx;  // In bytes.
 constexpr Reg64 kPrefetch = rbx;
 
+int LanesAt(const Assembler& a, int64_t column, int64_t columns) {
+  return static_cast<int>(std::min<int64_t>(a.lanes(), columns - column));
+}
+
 // The loops and registers that both products have. The sums come first, then a row of B, then two
 // spare registers, of which the second exists only if the tile leaves room for it.
 class Tile {
@@ -63,18 +67,30 @@ class Tile {
     });
   }
 
-  // Calls multiply(k) with B's row loaded; k counts from the start of an unrolled chunk.
-  void ForEachK(int64_t depth, int bytes_of_a, absl::FunctionRef<void(int k)> multiply) {
-    a.InChunks(rcx, depth, kGemmUnroll, [&](int count) {
+  // Calls multiply(k) with B's row loaded; k counts from the start of an unrolled chunk. Where B is
+  // not packed, its rows have `columns_in_place`.
+  void ForEachK(int64_t depth, int bytes_of_a, absl::FunctionRef<void(int k)> multiply,
+                int64_t columns_in_place = 0) {
+    const auto chunk = [&](int count) {
       for (int k = 0; k < count; ++k) {
-        for (int v = 0; v < vectors; ++v) {
-          a.Move(B(v), ptr[kB + (k * vectors + v) * a.vector_bytes()]);
+        if (columns_in_place == 0) {
+          for (int v = 0; v < vectors; ++v) {
+            a.Move(B(v), ptr[kB + (k * vectors + v) * a.vector_bytes()]);
+          }
+        } else {
+          for (int v = 0; v < vectors; ++v) {
+            a.Load(B(v), kB + v * a.vector_bytes(), LanesAt(a, v * a.lanes(), columns_in_place));
+          }
+          a.add(kB, a.Argument(offsetof(Arguments, b_row_bytes)));
         }
         multiply(k);
       }
-      a.add(kB, count * vectors * a.vector_bytes());
+      if (columns_in_place == 0) a.add(kB, count * vectors * a.vector_bytes());
       a.add(kColumnOfA, count * bytes_of_a);
-    });
+    };
+    if (depth != kGiven) return a.InChunks(rcx, depth, kGemmUnroll, chunk);
+    a.mov(rcx, a.Argument(offsetof(Arguments, depth)));
+    for (const int count : {kGemmUnroll, 1}) a.WhileAtLeast(rcx, count, [&] { chunk(count); });
   }
 
   void ForEachSum(absl::FunctionRef<void(int row, int vector)> body) const {
@@ -176,44 +192,57 @@ class WideSums {
   RegExp start_;
 };
 
-int LanesAt(const Assembler& a, int64_t column, int64_t columns) {
-  return static_cast<int>(std::min<int64_t>(a.lanes(), columns - column));
+// Emits the share of an unrolled chunk's prefetches that goes with one k.
+void PrefetchB(Assembler& a, int64_t lines, int k) {
+  const Xbyak::Address stride = a.Argument(offsetof(Arguments, prefetch_stride));
+  if (lines != kGiven) {
+    for (int64_t line = k; line < lines; line += kGemmUnroll) {
+      a.prefetcht1(ptr[kPrefetch + 64 * line]);
+    }
+    if (k == kGemmUnroll - 1 && lines > 0) a.add(kPrefetch, stride);
+  } else if (k == kGemmUnroll - 1) {
+    Xbyak::Label again;
+    a.mov(rax, kPrefetch);
+    a.add(kPrefetch, stride);
+    a.L(again);
+    a.prefetcht1(ptr[rax]);
+    a.add(rax, 64);
+    a.cmp(rax, kPrefetch);
+    a.jb(again);
+  }
 }
 
 }  // namespace
 
 void Generate(Assembler& a, const GemmSpec& spec, const EpilogueSpec& epilogue_spec) {
   Tile tile(a, spec.rows, DivideUp(spec.columns, a.lanes()), epilogue_spec);
+  int64_t columns = spec.columns;
+  if (spec.has_tail != 0) {
+    a.SetTail(a.Argument(offsetof(Arguments, tail)));
+    columns = (tile.vectors - 1) * a.lanes() + a.tail();
+  }
 
   const auto multiply = [&](int k) {
-    for (int64_t line = k; line < spec.prefetch_lines; line += kGemmUnroll) {
-      a.prefetcht1(ptr[kPrefetch + 64 * line]);
-    }
-    if (k == kGemmUnroll - 1 && spec.prefetch_lines > 0) {
-      a.add(kPrefetch, a.Argument(offsetof(Arguments, prefetch_stride)));
-    }
+    PrefetchB(a, spec.prefetch_lines, k);
     for (int row = 0; row < tile.rows; ++row) MultiplyAdd(tile, row, Tile::RowOfA(row) + 4 * k);
   };
 
   tile.ForEachTile([&] {
-    if (spec.prefetch_output != 0) tile.epilogue.Prefetch(spec.rows, spec.columns);
+    if (spec.prefetch_output != 0) tile.epilogue.Prefetch(spec.rows, columns);
     tile.ForEachSum([&](int row, int v) { a.Zero(tile.Sum(row, v)); });
-    tile.ForEachTap(spec.taps, [&] { tile.ForEachK(spec.depth, 4, multiply); });
+    tile.ForEachTap(spec.taps, [&] {
+      tile.ForEachK(spec.depth, 4, multiply, spec.b_in_place != 0 ? columns : 0);
+    });
 
     // Earlier sums are added last. As a start, they would round each product to their precision.
-    if (spec.accumulate != 0) a.mov(rax, a.Argument(offsetof(EpiloguePointers, output)));
     Block::Emit(a, [&](Block& b) {
       std::vector<OutputVector> outputs;
       tile.ForEachSum([&](int row, int v) {
         const int column = v * a.lanes();
-        const int count = LanesAt(a, column, spec.columns);
-        Vec sum = b.Take(tile.SumIndex(row, v));
-        if (spec.accumulate != 0) {
-          sum = sum + b.Load(rax + 4 * (row * epilogue_spec.output_stride + column), count);
-        }
-        outputs.push_back({sum, row, column, count});
+        outputs.push_back(
+            {b.Take(tile.SumIndex(row, v)), row, column, LanesAt(a, column, columns)});
       });
-      tile.epilogue.Write(b, outputs);
+      tile.epilogue.Write(b, outputs, spec.accumulate != 0);
     });
   });
 }

@@ -9,11 +9,13 @@
 
 #include <array>
 #include <cstdint>
+#include <limits>
 #include <vector>
 
 #include "base/ir/window.h"
 #include "plugins/common/expression.h"
 #include "plugins/common/recurrence.h"
+#include "plugins/cpu_jit/jit/machine.h"
 
 namespace quern::cpu_jit {
 
@@ -21,14 +23,22 @@ class Assembler;
 
 inline constexpr int kMaxOperands = 6;
 
+// Stands in a spec for a number that each call gives, where the spec allows that.
+inline constexpr int64_t kGiven = std::numeric_limits<int64_t>::min();
+inline int64_t BakedOrGiven(Extent number) { return number.varies() ? kGiven : number.hint(); }
+
 // A serial float32 sum of n equal terms can be off by n * 2.2e-8 of its value. Longer sums than
 // this go in parts, which keeps them within 1e-5.
 inline constexpr int64_t kMaxSerialTerms = 384;
+
+// From one row to the next, in bytes: in the output, and then in each operand.
+using RowBytes = std::array<int64_t, 1 + kMaxOperands>;
 
 // Points at the first result's place in the output, and in each operand.
 struct EpiloguePointers {
   float* output;
   std::array<const float*, kMaxOperands> operands;
+  const RowBytes* row_bytes = nullptr;  // Needed if any row stride is kGiven.
 };
 
 struct EpilogueSpec {
@@ -45,11 +55,15 @@ struct EpilogueSpec {
 // The expression alone, on `rows` rows.
 struct ElementwiseSpec {
   static constexpr char kName[] = "elementwise";
-  int64_t columns;
+  int64_t columns;  // Or kGiven.
+  int64_t result_stride =
+      0;  // If not 0, the anchor's results are in memory, with rows so far apart.
 
   struct Arguments {
     EpiloguePointers pointers;
     int64_t rows;
+    int64_t columns = 0;
+    const float* results = nullptr;
   };
 };
 
@@ -59,10 +73,14 @@ struct ElementwiseSpec {
 // tap. B's rows are padded to whole vectors, and aligned.
 struct GemmSpec {
   static constexpr char kName[] = "gemm";
-  int64_t rows, columns, taps, depth;
+  int64_t rows, columns, taps;
+  int64_t depth;           // Or kGiven.
   int64_t accumulate = 0;  // Whether the sums are added to what the output holds.
+  int64_t has_tail = 0;    // Whether only `tail` lanes of the last vector are columns.
+  int64_t b_in_place = 0;  // Whether B's rows are not packed so, but lie `b_row_bytes` apart.
 
   // Each kGemmUnroll values of k prefetch this many lines, and move on by `prefetch_stride` bytes.
+  // kGiven stands for all the lines of that stride.
   int64_t prefetch_lines = 0;
   int64_t prefetch_output = 0;
 
@@ -76,6 +94,7 @@ struct GemmSpec {
     const void* prefetch;
     int64_t prefetch_stride = 0;
     int64_t tiles = 0;
+    int64_t depth = 0, tail = 0, b_row_bytes = 0;
   };
 };
 inline constexpr int kGemmUnroll = 4;
@@ -119,6 +138,10 @@ struct WindowSpec {
   WindowAxis width;
   int64_t long_sums;  // Whether it adds more than kMaxSerialTerms. A row has no more than that.
 
+  // Whether `width` is only a part of the row, without padding. The kernel then does `repeats` such
+  // parts, of which the first reads from `input_offset` bytes into each row.
+  int64_t is_part = 0;
+
   struct Row {
     const float* input;
     const float* weights;  // [tap][channel], padded to whole vectors.
@@ -128,16 +151,21 @@ struct WindowSpec {
     const Row* rows;
     int64_t row_count;
     float scale;  // For an average: 1 over the rows that count.
+    int64_t input_offset = 0, repeats = 0;
   };
 };
+
+// The most output pixels that the kernel keeps in registers.
+constexpr int64_t LongestWindowRun(Isa isa) { return isa == Isa::kAvx512 ? 14 : 10; }
 
 // At least 1, so that a window of nothing but padding has the average 0.
 int64_t TapsInAverage(const WindowAxis& axis, int64_t position, bool with_padding);
 
 // Works along `extent` elements. If `stride` is 1, they are the columns of each of `rows` rows;
-// otherwise they are the rows of one strip of `columns` columns.
+// otherwise they are the rows of one strip of `columns` columns. Any of the numbers may be kGiven;
+// such a stride is not 1, and such a strip is at most one vector wide.
 struct ReduceSpec {
-  enum Kind : int64_t { kSum, kMean, kMax, kMin, kSoftmax, kNormalize, kRootMeanSquare };
+  enum Kind : int64_t { kSum, kMean, kMax, kMin, kDot, kSoftmax, kNormalize, kRootMeanSquare };
 
   static constexpr char kName[] = "reduce";
   Kind kind;
@@ -150,7 +178,11 @@ struct ReduceSpec {
     EpiloguePointers pointers;
     const float* input;
     int64_t rows;
-    float epsilon;
+    int64_t extent = 0, columns = 0;
+    int64_t stride_bytes = 0;        // Whichever of the two strides is given.
+    const float* factors = nullptr;  // What kDot multiplies each row with. Its stride is 1.
+    float epsilon = 0;
+    float extent_as_float = static_cast<float>(extent);
   };
 };
 inline constexpr int kReduceVectors = 4;  // In the widest strip.
@@ -161,11 +193,18 @@ inline constexpr int kReduceVectors = 4;  // In the widest strip.
 struct WinogradInputSpec {
   static constexpr char kName[] = "winograd_input";
   int64_t size, channels, pixel_stride, position_stride;
-  int64_t first_row, end_row, first_column, end_column;
+  int64_t first_row, end_row, first_column, end_column;  // The first may be kGiven, for all four.
 
+  // Where a patch's rows or columns are, in bytes. Those of padding repeat the nearest that is not,
+  // and have the mask 0.
+  struct Axis {
+    std::array<int64_t, 6> offsets;
+    std::array<uint32_t, 6> masks;
+  };
   struct Arguments {
     const float* first_pixel;
-    int64_t row_bytes;
+    const Axis* rows;
+    const Axis* columns;
     float* positions;
 
     // Results: sums of squares over all channels. Every pixel of the patch counts in the first, by
@@ -176,11 +215,11 @@ struct WinogradInputSpec {
   };
 };
 
+// The epilogue's `row_bytes` are those of a whole row of the image.
 struct WinogradOutputSpec {
   static constexpr char kName[] = "winograd_output";
   int64_t size, channels, position_stride;
   int64_t rows, columns;  // Of the tile that lie in the image.
-  int64_t image_width;
 
   struct Arguments {
     EpiloguePointers pointers;

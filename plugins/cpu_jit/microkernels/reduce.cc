@@ -3,9 +3,9 @@
 // after each. Sums along a long axis are compensated, so their error does not grow with it.
 
 #include <algorithm>
-#include <bit>
 #include <cstddef>
 #include <limits>
+#include <optional>
 #include <vector>
 
 #include "plugins/cpu_jit/jit/ir/functions.h"
@@ -20,6 +20,8 @@ using namespace Xbyak::util;  // NOLINT(google-build-using-namespace): the regis
 using Arguments = ReduceSpec::Arguments;
 
 constexpr Reg64 kInput = rsi, kOutput = rdx;
+constexpr Reg64 kFactors = kOutput;  // No kind needs both.
+constexpr Reg64 kLeft = rbx;         // Of a given extent.
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 // Two bundles of registers live across sweeps: what is being totalled, and the mean or maximum that
@@ -53,18 +55,24 @@ class ReduceGenerator {
       : a_(assembler), spec_(spec), epilogue_spec_(epilogue), epilogue_(assembler, epilogue) {}
 
   void Generate() {
+    if (spec_.columns == kGiven) a_.SetTail(a_.Argument(offsetof(Arguments, columns)));
+    if (along_lanes() && spec_.extent == kGiven) {
+      ones_ = a_.Reserve(a_.vector_bytes());
+      Emit([&](Block& b) { b.Store(*ones_, b.Bits(~0U)); });
+    }
     a_.CountDown(a_.Argument(offsetof(Arguments, rows)), [&] {
-      if (spec_.kind == ReduceSpec::kSoftmax) {
-        Softmax();
-      } else if (spec_.kind == ReduceSpec::kNormalize) {
-        Normalize();
-      } else if (spec_.kind == ReduceSpec::kRootMeanSquare) {
-        DivideByRootMeanSquare();
-      } else {
-        Reduce();
-      }
-      epilogue_.Advance(1, spec_.keeps_extent() ? -spec_.extent : 0);
-      a_.Advance(a_.Argument(offsetof(Arguments, input)), 4 * spec_.row_stride);
+      epilogue_.AlongRow(along_lanes() && spec_.keeps_extent() ? spec_.extent : 0, [&] {
+        if (spec_.kind == ReduceSpec::kSoftmax) {
+          Softmax();
+        } else if (spec_.kind == ReduceSpec::kNormalize) {
+          Normalize();
+        } else if (spec_.kind == ReduceSpec::kRootMeanSquare) {
+          DivideByRootMeanSquare();
+        } else {
+          Reduce();
+        }
+      });
+      Step(a_.Argument(offsetof(Arguments, input)), spec_.row_stride);
     });
   }
 
@@ -73,7 +81,8 @@ class ReduceGenerator {
 
   bool along_lanes() const { return spec_.stride == 1; }
   int width() const {
-    return static_cast<int>(along_lanes() ? kReduceVectors * a_.lanes() : spec_.columns);
+    if (along_lanes()) return kReduceVectors * a_.lanes();
+    return spec_.columns == kGiven ? a_.tail() : static_cast<int>(spec_.columns);
   }
   int elements_per_iteration() const { return along_lanes() ? width() : 1; }
   int results() const { return along_lanes() ? 1 : Vectors(width()); }  // Vectors of them.
@@ -81,16 +90,20 @@ class ReduceGenerator {
   int LanesOf(int vector, int count) const {
     return std::min(a_.lanes(), count - vector * a_.lanes());
   }
-  Vec Mean(const Vec& total) const {
-    return total / total.block->Constant(static_cast<float>(spec_.extent));
+  Vec Count(Block& b) const {
+    return spec_.extent == kGiven ? b.Broadcast(rdi + offsetof(Arguments, extent_as_float))
+                                  : b.Constant(static_cast<float>(spec_.extent));
   }
+  Vec Mean(const Vec& total) const { return total / Count(*total.block); }
   static Vec Same(Block& /*b*/, const Vec& x, int /*count*/) { return x; }
 
   void Reduce() {
     Total({spec_.kind == ReduceSpec::kMax   ? kLargest
            : spec_.kind == ReduceSpec::kMin ? kSmallest
                                             : kAdding},
-          Same);
+          [&](Block& b, const Vec& x, int count) {
+            return spec_.kind == ReduceSpec::kDot ? x * Elements(b, kFactors, count) : x;
+          });
     Emit([&](Block& b) {
       const int count = along_lanes() ? 1 : width();
       const Vec totals = Held(b, kTotals, count);
@@ -125,12 +138,13 @@ class ReduceGenerator {
     // The result is (x - centre) * scale + shift.
     const RegExp shifts = a_.Reserve(results() * a_.vector_bytes());
     Emit([&](Block& b) {
-      const float share = 1 / static_cast<float>(spec_.extent);
+      const Vec share = spec_.extent == kGiven ? b.Constant(1) / Count(b)
+                                               : b.Constant(1 / static_cast<float>(spec_.extent));
       for (int v = 0; v < results(); ++v) {
-        const Vec excess = b.Take(kSecondTotals + v) * -share;  // Of the centre over the mean.
+        const Vec excess = b.Take(kSecondTotals + v) * share;  // Of the mean over the centre.
         const Vec variance = b.Take(kTotals + v) * share - excess * excess;
         const Vec scale = InverseRoot(b.Apply(Opcode::kMax, b.Constant(0), variance));
-        b.Store(shifts + v * a_.vector_bytes(), excess * scale);
+        b.Store(shifts + v * a_.vector_bytes(), excess * scale * -1.F);
         b.Keep(kTotals + v, scale);
       }
     });
@@ -175,8 +189,9 @@ class ReduceGenerator {
       for (int v = 0; v < terms.size; ++v) {
         Vec term = terms[v];
         if (along_lanes() && LanesOf(v, count) < a_.lanes()) {
-          term = (term & b.Bits(LanesOf(v, count), ~0U, 0)) |
-                 b.Bits(LanesOf(v, count), 0, std::bit_cast<uint32_t>(folds[0].start));
+          const Vec inside = ones_ ? b.Load(*ones_, a_.tail()) : b.Bits(LanesOf(v, count), ~0U, 0);
+          const Vec start = b.Constant(folds[0].start);
+          term = folds[0].adds() ? term & inside : ((term ^ start) & inside) ^ start;
         }
         for (size_t i = 0; i < folds.size(); ++i) {
           b.Keep(bundle(i) + v, folds[i].With(b.Take(bundle(i) + v), term));
@@ -192,13 +207,19 @@ class ReduceGenerator {
     update([](Block& b, const Fold& fold, int /*reg*/) { return b.Constant(fold.start); });
     Rewind();
     const int per_carry = kTermsPerCarry * elements_per_iteration();
-    if (folds[0].adds() && spec_.extent > per_carry) {
+    if (folds[0].adds() && (spec_.extent == kGiven || spec_.extent > per_carry)) {
       const LongSums sums(a_, first_free);
-      sums.Clear();
-      a_.InChunks(rbx, spec_.extent, per_carry, [&](int elements) {
+      const auto sweep_and_carry = [&](int elements) {
         sweep(elements);
         update([&](Block& b, const Fold&, int reg) { return sums.Carry(reg, b.Take(reg)); });
-      });
+      };
+      sums.Clear();
+      if (spec_.extent == kGiven) {
+        a_.WhileAtLeast(kLeft, per_carry, [&] { sweep_and_carry(per_carry); });
+        sweep(kGiven);
+      } else {
+        a_.InChunks(kLeft, spec_.extent, per_carry, sweep_and_carry);
+      }
       update([&](Block& b, const Fold&, int reg) { return sums.Finish(reg, b.Take(reg)); });
     } else {
       sweep(spec_.extent);
@@ -235,16 +256,36 @@ class ReduceGenerator {
 
   void Rewind() {
     a_.mov(kInput, a_.Argument(offsetof(Arguments, input)));
-    a_.mov(kOutput, a_.Argument(offsetof(EpiloguePointers, output)));
+    if (spec_.kind == ReduceSpec::kDot) {
+      a_.mov(kFactors, a_.Argument(offsetof(Arguments, factors)));
+    } else {
+      a_.mov(kOutput, a_.Argument(offsetof(EpiloguePointers, output)));
+    }
+    if (spec_.extent == kGiven) a_.mov(kLeft, a_.Argument(offsetof(Arguments, extent)));
   }
 
-  // Goes over the next `extent` elements of the axis.
+  // Goes over the next `extent` elements of the axis. kGiven stands for all that are left.
   void Sweep(int64_t extent, absl::FunctionRef<void(int count)> body) {
-    a_.InChunks(rcx, extent, elements_per_iteration(), [&](int elements) {
+    const auto chunk = [&](int elements) {
       body(along_lanes() ? elements : width());
-      a_.Advance(kInput, 4 * elements * spec_.stride);
-      a_.Advance(kOutput, 4 * (along_lanes() ? elements : epilogue_spec_.output_stride));
-    });
+      Step(kInput, along_lanes() ? elements : spec_.stride);
+      if (along_lanes() || epilogue_spec_.output_stride != kGiven) {
+        a_.Advance(kOutput, 4 * (along_lanes() ? elements : epilogue_spec_.output_stride));
+      } else {
+        a_.mov(rax, a_.Argument(offsetof(EpiloguePointers, row_bytes)));
+        a_.add(kOutput, qword[rax]);
+      }
+    };
+    if (extent != kGiven) return a_.InChunks(rcx, extent, elements_per_iteration(), chunk);
+    if (along_lanes()) return a_.InVectors(kLeft, width(), chunk);
+    a_.WhileAtLeast(kLeft, 1, [&] { chunk(1); });
+  }
+
+  // Moves a pointer into the input by so many floats, or by the given stride.
+  void Step(const Xbyak::Operand& pointer, int64_t floats) {
+    if (floats != kGiven) return a_.Advance(pointer, 4 * floats);
+    a_.mov(rax, a_.Argument(offsetof(Arguments, stride_bytes)));
+    a_.add(pointer, rax);
   }
 
   Vec Elements(Block& b, const Reg64& source, int count) const {
@@ -274,6 +315,7 @@ class ReduceGenerator {
   const ReduceSpec& spec_;
   const EpilogueSpec& epilogue_spec_;
   EpilogueEmitter epilogue_;
+  std::optional<RegExp> ones_;  // Loading the tail of this gives its mask.
 };
 
 }  // namespace

@@ -32,9 +32,13 @@ class WindowGenerator {
       : a_(assembler), spec_(spec), width_(spec.width), epilogue_(assembler, epilogue) {}
 
   void Generate() {
-    const int64_t most = a_.isa() == Isa::kAvx512 ? 14 : 10;
+    const int64_t most = LongestWindowRun(a_.isa());
     const auto run = static_cast<int>(DivideUp(width_.output, DivideUp(width_.output, most)));
     if (spec_.long_sums != 0) long_sums_.emplace(a_, run);
+    if (spec_.is_part != 0) {
+      a_.mov(kInputOffset, a_.Argument(offsetof(Arguments, input_offset)));
+      return a_.CountDown(a_.Argument(offsetof(Arguments, repeats)), [&] { Run(0, run); });
+    }
     a_.mov(kInputOffset, -4 * width_.pad_begin * spec_.pixel_stride);
     for (int64_t first = 0; first < width_.output;) {
       const auto pixels = static_cast<int>(std::min<int64_t>(run, width_.output - first));

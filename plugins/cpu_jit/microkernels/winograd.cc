@@ -4,6 +4,7 @@
 #include "plugins/common/winograd.h"
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <vector>
 
@@ -67,18 +68,89 @@ void TransformSquare(int side, Line (*transform)(const Line&),
   }
 }
 
-// The register that points at a row of the patch.
-Reg64 RowStart(int64_t row) { return Reg64(r8.getIdx() + static_cast<int>(row)); }
+// Where a patch's pixels are, a vector of channels at a time.
+class Patch {
+ public:
+  using Arguments = WinogradInputSpec::Arguments;
+  using Axis = WinogradInputSpec::Axis;
 
-RegExp PixelAt(const WinogradInputSpec& spec, int64_t row, int64_t column) {
-  return RowStart(row) + 4 * (column - spec.first_column) * spec.pixel_stride;
-}
+  // Emits the loading of the pointers.
+  Patch(Assembler& assembler, const WinogradInputSpec& spec)
+      : a_(assembler),
+        spec_(spec),
+        is_given_(spec.first_row == kGiven),
+        first_row_(is_given_ ? 0 : spec.first_row),
+        end_row_(is_given_ ? spec.size + 2 : spec.end_row) {
+    a_.mov(kPositions, a_.Argument(offsetof(Arguments, positions)));
+    a_.mov(rcx, a_.Argument(offsetof(Arguments, rows)));
+    for (int64_t row = first_row_; row < end_row_; ++row) {
+      a_.mov(RowStart(row), a_.Argument(offsetof(Arguments, first_pixel)));
+      a_.add(RowStart(row), qword[rcx + offsetof(Axis, offsets) + 8 * row]);
+    }
+    if (!is_given_) return;
+    row_masks_ = CopyMasks(rcx);
+    a_.mov(rcx, a_.Argument(offsetof(Arguments, columns)));
+    column_masks_ = CopyMasks(rcx);
+    for (int64_t column = 1; column < spec.size + 2; ++column) {
+      a_.mov(ColumnOffset(column), qword[rcx + offsetof(Axis, offsets) + 8 * column]);
+    }
+  }
+
+  // Moves the pointers, and that to the positions.
+  void Advance(int64_t channels) const {
+    for (int64_t row = first_row_; row < end_row_; ++row) a_.add(RowStart(row), 4 * channels);
+    a_.add(kPositions, 4 * channels);
+  }
+
+  // For padding, the nearest pixel that is none.
+  RegExp NearestPixel(int64_t row, int64_t column) const {
+    if (is_given_)
+      return column == 0 ? RegExp(RowStart(row)) : RowStart(row) + ColumnOffset(column);
+    column = std::clamp(column, spec_.first_column, spec_.end_column - 1);
+    return RowStart(std::clamp(row, first_row_, end_row_ - 1)) +
+           4 * (column - spec_.first_column) * spec_.pixel_stride;
+  }
+
+  Vec Load(Block& b, int64_t row, int64_t column, int count) const {
+    const Vec x = b.Load(NearestPixel(row, column), count);
+    if (is_given_) {
+      return x & b.Broadcast(row_masks_ + 4 * row) & b.Broadcast(column_masks_ + 4 * column);
+    }
+    const bool inside = row >= first_row_ && row < end_row_ && column >= spec_.first_column &&
+                        column < spec_.end_column;
+    return inside ? x : b.Constant(0);
+  }
+
+ private:
+  static Reg64 RowStart(int64_t row) { return Reg64(r8.getIdx() + static_cast<int>(row)); }
+
+  // The first column's is always 0.
+  static Reg64 ColumnOffset(int64_t column) {
+    return std::array{rax, rbx, rdx, r14, r15}[column - 1];
+  }
+
+  // To the stack, since no register is left to point at them.
+  RegExp CopyMasks(const Reg64& axis) const {
+    const RegExp masks = a_.Reserve(sizeof(Axis::masks));
+    for (size_t byte = 0; byte < sizeof(Axis::masks); byte += 8) {
+      a_.mov(rax, qword[axis + offsetof(Axis, masks) + byte]);
+      a_.mov(qword[masks + byte], rax);
+    }
+    return masks;
+  }
+
+  Assembler& a_;
+  const WinogradInputSpec& spec_;
+  bool is_given_;
+  int64_t first_row_, end_row_;
+  RegExp row_masks_, column_masks_;
+};
 
 // Measures a patch that has just been transformed, with the pointers past its last channel. Along
 // an axis, the position at 0 has the even pixels and that at infinity the odd ones, so the four
 // corner positions stand for the whole patch. This is a loop of its own, as the transform has no
 // register to spare.
-void MeasurePatch(Assembler& a, const WinogradInputSpec& spec) {
+void MeasurePatch(Assembler& a, const WinogradInputSpec& spec, const Patch& patch) {
   using Arguments = WinogradInputSpec::Arguments;
   const int64_t side = spec.size + 2;
   std::vector<RegExp> sources;  // The corner positions, then the central pixels.
@@ -87,22 +159,21 @@ void MeasurePatch(Assembler& a, const WinogradInputSpec& spec) {
   }
   for (const int64_t row : {side / 2 - 1, side / 2}) {
     for (const int64_t column : {side / 2 - 1, side / 2}) {
-      sources.push_back(PixelAt(spec, std::clamp(row, spec.first_row, spec.end_row - 1),
-                                std::clamp(column, spec.first_column, spec.end_column - 1)));
+      sources.push_back(patch.NearestPixel(row, column));
     }
   }
   const auto sums = static_cast<int>(sources.size());
 
   for (int i = 0; i < sums; ++i) a.Zero(a.V(i));
-  a.mov(rdx, -4 * spec.channels);
+  patch.Advance(-spec.channels);
   a.InChunks(rcx, spec.channels, a.lanes(), [&](int count) {
     Block::Emit(a, [&](Block& b) {
       for (int i = 0; i < sums; ++i) {
-        const Vec x = b.Load(sources[i] + rdx, count);
+        const Vec x = b.Load(sources[i], count);
         b.Keep(i, Fma(x, x, b.Take(i)));
       }
     });
-    a.add(rdx, 4 * count);
+    patch.Advance(count);
   });
   Block::Emit(a, [&](Block& b) {
     const auto store = [&](size_t field, const Vec& sum) {
@@ -116,34 +187,20 @@ void MeasurePatch(Assembler& a, const WinogradInputSpec& spec) {
 }  // namespace
 
 void Generate(Assembler& a, const WinogradInputSpec& spec, const EpilogueSpec& /*unused*/) {
-  using Arguments = WinogradInputSpec::Arguments;
   const int side = static_cast<int>(spec.size) + 2;
-
-  a.mov(kPositions, a.Argument(offsetof(Arguments, positions)));
-  a.mov(rax, a.Argument(offsetof(Arguments, first_pixel)));
-  for (int64_t row = spec.first_row; row < spec.end_row; ++row) {
-    a.mov(RowStart(row), rax);
-    a.add(rax, a.Argument(offsetof(Arguments, row_bytes)));
-  }
-
+  const Patch patch(a, spec);
   a.InChunks(rcx, spec.channels, a.lanes(), [&](int count) {
     Block::Emit(a, [&](Block& b) {
-      const auto pixel = [&](int row, int column) {
-        const bool inside = row >= spec.first_row && row < spec.end_row &&
-                            column >= spec.first_column && column < spec.end_column;
-        if (!inside) return b.Constant(0);
-        return b.Load(PixelAt(spec, row, column), count);
-      };
+      const auto pixel = [&](int row, int column) { return patch.Load(b, row, column, count); };
       TransformSquare(side, ToPositions, pixel, [&](int column, const Line& line) {
         for (int row = 0; row < side; ++row) {
           b.Store(kPositions + 4 * (row * side + column) * spec.position_stride, line[row]);
         }
       });
     });
-    for (int64_t row = spec.first_row; row < spec.end_row; ++row) a.add(RowStart(row), 4 * count);
-    a.add(kPositions, 4 * count);
+    patch.Advance(count);
   });
-  MeasurePatch(a, spec);
+  MeasurePatch(a, spec, patch);
 }
 
 void Generate(Assembler& a, const WinogradOutputSpec& spec, const EpilogueSpec& epilogue_spec) {
@@ -153,14 +210,16 @@ void Generate(Assembler& a, const WinogradOutputSpec& spec, const EpilogueSpec& 
   a.mov(kPositions, a.Argument(offsetof(WinogradOutputSpec::Arguments, positions)));
   a.InChunks(rcx, spec.channels, a.lanes(), [&](int count) {
     Block::Emit(a, [&](Block& b) {
-      const auto position = [&](int row, int column) {
+      // Transposed, so that the results come row by row.
+      const auto position = [&](int column, int row) {
         return b.Load(kPositions + 4 * (row * side + column) * spec.position_stride);
       };
-      TransformSquare(side, ToPixels, position, [&](int column, const Line& line) {
-        if (column >= spec.columns) return;
-        std::vector<OutputVector> outputs(spec.rows);
-        for (int row = 0; row < spec.rows; ++row) {
-          outputs[row] = {line[row], row * spec.image_width + column, 0, count};
+      TransformSquare(side, ToPixels, position, [&](int row, const Line& line) {
+        if (row >= spec.rows) return;
+        if (row > 0) epilogue.SkipGivenRow(b);
+        std::vector<OutputVector> outputs(spec.columns);
+        for (int column = 0; column < spec.columns; ++column) {
+          outputs[column] = {line[column], column, 0, count};
         }
         epilogue.Write(b, outputs);
       });

@@ -5,12 +5,24 @@ load("//tools/dev:cc.bzl", "cc_library", "cc_test")
 package(default_visibility = ["//plugins/cpu_jit:__subpackages__"])
 
 cc_library(
+    name = "sizing",
+    srcs = ["sizing.cc"],
+    hdrs = ["sizing.h"],
+    deps = [
+        "//base/ir:extent",
+        "//base/ir:window",
+        "//plugins/cpu_jit/jit:machine",
+    ],
+)
+
+cc_library(
     name = "step",
     srcs = ["step.cc"],
     hdrs = [
         "step.h",
     ],
     deps = [
+        ":sizing",
         "//base:backend",
         "//base:error",
         "//base:host",
@@ -80,6 +92,7 @@ cc_library(
     srcs = ["bands.cc"],
     hdrs = ["bands.h"],
     deps = [
+        ":sizing",
         "//base/ir:window",
         "@com_google_absl//absl/functional:function_ref",
     ],
@@ -142,15 +155,20 @@ cc_library(
         "conversion.h",
         "direct_convolution.cc",
         "elementwise.cc",
+        "integers.cc",
         "matrices.h",
         "movement.cc",
         "recurrent.cc",
         "reduction.cc",
         "softmax_totals.h",
         "window.cc",
+        "window_row.cc",
+        "window_row.h",
         "winograd_convolution.cc",
         "winograd_outliers.cc",
         "winograd_outliers.h",
+        "winograd_tiles.cc",
+        "winograd_tiles.h",
     ],
     hdrs = ["steps.h"],
     copts = select({

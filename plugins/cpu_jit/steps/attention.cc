@@ -4,6 +4,9 @@
 // its weighted values, both relative to that score. When a block of keys raises the largest score,
 // the sums decay by the exponential of the rise. The division by the weights' sum comes last. So
 // memory does not grow with queries times keys, and blocks outside of the band are never visited.
+//
+// Keys and values are packed for the GEMM kernels, unless there are too few queries to repay that,
+// as in a decoder. Then they are read where they lie, and the scores are dot products.
 
 #include <algorithm>
 #include <array>
@@ -78,17 +81,9 @@ EpilogueSpec Rescaling(int64_t stride, int64_t output_stride) {
 
 bool Has(const Group& group, Input input) { return group.anchor->input(input) != kNoValue; }
 
-Shape BroadcastStrides(const Operand& operand) {
-  Shape strides = operand.strides;
-  for (size_t axis = 0; axis < strides.size(); ++axis) {
-    if (operand.shape[axis] == 1) strides[axis] = 0;
-  }
-  return strides;
-}
-
 // All that happens to a product of a query and a key before the softmax, but for the band. `mask`
 // is where the mask lies as floats.
-Epilogue ScoresEpilogue(Planner& planner, const Group& group, const Shape& scores, int64_t stride,
+Epilogue ScoresEpilogue(Planner& planner, const Group& group, const Extents& scores, int64_t stride,
                         Ref mask) {
   const Attributes& attributes = group.anchor->attributes;
   const float scale = attributes.Float("scale"), cap = attributes.Float("softcap");
@@ -111,7 +106,7 @@ Epilogue ScoresEpilogue(Planner& planner, const Group& group, const Shape& score
   if (Has(group, kMask)) {
     t.Apply(Function::kWhere, {operand(kMask, mask), score, t.Literal(attributes.Float("fill"))});
   }
-  return {t.expression, scores, {{}, {0, 0, stride, 1}}, std::move(operands)};
+  return {t.expression, scores, {{}, Extents{0, 0, stride, 1}}, std::move(operands)};
 }
 
 // The diagonals, key less query, that a query sees.
@@ -125,19 +120,28 @@ struct Band {
   int64_t lower, upper;
 };
 
-int64_t KeyBlockFor(const Group& group, const Band& band, int64_t queries, int64_t keys) {
-  const bool has_edge = Has(group, kShift) || band.lower > 1 - queries || band.upper < keys - 1;
+int64_t KeyBlockFor(const Band& band, bool is_shifted, int64_t queries, int64_t keys) {
+  const bool has_edge = is_shifted || band.lower > 1 - queries || band.upper < keys - 1;
   const int64_t blocks = DivideUp(keys, has_edge ? kKeyBlockInBand : kKeyBlock);
   constexpr int64_t kWholePanels = 64;  // On every instruction set.
   return std::min(keys, RoundUp(DivideUp(keys, blocks), kWholePanels));
 }
 
-// The kernels for a block of so many keys.
+// The kernels for a block of keys.
 struct KeyBlockKernels {
-  int64_t keys;
-  BlockProduct scores, weighted_values;
+  std::optional<BlockProduct> scores;
+  Kernel<ElementwiseSpec> scoring;  // Without those: from dot products to scores.
+  BlockProduct weighted_values;
   Kernel<ReduceSpec> largest, total;
   Kernel<ElementwiseSpec> weights;
+};
+
+// A block of one group's keys and values.
+struct KeyBlock {
+  const KeyBlockKernels& kernels;
+  int64_t first;
+  BlockProduct::Matrix keys, values;  // The keys are columns.
+  float *packed_keys, *packed_values;
 };
 
 // The running softmax of a block of queries. Each pair has what holds now, and room for the next.
@@ -149,56 +153,87 @@ struct Running {
   int now = 0;
 };
 
-class Attention : public Step {
+class Attention : public StepOf<Attention> {
  public:
   Attention(Planner& planner, const Group& group)
-      : heads_(group.shape[1]),
+      : batch_(group.shape[0]),
+        heads_(group.shape[1]),
         groups_(group.inputs[kKeys].shape[1]),
         key_count_(group.inputs[kKeys].shape[2]),
+        lower_(group.anchor->attributes.ExtentOf("lower")),
+        upper_(group.anchor->attributes.ExtentOf("upper")),
+        depth_(group.inputs[kKeys].shape[3]),
         width_(group.shape[3]),
-        band_{group.anchor->attributes.Int("lower"), group.anchor->attributes.Int("upper")},
         zero_empty_rows_(group.anchor->attributes.Int("zero_empty_rows") != 0),
-        blocks_(group.shape[2], kQueryBlock),
-        key_block_(KeyBlockFor(group, band_, blocks_.rows, key_count_)),
-        scores_stride_(PaddedStride(key_block_)),
+        keys_vary_(key_count_.extent().varies()),
+        blocks_(group.shape[2], kQueryBlock, group.inputs[kQueries].strides[2]),
+        key_block_(KeyBlockFor({lower_, upper_}, Has(group, kShift), blocks_.rows(), key_count_)),
+        scores_stride_(PaddedStride(keys_vary_ ? kKeyBlock : key_block_)),
         sums_stride_(PaddedStride(width_)),
+        score_rows_(EvenRows(kQueryBlock, scores_stride_)),
         queries_(planner, group.inputs[kQueries], group.shape),
         keys_(planner, group.inputs[kKeys], group.inputs[kKeys].shape),
         values_(planner, group.inputs[kValues], group.inputs[kValues].shape),
         results_(planner, group, group.shape),
-        scoring_(ScoresEpilogue(planner, group, {group.shape[0], heads_, blocks_.rows, key_count_},
-                                scores_stride_, ConvertMask(planner, group))),
-        decay_(planner.KernelFor(ElementwiseSpec{blocks_.largest()},
-                                 RelativeExp(0, kEachColumn, kEachColumn))),
+        scoring_(ScoresEpilogue(
+            planner, group, {group.shape[0], group.shape[1], group.shape[2], key_count_.extent()},
+            scores_stride_, ConvertMask(planner, group))),
         finish_(planner.KernelFor(ElementwiseSpec{width_},
-                                  Rescaling(sums_stride_, results_.spec().output_stride))),
-        division_(group.shape[0] * groups_, heads_ / groups_ * blocks_.count,
-                  planner.ThreadsFor(Product({{group.shape[0] * heads_, blocks_.rows, key_count_,
-                                               group.inputs[kKeys].shape[3] + width_}}))) {
+                                  Rescaling(sums_stride_, results_.spec().output_stride))) {
     if (Has(group, kShift)) shifts_ = planner.Refer(group.inputs[kShift]);
-    for (const int64_t keys : {key_block_, key_count_ % key_block_}) {
-      if (keys > 0) kernels_.push_back(KernelsFor(planner, keys, group.inputs[kKeys].shape[3]));
+    const RowCounts rows = blocks_.counts();
+    decay_ = planner.KernelFor(ElementwiseSpec{rows.varies ? kGiven : rows.usual},
+                               RelativeExp(0, kEachColumn, kEachColumn));
+    const bool in_place = blocks_.AreFew(heads_ / groups_);
+    if (in_place && keys_.has_adjacent_columns()) {
+      dots_ = planner.KernelFor(ReduceSpec{ReduceSpec::kDot, depth_, 1, 0, kGiven},
+                                {.output_stride = 1});
     }
-    packed_values_at_ = RoundUp(kernels_[0].scores.packed_size(), 16);
-    packed_size_ = packed_values_at_ + RoundUp(kernels_[0].weighted_values.packed_size(), 16);
-    planner.BookPerThread(4 * packed_size_ * DivideUp(key_count_, key_block_));
-    scores_at_ = planner.BookPerThread(4 * blocks_.largest() * scores_stride_) / 4;
-    for (int64_t& at : sums_at_)
-      at = planner.BookPerThread(4 * blocks_.largest() * sums_stride_) / 4;
-    totals_at_ = planner.BookPerThread(SoftmaxTotals::Bytes(blocks_.largest(), width_)) / 4;
+    kernels_.push_back(KernelsFor(planner, keys_vary_ ? kGiven : key_block_, in_place));
+    if (!keys_vary_ && key_count_ % key_block_ > 0) {
+      kernels_.push_back(KernelsFor(planner, key_count_ % key_block_, in_place));
+    }
+  }
+
+  void Resize(Sizing& sizing) override {
+    sizing.Resize(batch_, heads_, groups_, key_count_, lower_, upper_, blocks_, queries_, keys_,
+                  values_, results_, scoring_);
+    if (mask_conversion_) sizing.Resize(*mask_conversion_);
+    if (keys_vary_) {
+      key_block_ = KeyBlockFor({lower_, upper_}, shifts_.has_value(), blocks_.rows(), key_count_);
+    }
+    // With fewer queries than this, the time goes to reading the keys and values.
+    const int64_t queries = std::max<int64_t>(blocks_.rows(), 8);
+    division_ = {
+        batch_ * groups_, heads_ / groups_ * blocks_.count(),
+        sizing.ThreadsFor(Product({{batch_ * heads_, queries, key_count_, depth_ + width_}}))};
+
+    const KeyBlockKernels& kernels = kernels_[0];
+    packed_values_at_ =
+        RoundUp(kernels.scores ? kernels.scores->PackedSize(depth_, key_block_) : 0, 16);
+    packed_size_ =
+        packed_values_at_ + RoundUp(kernels.weighted_values.PackedSize(key_block_, width_), 16);
+    const auto book = [&](int64_t floats) {
+      return sizing.workspace.BookPerThread(4 * floats) / 4;
+    };
+    book(packed_size_ * DivideUp(key_count_, key_block_));
+    scores_at_ = book(blocks_.largest() * scores_stride_);
+    for (int64_t& at : sums_at_) at = book(blocks_.largest() * sums_stride_);
+    totals_at_ = book(SoftmaxTotals::Bytes(blocks_.largest(), width_) / 4);
   }
 
   Status Run(RunContext& context) const override {
     if (mask_conversion_) QUERN_TRY(mask_conversion_->Run(context));
     division_.Run(context, [&](int64_t group, int64_t first, int64_t end, float* workspace) {
       const int64_t shift = shifts_ ? context.At<int32_t>(*shifts_)[group / groups_] : 0;
-      const Band band = {band_.lower + shift, band_.upper + shift};
-      Pack(context, group, band, workspace);
-      for (int64_t i = first; i < end && !context.cancelled(); ++i) {
+      const Band band = {lower_ + shift, upper_ + shift};
+      ForEachKeyBlock(context, group, band.Keys(0, blocks_.rows() - 1, key_count_), workspace,
+                      Pack);
+      for (int64_t i = first, blocks = blocks_.count(); i < end && !context.cancelled(); ++i) {
         // From both ends in turn, as under a causal band later queries see more keys.
-        const int64_t turn = i % blocks_.count;
-        const int64_t block = turn % 2 == 0 ? turn / 2 : blocks_.count - 1 - turn / 2;
-        Attend(context, group * (heads_ / groups_) + i / blocks_.count, block, band, workspace);
+        const int64_t turn = i % blocks;
+        const int64_t block = turn % 2 == 0 ? turn / 2 : blocks - 1 - turn / 2;
+        Attend(context, group, group * (heads_ / groups_) + i / blocks, block, band, workspace);
       }
     });
     return OkStatus();
@@ -208,80 +243,105 @@ class Attention : public Step {
   // Kernels read only floats.
   Ref ConvertMask(Planner& planner, const Group& group) {
     if (!Has(group, kMask)) return {};
-    const int64_t count = Product(group.inputs[kMask].shape);
+    const Extent count = Product(group.inputs[kMask].shape);
     const Ref floats = planner.BookShared(4 * count);
     mask_conversion_.emplace(Type::kBool, planner.Refer(group.inputs[kMask]), Type::kFloat32,
                              floats, count);
     return floats;
   }
 
-  KeyBlockKernels KernelsFor(Planner& planner, int64_t keys, int64_t depth) const {
+  KeyBlockKernels KernelsFor(Planner& planner, int64_t keys, bool in_place) const {
     const auto along_rows = [&](ReduceSpec::Kind kind, const EpilogueSpec& epilogue) {
       return planner.KernelFor(ReduceSpec{kind, keys, 1, 0, scores_stride_}, epilogue);
     };
-    return {.keys = keys,
-            .scores = {planner, blocks_, queries_.strides().row, depth, keys, scoring_.spec()},
-            .weighted_values = {planner, blocks_, scores_stride_, keys, width_,
-                                DecayingSum(sums_stride_)},
-            .largest = along_rows(ReduceSpec::kMax, RunningMaximum()),
-            .total = along_rows(ReduceSpec::kSum, DecayingSum(1)),
-            .weights = planner.KernelFor(
-                ElementwiseSpec{keys}, RelativeExp(scores_stride_, {scores_stride_, 1}, kEachRow))};
+    KeyBlockKernels kernels = {
+        .scores = {},
+        .scoring = {},
+        .weighted_values = {planner, blocks_.counts(), keys, width_,
+                            in_place && values_.has_adjacent_columns(), DecayingSum(sums_stride_)},
+        .largest = along_rows(ReduceSpec::kMax, RunningMaximum()),
+        .total = along_rows(ReduceSpec::kSum, DecayingSum(1)),
+        .weights = planner.KernelFor(ElementwiseSpec{keys},
+                                     RelativeExp(scores_stride_, {scores_stride_, 1}, kEachRow))};
+    if (dots_) {
+      kernels.scoring = planner.KernelFor(ElementwiseSpec{keys, scores_stride_}, scoring_.spec());
+    } else {
+      kernels.scores.emplace(planner, blocks_.counts(), depth_, keys,
+                             in_place && keys_.has_adjacent_rows(), scoring_.spec());
+    }
+    return kernels;
   }
 
-  // Calls visit(kernels, first key, packed keys, packed values) for each block that meets a range.
+  // Calls visit(block) for each of a group's that meets a range.
   template <typename Visit>
-  void ForEachKeyBlock(std::pair<int64_t, int64_t> range, float* workspace, Visit visit) const {
+  void ForEachKeyBlock(const RunContext& context, int64_t group, std::pair<int64_t, int64_t> range,
+                       float* workspace, Visit visit) const {
     if (range.first == range.second) return;
+    const MatrixStrides k = keys_.strides(), v = values_.strides();
     for (int64_t block = range.first / key_block_; block * key_block_ < range.second; ++block) {
+      const int64_t first = block * key_block_, count = std::min(key_block_, key_count_ - first);
       float* packed = workspace + block * packed_size_;
-      visit(kernels_[(block + 1) * key_block_ > key_count_], block * key_block_, packed,
-            packed + packed_values_at_);
+      visit(KeyBlock{count < key_block_ ? kernels_.back() : kernels_[0],
+                     first,
+                     {keys_.At(context, group) + first * k.row, {k.column, k.row}, depth_, count},
+                     {values_.At(context, group) + first * v.row, v, count, width_},
+                     packed,
+                     packed + packed_values_at_});
     }
   }
 
-  void Pack(const RunContext& context, int64_t group, const Band& band, float* workspace) const {
-    const auto pack = [](const BlockProduct& product, const float* matrix, MatrixStrides strides,
+  static void Pack(const KeyBlock& block) {
+    const auto pack = [](const BlockProduct& product, const BlockProduct::Matrix& b,
                          float* packed) {
-      for (const Panel& panel : product.panels) {
-        PackPanel(panel, matrix, strides, product.depth, packed + panel.first * product.depth);
-      }
+      product.ForEachPanel(
+          b, [&](const Panel& panel, int64_t at) { product.Pack(panel, b, packed + at); });
     };
-    const MatrixStrides k = keys_.strides(), v = values_.strides();
-    ForEachKeyBlock(
-        band.Keys(0, blocks_.rows - 1, key_count_), workspace,
-        [&](const KeyBlockKernels& kernels, int64_t key, float* keys, float* values) {
-          pack(kernels.scores, keys_.At(context, group) + key * k.row, {k.column, k.row}, keys);
-          pack(kernels.weighted_values, values_.At(context, group) + key * v.row, v, values);
-        });
+    if (block.kernels.scores) pack(*block.kernels.scores, block.keys, block.packed_keys);
+    pack(block.kernels.weighted_values, block.values, block.packed_values);
   }
 
-  void Attend(const RunContext& context, int64_t head, int64_t block, const Band& band,
-              float* workspace) const {
-    const int64_t query = blocks_.First(block), rows = blocks_.First(block + 1) - query;
-    const float* queries = queries_.At(context, head) + query * queries_.strides().row;
+  void Attend(const RunContext& context, int64_t group, int64_t head, int64_t block,
+              const Band& band, float* workspace) const {
+    const Gemm::Rows queries = blocks_.Of(block, queries_.At(context, head));
+    const int64_t query = blocks_.First(block), rows = queries.count;
     Running running = {workspace + scores_at_, {workspace + sums_at_[0], workspace + sums_at_[1]}};
     // Not -infinity, so that a hidden key's weight is 0 rather than NaN.
     running.largest[0].fill(std::numeric_limits<float>::lowest());
     std::fill_n(running.sums[0], rows * sums_stride_, 0);
     SoftmaxTotals totals(workspace + totals_at_);
 
-    ForEachKeyBlock(
-        band.Keys(query, query + rows - 1, key_count_), workspace,
-        [&](const KeyBlockKernels& kernels, int64_t key, const float* keys, const float* values) {
-          const EpiloguePointers scores = {running.scores,
-                                           scoring_.At(context, head, query, key).operands};
-          for (const Panel& panel : kernels.scores.panels) {
-            kernels.scores.Run(block, panel, queries, keys + panel.first * kernels.scores.depth,
-                               scoring_.Offset(scores, 0, panel.first));
-          }
-          HideOutside({band.lower + query - key, band.upper + query - key}, rows, kernels.keys,
-                      running.scores);
-          Accumulate(kernels, block, rows, values, running);
-          totals.AfterBlock(SumsOf(rows, running));
-        });
+    const auto attend = [&](const KeyBlock& keys) {
+      EpiloguePointers scores = scoring_.At(context, head, query, keys.first);
+      scores.output = running.scores;
+      Score(queries, keys, scores);
+      HideOutside({band.lower + query - keys.first, band.upper + query - keys.first}, rows,
+                  keys.keys.columns, running.scores);
+      Accumulate(keys, rows, running);
+      totals.AfterBlock(SumsOf(rows, running));
+    };
+    ForEachKeyBlock(context, group, band.Keys(query, query + rows - 1, key_count_), workspace,
+                    attend);
     totals.Finish(SumsOf(rows, running));
     Finish(rows, running, results_.At(context, head, query).output);
+  }
+
+  void Score(const Gemm::Rows& queries, const KeyBlock& block,
+             const EpiloguePointers& scores) const {
+    const BlockProduct::Matrix& keys = block.keys;
+    if (const std::optional<BlockProduct>& product = block.kernels.scores) {
+      return product->ForEachPanel(keys, [&](const Panel& panel, int64_t at) {
+        product->Run(queries, panel, keys, block.packed_keys + at,
+                     scoring_.Offset(scores, 0, panel.first));
+      });
+    }
+    for (int64_t row = 0; row < queries.count; ++row) {
+      (*dots_)({.pointers = {scores.output + row * scores_stride_, {}},
+                .input = keys.start,
+                .rows = keys.columns,
+                .stride_bytes = 4 * keys.strides.column,
+                .factors = static_cast<const float*>(queries.start) + queries.offsets[row] / 4});
+    }
+    block.kernels.scoring({scores, queries.count, keys.columns, scores.output});
   }
 
   void HideOutside(const Band& band, int64_t rows, int64_t keys, float* scores) const {
@@ -293,19 +353,21 @@ class Attention : public Step {
     }
   }
 
-  void Accumulate(const KeyBlockKernels& kernels, int64_t block, int64_t rows, const float* values,
-                  Running& running) const {
+  void Accumulate(const KeyBlock& block, int64_t rows, Running& running) const {
     auto& [scores, sums, largest, total, decay, now] = running;
+    const KeyBlockKernels& kernels = block.kernels;
+    const int64_t keys = block.keys.columns;
     const int next = 1 - now;
-    kernels.largest({{largest[next].data(), {largest[now].data()}}, scores, rows, 0});
-    decay_({{decay.data(), {largest[now].data(), largest[next].data()}}, 1});
-    kernels.weights({{scores, {scores, largest[next].data()}}, rows});
-    kernels.total({{total.data(), {total.data(), decay.data()}}, scores, rows, 0});
-    for (const Panel& panel : kernels.weighted_values.panels) {
-      kernels.weighted_values.Run(
-          block, panel, scores, values + panel.first * kernels.keys,
-          {sums[next] + panel.first, {sums[now] + panel.first, decay.data()}});
-    }
+    kernels.largest({{largest[next].data(), {largest[now].data()}}, scores, rows, keys});
+    decay_({{decay.data(), {largest[now].data(), largest[next].data()}}, 1, rows});
+    kernels.weights({{scores, {scores, largest[next].data()}}, rows, keys});
+    kernels.total({{total.data(), {total.data(), decay.data()}}, scores, rows, keys});
+    kernels.weighted_values.ForEachPanel(block.values, [&](const Panel& panel, int64_t at) {
+      kernels.weighted_values.Run({running.scores, score_rows_.data(), rows}, panel, block.values,
+                                  block.packed_values + at,
+                                  {running.sums[next] + panel.first,
+                                   {running.sums[1 - next] + panel.first, running.decay.data()}});
+    });
     now = next;
   }
 
@@ -329,20 +391,25 @@ class Attention : public Step {
         total = 1 / total;
       }
     }
-    finish_({{results, {sums, running.total.data()}}, rows});
+    const RowBytes row_bytes = {results_.row_bytes()[0], 4 * sums_stride_, 4};
+    finish_({{results, {sums, running.total.data()}, &row_bytes}, rows});
   }
 
-  int64_t heads_, groups_, key_count_, width_;
-  Band band_;
-  bool zero_empty_rows_;
+  Size batch_, heads_, groups_, key_count_, lower_, upper_;
+  int64_t depth_, width_;  // Of a key, and of a value.
+  bool zero_empty_rows_, keys_vary_;
   RowBlocks blocks_;
   int64_t key_block_, scores_stride_, sums_stride_;
+  std::vector<int64_t> score_rows_;
   Matrices queries_, keys_, values_;
   std::optional<Ref> shifts_;
   std::optional<Conversion> mask_conversion_;
   Epilogue results_, scoring_;
   Kernel<ElementwiseSpec> decay_, finish_;
-  std::vector<KeyBlockKernels> kernels_;  // For a whole block, and for the last if it is shorter.
+  std::optional<Kernel<ReduceSpec>> dots_;
+
+  // For a whole block, and for the last if it is shorter and the first does not take any count.
+  std::vector<KeyBlockKernels> kernels_;
   Division division_;
 
   // In a thread's workspace, in floats. Each block's packed keys and values come first.

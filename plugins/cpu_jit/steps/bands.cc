@@ -6,22 +6,26 @@
 namespace quern::cpu_jit {
 namespace {
 
-bool IsPadded(const WindowAxis& axis) { return axis.pad_begin > 0 || axis.Span() > axis.input; }
+bool MayBePadded(const VaryingWindowAxis& axis) {
+  const Extent beyond = axis.Span() - axis.input;
+  return axis.pad_begin != 0 || (beyond.varies() && axis.pad_end != 0) || beyond > 0;
+}
 
 bool IsPointwise(const WindowAxis& axis) {
   return axis.kernel == 1 && axis.stride == 1 && axis.input == axis.output && axis.pad_begin == 0;
 }
 
-// Every sum of one multiple of each stride, in row-major order.
-std::vector<int64_t> Grid(const std::array<int64_t, 4>& counts,
-                          const std::array<int64_t, 4>& strides) {
-  std::vector<int64_t> offsets = {0};
-  for (int axis = 3; axis >= 0; --axis) {
-    const size_t inner = offsets.size();
-    offsets.resize(inner * counts[axis]);
-    for (size_t i = inner; i < offsets.size(); ++i) offsets[i] = offsets[i - inner] + strides[axis];
+// Writes every sum of one multiple of each stride, in row-major order.
+void Grid(const std::array<int64_t, 4>& counts, const std::array<int64_t, 4>& strides,
+          int64_t* offsets) {
+  for (int64_t i = 0; i < counts[3]; ++i) offsets[i] = i * strides[3];
+  for (int64_t axis = 2, inner = counts[3]; axis >= 0; inner *= counts[axis--]) {
+    for (int64_t i = 1; i < counts[axis]; ++i) {
+      const int64_t start = i * strides[axis];
+      std::transform(offsets, offsets + inner, offsets + i * inner,
+                     [&](int64_t offset) { return start + offset; });
+    }
   }
-  return offsets;
 }
 
 }  // namespace
@@ -31,11 +35,48 @@ PixelStrides PixelStridesOf(const Shape& strides) {
   return {strides[0], rank == 5 ? strides[1] : 0, strides[rank - 3], strides[rank - 2]};
 }
 
-Bands::Bands(const Window& window, const Layout& layout, int64_t pixels, int64_t unit)
-    : axes_{WindowAxis{window.batch, window.batch}, window.depth, window.height, window.width},
-      copies_(layout.must_copy || std::ranges::any_of(axes_, IsPadded)) {
-  for (int axis = 0; axis < 4; ++axis) strides_[axis] = layout.strides[axis] * layout.element_bytes;
+Bands::Bands(const VaryingWindow& window, const Layout& layout, int64_t pixels)
+    : input_strides_(layout.strides),
+      element_bytes_(layout.element_bytes),
+      pixel_bytes_(layout.pixel_bytes),
+      pixels_(pixels),
+      copies_(layout.must_copy || MayBePadded(window.depth) || MayBePadded(window.height) ||
+              MayBePadded(window.width)),
+      joins_taps_(
+          layout.may_join_taps && window.width.dilation == 1 &&
+          (copies_ || layout.strides[layout.strides.size() - 2] * element_bytes_ == pixel_bytes_)),
+      taps_(window.taps() / (joins_taps_ ? window.width.kernel : 1)) {
+  // Room for the largest band that Divide can make, by rounding twice.
+  if (window.output_pixels().varies() || layout.strides.varies()) rows_.resize(3 * pixels);
+}
 
+void Bands::Resize(Sizing& sizing, const Window& window, int64_t unit) {
+  sizing.Resize(input_strides_);
+  strides_ = PixelStridesOf(input_strides_);
+  for (int64_t& stride : strides_) stride *= element_bytes_;
+  axes_ = {WindowAxis{window.batch, window.batch}, window.depth, window.height, window.width};
+  Divide(std::min(pixels_, DivideUp(window.output_pixels(), unit)), unit);
+
+  std::array<int64_t, 4> outputs, output_strides, taps, tap_strides;
+  for (int axis = 3; axis >= 0; --axis) {
+    const WindowAxis& a = axes_[axis];
+    outputs[axis] = axis < split_axis_ ? 1 : axis == split_axis_ ? band_extent_ : a.output;
+    const int64_t reach = (outputs[axis] - 1) * a.stride + 1;
+    tap_distances_[axis] = copies_ ? std::min(a.dilation, reach) : a.dilation;
+    extents_[axis] = reach + (a.kernel - 1) * tap_distances_[axis];
+    pitches_[axis] = !copies_    ? strides_[axis]
+                     : axis == 3 ? pixel_bytes_
+                                 : pitches_[axis + 1] * extents_[axis + 1];
+    output_strides[axis] = a.stride * pitches_[axis];
+    taps[axis] = axis == 3 && joins_taps_ ? 1 : a.kernel;
+    tap_strides[axis] = tap_distances_[axis] * pitches_[axis];
+  }
+  rows_.resize(std::max<size_t>(rows_.size(), band_extent_ * inner_pixels_));
+  Grid(outputs, output_strides, rows_.data());
+  Grid(taps, tap_strides, taps_.data());
+}
+
+void Bands::Divide(int64_t pixels, int64_t unit) {
   // Without a window, rows that follow one another are one long row, which divides more finely.
   WindowAxis& width = axes_[3];
   for (int axis = 2; axis >= 0 && IsPointwise(width) && IsPointwise(axes_[axis]); --axis) {
@@ -44,7 +85,8 @@ Bands::Bands(const Window& window, const Layout& layout, int64_t pixels, int64_t
     axes_[axis] = {};
   }
 
-  pixels = std::min(pixels, DivideUp(window.output_pixels(), unit));
+  split_axis_ = 3;
+  inner_pixels_ = count_ = 1;
   while (split_axis_ > 0 && 2 * inner_pixels_ * axes_[split_axis_].output <= 3 * pixels) {
     inner_pixels_ *= axes_[split_axis_--].output;
   }
@@ -54,21 +96,6 @@ Bands::Bands(const Window& window, const Layout& layout, int64_t pixels, int64_t
   band_extent_ = DivideUp(extent, RoundUp(wanted, unit / std::gcd(unit, count_)));
   pieces_ = DivideUp(extent, band_extent_);
   count_ *= pieces_;
-
-  std::array<int64_t, 4> outputs, strides;
-  for (int axis = 3; axis >= 0; --axis) {
-    const WindowAxis& a = axes_[axis];
-    outputs[axis] = axis < split_axis_ ? 1 : axis == split_axis_ ? band_extent_ : a.output;
-    const int64_t reach = (outputs[axis] - 1) * a.stride + 1;
-    tap_distances_[axis] = copies_ ? std::min(a.dilation, reach) : a.dilation;
-    extents_[axis] = reach + (a.kernel - 1) * tap_distances_[axis];
-    pitches_[axis] = !copies_    ? strides_[axis]
-                     : axis == 3 ? layout.pixel_bytes
-                                 : pitches_[axis + 1] * extents_[axis + 1];
-    strides[axis] = a.stride * pitches_[axis];
-  }
-  rows_ = Grid(outputs, strides);
-  pixels_adjoin_ = pitches_[3] == layout.pixel_bytes;
 }
 
 Bands::Band Bands::operator[](int64_t index) const {
@@ -82,17 +109,6 @@ Bands::Band Bands::operator[](int64_t index) const {
     band.origin[axis] = outer % axes_[axis].output;
   }
   return band;
-}
-
-bool Bands::CanJoinTaps() const { return pixels_adjoin_ && tap_distances_[3] == 1; }
-
-std::vector<int64_t> Bands::Taps(bool joined) const {
-  std::array<int64_t, 4> counts, strides;
-  for (int axis = 0; axis < 4; ++axis) {
-    counts[axis] = axis == 3 && joined ? 1 : axes_[axis].kernel;
-    strides[axis] = tap_distances_[axis] * pitches_[axis];
-  }
-  return Grid(counts, strides);
 }
 
 int64_t Bands::SourceOf(int axis, int64_t index) const {

@@ -1,5 +1,5 @@
 // Divides a convolution's output into bands of consecutive pixels, and lays out each band's input
-// so that every tap of every pixel is at rows()[pixel] + Taps()[tap]. Input that needs padding or
+// so that every tap of every pixel is at rows()[pixel] + taps()[tap]. Input that needs padding or
 // converting is copied, a band at a time and so within the cache; other input is read where it
 // lies.
 
@@ -13,6 +13,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "base/ir/window.h"
+#include "plugins/cpu_jit/steps/sizing.h"
 
 namespace quern::cpu_jit {
 
@@ -23,18 +24,22 @@ PixelStrides PixelStridesOf(const Shape& image_strides);
 class Bands {
  public:
   struct Layout {
-    PixelStrides strides;  // Of the input, in its elements.
+    Extents strides;  // Of the input, in its elements.
     int64_t element_bytes;
     int64_t pixel_bytes;  // In a copy.
     bool must_copy;
+    bool may_join_taps;
   };
   struct Band {
     int64_t first_pixel, pixels;
     std::array<int64_t, 4> origin;
   };
 
-  // Bands have about `pixels` pixels and, where that can be, their count is a multiple of `unit`.
-  Bands(const Window& window, const Layout& layout, int64_t pixels, int64_t unit);
+  // Bands have about `pixels` pixels.
+  Bands(const VaryingWindow& window, const Layout& layout, int64_t pixels);
+
+  // Where that can be, their count is a multiple of `unit`.
+  void Resize(Sizing& sizing, const Window& window, int64_t unit);
 
   int64_t count() const { return count_; }
   Band operator[](int64_t index) const;
@@ -42,10 +47,10 @@ class Bands {
   // Each band has as many pixels as the first or as the last.
   std::array<int64_t, 2> sizes() const { return {(*this)[0].pixels, (*this)[count_ - 1].pixels}; }
 
-  // In bytes. If `joined`, each tap stands for a whole row of the window.
-  const std::vector<int64_t>& rows() const { return rows_; }
-  std::vector<int64_t> Taps(bool joined) const;
-  bool CanJoinTaps() const;
+  // In bytes. If taps are joined, as they then are at all sizes, each is a whole row of the window.
+  const int64_t* rows() const { return rows_.data(); }
+  const std::vector<int64_t>& taps() const { return taps_; }
+  bool joins_taps() const { return joins_taps_; }
 
   int64_t copy_bytes() const { return copies_ ? extents_[0] * pitches_[0] : 0; }
 
@@ -60,16 +65,21 @@ class Bands {
   // How far from a band's first source lies the copy's element `index` on an axis.
   int64_t SourceOf(int axis, int64_t index) const;
 
+  // Chooses the bands, which have about `pixels` pixels.
+  void Divide(int64_t pixels, int64_t unit);
+
+  SizedShape input_strides_;
+  int64_t element_bytes_, pixel_bytes_, pixels_;
+  bool copies_, joins_taps_;
+
   std::array<WindowAxis, 4> axes_;
-  PixelStrides strides_;  // In bytes, as are the pitches.
-  bool copies_;
-  bool pixels_adjoin_ = false;
+  PixelStrides strides_ = {};  // In bytes, as are the pitches.
   int split_axis_ = 3;  // Bands have one position on the axes before it, and all on those after.
   int64_t band_extent_ = 1, pieces_ = 1, inner_pixels_ = 1, count_ = 1;
 
   // What kernels read. A copy leaves out the gaps between widely dilated taps.
-  std::array<int64_t, 4> extents_, pitches_, tap_distances_;
-  std::vector<int64_t> rows_;
+  std::array<int64_t, 4> extents_ = {}, pitches_ = {}, tap_distances_ = {};
+  std::vector<int64_t> rows_, taps_;
 };
 
 }  // namespace quern::cpu_jit

@@ -1,48 +1,52 @@
 // Matrix products of two computed tensors.
 
-#include <span>
-
 #include "plugins/cpu_jit/steps/matrices.h"
 #include "plugins/cpu_jit/steps/steps.h"
 
 namespace quern::cpu_jit {
 namespace {
 
-int64_t RowsOf(const Group& group) { return group.shape[group.shape.size() - 2]; }
-int64_t MatricesOf(const Group& group) {
-  return Product(std::span(group.shape).first(group.shape.size() - 2));
-}
+Extent BeforeLast(const Extents& list) { return list[list.size() - 2]; }
 
-class BatchedProduct : public Step {
+class BatchedProduct : public StepOf<BatchedProduct> {
  public:
   BatchedProduct(Planner& planner, const Group& group)
-      : blocks_(RowsOf(group), 96),
+      : matrices_(Product(group.shape.Part(0, group.shape.size() - 2))),
+        depth_(group.inputs[0].shape.back()),
+        columns_(group.shape.back()),
+        blocks_(BeforeLast(group.shape), RowBlocks::kMostRows, BeforeLast(group.inputs[0].strides)),
         a_(planner, group.inputs[0], group.shape),
         b_(planner, group.inputs[1], group.shape),
         epilogue_(planner, group, group.shape),
-        product_(planner, blocks_, a_.strides().row, group.inputs[0].shape.back(),
-                 group.shape.back(), epilogue_.spec()),
-        division_(
-            MatricesOf(group) * std::ssize(product_.panels), blocks_.count,
-            planner.ThreadsFor(MatricesOf(group) * (blocks_.rows + 8) * product_.packed_size())) {
-    planner.BookPerThread(4 * product_.depth * product_.panels[0].width);
+        product_(planner, blocks_.counts(), BakedOrGiven(depth_.extent()),
+                 BakedOrGiven(columns_.extent()), blocks_.AreFew() && b_.has_adjacent_columns(),
+                 epilogue_.spec()) {}
+
+  void Resize(Sizing& sizing) override {
+    sizing.Resize(matrices_, depth_, columns_, blocks_, a_, b_, epilogue_);
+    const int64_t size = depth_ * RoundUp(columns_, sizing.machine.lanes());
+    division_ = {matrices_ * product_.PanelCount(columns_), blocks_.count(),
+                 sizing.ThreadsFor(matrices_ * (blocks_.rows() + 8) * size)};
+    sizing.workspace.BookPerThread(4 * product_.PackedSize(depth_, product_.widest()));
   }
 
   Status Run(RunContext& context) const override {
+    const int64_t panels = product_.PanelCount(columns_);
     division_.Run(context, [&](int64_t item, int64_t first, int64_t end, float* packed) {
-      const int64_t matrix = item / std::ssize(product_.panels);
-      const Panel& panel = product_.panels[item % product_.panels.size()];
-      PackPanel(panel, b_.At(context, matrix), b_.strides(), product_.depth, packed);
+      const int64_t matrix = item / panels;
+      const Panel panel = product_.PanelAt(item % panels, columns_);
+      const BlockProduct::Matrix b = {b_.At(context, matrix), b_.strides(), depth_, columns_};
+      product_.Pack(panel, b, packed);
       for (int64_t block = first; block < end && !context.cancelled(); ++block) {
-        const int64_t row = blocks_.First(block);
-        product_.Run(block, panel, a_.At(context, matrix) + row * a_.strides().row, packed,
-                     epilogue_.At(context, matrix, row, panel.first));
+        product_.Run(blocks_.Of(block, a_.At(context, matrix)), panel, b, packed,
+                     epilogue_.At(context, matrix, blocks_.First(block), panel.first));
       }
     });
     return OkStatus();
   }
 
  private:
+  Size matrices_, depth_, columns_;
   RowBlocks blocks_;
   Matrices a_, b_;
   Epilogue epilogue_;

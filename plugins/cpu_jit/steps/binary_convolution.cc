@@ -62,7 +62,7 @@ class Expander {
   int spare_;  // The last nibble's bits past the channels. Its planes differ there, which gives 0.
 };
 
-class BinaryConvolution : public Step {
+class BinaryConvolution : public StepOf<BinaryConvolution> {
  public:
   BinaryConvolution(Planner& planner, const Group& group)
       : window_(WindowOf(planner.graph, *group.anchor)),
@@ -70,16 +70,11 @@ class BinaryConvolution : public Step {
         panels_(
             SplitIntoPanels(planner.machine().isa, window_.output_channels, 4 * planner.lanes())),
         depth_(window_.taps() * expander_.nibbles),
-        threads_(
-            planner.ThreadsFor(window_.output_pixels() * depth_ * window_.output_channels / 2)),
-        slices_(window_.output_pixels() < 48 * threads_ ? std::min(threads_, std::ssize(panels_))
-                                                        : 1),
-        bands_(window_, InputLayout(), 128, DivideUp(threads_, slices_)),
+        bands_(window_.extents, InputLayout(), 128),
         planes_{planner.Refer(group.inputs[0]),
                 planner.Refer(group.inputs[group.anchor->input(2) != kNoValue ? 2 : 0])},
         epilogue_(planner, group, AsMatrix(group.shape),
                   group.binarize != nullptr ? std::optional(panels_[0].width) : std::nullopt),
-        taps_(bands_.Taps(bands_.CanJoinTaps())),
         padding_(expander_.nibbles) {
     const int64_t pad_value = group.anchor->attributes.Int("pad_value");
     const std::vector<uint8_t> x(expander_.bytes, pad_value > 0 ? 0xFF : 0);
@@ -87,16 +82,24 @@ class BinaryConvolution : public Step {
     expander_.Expand(x.data(), x2.data(), 1, padding_.data());
 
     PackWeights(planner, group.inputs[1].value);
-    planner.BookPerThread(bands_.copy_bytes());
-    if (group.binarize != nullptr) {
-      bits_ = planner.Refer(group.destination);
-      floats_at_ = planner.BookPerThread(4 * bands_.sizes()[0] * panels_[0].width);
-    }
+    if (group.binarize != nullptr) bits_ = planner.Refer(group.destination);
+    Sizing example = planner.Example();
+    BinaryConvolution::Resize(example);
+    const RowCounts pixels = {bands_.sizes()[0], bands_.sizes()[1], example.varies()};
     for (const Panel& panel : panels_) {
-      for (const int64_t pixels : bands_.sizes()) {
-        schedules_.push_back(ScheduleFor(planner, group, panel, pixels));
-      }
+      schedules_.push_back(ScheduleFor(planner, group, panel, pixels));
     }
+  }
+
+  void Resize(Sizing& sizing) override {
+    sizing.Resize(window_, epilogue_);
+    const int64_t pixels = window_.output_pixels();
+    const int64_t threads = sizing.ThreadsFor(pixels * depth_ * window_.output_channels / 2);
+    slices_ = pixels < 48 * threads ? std::min(threads, std::ssize(panels_)) : 1;
+    bands_.Resize(sizing, window_, DivideUp(threads, slices_));
+    sizing.workspace.BookPerThread(bands_.copy_bytes());
+    if (bits_)
+      floats_at_ = sizing.workspace.BookPerThread(4 * bands_.sizes()[0] * panels_[0].width);
   }
 
   Status Run(RunContext& context) const override {
@@ -114,17 +117,19 @@ class BinaryConvolution : public Step {
 
  private:
   struct Schedule {
-    Tiling tiling;
-    std::array<Kernel<BinaryGemmSpec>, 2> kernels = {};
+    Tiler tiler;
+    TileKernels<BinaryGemmSpec> kernels = {};
     std::optional<Binarizer> binarizer = {};
   };
 
   Bands::Layout InputLayout() const {
-    const Shape image = {window_.batch, window_.height.input, window_.width.input, expander_.bytes};
-    return {.strides = PixelStridesOf(DenseStrides(image)),
+    const VaryingWindow& window = window_.extents;
+    const Extents image = {window.batch, window.height.input, window.width.input, expander_.bytes};
+    return {.strides = DenseStrides(image),
             .element_bytes = 1,
             .pixel_bytes = 2 * expander_.nibbles,
-            .must_copy = true};
+            .must_copy = true,
+            .may_join_taps = true};
   }
 
   void PackWeights(Planner& planner, ValueId weights) {
@@ -152,17 +157,13 @@ class BinaryConvolution : public Step {
   }
 
   Schedule ScheduleFor(Planner& planner, const Group& group, const Panel& panel,
-                       int64_t pixels) const {
+                       const RowCounts& pixels) const {
     const int64_t vectors = panel.width / (4 * planner.lanes());
     Schedule schedule = {
-        Tiling(pixels, (VectorRegisters(planner.machine().isa) - vectors - 2) / vectors)};
-    const int64_t taps = std::ssize(taps_);
-    for (const int i : {0, 1}) {
-      if (schedule.tiling.count[i] == 0) continue;
-      schedule.kernels[i] = planner.KernelFor(
-          BinaryGemmSpec{schedule.tiling.height[i], panel.columns, taps, depth_ / taps},
-          epilogue_.spec());
-    }
+        Tiler(pixels, (VectorRegisters(planner.machine().isa) - vectors - 2) / vectors)};
+    const int64_t taps = std::ssize(bands_.taps());
+    schedule.kernels.Make(planner, schedule.tiler, {0, panel.columns, taps, depth_ / taps},
+                          epilogue_.spec());
     if (group.binarize != nullptr) {
       schedule.binarizer.emplace(planner, *group.binarize, panel.columns, panels_[0].width);
     }
@@ -187,42 +188,37 @@ class BinaryConvolution : public Step {
   void Multiply(const RunContext& context, const Bands::Band& band, size_t index,
                 std::byte* workspace) const {
     const Panel& panel = panels_[index];
-    const Schedule& schedule = schedules_[2 * index + (band.pixels != std::ssize(bands_.rows()))];
+    const Schedule& schedule = schedules_[index];
     auto* floats = reinterpret_cast<float*>(workspace + floats_at_);
     BinaryGemmSpec::Arguments arguments = {epilogue_.At(context, 0, band.first_pixel, panel.first),
                                            workspace,
-                                           bands_.rows().data(),
-                                           taps_.data(),
+                                           bands_.rows(),
+                                           bands_.taps().data(),
                                            weights_ + panel.first * depth_,
                                            kTables.data()};
     if (schedule.binarizer) arguments.pointers.output = floats;
-    for (const int i : {0, 1}) {
-      arguments.tiles = schedule.tiling.count[i];
-      if (arguments.tiles > 0) schedule.kernels[i](arguments);
-    }
+    schedule.kernels.Run(schedule.tiler.For(band.pixels), arguments);
     if (schedule.binarizer) {
       schedule.binarizer->Run(
           floats, panel.first, band.pixels,
-          context.At<uint8_t>(bits_) + band.first_pixel * DivideUp(window_.output_channels, 8));
+          context.At<uint8_t>(*bits_) + band.first_pixel * DivideUp(window_.output_channels, 8));
     }
   }
 
-  Window window_;
+  SizedWindow window_;
   Expander expander_;
   std::vector<Panel> panels_;
-  int64_t depth_;  // In nibbles.
-  int64_t threads_;
-  int64_t slices_;  // Of the panels.
+  int64_t depth_;       // In nibbles.
+  int64_t slices_ = 1;  // Of the panels.
   Bands bands_;
   std::array<Ref, 2> planes_;
   Epilogue epilogue_;
-  std::vector<int64_t> taps_;
   std::vector<uint16_t> padding_;  // One pixel of it.
   const uint8_t* weights_ = nullptr;
-  std::vector<Schedule> schedules_;  // By panel, then by the bands' sizes.
+  std::vector<Schedule> schedules_;  // By panel.
 
   // If the results go straight to bits: those, and where a panel of floats waits.
-  Ref bits_;
+  std::optional<Ref> bits_;
   int64_t floats_at_ = 0;
 };
 

@@ -11,7 +11,11 @@ namespace quern::cpu_jit {
 namespace {
 
 // A step from one matrix of pixels and channels to another.
-class PixelStep : public Step {
+template <typename Derived>
+class PixelStep : public StepOf<Derived> {
+ public:
+  void Resize(Sizing& sizing) override { sizing.Resize(pixels); }
+
  protected:
   PixelStep(Planner& planner, const Group& group)
       : pixels(AsMatrix(group.shape)[0]),
@@ -20,12 +24,13 @@ class PixelStep : public Step {
         input(planner.Refer(group.inputs[0])),
         output(planner.Refer(group.destination)) {}
 
-  const int64_t pixels, channels;
+  Size pixels;
+  const int64_t channels;
   const int64_t bytes;  // Of a packed pixel.
   const Ref input, output;
 };
 
-class Binarize : public PixelStep {
+class Binarize : public PixelStep<Binarize> {
  public:
   Binarize(Planner& planner, const Group& group)
       : PixelStep(planner, group), binarizer_(planner, *group.anchor, channels, channels) {}
@@ -42,7 +47,7 @@ class Binarize : public PixelStep {
   Binarizer binarizer_;
 };
 
-class Unpack : public PixelStep {
+class Unpack : public PixelStep<Unpack> {
  public:
   Unpack(Planner& planner, const Group& group) : PixelStep(planner, group) {}
 
@@ -60,10 +65,12 @@ class Unpack : public PixelStep {
   }
 };
 
-class BinaryPool : public PixelStep {
+class BinaryPool : public PixelStep<BinaryPool> {
  public:
   BinaryPool(Planner& planner, const Group& group)
       : PixelStep(planner, group), window_(WindowOf(planner.graph, *group.anchor)) {}
+
+  void Resize(Sizing& sizing) override { sizing.Resize(pixels, window_); }
 
   Status Run(RunContext& context) const override {
     context.ParallelRanges(pixels, window_.taps() * (bytes + 32), [&](int64_t begin, int64_t end) {
@@ -93,7 +100,7 @@ class BinaryPool : public PixelStep {
     }
   }
 
-  Window window_;
+  SizedWindow window_;
 };
 
 }  // namespace

@@ -38,7 +38,7 @@ auto ConverterFor(Type from, Type to) {
 
 }  // namespace
 
-Conversion::Conversion(Type from_type, Ref from, Type to_type, Ref to, int64_t count)
+Conversion::Conversion(Type from_type, Ref from, Type to_type, Ref to, Extent count)
     : convert_(ConverterFor(from_type, to_type)), from_(from), to_(to), count_(count) {}
 
 Status Conversion::Run(RunContext& context) const {

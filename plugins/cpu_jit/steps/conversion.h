@@ -11,17 +11,18 @@
 
 namespace quern::cpu_jit {
 
-class Conversion : public Step {
+class Conversion : public StepOf<Conversion> {
  public:
   // From a type that an expression's operand may have to float32, or from that to bool or float16.
-  Conversion(Type from_type, Ref from, Type to_type, Ref to, int64_t count);
+  Conversion(Type from_type, Ref from, Type to_type, Ref to, Extent count);
 
+  void Resize(Sizing& sizing) override { sizing.Resize(count_); }
   Status Run(RunContext& context) const override;
 
  private:
   void (*convert_)(const std::byte* from, std::byte* to, int64_t begin, int64_t end);
   Ref from_, to_;
-  int64_t count_;
+  Size count_;
 };
 
 }  // namespace quern::cpu_jit

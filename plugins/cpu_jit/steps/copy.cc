@@ -107,11 +107,11 @@ void CopyMatrix(void* to, MatrixStrides to_strides, const void* from, MatrixStri
   copy(to, to_strides, from, from_strides, rows, columns);
 }
 
-void Collapse(Shape& shape, std::vector<Shape>& strides) {
+void Collapse(Extents& shape, std::vector<Extents>& strides) {
   size_t kept = 0;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     if (shape[axis] == 1) continue;
-    const bool joins = kept > 0 && std::ranges::all_of(strides, [&](const Shape& list) {
+    const bool joins = kept > 0 && std::ranges::all_of(strides, [&](const Extents& list) {
                          return list[kept - 1] == list[axis] * shape[axis];
                        });
     if (joins) {
@@ -119,33 +119,32 @@ void Collapse(Shape& shape, std::vector<Shape>& strides) {
     } else {
       shape[kept++] = shape[axis];
     }
-    for (Shape& list : strides) list[kept - 1] = list[axis];
+    for (Extents& list : strides) list[kept - 1] = list[axis];
   }
   const size_t missing = kept < 2 ? 2 - kept : 0;
   shape.resize(kept);
   shape.insert(shape.begin(), missing, 1);
-  for (Shape& list : strides) {
+  for (Extents& list : strides) {
     list.resize(kept);
     list.insert(list.begin(), missing, 0);
   }
 }
 
-StridedCopy::StridedCopy(Shape shape, Ref to, Shape to_strides, Ref from, Shape from_strides,
+StridedCopy::StridedCopy(Extents shape, Ref to, Extents to_strides, Ref from, Extents from_strides,
                          size_t element_size)
-    : shape_(std::move(shape)),
-      strides_{std::move(to_strides), std::move(from_strides)},
-      to_(to),
-      from_(from),
-      element_size_(static_cast<int64_t>(element_size)) {
-  Collapse(shape_, strides_);
+    : to_(to), from_(from), element_size_(static_cast<int64_t>(element_size)) {
+  std::vector<Extents> strides = {std::move(to_strides), std::move(from_strides)};
+  Collapse(shape, strides);
 
   // The matrices' rows go along the source's innermost axis, so that a transposition uses all of
   // each cache line, or else along the longer of the two axes before the columns.
-  const size_t rows = shape_.size() - 2;
-  size_t best = std::ranges::find(strides_[1], 1) - strides_[1].begin();
-  if (best > rows) best = rows > 0 && shape_[rows - 1] > shape_[rows] ? rows - 1 : rows;
-  std::swap(shape_[best], shape_[rows]);
-  for (Shape& list : strides_) std::swap(list[best], list[rows]);
+  const size_t rows = shape.size() - 2;
+  size_t best = std::ranges::find(strides[1], Extent(1)) - strides[1].begin();
+  if (best > rows) best = rows > 0 && shape[rows - 1].hint() > shape[rows].hint() ? rows - 1 : rows;
+  std::swap(shape[best], shape[rows]);
+  for (Extents& list : strides) std::swap(list[best], list[rows]);
+  shape_ = shape;
+  strides_ = {strides[0], strides[1]};
 }
 
 void StridedCopy::Run(RunContext& context) const {

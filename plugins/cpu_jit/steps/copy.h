@@ -3,6 +3,7 @@
 #ifndef QUERN_PLUGINS_CPU_JIT_STEPS_COPY_H_
 #define QUERN_PLUGINS_CPU_JIT_STEPS_COPY_H_
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -22,18 +23,19 @@ void CopyMatrix(void* to, MatrixStrides to_strides, const void* from, MatrixStri
 
 // Drops axes of extent 1, and joins neighbours that every list of strides steps through evenly.
 // At least two axes remain.
-void Collapse(Shape& shape, std::vector<Shape>& strides);
+void Collapse(Extents& shape, std::vector<Extents>& strides);
 
 class StridedCopy {
  public:
-  StridedCopy(Shape shape, Ref to, Shape to_strides, Ref from, Shape from_strides,
+  StridedCopy(Extents shape, Ref to, Extents to_strides, Ref from, Extents from_strides,
               size_t element_size);
 
+  void Resize(Sizing& sizing) { sizing.Resize(shape_, strides_[0], strides_[1]); }
   void Run(RunContext& context) const;
 
  private:
-  Shape shape_;
-  std::vector<Shape> strides_;  // To, then from.
+  SizedShape shape_;
+  std::array<SizedShape, 2> strides_;  // To, then from.
   Ref to_, from_;
   int64_t element_size_;
 };

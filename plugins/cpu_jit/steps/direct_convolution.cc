@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
-#include <vector>
+#include <optional>
 
 #include "plugins/cpu_jit/steps/bands.h"
 #include "plugins/cpu_jit/steps/epilogue.h"
@@ -13,37 +13,48 @@
 namespace quern::cpu_jit {
 namespace {
 
-class DirectConvolution : public Step {
+class DirectConvolution : public StepOf<DirectConvolution> {
  public:
-  DirectConvolution(Planner& planner, const Group& group, const Window& window,
-                    const Shape& strides)
+  DirectConvolution(Planner& planner, const Group& group, const VaryingWindow& window,
+                    const Extents& strides)
       : window_(window),
         input_(planner.Refer(group.inputs[0])),
-        input_strides_{strides[strides.size() - 2], window.input_channels > 1 ? strides.back() : 1},
-        filter_(planner, group, window),
+        pixel_stride_(strides[strides.size() - 2]),
+        channel_stride_(window.input_channels > 1 ? strides.back() : Extent(1)),
+        filter_(planner, group, window_),
         epilogue_(planner, group, AsMatrix(group.shape)),
-        threads_(
-            planner.ThreadsFor(std::max<int64_t>(window.output_pixels(), 4) * filter_.bytes() / 4)),
-        slices_(SlicesFor()),
         bands_(window,
-               {.strides = PixelStridesOf(strides),
+               {.strides = strides,
                 .element_bytes = 4,
                 .pixel_bytes = 4 * window.input_channels,
-                .must_copy = input_strides_.column != 1},
-               PixelsInBand(planner.machine()), DivideUp(threads_, slices_)) {
-    planner.BookPerThread(bands_.copy_bytes());
+                .must_copy = channel_stride_.extent() != 1,
+                .may_join_taps = window.groups == 1},
+               PixelsInBand(planner.machine())) {
+    Sizing example = planner.Example();
+    DirectConvolution::Resize(example);
     const int64_t cache = planner.machine().l2_bytes;
-    const bool joined = window.groups == 1 && bands_.CanJoinTaps();
-    for (const int64_t pixels : bands_.sizes()) {
-      const Gemm::Problem problem = {
-          .rows = pixels,
-          .columns = window.output_channels / window.groups,
-          .depth = window.input_channels / window.groups * (joined ? window.width.kernel : 1),
-          .taps = bands_.Taps(joined),
-          .prefetch_b = filter_.bytes() > cache / 4 || bands_.count() < 4,
-          .prefetch_output = 4 * window.output_pixels() * window.output_channels > cache / 4};
-      gemms_.emplace_back(planner, problem, epilogue_.spec());
-    }
+    const Gemm::Problem problem = {
+        .rows = {bands_.sizes()[0], bands_.sizes()[1], example.varies()},
+        .columns = window.output_channels / window.groups,
+        .depth =
+            window.input_channels / window.groups * (bands_.joins_taps() ? window.width.kernel : 1),
+        .taps = std::ssize(bands_.taps()),
+        .prefetch_b = filter_.bytes() > cache / 4 || bands_.count() < 4,
+        .prefetch_output = 4 * window_.output_pixels() * window.output_channels > cache / 4};
+    gemm_.emplace(planner, problem, epilogue_.spec());
+  }
+
+  void Resize(Sizing& sizing) override {
+    sizing.Resize(window_, pixel_stride_, channel_stride_, epilogue_);
+    const int64_t pixels = window_.output_pixels();
+    const int64_t threads = sizing.ThreadsFor(std::max<int64_t>(pixels, 4) * filter_.bytes() / 4);
+
+    // Threads share out whichever is larger, the weights or the input, and each reads all of the
+    // other.
+    const bool by_weights = filter_.bytes() > pixels * InputBytesPerPixel();
+    slices_ = by_weights ? std::min(threads, panel_count()) : 1;
+    bands_.Resize(sizing, window_, DivideUp(threads, slices_));
+    sizing.workspace.BookPerThread(bands_.copy_bytes());
   }
 
   Status Run(RunContext& context) const override {
@@ -62,13 +73,6 @@ class DirectConvolution : public Step {
            read(window_.height) * read(window_.width);
   }
 
-  // Threads share out whichever is larger, the weights or the input, and each reads all of the
-  // other.
-  int64_t SlicesFor() const {
-    const bool by_weights = filter_.bytes() > window_.output_pixels() * InputBytesPerPixel();
-    return by_weights ? std::min<int64_t>(threads_, panel_count()) : 1;
-  }
-
   // A band's input stays in cache while the panels go by.
   int64_t PixelsInBand(const Machine& machine) const {
     const int64_t most = window_.taps() > 1 ? 1024 : 192;
@@ -81,11 +85,10 @@ class DirectConvolution : public Step {
     const std::byte* input = bands_.Fetch(
         band, context.At(input_), workspace,
         [&](std::byte* to, const std::byte* from, int64_t pixels) {
-          CopyMatrix(to, {channels, 1}, from, input_strides_, pixels, channels);
+          CopyMatrix(to, {channels, 1}, from, {pixel_stride_, channel_stride_}, pixels, channels);
         },
         [&](std::byte* to, int64_t pixels) { std::memset(to, 0, 4 * pixels * channels); });
 
-    const Gemm& gemm = gemms_[band.pixels != std::ssize(bands_.rows())];
     const EpiloguePointers pointers = epilogue_.At(context, 0, band.first_pixel);
     const int64_t panels = std::ssize(filter_.panels());
     for (int64_t i = panel_count() * slice / slices_; i < panel_count() * (slice + 1) / slices_;
@@ -94,26 +97,27 @@ class DirectConvolution : public Step {
       const int64_t group = i / panels;
       const Panel& panel = filter_.panels()[i % panels];
       const int64_t column = group * (window_.output_channels / window_.groups) + panel.first;
-      gemm.Run(panel, input + 4 * group * (channels / window_.groups), bands_.rows().data(),
-               weights + filter_.Offset(group, panel), epilogue_.Offset(pointers, 0, column));
+      const Gemm::Rows rows = {input + 4 * group * (channels / window_.groups), bands_.rows(),
+                               band.pixels, bands_.taps().data()};
+      gemm_->Run(panel, rows, weights + filter_.Offset(group, panel),
+                 epilogue_.Offset(pointers, 0, column));
     }
   }
 
-  Window window_;
+  SizedWindow window_;
   Ref input_;
-  MatrixStrides input_strides_;  // Of one row's pixels and channels.
+  Size pixel_stride_, channel_stride_;
   Filter filter_;
   Epilogue epilogue_;
-  int64_t threads_;
-  int64_t slices_;  // Of the panels.
   Bands bands_;
-  std::vector<Gemm> gemms_;  // For each of the bands' sizes.
+  int64_t slices_ = 1;  // Of the panels.
+  std::optional<Gemm> gemm_;
 };
 
 }  // namespace
 
-StepPtr MakeDirectConvolution(Planner& planner, const Group& group, const Window& window,
-                              const Shape& strides) {
+StepPtr MakeDirectConvolution(Planner& planner, const Group& group, const VaryingWindow& window,
+                              const Extents& strides) {
   planner.requirements.implementation = "gemm";
   return std::make_unique<DirectConvolution>(planner, group, window, strides);
 }

@@ -15,17 +15,20 @@
 namespace quern::cpu_jit {
 namespace {
 
-class Elementwise : public Step {
+class Elementwise : public StepOf<Elementwise> {
  public:
-  Elementwise(Planner& planner, const Group& group) : view_(group.shape) {
+  Elementwise(Planner& planner, const Group& group) {
+    Extents view = group.shape;
     const std::vector<Operand>& operands = group.expression.operands;
-    std::vector<Shape> strides = {group.destination.strides};
+    std::vector<Extents> strides = {group.destination.strides};
     for (const Operand& operand : operands) strides.push_back(operand.strides);
-    Collapse(view_, strides);
-    const auto has_columns = [](const Shape& list) { return list.back() == 0 || list.back() == 1; };
+    Collapse(view, strides);
+    const auto has_columns = [](const Extents& list) {
+      return list.back() == 0 || list.back() == 1;
+    };
     if (!std::ranges::all_of(strides, has_columns)) {
-      view_.push_back(1);
-      for (Shape& list : strides) list.push_back(0);
+      view.push_back(1);
+      for (Extents& list : strides) list.push_back(0);
     }
 
     std::vector<Epilogue::Tensor> tensors;
@@ -35,18 +38,27 @@ class Elementwise : public Step {
     }
     Ref output = planner.Refer(group.destination);
     if (planner.graph.type(group.destination.value).element == Type::kBool) {
-      const Ref floats = planner.BookShared(4 * Product(view_));
+      const Ref floats = planner.BookShared(4 * Product(view));
       after_.emplace(Type::kFloat32, floats, Type::kBool, std::exchange(output, floats),
-                     Product(view_));
+                     Product(view));
     }
-    epilogue_.emplace(group.expression, view_, Epilogue::Tensor{output, strides[0]}, tensors,
+    epilogue_.emplace(group.expression, view, Epilogue::Tensor{output, strides[0]}, tensors,
                       planner.requirements.keeps_denormals);
 
+    view_ = view;
+    const int64_t columns = BakedOrGiven(view.back());
+    for (const bool is_last : {false, true}) {
+      ElementwiseSpec spec = {columns};
+      if (columns > kMaxColumns) spec.columns = is_last ? LastColumns() : kMaxColumns;
+      kernels_[is_last] = planner.KernelFor(spec, epilogue_->spec());
+    }
+  }
+
+  void Resize(Sizing& sizing) override {
+    sizing.Resize(view_, *epilogue_);
+    for (Conversion& conversion : before_) sizing.Resize(conversion);
+    if (after_) sizing.Resize(*after_);
     pieces_ = DivideUp(view_.back(), kMaxColumns);
-    kernels_ = {
-        planner.KernelFor(ElementwiseSpec{std::min(view_.back(), kMaxColumns)}, epilogue_->spec()),
-        planner.KernelFor(ElementwiseSpec{view_.back() - (pieces_ - 1) * kMaxColumns},
-                          epilogue_->spec())};
   }
 
   Status Run(RunContext& context) const override {
@@ -58,8 +70,9 @@ class Elementwise : public Step {
         const int64_t row = at / pieces_;
         const int64_t piece = at % pieces_;
         const int64_t run = pieces_ > 1 ? 1 : std::min(rows - row % rows, end - at);
-        kernels_[piece == pieces_ - 1](
-            {epilogue_->At(context, row / rows, row % rows, piece * kMaxColumns), run});
+        const bool is_last = piece == pieces_ - 1;
+        kernels_[is_last]({epilogue_->At(context, row / rows, row % rows, piece * kMaxColumns), run,
+                           is_last ? LastColumns() : kMaxColumns});
         at += run;
       }
     });
@@ -70,24 +83,26 @@ class Elementwise : public Step {
   // Longer rows go in pieces, for threads to share.
   static constexpr int64_t kMaxColumns = 4096;
 
+  int64_t LastColumns() const { return (view_.back() - 1) % kMaxColumns + 1; }
+
   Ref AsFloats(Planner& planner, Operand operand) {
     const Type type = planner.graph.type(operand.value).element;
     if (type == Type::kFloat32) return planner.Refer(operand);
-    int64_t lowest = 0;
-    int64_t highest = 0;
+    Extent lowest = 0;
+    Extent highest = 0;
     for (size_t axis = 0; axis < operand.shape.size(); ++axis) {
       (operand.strides[axis] < 0 ? lowest : highest) +=
           (operand.shape[axis] - 1) * operand.strides[axis];
     }
     operand.offset += lowest;
-    const int64_t count = highest - lowest + 1;
+    const Extent count = highest - lowest + 1;
     Ref floats = planner.BookShared(4 * count);
     before_.emplace_back(type, planner.Refer(operand), Type::kFloat32, floats, count);
     floats.offset -= 4 * lowest;
     return floats;
   }
 
-  Shape view_;
+  SizedShape view_;
   std::vector<Conversion> before_;
   std::optional<Conversion> after_;
   std::optional<Epilogue> epilogue_;

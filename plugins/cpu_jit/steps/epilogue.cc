@@ -5,11 +5,12 @@
 namespace quern::cpu_jit {
 namespace {
 
-Epilogue::Tensor TensorOf(Planner& planner, const Operand& operand, const Shape& view) {
+Epilogue::Tensor TensorOf(Planner& planner, const Operand& operand, const Extents& view) {
   return {planner.Refer(operand), *operand.StridesAs(view)};
 }
 
-std::vector<Epilogue::Tensor> OperandsOf(Planner& planner, const Group& group, const Shape& view) {
+std::vector<Epilogue::Tensor> OperandsOf(Planner& planner, const Group& group,
+                                         const Extents& view) {
   std::vector<Epilogue::Tensor> tensors;
   tensors.reserve(group.expression.operands.size());
   for (const Operand& operand : group.expression.operands) {
@@ -18,22 +19,30 @@ std::vector<Epilogue::Tensor> OperandsOf(Planner& planner, const Group& group, c
   return tensors;
 }
 
-Epilogue::Tensor LocalTensor(const Shape& view, int64_t row_stride) {
-  Shape strides(view.size());
+Epilogue::Tensor LocalTensor(const Extents& view, int64_t row_stride) {
+  Extents strides(view.size());
   strides[view.size() - 2] = row_stride;
   return {{}, std::move(strides)};
 }
 
 }  // namespace
 
-Shape AsMatrix(const Shape& shape) {
-  return {Product(std::span(shape).first(shape.size() - 1)), shape.back()};
+Extents AsMatrix(const Extents& shape) {
+  return {Product(shape.Part(0, shape.size() - 1)), shape.back()};
 }
 
-bool HasColumns(const Operand& operand, const Shape& view, bool may_broadcast) {
-  const std::optional<Shape> strides = operand.StridesAs(view);
-  return strides &&
-         (view.back() <= 1 || strides->back() == 1 || (may_broadcast && strides->back() == 0));
+bool HasColumns(const Operand& operand, const Extents& view, bool may_broadcast) {
+  const std::optional<Extents> strides = operand.StridesAs(view);
+  return strides && (view.back() == 0 || view.back() == 1 || strides->back() == 1 ||
+                     (may_broadcast && strides->back() == 0));
+}
+
+Extents BroadcastStrides(const Operand& operand) {
+  Extents strides = operand.strides;
+  for (size_t axis = 0; axis < strides.size(); ++axis) {
+    if (operand.shape[axis] == 1) strides[axis] = 0;
+  }
+  return strides;
 }
 
 int64_t OffsetOf(int64_t index, std::span<const int64_t> shape, const Shape& strides) {
@@ -44,20 +53,32 @@ int64_t OffsetOf(int64_t index, std::span<const int64_t> shape, const Shape& str
   return offset;
 }
 
-Epilogue::Epilogue(Planner& planner, const Group& group, const Shape& view,
+Epilogue::Epilogue(Planner& planner, const Group& group, const Extents& view,
                    std::optional<int64_t> local_stride)
     : Epilogue(group.expression, view,
                local_stride ? LocalTensor(view, *local_stride)
                             : TensorOf(planner, group.destination, view),
                OperandsOf(planner, group, view), planner.requirements.keeps_denormals) {}
 
-Epilogue::Epilogue(const Expression& expression, Shape view, Tensor output,
+Epilogue::Epilogue(const Expression& expression, Extents view, Tensor output,
                    std::vector<Tensor> operands, bool keeps_denormals)
     : view_(std::move(view)), output_(std::move(output)), operands_(std::move(operands)) {
   const size_t rows = view_.size() - 2;
-  spec_ = {{expression.terms, {}}, output_.strides[rows], {}, keeps_denormals};
+  spec_ = {
+      {expression.terms, {}}, BakedOrGiven(output_.strides.extents[rows]), {}, keeps_denormals};
   for (const Tensor& operand : operands_) {
-    spec_.operands.push_back({operand.strides[rows], operand.strides[rows + 1]});
+    const Extents& strides = operand.strides.extents;
+    spec_.operands.push_back({BakedOrGiven(strides[rows]), strides[rows + 1]});
+  }
+}
+
+void Epilogue::Resize(Sizing& sizing) {
+  const size_t rows = view_.size() - 2;
+  sizing.Resize(view_, output_.strides);
+  row_bytes_[0] = 4 * output_.strides[rows];
+  for (size_t i = 0; i < operands_.size(); ++i) {
+    sizing.Resize(operands_[i].strides);
+    row_bytes_[1 + i] = 4 * operands_[i].strides[rows];
   }
 }
 
@@ -67,25 +88,26 @@ EpiloguePointers Epilogue::At(const RunContext& context, int64_t matrix, int64_t
   const auto start = [&](const Tensor& tensor) {
     return context.At<float>(tensor.start) + OffsetOf(matrix, matrices, tensor.strides);
   };
-  EpiloguePointers pointers = {start(output_), {}};
+  EpiloguePointers pointers = {start(output_), {}, &row_bytes_};
   for (size_t i = 0; i < operands_.size(); ++i) pointers.operands[i] = start(operands_[i]);
   return Offset(pointers, row, column);
 }
 
 EpiloguePointers Epilogue::Offset(EpiloguePointers pointers, int64_t rows, int64_t columns) const {
-  pointers.output += rows * spec_.output_stride + columns;
+  pointers.output += rows * (row_bytes_[0] >> 2) + columns;
   for (size_t i = 0; i < spec_.operands.size(); ++i) {
-    pointers.operands[i] += rows * spec_.operands[i].row + columns * spec_.operands[i].column;
+    pointers.operands[i] += rows * (row_bytes_[1 + i] >> 2) + columns * spec_.operands[i].column;
   }
   return pointers;
 }
 
 void Epilogue::AddPrefetches(const EpiloguePointers& pointers, int64_t rows, int64_t columns,
                              Prefetcher& prefetcher) const {
-  prefetcher.Add(pointers.output, rows, spec_.output_stride, columns);
+  prefetcher.Add(pointers.output, rows, row_bytes_[0] / 4, columns);
   for (size_t i = 0; i < spec_.operands.size(); ++i) {
-    const auto [row, column] = spec_.operands[i];
-    if (row != 0 && column != 0) prefetcher.Add(pointers.operands[i], rows, row, columns);
+    const int64_t row = row_bytes_[1 + i] / 4;
+    if (row != 0 && spec_.operands[i].column != 0)
+      prefetcher.Add(pointers.operands[i], rows, row, columns);
   }
 }
 

@@ -16,10 +16,13 @@
 namespace quern::cpu_jit {
 
 // {pixels, channels}.
-Shape AsMatrix(const Shape& shape);
+Extents AsMatrix(const Extents& shape);
 
 // Whether an operand has strides in `view`, with adjacent columns or, if allowed, just one.
-bool HasColumns(const Operand& operand, const Shape& view, bool may_broadcast = false);
+bool HasColumns(const Operand& operand, const Extents& view, bool may_broadcast = false);
+
+// An operand's strides, with 0 on each axis of extent 1.
+Extents BroadcastStrides(const Operand& operand);
 
 // Where item number `index` of these axes lies.
 int64_t OffsetOf(int64_t index, std::span<const int64_t> shape, const Shape& strides);
@@ -28,17 +31,20 @@ class Epilogue {
  public:
   struct Tensor {
     Ref start;
-    Shape strides;
+    SizedShape strides;
   };
 
   // `view` is the result's shape as {matrices..., rows, columns}. With a `local_stride`, results
   // stay in a buffer of the step's own, whose address it sets as the output of each call.
-  Epilogue(Planner& planner, const Group& group, const Shape& view,
+  Epilogue(Planner& planner, const Group& group, const Extents& view,
            std::optional<int64_t> local_stride = std::nullopt);
-  Epilogue(const Expression& expression, Shape view, Tensor output, std::vector<Tensor> operands,
+  Epilogue(const Expression& expression, Extents view, Tensor output, std::vector<Tensor> operands,
            bool keeps_denormals = false);
 
+  void Resize(Sizing& sizing);
+
   const EpilogueSpec& spec() const { return spec_; }
+  const RowBytes& row_bytes() const { return row_bytes_; }
 
   EpiloguePointers At(const RunContext& context, int64_t matrix, int64_t row,
                       int64_t column = 0) const;
@@ -49,10 +55,11 @@ class Epilogue {
                      Prefetcher& prefetcher) const;
 
  private:
-  Shape view_;
+  SizedShape view_;
   Tensor output_;
   std::vector<Tensor> operands_;
   EpilogueSpec spec_;
+  RowBytes row_bytes_ = {};
 };
 
 }  // namespace quern::cpu_jit

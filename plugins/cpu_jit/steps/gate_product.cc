@@ -18,7 +18,7 @@ GateProduct::GateProduct(Planner& planner, const Operand& weights, const Recurre
       matrix_size_(problem.gates * slices.units * depth_),
       lanes_(planner.lanes()),
       panels_(SplitIntoPanelsForRows(planner.machine().isa, problem.gates * slices.units,
-                                     problem.rows)),
+                                     problem.rows.usual)),
       gemm_(planner,
             {.rows = problem.rows,
              .columns = problem.gates * slices.units,
@@ -32,7 +32,7 @@ GateProduct::GateProduct(Planner& planner, const Operand& weights, const Recurre
     return;
   }
   const std::string format =
-      absl::StrCat("gates ", ShapeText(weights.shape), " ",
+      absl::StrCat("gates ", ShapeText(Shape(weights.shape)), " ",
                    ShapeText(Shape{all_gates_, problem.first_gate, problem.gates, slices.units,
                                    std::ssize(panels_)}));
   constant_ = planner.Packed<float>(
@@ -75,8 +75,8 @@ void GateProduct::Run(const RunContext& context, int64_t direction, int64_t slic
   float* output = operands.output + problem_.first_gate * slices_.units;
   for (size_t i = 0; i < panels_.size() && !context.cancelled(); ++i) {
     const Panel& panel = panels_[backwards ? panels_.size() - 1 - i : i];
-    gemm_.Run(panel, operands.a, operands.rows, matrix + panel.first * depth_,
-              {output + panel.first, {}}, operands.row_count);
+    gemm_.Run(panel, {operands.a, operands.rows, operands.row_count}, matrix + panel.first * depth_,
+              {output + panel.first, {}});
   }
 }
 

@@ -25,14 +25,14 @@ class GateProduct {
  public:
   struct Problem {
     int64_t first_gate, gates;
-    int64_t rows;           // At most.
+    RowCounts rows;
     int64_t output_stride;  // Of rows that have room for all gates of a slice.
     bool prefetch;
   };
   struct Operands {
     const float* a;
-    const int64_t* rows;  // Offsets in bytes, for all of the problem's rows.
-    int64_t row_count;    // Of those whose results are needed.
+    const int64_t* rows;  // Offsets in bytes.
+    int64_t row_count;
     float* output;
   };
 

@@ -1,14 +1,14 @@
 #include "plugins/cpu_jit/steps/gemm.h"
 
 #include <algorithm>
-#include <bit>
+#include <limits>
 #include <utility>
 
 namespace quern::cpu_jit {
 namespace {
 
 // The passes that may be added up in float32. They add 1e-6 to the error of kMaxSerialTerms.
-constexpr size_t kMaxSerialPasses = 48;
+constexpr int64_t kMaxSerialPasses = 48;
 
 // How many float64 totals a deeper product keeps at a time. That is ten of the largest tiles,
 // enough to repay the loading of B, in 32 KB of stack.
@@ -27,6 +27,12 @@ std::vector<Panel> EvenPanels(int64_t count, int64_t columns, int64_t columns_in
 
 // The registers that hold a tile's sums and one row of B.
 int TileRegisters(Isa isa) { return VectorRegisters(isa) - (isa == Isa::kSse42 ? 2 : 1); }
+
+// How far a pass must prefetch in each of its iterations to cover as much of B as it reads.
+int64_t PrefetchStride(const Tiling& tiling, int64_t taps, int64_t depth, int64_t width) {
+  const int64_t iterations = (tiling.count[0] + tiling.count[1]) * taps * (depth / kGemmUnroll);
+  return iterations > 0 ? DivideUp(4 * taps * depth * width, iterations) : 0;
+}
 
 }  // namespace
 
@@ -57,138 +63,212 @@ std::vector<int64_t> EvenRows(int64_t count, int64_t stride) {
   return rows;
 }
 
-Tiling::Tiling(int64_t rows, int64_t tallest) {
-  const int64_t tiles = DivideUp(rows, std::min<int64_t>(tallest, kMaxGemmRows));
-  height = {rows / tiles + 1, rows / tiles};
-  count = {rows % tiles, tiles - rows % tiles};
+Tiler::Tiler(const RowCounts& rows, int64_t tallest)
+    : tallest_(static_cast<uint32_t>(std::min<int64_t>(tallest, kMaxGemmRows))) {
+  if (rows.varies) {
+    // The two greatest heights serve all but the smallest counts. Where those are not to be
+    // expected, single rows make up the rest, which halves the code to generate.
+    constexpr int64_t kManyRows = 100;
+    heights_ = rows.usual < kManyRows ? (2U << tallest_) - 1 : 3U << (tallest_ - 1) | 2;
+    return;
+  }
+  for (const int64_t count : {rows.usual, rows.other}) {
+    const Tiling tiling = Even(count);
+    for (const int i : {0, 1}) heights_ |= tiling.count[i] > 0 ? 1U << tiling.height[i] : 0;
+  }
 }
 
-std::array<int64_t, 2> Tiling::CountFor(int64_t rows) const {
-  const int64_t rest = rows - height[0] * count[0];
-  if (rest >= height[1] * count[1]) return count;
-  if (rest > 0) return {count[0], DivideUp(rest, height[1])};
-  return {DivideUp(rows, height[0]), 0};
+// This is on the way to each call of a kernel, and 32 bits divide sooner.
+Tiling Tiler::Even(int64_t rows) const {
+  const auto count = static_cast<uint32_t>(rows);
+  const uint32_t tiles = (count + tallest_ - 1) / tallest_;
+  const uint32_t height = count / tiles, taller = count % tiles;
+  return {{height + 1, height}, {taller, tiles - taller}};
+}
+
+Tiling Tiler::For(int64_t rows) const {
+  const Tiling even = Even(rows);
+  if (Uses(even.height[1]) && (even.count[0] == 0 || Uses(even.height[0]))) return even;
+  const int64_t tall = Uses(tallest_) ? rows / tallest_ : 0;
+  return {{tallest_, 1}, {tall, rows - tall * tallest_}};
+}
+
+Gemm::Passes::Passes(int64_t taps, int64_t depth, int64_t max_depth, bool is_given)
+    : taps(taps), depth(depth), is_given(is_given) {
+  const int64_t pieces = std::max<int64_t>(DivideUp(depth, max_depth), 1);
+  block_depth = std::max<int64_t>(DivideUp(depth, pieces), 1);
+  block_taps = pieces > 1 ? 1 : DivideUp(taps, DivideUp(taps, max_depth / block_depth));
+  count = pieces * DivideUp(taps, block_taps);
+}
+
+template <typename Visit>
+void Gemm::Passes::ForEach(Visit visit) const {
+  for (int64_t tap = 0; tap < taps; tap += block_taps) {
+    for (int64_t k = 0; k == 0 || k < depth; k += block_depth) {
+      const int64_t some_taps = std::min(block_taps, taps - tap);
+      const int64_t some_depth = std::min(block_depth, depth - k);
+      visit(Pass{.first_tap = tap,
+                 .taps = some_taps,
+                 .first_k = k,
+                 .depth = some_depth,
+                 .is_first = tap == 0 && k == 0,
+                 .is_last = tap + some_taps == taps && k + some_depth == depth,
+                 .is_short = !is_given && (some_taps < block_taps || some_depth < block_depth)});
+    }
+  }
 }
 
 Gemm::Gemm(Planner& planner, const Problem& problem, const EpilogueSpec& epilogue)
-    : output_stride_(epilogue.output_stride) {
-  for (const Panel& panel :
-       problem.panels.empty()
-           ? SplitIntoPanels(planner.machine().isa, problem.columns, planner.lanes())
-           : problem.panels) {
-    if (std::ranges::count(schedules_, panel.columns, &Schedule::columns) == 0) {
+    : lanes_(planner.lanes()),
+      output_stride_(epilogue.output_stride),
+      columns_vary_(problem.columns == kGiven),
+      b_in_place_(problem.b_in_place) {
+  std::vector<Panel> panels = problem.panels;
+  if (columns_vary_) {
+    const int64_t widest = kVaryingPanelVectors * lanes_;
+    panels = {{0, widest, widest}};
+    for (int64_t width = widest; width > 0; width -= lanes_)
+      panels.push_back({0, width - 1, width});
+  } else if (panels.empty()) {
+    panels = SplitIntoPanels(planner.machine().isa, problem.columns, lanes_);
+  }
+  for (const Panel& panel : panels) {
+    if (std::ranges::count(schedules_, KeyOf(panel), &Schedule::key) == 0) {
       schedules_.push_back(ScheduleFor(planner, problem, panel, epilogue));
     }
   }
 }
 
-Gemm::Schedule Gemm::ScheduleFor(Planner& planner, const Problem& problem, const Panel& panel,
-                                 const EpilogueSpec& epilogue) {
-  const Isa isa = planner.machine().isa;
-  const int64_t vectors = panel.width / planner.lanes();
-  Schedule schedule = {panel.columns, Tiling(problem.rows, TileRegisters(isa) / vectors - 1), {}};
-  const Tiling& tiling = schedule.tiling;
+// Negative for a panel whose last vector is a given tail.
+int64_t Gemm::KeyOf(const Panel& panel) const {
+  const bool has_tail = columns_vary_ && panel.columns < kVaryingPanelVectors * lanes_;
+  return has_tail ? -panel.width : panel.columns;
+}
 
+Gemm::Schedule Gemm::ScheduleFor(Planner& planner, const Problem& problem, const Panel& panel,
+                                 const EpilogueSpec& epilogue) const {
   // A pass's part of B takes half of the first cache, unless storing the sums would cost too much.
   const int64_t max_depth =
       std::clamp<int64_t>(planner.machine().l1_bytes / 2 / (4 * panel.width), 128, kMaxSerialTerms);
-  const int64_t taps = std::ssize(problem.taps);
-  const int64_t pieces = std::max<int64_t>(DivideUp(problem.depth, max_depth), 1);
-  const int64_t block_depth = std::max<int64_t>(DivideUp(problem.depth, pieces), 1);
-  const int64_t block_taps =
-      pieces > 1 ? 1 : DivideUp(taps, DivideUp(taps, max_depth / block_depth));
+  const bool depth_varies = problem.depth == kGiven;
+  const int64_t vectors = panel.width / lanes_;
+  Schedule schedule = {KeyOf(panel),
+                       Tiler(problem.rows, TileRegisters(planner.machine().isa) / vectors - 1),
+                       max_depth,
+                       {problem.taps, depth_varies ? 1 : problem.depth, max_depth, depth_varies}};
 
-  for (int64_t tap = 0; tap < taps; tap += block_taps) {
-    for (int64_t k = 0; k == 0 || k < problem.depth; k += block_depth) {
-      GemmSpec spec = {.rows = 0,
-                       .columns = panel.columns,
-                       .taps = std::min(block_taps, taps - tap),
-                       .depth = std::min(block_depth, problem.depth - k),
-                       .accumulate = !schedule.passes.empty()};
-      const bool last = tap + spec.taps == taps && k + spec.depth == problem.depth;
-      Pass pass = {.taps = {}, .b_size = spec.taps * spec.depth * panel.width};
-      for (int64_t i = 0; i < spec.taps; ++i) pass.taps.push_back(problem.taps[tap + i] + 4 * k);
-
-      const int64_t iterations =
-          (tiling.count[0] + tiling.count[1]) * spec.taps * (spec.depth / kGemmUnroll);
-      if (problem.prefetch_b && iterations > 0)
-        pass.prefetch_stride = DivideUp(4 * pass.b_size, iterations);
-      spec.prefetch_lines = DivideUp(pass.prefetch_stride, 64);
-      spec.prefetch_output = problem.prefetch_output && (last || spec.accumulate == 0);
-      for (const int i : {0, 1}) {
-        if (tiling.count[i] == 0) continue;
-        spec.rows = tiling.height[i];
-        pass.kernels[i] = planner.KernelFor(
-            spec, last ? epilogue : EpilogueSpec{.output_stride = epilogue.output_stride});
-      }
-      schedule.passes.push_back(std::move(pass));
+  const auto make = [&](const Pass& pass) {
+    PassKernels& kernels = schedule.kinds[pass.kind()];
+    if (std::exchange(kernels.is_made, true)) return;
+    GemmSpec spec = {.rows = 0,
+                     .columns = panel.columns,
+                     .taps = pass.taps,
+                     .depth = depth_varies ? kGiven : pass.depth,
+                     .accumulate = !pass.is_first,
+                     .has_tail = schedule.key < 0,
+                     .b_in_place = problem.b_in_place,
+                     .prefetch_output = problem.prefetch_output && (pass.is_first || pass.is_last)};
+    if (problem.prefetch_b && problem.rows.varies) {
+      spec.prefetch_lines = kGiven;
+      kernels.most_prefetched = std::numeric_limits<int64_t>::max();
+    } else if (problem.prefetch_b) {
+      const Tiling tiling = schedule.tiler.For(problem.rows.usual);
+      spec.prefetch_lines =
+          DivideUp(PrefetchStride(tiling, pass.taps, pass.depth, panel.width), 64);
+      kernels.most_prefetched = 64 * spec.prefetch_lines;
     }
-  }
+    kernels.tiles.Make(planner, schedule.tiler, spec,
+                       pass.is_last ? epilogue : EpilogueSpec{.output_stride = output_stride_});
+  };
+  schedule.passes.ForEach(make);
+  if (depth_varies) Passes(1, 3 * max_depth, max_depth, true).ForEach(make);
   return schedule;
 }
 
-void Gemm::Run(const Panel& panel, const void* a, const int64_t* rows, const float* b,
-               const EpiloguePointers& pointers, int64_t row_count) const {
-  const Schedule& schedule = *std::ranges::find(schedules_, panel.columns, &Schedule::columns);
-  const std::array<int64_t, 2> tiles = schedule.tiling.CountFor(row_count);
-  if (schedule.passes.size() > kMaxSerialPasses) {
-    return RunDeep(schedule, tiles, {pointers, a, rows, nullptr, b, nullptr});
+// One panel's product, from some row on.
+struct Gemm::Call {
+  // Returns the arguments for the rows below the tiles.
+  GemmSpec::Arguments Run(const Pass& pass, const Tiling& tiling) const {
+    const PassKernels& kernels = schedule.kinds[pass.kind()];
+    const float* first_b = b + (pass.first_tap * depth + pass.first_k) * b_stride;
+    GemmSpec::Arguments arguments = {.pointers = pointers,
+                                     .a = static_cast<const float*>(a.start) + pass.first_k,
+                                     .rows = a.offsets,
+                                     .taps = a.taps + pass.first_tap,
+                                     .b = first_b,
+                                     .prefetch = first_b + pass.taps * pass.depth * b_stride,
+                                     .depth = pass.depth,
+                                     .tail = tail,
+                                     .b_row_bytes = 4 * b_stride};
+    if (kernels.most_prefetched > 0) {
+      arguments.prefetch_stride = std::min(kernels.most_prefetched,
+                                           PrefetchStride(tiling, pass.taps, pass.depth, b_stride));
+    }
+    kernels.tiles.Run(tiling, arguments);
+    return arguments;
   }
-  for (const Pass& pass : schedule.passes) {
-    GemmSpec::Arguments arguments = {pointers, a, rows, nullptr, b, nullptr};
-    pass.Run(tiles, arguments);
-    b += pass.b_size;
-  }
-}
 
-void Gemm::Pass::Run(const std::array<int64_t, 2>& tiles, GemmSpec::Arguments& arguments) const {
-  arguments.taps = taps.data();
-  arguments.prefetch = static_cast<const float*>(arguments.b) + b_size;
-  arguments.prefetch_stride = prefetch_stride;
-  for (const int i : {0, 1}) {
-    arguments.tiles = tiles[i];
-    if (tiles[i] > 0) kernels[i](arguments);
-  }
+  const Schedule& schedule;
+  Rows a;
+  const float* b;
+  EpiloguePointers pointers;
+  int64_t depth, columns, tail, b_stride;
+};
+
+void Gemm::Run(const Panel& panel, const Rows& a, const float* b, const EpiloguePointers& pointers,
+               int64_t b_stride) const {
+  const Schedule& schedule = *std::ranges::find(schedules_, KeyOf(panel), &Schedule::key);
+  const Passes passes =
+      schedule.passes.is_given ? Passes(1, a.depth, schedule.max_depth, true) : schedule.passes;
+  const Call call = {.schedule = schedule,
+                     .a = a,
+                     .b = b,
+                     .pointers = pointers,
+                     .depth = passes.depth,
+                     .columns = panel.columns,
+                     .tail = panel.columns - (panel.width - lanes_),
+                     .b_stride = b_in_place_ ? b_stride : panel.width};
+  const Tiling tiling = schedule.tiler.For(a.count);
+  if (passes.count > kMaxSerialPasses) return RunDeep(call, passes, tiling);
+  passes.ForEach([&](const Pass& pass) { call.Run(pass, tiling); });
 }
 
 // Takes some tiles at a time through all passes. After every few passes their sums move from the
 // output to totals in float64, and before the last pass, which applies the epilogue, they move
 // back.
-void Gemm::RunDeep(const Schedule& schedule, std::array<int64_t, 2> left,
-                   GemmSpec::Arguments start) const {
-  const std::array<int64_t, 2>& height = schedule.tiling.height;
-  const int64_t tiles_at_once = kDeepTotals / (height[0] * schedule.columns);
+void Gemm::RunDeep(Call call, const Passes& passes, Tiling left) const {
+  const int64_t stride =
+      output_stride_ == kGiven ? (*call.pointers.row_bytes)[0] / 4 : output_stride_;
+  const int64_t tiles_at_once = kDeepTotals / (left.height[0] * call.columns);
   std::array<double, kDeepTotals> totals;
 
-  while (left[0] + left[1] > 0) {
-    std::array<int64_t, 2> tiles = {std::min(left[0], tiles_at_once)};
-    tiles[1] = std::min(left[1], tiles_at_once - tiles[0]);
-    const int64_t rows = tiles[0] * height[0] + tiles[1] * height[1];
+  while (left.count[0] + left.count[1] > 0) {
+    Tiling tiles = {left.height, {std::min(left.count[0], tiles_at_once)}};
+    tiles.count[1] = std::min(left.count[1], tiles_at_once - tiles.count[0]);
+    const int64_t rows = tiles.count[0] * tiles.height[0] + tiles.count[1] * tiles.height[1];
     const auto for_each_sum = [&](auto visit) {
       for (int64_t row = 0; row < rows; ++row) {
-        for (int64_t column = 0; column < schedule.columns; ++column) {
-          visit(start.pointers.output[row * output_stride_ + column],
-                totals[row * schedule.columns + column]);
+        for (int64_t column = 0; column < call.columns; ++column) {
+          visit(call.pointers.output[row * stride + column], totals[row * call.columns + column]);
         }
       }
     };
 
-    std::fill_n(totals.begin(), rows * schedule.columns, 0);
-    GemmSpec::Arguments arguments = start;
-    const auto* b = static_cast<const float*>(start.b);
-    for (size_t index = 0; index < schedule.passes.size(); ++index) {
-      if (index + 1 == schedule.passes.size()) {
+    std::fill_n(totals.begin(), rows * call.columns, 0);
+    int64_t done = 0;
+    passes.ForEach([&](const Pass& pass) {
+      if (pass.is_last) {
         for_each_sum([](float& sum, double total) { sum = static_cast<float>(total + sum); });
-      } else if (index > 0 && index % kMaxSerialPasses == 0) {
+      } else if (done > 0 && done % kMaxSerialPasses == 0) {
         for_each_sum([](float& sum, double& total) { total += std::exchange(sum, 0); });
       }
-      arguments = start;
-      arguments.b = std::exchange(b, b + schedule.passes[index].b_size);
-      schedule.passes[index].Run(tiles, arguments);
-    }
-    start.pointers = arguments.pointers;
-    start.rows = arguments.rows;
-    left = {left[0] - tiles[0], left[1] - tiles[1]};
+      ++done;
+      const GemmSpec::Arguments below = call.Run(pass, tiles);
+      if (!pass.is_last) return;
+      call.pointers = below.pointers;
+      call.a.offsets = below.rows;
+    });
+    left.count = {left.count[0] - tiles.count[0], left.count[1] - tiles.count[1]};
   }
 }
 

@@ -7,7 +7,6 @@
 
 #include <array>
 #include <cstdint>
-#include <limits>
 #include <vector>
 
 #include "plugins/cpu_jit/microkernels/microkernels.h"
@@ -27,6 +26,10 @@ std::vector<Panel> SplitIntoPanels(Isa isa, int64_t columns, int64_t columns_in_
 // has enough independent sums to hide the latency of its multiply-adds.
 std::vector<Panel> SplitIntoPanelsForRows(Isa isa, int64_t columns, int64_t rows);
 
+// A matrix whose width varies has panels of two vectors, and then a narrower one. Wider ones would
+// each need kernels of their own.
+inline constexpr int64_t kVaryingPanelVectors = 2;
+
 // Copies a panel's columns out of a matrix of `depth` rows, and clears the padding.
 void PackPanel(const Panel& panel, const float* matrix, MatrixStrides strides, int64_t depth,
                float* packed);
@@ -37,58 +40,126 @@ std::vector<int64_t> EvenRows(int64_t count, int64_t stride);
 // A stride of an odd number of cache lines, so that rows do not all fall into one of its sets.
 constexpr int64_t PaddedStride(int64_t floats) { return (DivideUp(floats, 16) | 1) * 16; }
 
-// Rows in tiles as tall as the registers allow, whose heights differ by one at most.
+// The numbers of rows that a product is run with: two, or any, of which those are then examples.
+// Where one of the two is 1, any count below the other runs too, a row at a time.
+struct RowCounts {
+  int64_t usual, other = usual;
+  bool varies = false;
+};
+
+// So many tiles of each of two heights, one below the other.
 struct Tiling {
-  Tiling(int64_t rows, int64_t tallest);
-
-  // How many tiles of each height it takes to cover the first `rows` rows.
-  std::array<int64_t, 2> CountFor(int64_t rows) const;
-
   std::array<int64_t, 2> height, count;
+};
+
+// Puts rows in tiles as tall as the registers allow, whose heights differ by one at most.
+class Tiler {
+ public:
+  Tiler(const RowCounts& rows, int64_t tallest);
+
+  // Whether there has to be a kernel of this height.
+  bool Uses(int64_t height) const { return (heights_ >> height & 1) != 0; }
+
+  Tiling For(int64_t rows) const;
+
+ private:
+  Tiling Even(int64_t rows) const;
+
+  uint32_t tallest_;
+  uint32_t heights_ = 0;  // A bit for each.
+};
+
+// Kernels by the height of their tile.
+template <typename Spec>
+struct TileKernels {
+  void Make(Planner& planner, const Tiler& tiler, Spec spec, const EpilogueSpec& epilogue) {
+    for (spec.rows = 1; spec.rows <= kMaxGemmRows; ++spec.rows) {
+      if (tiler.Uses(spec.rows)) kernels[spec.rows] = planner.KernelFor(spec, epilogue);
+    }
+  }
+
+  // Advances the arguments past the tiles.
+  void Run(const Tiling& tiling, GemmSpec::Arguments& arguments) const {
+    for (const int i : {0, 1}) {
+      arguments.tiles = tiling.count[i];
+      if (arguments.tiles > 0) kernels[tiling.height[i]](arguments);
+    }
+  }
+
+  std::array<Kernel<Spec>, kMaxGemmRows + 1> kernels = {};
 };
 
 class Gemm {
  public:
   struct Problem {
-    int64_t rows, columns, depth;
-    std::vector<int64_t> taps = {0};  // See GemmSpec.
+    RowCounts rows;
+    int64_t columns, depth;  // Either may be kGiven.
+    int64_t taps = 1;        // See GemmSpec. There is one if the depth is given.
 
     bool prefetch_b = false;  // Each pass prefetches the next one's part.
     bool prefetch_output = false;
+    bool b_in_place = false;         // B is not packed, but has adjacent columns.
     std::vector<Panel> panels = {};  // By default, those of SplitIntoPanels.
+  };
+
+  // The rows of A.
+  struct Rows {
+    static constexpr int64_t kOneTap = 0;
+
+    const void* start;
+    const int64_t* offsets;  // In bytes, as are the taps.
+    int64_t count;
+    const int64_t* taps = &kOneTap;
+    int64_t depth = 0;  // If it is given.
   };
 
   Gemm(Planner& planner, const Problem& problem, const EpilogueSpec& epilogue);
 
-  static constexpr int64_t kAllRows = std::numeric_limits<int64_t>::max();
-
-  // `b` and `pointers` are at the panel's start. Tiles that begin past `row_count` are left out.
-  void Run(const Panel& panel, const void* a, const int64_t* rows, const float* b,
-           const EpiloguePointers& pointers, int64_t row_count = kAllRows) const;
+  // `b` and `pointers` are at the panel's start. The stride is that of B's rows, if it is in place.
+  void Run(const Panel& panel, const Rows& a, const float* b, const EpiloguePointers& pointers,
+           int64_t b_stride = 0) const;
 
  private:
+  // A part of the sum.
   struct Pass {
-    // Runs so many tiles of each height, and advances the arguments past them.
-    void Run(const std::array<int64_t, 2>& tiles, GemmSpec::Arguments& arguments) const;
+    int64_t first_tap, taps, first_k, depth;
+    bool is_first, is_last, is_short;
 
-    std::vector<int64_t> taps;
-    int64_t b_size;  // In floats.
-    int64_t prefetch_stride = 0;
-    std::array<Kernel<GemmSpec>, 2> kernels = {};
+    int kind() const { return (is_first ? 1 : 0) + (is_last ? 2 : 0) + (is_short ? 4 : 0); }
+  };
+  struct Passes {
+    Passes(int64_t taps, int64_t depth, int64_t max_depth, bool is_given);
+
+    template <typename Visit>
+    void ForEach(Visit visit) const;
+
+    int64_t taps, depth, count;
+    int64_t block_taps, block_depth;  // Of a pass that is not short.
+    bool is_given;                    // Then kernels take any depth, and no pass counts as short.
+  };
+  struct PassKernels {
+    bool is_made = false;
+    int64_t most_prefetched = 0;  // In bytes, for each kGemmUnroll values of k.
+    TileKernels<GemmSpec> tiles;
   };
   struct Schedule {
-    int64_t columns;
-    Tiling tiling;
-    std::vector<Pass> passes;
+    int64_t key;
+    Tiler tiler;
+    int64_t max_depth;
+    Passes passes;                          // Unless the depth is given.
+    std::array<PassKernels, 8> kinds = {};  // By the pass's.
   };
+  struct Call;
 
-  static Schedule ScheduleFor(Planner& planner, const Problem& problem, const Panel& panel,
-                              const EpilogueSpec& epilogue);
-  void RunDeep(const Schedule& schedule, std::array<int64_t, 2> left,
-               GemmSpec::Arguments start) const;
+  // Panels with the same key have the same kernels.
+  int64_t KeyOf(const Panel& panel) const;
+  Schedule ScheduleFor(Planner& planner, const Problem& problem, const Panel& panel,
+                       const EpilogueSpec& epilogue) const;
+  void RunDeep(Call call, const Passes& passes, Tiling left) const;
 
-  int64_t output_stride_;
-  std::vector<Schedule> schedules_;  // One for each width of panel.
+  int64_t lanes_, output_stride_;
+  bool columns_vary_, b_in_place_;
+  std::vector<Schedule> schedules_;
 };
 
 }  // namespace quern::cpu_jit

@@ -4,6 +4,7 @@
 #define QUERN_PLUGINS_CPU_JIT_STEPS_MATRICES_H_
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <numeric>
 #include <vector>
@@ -16,72 +17,132 @@ namespace quern::cpu_jit {
 // One matrix of an operand for each of the result's.
 class Matrices {
  public:
-  Matrices(Planner& planner, const Operand& operand, const Shape& result)
+  Matrices(Planner& planner, const Operand& operand, const Extents& result)
       : start_(planner.Refer(operand)),
-        batch_(result.begin(), result.end() - 2),
-        strides_(operand.strides) {
-    for (size_t axis = 0; axis < batch_.size(); ++axis) {
-      if (operand.shape[axis] == 1) strides_[axis] = 0;
-    }
-  }
+        batch_(result.Part(0, result.size() - 2)),
+        strides_(BroadcastStrides(operand)) {}
+
+  void Resize(Sizing& sizing) { sizing.Resize(batch_, strides_); }
 
   const float* At(const RunContext& context, int64_t matrix) const {
     return context.At<float>(start_) + OffsetOf(matrix, batch_, strides_);
   }
   MatrixStrides strides() const { return {strides_[batch_.size()], strides_.back()}; }
 
+  // These hold in every run.
+  bool has_adjacent_rows() const { return strides_.extents[batch_.size()] == 1; }
+  bool has_adjacent_columns() const { return strides_.extents.back() == 1; }
+
  private:
   Ref start_;
-  Shape batch_, strides_;
+  SizedShape batch_, strides_;
 };
 
-// The rows of a result in blocks of two sizes.
-struct RowBlocks {
-  RowBlocks(int64_t rows, int64_t wanted) : rows(rows), count(DivideUp(rows, wanted)) {}
+// The rows of a result in blocks of two sizes, and where a block's rows are in A.
+class RowBlocks {
+ public:
+  static constexpr int64_t kMostRows = 96;
 
-  int64_t First(int64_t block) const { return rows * block / count; }
-  int64_t largest() const { return DivideUp(rows, count); }
-  bool IsSmall(int64_t block) const { return First(block + 1) - First(block) != largest(); }
+  RowBlocks(Extent rows, int64_t wanted, Extent a_stride)
+      : rows_(rows), a_stride_(a_stride), wanted_(wanted), count_(DivideUp(rows.hint(), wanted)) {}
 
-  int64_t rows, count;
+  void Resize(Sizing& sizing) {
+    sizing.Resize(rows_, a_stride_);
+    count_ = DivideUp(rows(), wanted_);
+    for (int64_t row = 0, end = largest(); row < end; ++row) offsets_[row] = 4 * row * a_stride_;
+  }
+
+  int64_t rows() const { return rows_; }
+  int64_t count() const { return count_; }
+  int64_t First(int64_t block) const { return rows_ * block / count_; }
+  int64_t largest() const { return DivideUp(rows(), count_); }
+  RowCounts counts() const { return {largest(), rows_ / count_, rows_.extent().varies()}; }
+
+  // Whether there are so few rows that packing B would take longer than it saves, if each B meets
+  // `times` as many.
+  bool AreFew(int64_t times = 1) const {
+    constexpr int64_t kFewRows = 8;
+    return !rows_.extent().varies() && rows_ * times <= kFewRows;
+  }
+
+  Gemm::Rows Of(int64_t block, const float* a) const {
+    const int64_t first = First(block);
+    return {a + first * a_stride_, offsets_.data(), First(block + 1) - first};
+  }
+
+ private:
+  Size rows_, a_stride_;
+  int64_t wanted_, count_;
+  std::array<int64_t, kMostRows> offsets_ = {};
 };
 
-// The kernels that multiply a block of rows by a matrix of `depth` x `columns`.
+// The kernels that multiply a block of rows by a matrix of `depth` x `columns`, either of which may
+// be kGiven.
 class BlockProduct {
  public:
-  BlockProduct(Planner& planner, const RowBlocks& blocks, int64_t a_stride, int64_t depth,
-               int64_t columns, const EpilogueSpec& epilogue)
-      : panels(SplitIntoPanels(planner.machine().isa, columns, planner.lanes())),
-        depth(depth),
-        blocks_(blocks),
-        rows_(EvenRows(blocks.largest(), a_stride)) {
-    for (const int64_t rows : {blocks.largest(), blocks.rows / blocks.count}) {
-      gemms_.emplace_back(planner, Gemm::Problem{rows, columns, depth}, epilogue);
+  struct Matrix {
+    const float* start;
+    MatrixStrides strides;
+    int64_t depth, columns;
+  };
+
+  // A matrix that is read in place has adjacent columns.
+  BlockProduct(Planner& planner, const RowCounts& rows, int64_t depth, int64_t columns,
+               bool in_place, const EpilogueSpec& epilogue)
+      : lanes_(planner.lanes()),
+        in_place_(in_place),
+        gemm_(planner, {.rows = rows, .columns = columns, .depth = depth, .b_in_place = in_place},
+              epilogue) {
+    if (columns != kGiven) panels_ = SplitIntoPanels(planner.machine().isa, columns, lanes_);
+  }
+
+  int64_t widest() const {
+    return panels_.empty() ? kVaryingPanelVectors * lanes_ : panels_[0].width;
+  }
+  int64_t PanelCount(int64_t columns) const {
+    return panels_.empty() ? DivideUp(columns, widest()) : std::ssize(panels_);
+  }
+  Panel PanelAt(int64_t index, int64_t columns) const {
+    if (!panels_.empty()) return panels_[index];
+    const int64_t first = index * widest(), some = std::min(widest(), columns - first);
+    return {first, some, (some + lanes_ - 1) & -lanes_};
+  }
+
+  // In floats. A panel lies at its first column times the depth.
+  int64_t PackedSize(int64_t depth, int64_t columns) const {
+    return in_place_ ? 0 : depth * RoundUp(columns, lanes_);
+  }
+
+  // `packed` is the panel's own, and `pointers` are at its first column.
+  void Pack(const Panel& panel, const Matrix& b, float* packed) const {
+    if (!in_place_) PackPanel(panel, b.start, b.strides, b.depth, packed);
+  }
+  void Run(Gemm::Rows a, const Panel& panel, const Matrix& b, const float* packed,
+           const EpiloguePointers& pointers) const {
+    a.depth = b.depth;
+    gemm_.Run(panel, a, in_place_ ? b.start + panel.first : packed, pointers, b.strides.row);
+  }
+
+  // Calls visit(panel, where it lies in a whole packed matrix) for each.
+  void ForEachPanel(const Matrix& b, auto visit) const {
+    for (int64_t index = 0, count = PanelCount(b.columns); index < count; ++index) {
+      const Panel panel = PanelAt(index, b.columns);
+      visit(panel, in_place_ ? 0 : panel.first * b.depth);
     }
   }
 
-  int64_t packed_size() const { return (panels.back().first + panels.back().width) * depth; }
-
-  // `a` is at the block's first row, and `pointers` at that row and the panel's first column.
-  void Run(int64_t block, const Panel& panel, const float* a, const float* packed,
-           const EpiloguePointers& pointers) const {
-    gemms_[blocks_.IsSmall(block)].Run(panel, a, rows_.data(), packed, pointers);
-  }
-
-  const std::vector<Panel> panels;
-  const int64_t depth;
-
  private:
-  RowBlocks blocks_;
-  std::vector<int64_t> rows_;
-  std::vector<Gemm> gemms_;
+  int64_t lanes_;
+  bool in_place_;
+  std::vector<Panel> panels_;  // Empty if the columns are given.
+  Gemm gemm_;
 };
 
 // Divides `items`, each of `blocks` blocks, among threads. A task is a range of one item's
 // blocks, unless the work is too little to divide.
 class Division {
  public:
-  Division(int64_t items, int64_t blocks, int64_t threads)
+  Division(int64_t items = 1, int64_t blocks = 1, int64_t threads = 1)
       : items_(items),
         blocks_(blocks),
         threads_(threads),

@@ -13,13 +13,17 @@
 namespace quern::cpu_jit {
 namespace {
 
-class Copies : public Step {
+class Copies : public StepOf<Copies> {
  public:
   // Both have one shape.
   void Add(Planner& planner, const Operand& to, const Operand& from) {
     const size_t size = ElementSize(planner.graph.type(to.value).element);
     copies_.emplace_back(to.shape, planner.Refer(to), to.strides, planner.Refer(from), from.strides,
                          size);
+  }
+
+  void Resize(Sizing& sizing) override {
+    for (StridedCopy& copy : copies_) sizing.Resize(copy);
   }
 
   Status Run(RunContext& context) const override {
@@ -31,29 +35,58 @@ class Copies : public Step {
   std::vector<StridedCopy> copies_;
 };
 
-AxisSplit SplitAtAxis(const Group& group) {
+// Nothing of the old tensor moves if the result is the same memory.
+class UpdateSlice : public StepOf<UpdateSlice> {
+ public:
+  UpdateSlice(Planner& planner, const Group& group)
+      : old_(planner.Refer(group.inputs[0])), result_(planner.Refer(group.destination)) {
+    const Attributes& attributes = group.anchor->attributes;
+    Operand slice = group.destination;
+    slice.shape = group.inputs[1].shape;
+    slice.offset += attributes.ExtentOf("start") * slice.strides[attributes.Int("axis")];
+    whole_.Add(planner, group.destination, group.inputs[0]);
+    update_.Add(planner, slice, group.inputs[1]);
+  }
+
+  void Resize(Sizing& sizing) override { sizing.Resize(whole_, update_); }
+
+  Status Run(RunContext& context) const override {
+    if (context.At(old_) != context.At(result_)) QUERN_TRY(whole_.Run(context));
+    return update_.Run(context);
+  }
+
+ private:
+  Ref old_, result_;
+  Copies whole_, update_;
+};
+
+ExtentSplit SplitAtAxis(const Group& group) {
   const int64_t axis = group.anchor->attributes.Int("axis");
   return SplitAt(group.inputs[0].shape, axis, axis + 1);
 }
 
 template <typename Index>
-class Gather : public Step {
+class Gather : public StepOf<Gather<Index>> {
  public:
   Gather(Planner& planner, const Group& group)
       : name_(group.anchor->name),
         split_(SplitAtAxis(group)),
         count_(Product(group.inputs[1].shape)),
-        row_bytes_(split_.inner * ElementSize(planner.graph.type(group.outputs[0]).element)),
+        row_bytes_(split_.inner.extent() *
+                   ElementSize(planner.graph.type(group.outputs[0]).element)),
         data_(planner.Refer(group.inputs[0])),
         indices_(planner.Refer(group.inputs[1])),
         output_(planner.Refer(group.destination)) {}
 
+  void Resize(Sizing& sizing) override { sizing.Resize(split_, count_, row_bytes_); }
+
   Status Run(RunContext& context) const override {
+    const int64_t extent = split_.extent;
     const Index* indices = context.At<Index>(indices_);
     for (int64_t i = 0; i < count_; ++i) {
-      if (indices[i] < -split_.extent || indices[i] >= split_.extent) {
+      if (indices[i] < -extent || indices[i] >= extent) {
         return Error(QUERN_OUT_OF_RANGE, "node \"", name_, "\": the index ", indices[i],
-                     " is out of range for an axis of ", split_.extent);
+                     " is out of range for an axis of ", extent);
       }
     }
     const std::byte* data = context.At(data_);
@@ -61,8 +94,8 @@ class Gather : public Step {
     context.ParallelRanges(split_.outer * count_, row_bytes_ + 16, [&](int64_t begin, int64_t end) {
       int64_t outer = begin / count_;
       for (int64_t row = begin, i = begin % count_; row < end; ++row) {
-        const int64_t index = indices[i] + (indices[i] < 0 ? split_.extent : 0);
-        const std::byte* from = data + (outer * split_.extent + index) * row_bytes_;
+        const int64_t index = indices[i] + (indices[i] < 0 ? extent : 0);
+        const std::byte* from = data + (outer * extent + index) * row_bytes_;
         // The second is a single move.
         row_bytes_ != 4 ? std::memcpy(output + row * row_bytes_, from, row_bytes_)
                         : std::memcpy(output + row * 4, from, 4);
@@ -76,12 +109,12 @@ class Gather : public Step {
 
  private:
   std::string name_;
-  AxisSplit split_;
-  int64_t count_, row_bytes_;
+  SizedSplit split_;
+  Size count_, row_bytes_;
   Ref data_, indices_, output_;
 };
 
-class Resample : public Step {
+class Resample : public StepOf<Resample> {
  public:
   Resample(Planner& planner, const Group& group)
       : split_(SplitAtAxis(group)),
@@ -91,6 +124,8 @@ class Resample : public Step {
         indices_(planner.Refer(group.inputs[1])),
         weights_(planner.Refer(group.inputs[2])),
         output_(planner.Refer(group.destination)) {}
+
+  void Resize(Sizing& sizing) override { sizing.Resize(split_, count_, taps_); }
 
   Status Run(RunContext& context) const override {
     const int64_t inner = split_.inner;
@@ -131,8 +166,8 @@ class Resample : public Step {
     one_by_one(i, float{});
   }
 
-  AxisSplit split_;
-  int64_t count_, taps_;
+  SizedSplit split_;
+  Size count_, taps_;
   Ref input_, indices_, weights_, output_;
 };
 
@@ -140,9 +175,9 @@ class Resample : public Step {
 
 StepPtr MakeView(Planner& planner, const Group& group) {
   auto step = std::make_unique<Copies>();
-  const TensorType& type = planner.graph.type(group.outputs[0]);
+  const ValueType& type = planner.graph.type(group.outputs[0]);
   if (type.element == Type::kBits) {
-    const Shape bytes = {static_cast<int64_t>(type.bytes())};
+    const Extents bytes = {type.bytes()};
     step->Add(planner, Operand::Dense(group.outputs[0], bytes),
               Operand::Dense(group.inputs[0].value, bytes));
   } else {
@@ -166,26 +201,30 @@ StepPtr MakeConcat(Planner& planner, const Group& group) {
 
 StepPtr MakePad(Planner& planner, const Group& group) {
   auto step = std::make_unique<Copies>();
-  const std::vector<int64_t>& pads = group.anchor->attributes.Ints("pads");
+  const Extents pads = group.anchor->attributes.ExtentsOf("pads");
   const size_t rank = group.shape.size();
-  const Operand value = {group.inputs[1].value, {}, Shape(rank)};
+  const Operand value = {group.inputs[1].value, {}, Extents(rank)};
 
   // Each axis in turn loses its two borders, which leaves the input's place.
   Operand rest = group.destination;
   for (size_t axis = 0; axis < rank; ++axis) {
-    const int64_t inside = group.inputs[0].shape[axis];
+    const Extent inside = group.inputs[0].shape[axis];
     for (const auto& [first, count] :
-         {std::pair(0L, pads[axis]), std::pair(pads[axis] + inside, pads[rank + axis])}) {
+         {std::pair(Extent(0), pads[axis]), std::pair(pads[axis] + inside, pads[rank + axis])}) {
       Operand border = rest;
       border.shape[axis] = count;
       border.offset += first * rest.strides[axis];
-      if (count > 0) step->Add(planner, border, value);
+      if (count != 0) step->Add(planner, border, value);
     }
     rest.shape[axis] = inside;
     rest.offset += pads[axis] * rest.strides[axis];
   }
   step->Add(planner, rest, group.inputs[0]);
   return step;
+}
+
+StepPtr MakeUpdateSlice(Planner& planner, const Group& group) {
+  return std::make_unique<UpdateSlice>(planner, group);
 }
 
 StepPtr MakeGather(Planner& planner, const Group& group) {

@@ -20,12 +20,6 @@ Status Dump(const std::string& path, const std::vector<uint8_t>& code) {
 
 }  // namespace
 
-int Planner::ThreadsFor(int64_t multiply_adds) const {
-  constexpr int64_t kVectorsWorthAThread = 16'000;
-  return static_cast<int>(
-      std::clamp<int64_t>(multiply_adds / lanes() / kVectorsWorthAThread, 1, threads()));
-}
-
 Ref Planner::Refer(const Operand& operand) {
   const auto element_size = static_cast<int64_t>(ElementSize(graph.type(operand.value).element));
   Ref ref = {.value = operand.value, .offset = operand.offset * element_size};
@@ -88,13 +82,14 @@ Code::Entry Planner::FindKernel(std::string_view name, std::string_view spec,
 }
 
 int64_t Planner::BookPerThread(int64_t bytes) {
-  int64_t& size = requirements.workspace.per_thread;
+  int64_t& size = requirements.bytes_per_thread;
   return std::exchange(size, size + RoundUp(bytes, 64));
 }
 
-Ref Planner::BookShared(int64_t bytes) {
-  int64_t& size = requirements.workspace.shared;
-  return {.offset = std::exchange(size, size + RoundUp(bytes, 64))};
+Ref Planner::BookShared(Extent bytes) {
+  const Extent start = RoundUp(requirements.shared_bytes, 64);
+  requirements.shared_bytes = start + bytes;
+  return {.offset = start};
 }
 
 }  // namespace quern::cpu_jit

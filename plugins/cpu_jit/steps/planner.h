@@ -46,7 +46,8 @@ struct Kernel {
 struct Requirements {
   std::string implementation;
   std::vector<ValueId> values;  // That it reads or writes in memory.
-  Workspace workspace;
+  Extent shared_bytes;          // Of workspace, beside what Step::Resize books.
+  int64_t bytes_per_thread = 0;
   bool keeps_denormals = false;  // The plan sets this, before the step is made.
   std::vector<std::shared_ptr<const void>> resources;  // Its weights and kernels.
   Status status;                                       // The first failure; the step must not run.
@@ -65,8 +66,8 @@ class Planner {
   bool winograd() const { return device_.winograd; }
   int threads() const { return device_.host.threads(); }
 
-  // How many threads this many multiply-adds can keep busy for longer than it takes to wake them.
-  int ThreadsFor(int64_t multiply_adds) const;
+  // The graph's example, for the choices that a step makes once. Nothing is booked through it.
+  Sizing Example() const { return {machine(), threads()}; }
 
   Ref Refer(const Operand& operand);
 
@@ -85,7 +86,7 @@ class Planner {
 
   // Both return where the piece starts, 64-byte aligned: the first in each thread's workspace.
   int64_t BookPerThread(int64_t bytes);
-  Ref BookShared(int64_t bytes);
+  Ref BookShared(Extent bytes);
 
   const Graph& graph;
   Requirements requirements;

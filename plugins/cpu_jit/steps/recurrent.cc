@@ -9,8 +9,8 @@
 // weights, sums and c stay with one thread. Only h is shared, so the threads meet once in each time
 // step, or twice in a GRU that has two products.
 //
-// The number of time steps is only a loop's bound. Nothing that is generated, packed or booked
-// depends on it, unless it is so small that the input's product has too few rows for a whole tile.
+// The slices are chosen once, since the weights are packed by them. The blocks and chunks follow
+// each run's numbers of sequences and time steps.
 
 #include <algorithm>
 #include <array>
@@ -39,7 +39,7 @@ constexpr int64_t kBlockRows = 48;
 constexpr int64_t kVectorsWorthASlice = 4096;
 
 struct Division {
-  int64_t blocks, block_rows;  // Of sequences. The last block is padded.
+  int64_t blocks, block_rows;  // Of sequences. The last block may have fewer.
   UnitSlices slices;
 };
 
@@ -51,23 +51,26 @@ int64_t MultiplyAdds(const Recurrence& layer, int64_t rows) {
 
 // Blocks cost no waiting, but each reads all the weights. So threads take blocks as long as those
 // fill a tile, then slices as long as those repay the waiting, and then smaller blocks.
-Division Divide(const Planner& planner, const Recurrence& layer) {
+UnitSlices SlicesFor(const Planner& planner, const Recurrence& layer) {
   const int64_t threads = std::max<int64_t>(planner.threads() / layer.directions, 1);
-  int64_t blocks = std::clamp<int64_t>(layer.batch / kTileRows, 1, threads);
+  const int64_t blocks = std::clamp<int64_t>(layer.batch / kTileRows, 1, threads);
   const int64_t work = MultiplyAdds(layer, DivideUp(layer.batch, blocks)) / planner.lanes();
   const int64_t slices = std::clamp<int64_t>(work / kVectorsWorthASlice, 1, threads / blocks);
-  blocks = std::min(layer.batch, threads / slices);
-  blocks *= DivideUp(layer.batch, blocks * kBlockRows);
-
-  const int64_t rows = DivideUp(layer.batch, blocks);
   const int64_t units =
       RoundUp(DivideUp(layer.hidden_size, slices), slices > 1 ? kLineFloats : planner.lanes());
-  return {DivideUp(layer.batch, rows), rows, {DivideUp(layer.hidden_size, units), units}};
+  return {DivideUp(layer.hidden_size, units), units};
+}
+
+Division Divide(const Recurrence& layer, const UnitSlices& slices, int64_t threads) {
+  int64_t blocks = std::clamp<int64_t>(threads / layer.directions / slices.count, 1, layer.batch);
+  blocks *= DivideUp(layer.batch, blocks * kBlockRows);
+  const int64_t rows = DivideUp(layer.batch, blocks);
+  return {DivideUp(layer.batch, rows), rows, slices};
 }
 
 // The time steps that one product of the input covers.
 int64_t ChunkSteps(const Recurrence& layer, int64_t rows) {
-  return layer.steps * rows < kTileRows ? layer.steps : DivideUp(kBlockRows, rows);
+  return std::min(layer.steps, DivideUp(kBlockRows, rows));
 }
 
 // Where a job's arrays lie in its working memory, in floats. Each has a row for each sequence.
@@ -96,32 +99,53 @@ struct Layout {
   int64_t x_offsets, from_x, from_h, parameters, c;  // Within each slice.
 };
 
-class Recurrent : public Step {
+class Recurrent : public StepOf<Recurrent> {
  public:
   Recurrent(Planner& planner, const Group& group, const Recurrence& layer);
 
+  void Resize(Sizing& sizing) override;
   Status Run(RunContext& context) const override;
 
  private:
   class Job;
 
   int64_t jobs() const { return layer_.directions * division_.blocks; }
+  int64_t chunk_rows() const { return chunk_steps_ * division_.block_rows; }
+
+  // Panels for few rows would be slow on many, so they are only for counts that are known.
+  GateProduct ProductOfX(Planner& planner, const Group& group) const {
+    const bool varies = steps_.extent().varies() || batch_.extent().varies();
+    const int64_t rows = varies ? kBlockRows : chunk_rows();
+    return {planner,
+            group.inputs[Recurrence::kW],
+            layer_,
+            division_.slices,
+            {0,
+             layer_.gates(),
+             {.usual = rows, .varies = true},
+             layout_.gates_stride,
+             /*prefetch=*/rows > kTileRows}};
+  }
   GateProduct ProductOfH(Planner& planner, const Group& group, int64_t first, int64_t gates) const {
+    const int64_t most = division_.block_rows;
+    const RowCounts rows = batch_.extent().varies()
+                               ? RowCounts{.usual = std::max(most, kTileRows), .varies = true}
+                               : RowCounts{most, (layer_.batch - 1) % most + 1};
     return {planner,
             group.inputs[Recurrence::kR],
             layer_,
             division_.slices,
-            {first, gates, division_.block_rows, layout_.gates_stride,
-             /*prefetch=*/division_.block_rows > kTileRows}};
+            {first, gates, rows, layout_.gates_stride, /*prefetch=*/most > kTileRows}};
   }
 
-  const Recurrence layer_;
-  const Division division_;
-  const int64_t chunk_steps_, chunk_rows_;
-  const Layout layout_;
-  const Shape x_strides_;
-  const std::vector<int64_t> h_offsets_;
-  const bool worth_threads_;
+  Size steps_, batch_;
+  Recurrence layer_;
+  Division division_;
+  int64_t chunk_steps_;
+  Layout layout_;
+  SizedShape x_strides_;
+  std::vector<int64_t> h_offsets_;
+  bool worth_threads_ = false;
 
   GateProduct from_x_, from_h_;
   std::optional<GateProduct> from_reset_h_;
@@ -189,18 +213,13 @@ class Recurrent::Job {
       load_parameters(Recurrence::kCandidateBias, 1, parameters + gates * units_);
     }
 
-    for (int64_t row = 0; row < step_.division_.block_rows; ++row) {
-      const bool has_steps = row < rows_ && Length(row) > 0;
+    for (int64_t row = 0; row < rows_; ++row) {
+      const bool has_steps = Length(row) > 0;
       const auto load_state = [&](Recurrence::Input input, float* to) {
         LoadUnits(has_steps ? Input<float>(input) : nullptr, StateRow(row), slice, to);
       };
       load_state(Recurrence::kFirstH, Shared(layout_.h[0], row, slice));
       if (layer_.is_lstm()) load_state(Recurrence::kFirstC, C(slice, row));
-      if (row < rows_) continue;
-      // Tiles read the padding rows too, and would be slowed by leftovers that are denormal.
-      for (const int64_t array : {layout_.h[1], layout_.reset_h}) {
-        std::fill_n(Shared(array, row, slice), units_, 0);
-      }
     }
   }
 
@@ -215,7 +234,6 @@ class Recurrent::Job {
           *next++ = 4 * (Time(j) * step_.x_strides_[0] + b * step_.x_strides_[1]);
         }
       }
-      std::fill(next, offsets + step_.chunk_rows_, offsets[0]);
       step_.from_x_.Run(
           context_, direction_, slice,
           {Input<float>(Recurrence::kX), offsets, count * rows_, Own(slice, layout_.from_x)});
@@ -314,19 +332,15 @@ class Recurrent::Job {
 };
 
 Recurrent::Recurrent(Planner& planner, const Group& group, const Recurrence& layer)
-    : layer_(layer),
-      division_(Divide(planner, layer)),
+    : steps_(group.inputs[Recurrence::kX].shape[0]),
+      batch_(group.inputs[Recurrence::kX].shape[1]),
+      layer_(layer),
+      division_(Divide(layer, SlicesFor(planner, layer), planner.threads())),
       chunk_steps_(ChunkSteps(layer, division_.block_rows)),
-      chunk_rows_(chunk_steps_ * division_.block_rows),
-      layout_(layer, division_, chunk_rows_),
+      layout_(layer, division_, chunk_rows()),
       x_strides_(group.inputs[Recurrence::kX].strides),
-      h_offsets_(EvenRows(division_.block_rows, layout_.h_stride)),
-      worth_threads_(division_.slices.count > 1 ||
-                     planner.ThreadsFor(layer.directions * layer.steps *
-                                        MultiplyAdds(layer, layer.batch)) > 1),
-      from_x_(planner, group.inputs[Recurrence::kW], layer, division_.slices,
-              {0, layer.gates(), chunk_rows_, layout_.gates_stride,
-               /*prefetch=*/chunk_rows_ > kTileRows}),
+      h_offsets_(EvenRows(kBlockRows, layout_.h_stride)),
+      from_x_(ProductOfX(planner, group)),
       from_h_(ProductOfH(planner, group, 0, layer.cell == Recurrence::kGru ? 2 : layer.gates())) {
   for (size_t i = 0; i < group.inputs.size(); ++i) {
     if (i == Recurrence::kW || i == Recurrence::kR || group.inputs[i].value == kNoValue) continue;
@@ -344,12 +358,24 @@ Recurrent::Recurrent(Planner& planner, const Group& group, const Recurrence& lay
     spec.reset_only = 1;
     if (from_reset_h_) reset_[direction] = planner.KernelFor(spec);
   }
+}
 
-  if (division_.slices.count == 1) {
-    planner.BookPerThread(4 * layout_.size);
+void Recurrent::Resize(Sizing& sizing) {
+  sizing.Resize(steps_, batch_, x_strides_);
+  layer_.steps = steps_;
+  layer_.batch = batch_;
+  division_ = Divide(layer_, division_.slices, sizing.threads);
+  chunk_steps_ = ChunkSteps(layer_, division_.block_rows);
+  layout_ = {layer_, division_, chunk_rows()};
+
+  Workspace& workspace = sizing.workspace;
+  if (const int64_t slices = division_.slices.count; slices > 1) {
+    shared_.offset = workspace.BookShared(4 * layout_.size * jobs());
+    progress_.offset = workspace.BookShared(sizeof(PartProgress) * jobs() * slices);
   } else {
-    shared_ = planner.BookShared(4 * layout_.size * jobs());
-    progress_ = planner.BookShared(sizeof(PartProgress) * jobs() * division_.slices.count);
+    workspace.BookPerThread(4 * layout_.size);
+    worth_threads_ =
+        sizing.ThreadsFor(layer_.directions * steps_ * MultiplyAdds(layer_, batch_)) > 1;
   }
 }
 
@@ -385,7 +411,7 @@ Status Recurrent::Run(RunContext& context) const {
 }  // namespace
 
 StepPtr MakeRecurrent(Planner& planner, const Group& group) {
-  const Recurrence layer = RecurrenceOf(planner.graph, *group.anchor);
+  const Recurrence layer = ExampleOfRecurrence(planner.graph, *group.anchor);
   planner.requirements.implementation = layer.name();
   return std::make_unique<Recurrent>(planner, group, layer);
 }

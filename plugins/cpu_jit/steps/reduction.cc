@@ -1,7 +1,6 @@
 // Reductions, softmax and normalisation.
 
 #include <algorithm>
-#include <array>
 #include <string_view>
 
 #include "plugins/cpu_jit/steps/epilogue.h"
@@ -21,62 +20,75 @@ ReduceSpec::Kind KindOf(const Node& node) {
                                               : ReduceSpec::kRootMeanSquare;
 }
 
-AxisSplit SplitOf(const Shape& shape, const Node& node) {
+ExtentSplit SplitOf(const Extents& shape, const Node& node) {
   const std::vector<int64_t>& axes = node.attributes.Ints("axes");
   return axes.empty() ? SplitAt(shape, 0, 0) : SplitAt(shape, axes.front(), axes.back() + 1);
 }
 
-class Reduction : public Step {
+class Reduction : public StepOf<Reduction> {
  public:
   Reduction(Planner& planner, const Group& group)
       : split_(SplitOf(group.inputs[0].shape, *group.anchor)),
         input_(planner.Refer(group.inputs[0])),
         epilogue_(planner, group, ReductionView(planner.graph, *group.anchor)),
         epsilon_(group.anchor->attributes.Float("epsilon")),
-        strip_(kReduceVectors * planner.lanes()),
-        strips_(DivideUp(split_.inner, strip_)) {
-    const std::array columns = {std::min(strip_, split_.inner),
-                                split_.inner - (strips_ - 1) * strip_};
-    for (const int i : {0, 1}) {
-      const ReduceSpec spec = {KindOf(*group.anchor), split_.extent, split_.inner, columns[i],
-                               split_.extent};
-      kernels_[i] = planner.KernelFor(spec, epilogue_.spec());
-    }
+        strip_(kReduceVectors * planner.lanes()) {
+    const int64_t extent = BakedOrGiven(split_.extent.extent());
+    const int64_t inner = BakedOrGiven(split_.inner.extent());
+    ReduceSpec spec = {KindOf(*group.anchor), extent, inner, strip_, inner == 1 ? extent : 0};
+    if (inner == kGiven || inner >= strip_) whole_ = planner.KernelFor(spec, epilogue_.spec());
+    narrow_columns_ = inner == kGiven ? planner.lanes() : inner % strip_;
+    spec.columns = inner == kGiven ? kGiven : narrow_columns_;
+    if (narrow_columns_ > 0) narrow_ = planner.KernelFor(spec, epilogue_.spec());
   }
+
+  void Resize(Sizing& sizing) override { sizing.Resize(split_, epilogue_); }
 
   Status Run(RunContext& context) const override {
     const float* input = context.At<float>(input_);
-    const int64_t bytes = 8 * split_.extent * std::min(strip_, split_.inner);
-    context.ParallelRanges(split_.outer * strips_, bytes, [&](int64_t begin, int64_t end) {
-      if (split_.inner == 1) {
-        return kernels_[0]({epilogue_.At(context, 0, begin), input + begin * split_.extent,
-                            end - begin, epsilon_});
+    const int64_t extent = split_.extent, inner = split_.inner;
+    const int64_t strips = DivideUp(inner, strip_);
+    const int64_t bytes = 8 * extent * std::min(strip_, inner);
+    context.ParallelRanges(split_.outer * strips, bytes, [&](int64_t begin, int64_t end) {
+      if (inner == 1) {
+        return narrow_({epilogue_.At(context, 0, begin), input + begin * extent, end - begin,
+                        extent, 1, 4 * extent, nullptr, epsilon_});
       }
       for (int64_t i = begin; i < end; ++i) {
-        const int64_t matrix = i / strips_;
-        const int64_t column = i % strips_ * strip_;
-        kernels_[i % strips_ == strips_ - 1](
-            {epilogue_.At(context, matrix, 0, column),
-             input + matrix * split_.extent * split_.inner + column, 1, epsilon_});
+        const int64_t matrix = i / strips, first = i % strips * strip_;
+        const auto run = [&](const Kernel<ReduceSpec>& kernel, int64_t column, int64_t columns) {
+          kernel({epilogue_.At(context, matrix, 0, column),
+                  input + matrix * extent * inner + column, 1, extent, columns, 4 * inner, nullptr,
+                  epsilon_});
+        };
+        if (first + strip_ <= inner) {
+          run(whole_, first, strip_);
+          continue;
+        }
+        for (int64_t column = first; column < inner; column += narrow_columns_) {
+          run(narrow_, column, std::min(narrow_columns_, inner - column));
+        }
       }
     });
     return OkStatus();
   }
 
  private:
-  AxisSplit split_;
+  SizedSplit split_;
   Ref input_;
   Epilogue epilogue_;
   float epsilon_;
-  int64_t strip_, strips_;                     // Of the inner axis: their width, and their number.
-  std::array<Kernel<ReduceSpec>, 2> kernels_;  // The second is for the last strip.
+
+  // The inner axis goes in whole strips. What is left goes in narrow ones: one, unless it varies.
+  int64_t strip_, narrow_columns_ = 0;
+  Kernel<ReduceSpec> whole_, narrow_;
 };
 
 }  // namespace
 
-Shape ReductionView(const Graph& graph, const Node& node) {
+Extents ReductionView(const Graph& graph, const Node& node) {
   const auto [outer, extent, inner] = SplitOf(graph.shape(node.outputs[0]), node);
-  return inner == 1 ? Shape{outer, extent} : Shape{outer, extent, inner};
+  return inner == 1 ? Extents{outer, extent} : Extents{outer, extent, inner};
 }
 
 StepPtr MakeReduction(Planner& planner, const Group& group) {

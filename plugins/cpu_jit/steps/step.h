@@ -1,5 +1,9 @@
 // A step is a group of nodes, ready to run. A run context gives it the addresses and the threads of
 // one run.
+//
+// A step has three stages. Its constructor generates kernels and packs weights, which serve all
+// extents. Resize lays out the work for one run's extents, in a copy that belongs to one execution.
+// Run does that work. A graph whose extents do not vary is resized just once, when it is compiled.
 
 #ifndef QUERN_PLUGINS_CPU_JIT_STEPS_STEP_H_
 #define QUERN_PLUGINS_CPU_JIT_STEPS_STEP_H_
@@ -7,6 +11,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -15,6 +20,7 @@
 #include "base/host.h"
 #include "base/ir/graph.h"
 #include "base/os/float_mode.h"
+#include "plugins/cpu_jit/steps/sizing.h"
 
 namespace quern::cpu_jit {
 
@@ -23,14 +29,8 @@ struct Ref {
   static constexpr ValueId kWorkspace = -1;  // The step's own, shared by its threads.
 
   ValueId value = kWorkspace;
-  int64_t offset = 0;  // In bytes.
+  Extent offset = 0;  // In bytes.
   std::byte* constant = nullptr;
-};
-
-// What a step needs in the scratchpad while it runs, in bytes.
-struct Workspace {
-  int64_t shared = 0;
-  int64_t per_thread = 0;
 };
 
 class RunContext {
@@ -39,6 +39,7 @@ class RunContext {
 
   RunContext(Host host, size_t value_count);
 
+  void SetVariables(Variables variables) { variables_.assign(variables.begin(), variables.end()); }
   void Bind(ValueId value, std::byte* address) { addresses_[value + 1] = address; }
   void BeginStep(std::byte* workspace, const Workspace& sizes, os::Denormals denormals,
                  const quern_run_args& args);
@@ -46,7 +47,7 @@ class RunContext {
   template <typename T = std::byte>
   T* At(const Ref& ref) const {
     std::byte* start = ref.constant != nullptr ? ref.constant : addresses_[ref.value + 1];
-    return reinterpret_cast<T*>(start + ref.offset);
+    return reinterpret_cast<T*>(start + ValueOf(ref.offset, variables_));
   }
 
   // Once this holds, no more tasks begin, and the step's results are not used. A long task polls
@@ -68,6 +69,7 @@ class RunContext {
   };
 
   Host host_;
+  std::vector<int64_t> variables_;
   std::vector<std::byte*> addresses_;
   std::vector<Cursor> cursors_;  // By thread.
   Workspace sizes_;
@@ -79,8 +81,20 @@ class Step {
  public:
   virtual ~Step() = default;
 
-  // Several threads may run one step at once, each with its own context.
+  virtual std::unique_ptr<Step> Copy() const = 0;
+
+  // It may book workspace, after what the constructor has. It allocates nothing.
+  virtual void Resize(Sizing& sizing) = 0;
+
   virtual Status Run(RunContext& context) const = 0;
+};
+
+template <typename Derived>
+class StepOf : public Step {
+ public:
+  std::unique_ptr<Step> Copy() const override {
+    return std::make_unique<Derived>(static_cast<const Derived&>(*this));
+  }
 };
 
 }  // namespace quern::cpu_jit

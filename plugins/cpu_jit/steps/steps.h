@@ -13,17 +13,17 @@
 
 namespace quern::cpu_jit {
 
-using StepPtr = std::unique_ptr<const Step>;
+using StepPtr = std::unique_ptr<Step>;
 
 StepPtr MakeElementwise(Planner& planner, const Group& group);
 StepPtr MakeRoundingToFloat16(Planner& planner, const Group& group);
 
 // A convolution, or a matrix product seen as a pointwise one. `strides` are the input's.
-StepPtr MakeDirectConvolution(Planner& planner, const Group& group, const Window& window,
-                              const Shape& strides);
+StepPtr MakeDirectConvolution(Planner& planner, const Group& group, const VaryingWindow& window,
+                              const Extents& strides);
 
 // Null where a direct convolution is faster, or sums of whole numbers have to be exact.
-StepPtr MakeWinogradConvolution(Planner& planner, const Group& group, const Window& window);
+StepPtr MakeWinogradConvolution(Planner& planner, const Group& group, const VaryingWindow& window);
 
 // A depthwise convolution or a pooling, with the pointwise convolutions on either side, if not
 // null.
@@ -35,14 +35,19 @@ StepPtr MakeAttention(Planner& planner, const Group& group);
 StepPtr MakeRecurrent(Planner& planner, const Group& group);
 
 // The shape in which a reduction, softmax or normalisation gives its results.
-Shape ReductionView(const Graph& graph, const Node& node);
+Extents ReductionView(const Graph& graph, const Node& node);
 StepPtr MakeReduction(Planner& planner, const Group& group);
 
 StepPtr MakeView(Planner& planner, const Group& group);
 StepPtr MakeConcat(Planner& planner, const Group& group);
 StepPtr MakePad(Planner& planner, const Group& group);
+StepPtr MakeUpdateSlice(Planner& planner, const Group& group);
 StepPtr MakeGather(Planner& planner, const Group& group);
 StepPtr MakeResample(Planner& planner, const Group& group);
+
+// Whether a node is a Literal, an Iota, or arithmetic on whole numbers, that the next one takes.
+bool IsIntegerArithmetic(const Graph& graph, const Node& node);
+StepPtr MakeIntegerArithmetic(Planner& planner, const Group& group);
 
 StepPtr MakeBinarize(Planner& planner, const Group& group);
 StepPtr MakeBinaryConvolution(Planner& planner, const Group& group);

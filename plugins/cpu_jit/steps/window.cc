@@ -10,6 +10,7 @@
 #include "plugins/cpu_jit/steps/filter.h"
 #include "plugins/cpu_jit/steps/gemm.h"
 #include "plugins/cpu_jit/steps/steps.h"
+#include "plugins/cpu_jit/steps/window_row.h"
 #include "quern/ops.h"
 
 namespace quern::cpu_jit {
@@ -23,13 +24,17 @@ class PointwiseRow {
       : window_(WindowOf(planner.graph, *group.anchor)),
         filter_(planner, group, window_),
         epilogue_(planner, group, AsMatrix(group.shape), local_stride),
-        pixels_(EvenRows(window_.width.output, input_stride)),
+        input_stride_(input_stride),
+        varies_(window_.extents.width.output.varies()),
+        pixels_(EvenRows(varies_ ? kMostVaryingPixels : window_.width.output, input_stride)),
         gemm_(planner,
-              {.rows = window_.width.output,
+              {.rows = {.usual = window_.width.output, .varies = varies_},
                .columns = window_.output_channels,
                .depth = window_.input_channels,
                .prefetch_output = !local_stride},
               epilogue_.spec()) {}
+
+  void Resize(Sizing& sizing) { sizing.Resize(window_, epilogue_); }
 
   int64_t multiply_adds() const { return window_.output_pixels() * filter_.bytes() / 4; }
 
@@ -38,15 +43,23 @@ class PointwiseRow {
     EpiloguePointers pointers = epilogue_.At(context, 0, row * window_.width.output);
     if (local != nullptr) pointers.output = local;
     for (const Panel& panel : filter_.panels()) {
-      gemm_.Run(panel, input, pixels_.data(), filter_.Prepare(context) + filter_.Offset(0, panel),
-                epilogue_.Offset(pointers, 0, panel.first));
+      const float* weights = filter_.Prepare(context) + filter_.Offset(0, panel);
+      for (int64_t x = 0; x < window_.width.output; x += std::ssize(pixels_)) {
+        const int64_t count = std::min(std::ssize(pixels_), window_.width.output - x);
+        gemm_.Run(panel, {input + x * input_stride_, pixels_.data(), count}, weights,
+                  epilogue_.Offset(pointers, x, panel.first));
+      }
     }
   }
 
  private:
-  Window window_;
+  static constexpr int64_t kMostVaryingPixels = 192;  // At a time. Whole tiles, of any height.
+
+  SizedWindow window_;
   Filter filter_;
   Epilogue epilogue_;
+  int64_t input_stride_;
+  bool varies_;
   std::vector<int64_t> pixels_;
   Gemm gemm_;
 };
@@ -58,39 +71,44 @@ WindowSpec::Kind KindOf(const Node& node) {
                                                        : WindowSpec::kAverage;
 }
 
-class WindowStep : public Step {
+class WindowStep : public StepOf<WindowStep> {
  public:
   WindowStep(Planner& planner, const Group* before, const Group& group, const Group* after)
       : window_(WindowOf(planner.graph, *group.anchor)),
         kind_(KindOf(*group.anchor)),
         local_stride_(RoundUp(window_.input_channels, planner.lanes())),
         input_(planner.Refer((before != nullptr ? *before : group).inputs[0])),
-        strides_(PixelStridesOf((before != nullptr ? *before : group).inputs[0].strides)),
+        input_strides_((before != nullptr ? *before : group).inputs[0].strides),
         epilogue_(planner, group, AsMatrix(group.shape),
                   after != nullptr ? std::optional(local_stride_) : std::nullopt),
-        kernel_(planner.KernelFor(
-            WindowSpec{kind_, window_.input_channels,
-                       before != nullptr ? local_stride_ : strides_[3], window_.width,
-                       kind_ != WindowSpec::kMax && window_.taps() > kMaxSerialTerms},
-            epilogue_.spec())),
+        kernels_(planner, kind_, window_, before != nullptr ? local_stride_ : InputPixelStride(),
+                 epilogue_.spec()),
         ring_rows_((window_.height.kernel - 1) * window_.height.dilation + 1) {
     if (kind_ == WindowSpec::kConvolve) PackWeights(planner, group.inputs[1].value);
-    planner.BookPerThread(window_.depth.kernel * window_.height.kernel * sizeof(WindowSpec::Row));
+    planner.BookPerThread(kernels_.list_size() * sizeof(WindowSpec::Row));
+    if (before != nullptr) before_.emplace(planner, *before, InputPixelStride(), local_stride_);
+    if (after != nullptr) after_.emplace(planner, *after, local_stride_, std::nullopt);
+  }
 
+  void Resize(Sizing& sizing) override {
+    sizing.Resize(window_, input_strides_, epilogue_);
+    strides_ = PixelStridesOf(input_strides_);
     int64_t multiply_adds = 2 * window_.output_pixels() * window_.taps() * local_stride_;
-    if (before != nullptr) {
-      multiply_adds +=
-          before_.emplace(planner, *before, strides_[3], local_stride_).multiply_adds();
-      ring_at_ = planner.BookPerThread(4 * ring_rows_ * window_.width.input * local_stride_);
+    if (before_) {
+      sizing.Resize(*before_);
+      multiply_adds += before_->multiply_adds();
+      ring_at_ =
+          sizing.workspace.BookPerThread(4 * ring_rows_ * window_.width.input * local_stride_);
     }
-    if (after != nullptr) {
-      multiply_adds += after_.emplace(planner, *after, local_stride_, std::nullopt).multiply_adds();
-      result_at_ = planner.BookPerThread(4 * window_.width.output * local_stride_);
+    if (after_) {
+      sizing.Resize(*after_);
+      multiply_adds += after_->multiply_adds();
+      result_at_ = sizing.workspace.BookPerThread(4 * window_.width.output * local_stride_);
     }
 
     // Each task computes again the rows that it shares with the one above.
-    const int64_t threads = planner.ThreadsFor(multiply_adds);
-    const int64_t each = std::clamp<int64_t>(rows() / threads / (before != nullptr ? 24 : 4), 1, 4);
+    const int64_t threads = sizing.ThreadsFor(multiply_adds);
+    const int64_t each = std::clamp<int64_t>(rows() / threads / (before_ ? 24 : 4), 1, 4);
     tasks_ = threads == 1 ? 1 : std::min(rows(), threads * each);
   }
 
@@ -108,6 +126,8 @@ class WindowStep : public Step {
 
  private:
   int64_t rows() const { return window_.output_pixels() / window_.width.output; }
+
+  int64_t InputPixelStride() const { return input_strides_.extents[input_strides_.size() - 2]; }
 
   void PackWeights(Planner& planner, ValueId weights) {
     const int64_t taps = window_.taps();
@@ -168,17 +188,18 @@ class WindowStep : public Step {
 
     auto* result = reinterpret_cast<float*>(workspace + result_at_);
     if (after_) arguments.pointers.output = result;
-    kernel_(arguments);
+    kernels_.Run(window_.width, epilogue_, arguments, rows + arguments.row_count);
     if (after_) after_->Run(context, row, result, nullptr);
   }
 
-  Window window_;
+  SizedWindow window_;
   WindowSpec::Kind kind_;
   int64_t local_stride_;  // Of pixels in the workspace, and of taps in the weights.
   Ref input_;
-  PixelStrides strides_;
+  SizedShape input_strides_;
+  PixelStrides strides_ = {};
   Epilogue epilogue_;
-  Kernel<WindowSpec> kernel_;
+  WindowRow kernels_;
   const float* weights_ = nullptr;
   std::optional<PointwiseRow> before_, after_;
   int64_t ring_rows_, ring_at_ = 0, result_at_ = 0;

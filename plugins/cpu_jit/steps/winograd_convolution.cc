@@ -4,9 +4,9 @@
 // cache.
 
 #include <algorithm>
-#include <map>
 #include <optional>
 #include <span>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -16,6 +16,7 @@
 #include "plugins/cpu_jit/steps/gemm.h"
 #include "plugins/cpu_jit/steps/steps.h"
 #include "plugins/cpu_jit/steps/winograd_outliers.h"
+#include "plugins/cpu_jit/steps/winograd_tiles.h"
 
 namespace quern::cpu_jit {
 namespace {
@@ -60,71 +61,61 @@ void PackWeights(const float* weights, int64_t size, int64_t channels,
   }
 }
 
-// Tiles along the height or the width. Those at the ends have padding, or fewer outputs, and need
-// kernels of their own.
-struct TileAxis {
-  TileAxis(const WindowAxis& axis, int64_t size) {
-    for (int64_t start = 0; start < axis.output; start += size) {
-      const int64_t source = axis.Source(start, 0);
-      const int64_t first = std::clamp<int64_t>(-source, 0, size + 2);
-      const TileBounds kind = {first, std::clamp(axis.input - source, first, size + 2),
-                               std::min(size, axis.output - start)};
-      if (kinds.empty() || kinds.back() != kind) kinds.push_back(kind);
-      kind_of.push_back(static_cast<int>(kinds.size()) - 1);
-    }
-  }
-
-  const TileBounds& operator[](int64_t tile) const { return kinds[kind_of[tile]]; }
-
-  std::vector<TileBounds> kinds;
-  std::vector<int> kind_of;
-};
-
-class WinogradConvolution : public Step {
+class WinogradConvolution : public StepOf<WinogradConvolution> {
  public:
-  WinogradConvolution(Planner& planner, const Group& group, const Window& window, int64_t size)
+  WinogradConvolution(Planner& planner, const Group& group, const VaryingWindow& window,
+                      int64_t size)
       : window_(window),
         size_(size),
         positions_(WinogradPositions(size)),
-        tiles_(TileCount(window, size)),
-        down_(window.height, size),
-        across_(window.width, size),
         input_(planner.Refer(group.inputs[0])),
-        strides_(PixelStridesOf(group.inputs[0].strides)),
+        input_strides_(group.inputs[0].strides),
         epilogue_(planner, group, AsMatrix(group.shape)),
         panels_(SplitIntoPanels(planner.machine().isa, window.output_channels, planner.lanes())),
+        weight_count_(positions_ * window.input_channels *
+                      RoundUp(window.output_channels, planner.lanes())),
+        weights_stay_(4 * weight_count_ <= planner.machine().l2_bytes / 3),
         patch_stride_(PaddedStride(window.input_channels)),
-        product_stride_(PaddedStride(panels_[0].width)) {
+        product_stride_(PaddedStride(panels_[0].width)),
+        rows_(EvenRows(2 * kMostWantedTiles, positions_ * patch_stride_)),
+        transforms_(planner, window_,
+                    {size, group.inputs[0].strides[2], patch_stride_, product_stride_}, panels_,
+                    epilogue_.spec()),
+        direct_(planner, window_, size, epilogue_.spec()) {
     const int64_t channels = window.input_channels;
-    const int64_t weight_count =
-        positions_ * channels * RoundUp(window.output_channels, planner.lanes());
     weights_ =
         planner.Packed<float>(group.inputs[1].value, absl::StrCat("winograd ", size, " ", channels),
-                              weight_count, [&](const void* plain, void* packed) {
+                              weight_count_, [&](const void* plain, void* packed) {
                                 PackWeights(static_cast<const float*>(plain), size, channels,
                                             panels_, static_cast<float*>(packed));
                               });
+    Sizing example = planner.Example();
+    WinogradConvolution::Resize(example);
+    gemm_.emplace(
+        planner,
+        Gemm::Problem{.rows = {DivideUp(tiles_, blocks_), tiles_ / blocks_, example.varies()},
+                      .columns = window.output_channels,
+                      .depth = channels,
+                      .prefetch_b = !weights_stay_},
+        EpilogueSpec{.output_stride = positions_ * product_stride_});
+  }
 
-    const int64_t cache = planner.machine().l2_bytes;
-    prefetch_input_ = 4 * Product(group.inputs[0].shape) > cache / 2;
-    prefetch_output_ = 4 * Product(group.shape) > cache / 2;
-    const bool weights_stay = 4 * weight_count <= cache / 3;
-    DivideWork(planner, weight_count, weights_stay);
+  void Resize(Sizing& sizing) override {
+    sizing.Resize(window_, input_strides_, epilogue_);
+    strides_ = PixelStridesOf(input_strides_);
+    transforms_.Resize(window_, strides_, epilogue_);
+    tiles_ = TileCount(window_, size_);
+    DivideWork(sizing);
+
+    const int64_t cache = sizing.machine.l2_bytes;
+    const int64_t input_pixels = window_.batch * window_.height.input * window_.width.input;
+    prefetch_input_ = 4 * input_pixels * window_.input_channels > cache / 2;
+    prefetch_output_ = 4 * window_.output_pixels() * window_.output_channels > cache / 2;
+
     const int64_t max_tiles = DivideUp(tiles_, blocks_);
-    rows_ = EvenRows(max_tiles, positions_ * patch_stride_);
-    planner.BookPerThread(4 * max_tiles * positions_ * patch_stride_);
-    products_at_ = planner.BookPerThread(4 * max_tiles * positions_ * product_stride_);
-    outliers_at_ = planner.BookPerThread(max_tiles * sizeof(bool));
-    direct_.emplace(planner, window, size, epilogue_);
-    for (const int64_t tiles : {max_tiles, tiles_ / blocks_}) {
-      gemms_.emplace_back(planner,
-                          Gemm::Problem{.rows = tiles,
-                                        .columns = window.output_channels,
-                                        .depth = channels,
-                                        .prefetch_b = !weights_stay},
-                          EpilogueSpec{.output_stride = positions_ * product_stride_});
-    }
-    GenerateTransforms(planner);
+    patches_at_ = sizing.workspace.BookPerThread(4 * max_tiles * positions_ * patch_stride_);
+    products_at_ = sizing.workspace.BookPerThread(4 * max_tiles * positions_ * product_stride_);
+    outliers_at_ = sizing.workspace.BookPerThread(max_tiles * sizeof(bool));
   }
 
   Status Run(RunContext& context) const override {
@@ -135,50 +126,29 @@ class WinogradConvolution : public Step {
   }
 
  private:
-  struct Tile {
-    int64_t image, y, x;  // Counting tiles.
-  };
+  // In a block. Rounding the number of blocks adds up to half.
+  static constexpr int64_t kMostWantedTiles = 48;
 
   // Weights that do not stay in cache are read once for each block, so then blocks are as large as
   // the cache allows; and if they outweigh the patches, threads share them out.
-  void DivideWork(const Planner& planner, int64_t weight_count, bool weights_stay) {
-    const int64_t threads = planner.ThreadsFor(tiles_ * weight_count);
+  void DivideWork(const Sizing& sizing) {
+    const int64_t threads = sizing.ThreadsFor(tiles_ * weight_count_);
     const int64_t tile_bytes = 4 * positions_ * (patch_stride_ + product_stride_);
-    const int64_t fitting = planner.machine().l2_bytes * 3 / 5 / tile_bytes;
-    const int64_t wanted = weights_stay ? 18 : std::clamp<int64_t>(fitting, 24, 48);
+    const int64_t fitting = sizing.machine.l2_bytes * 3 / 5 / tile_bytes;
+    const int64_t wanted = weights_stay_ ? 18 : std::clamp<int64_t>(fitting, 24, kMostWantedTiles);
     blocks_ = std::max<int64_t>((tiles_ + wanted / 2) / wanted, 1);
-    if (blocks_ % threads != 0 && blocks_ < 2 * threads && !weights_stay) {
-      slices_ = std::min(threads, std::ssize(panels_));
-    }
+    const bool by_weights = blocks_ % threads != 0 && blocks_ < 2 * threads && !weights_stay_;
+    slices_ = by_weights ? std::min(threads, std::ssize(panels_)) : 1;
     blocks_ = std::min(tiles_, RoundUp(blocks_, DivideUp(threads, slices_)));
-  }
-
-  void GenerateTransforms(Planner& planner) {
-    for (const TileBounds& down : down_.kinds) {
-      for (const TileBounds& across : across_.kinds) {
-        input_kernels_.push_back(planner.KernelFor(
-            WinogradInputSpec{size_, window_.input_channels, strides_[3], patch_stride_, down.first,
-                              down.end, across.first, across.end}));
-        for (const Panel& panel : panels_) {
-          auto& kernels = output_kernels_[panel.columns];
-          if (kernels.size() == input_kernels_.size()) continue;
-          kernels.push_back(planner.KernelFor(
-              WinogradOutputSpec{size_, panel.columns, product_stride_, down.outputs,
-                                 across.outputs, window_.width.output},
-              epilogue_.spec()));
-        }
-      }
-    }
   }
 
   void RunBlock(const RunContext& context, int64_t block, int64_t slice,
                 std::byte* workspace) const {
-    auto* patches = reinterpret_cast<float*>(workspace);
+    auto* patches = reinterpret_cast<float*>(workspace + patches_at_);
     auto* products = reinterpret_cast<float*>(workspace + products_at_);
     const std::span outliers(reinterpret_cast<bool*>(workspace + outliers_at_),
                              FirstTile(block + 1) - FirstTile(block));
     const int64_t channels = window_.input_channels;
-    const Gemm& gemm = gemms_[outliers.size() != rows_.size()];
     const int64_t end = std::ssize(panels_) * (slice + 1) / slices_;
     TransformInput(context, block, patches, outliers);
     const int64_t direct_count = std::ranges::count(outliers, true);
@@ -195,20 +165,22 @@ class WinogradConvolution : public Step {
       for (int64_t position = 0; position < positions; ++position) {
         output.Issue(positions_ - position);
         next_input.Issue((end - i) * positions_ - position);
-        gemm.Run(panel, patches + position * patch_stride_, rows_.data(),
-                 weights + position * panel.width * channels,
-                 {products + position * product_stride_, {}});
+        gemm_->Run(panel, {patches + position * patch_stride_, rows_.data(), std::ssize(outliers)},
+                   weights + position * panel.width * channels,
+                   {products + position * product_stride_, {}});
       }
 
-      if (direct_count > 0) direct_->RecoverTaps(panel, weights, workspace);
-      const auto& kernels = output_kernels_.at(panel.columns);
+      if (direct_count > 0) direct_.RecoverTaps(panel, weights, workspace);
       ForEachTile(block, [&](const Tile& tile, int64_t index) {
         const EpiloguePointers first = epilogue_.Offset(pointers, FirstPixelOf(tile), 0);
-        if (outliers[index]) {
-          direct_->Run(panel, patches + index * positions_ * patch_stride_, down_[tile.y],
-                       across_[tile.x], workspace, first);
-        } else {
-          kernels[KindOf(tile)]({first, products + index * positions_ * product_stride_});
+        if (!outliers[index]) {
+          return transforms_.ToPixels(tile, panel, products + index * positions_ * product_stride_,
+                                      epilogue_, first);
+        }
+        for (int64_t row = 0; row < transforms_.down()[tile.y].outputs; ++row) {
+          direct_.Run(panel, patches + index * positions_ * patch_stride_, row,
+                      transforms_.across()[tile.x].outputs, workspace,
+                      epilogue_.Offset(first, row * window_.width.output, 0));
         }
       });
     }
@@ -219,8 +191,8 @@ class WinogradConvolution : public Step {
   // Calls visit(first tile, count) for each part of a block that lies in one row of tiles.
   template <typename Visit>
   void ForEachRun(int64_t block, Visit visit) const {
-    const int64_t width = std::ssize(across_.kind_of);
-    const int64_t height = std::ssize(down_.kind_of);
+    const int64_t width = transforms_.across().count();
+    const int64_t height = transforms_.down().count();
     for (int64_t tile = FirstTile(block), end = FirstTile(block + 1); tile < end;) {
       const int64_t count = std::min(end - tile, width - tile % width);
       visit(Tile{tile / width / height, tile / width % height, tile % width}, count);
@@ -235,10 +207,6 @@ class WinogradConvolution : public Step {
     ForEachRun(block, [&](Tile tile, int64_t count) {
       for (; count > 0; --count, ++tile.x) visit(tile, index++);
     });
-  }
-
-  size_t KindOf(const Tile& tile) const {
-    return down_.kind_of[tile.y] * across_.kinds.size() + across_.kind_of[tile.x];
   }
 
   // The first pixel of a tile's patch that is no padding.
@@ -259,18 +227,17 @@ class WinogradConvolution : public Step {
     ForEachTile(block, [&](const Tile& tile, int64_t index) {
       const float* pixels = PatchOf(context, tile);
       float* patch = patches + index * positions_ * patch_stride_;
-      WinogradInputSpec::Arguments arguments = {pixels, 4 * strides_[2], patch};
-      input_kernels_[KindOf(tile)](arguments);
-      outliers[index] = HasOutlier(size_, arguments);
+      outliers[index] = HasOutlier(size_, transforms_.ToPositions(tile, pixels, patch));
       if (outliers[index]) {
-        direct_->CopyPatch(pixels, strides_, down_[tile.y], across_[tile.x], patch);
+        direct_.CopyPatch(pixels, strides_, transforms_.down()[tile.y],
+                          transforms_.across()[tile.x], patch);
       }
     });
   }
 
   void AddInputPrefetches(const RunContext& context, int64_t block, Prefetcher& prefetcher) const {
     ForEachRun(block, [&](const Tile& tile, int64_t count) {
-      const TileBounds& rows = down_[tile.y];
+      const TileBounds& rows = transforms_.down()[tile.y];
       for (int64_t row = 0; row < rows.end - rows.first; ++row) {
         prefetcher.Add(PatchOf(context, tile) + row * strides_[2], count * size_ + 2, strides_[3],
                        window_.input_channels);
@@ -281,7 +248,7 @@ class WinogradConvolution : public Step {
   void AddOutputPrefetches(const EpiloguePointers& pointers, const Panel& panel, int64_t block,
                            Prefetcher& prefetcher) const {
     ForEachRun(block, [&](const Tile& tile, int64_t count) {
-      for (int64_t row = 0; row < down_[tile.y].outputs; ++row) {
+      for (int64_t row = 0; row < transforms_.down()[tile.y].outputs; ++row) {
         const int64_t pixel = FirstPixelOf(tile) + row * window_.width.output;
         epilogue_.AddPrefetches(epilogue_.Offset(pointers, pixel, 0), count * size_, panel.columns,
                                 prefetcher);
@@ -289,45 +256,70 @@ class WinogradConvolution : public Step {
     });
   }
 
-  Window window_;
-  int64_t size_, positions_, tiles_;
-  TileAxis down_, across_;
+  SizedWindow window_;
+  int64_t size_, positions_;
   Ref input_;
-  PixelStrides strides_;
+  SizedShape input_strides_;
   Epilogue epilogue_;
   std::vector<Panel> panels_;
   const float* weights_ = nullptr;
+  int64_t weight_count_;
+  bool weights_stay_;  // In cache.
+  int64_t patch_stride_, product_stride_;
+  std::vector<int64_t> rows_;
+  TileTransforms transforms_;
+  DirectTiles direct_;
+  std::optional<Gemm> gemm_;
+
+  PixelStrides strides_ = {};
   bool prefetch_input_ = false, prefetch_output_ = false;  // They are too large to be in cache.
+  int64_t tiles_ = 0, blocks_ = 1, slices_ = 1;  // Blocks are of the tiles, slices of the panels.
 
   // A thread's workspace has patches and products, each as [tile][position][channel], and
   // whether each tile has an outlier.
-  int64_t patch_stride_, product_stride_, products_at_ = 0, outliers_at_ = 0;
-  int64_t blocks_ = 1, slices_ = 1;  // Of the tiles, and of the panels.
-  std::vector<int64_t> rows_;
-  std::vector<Gemm> gemms_;  // For the larger blocks, and the smaller.
-  std::optional<DirectTiles> direct_;
-
-  // By kind of tile, the second for each width of panel.
-  std::vector<Kernel<WinogradInputSpec>> input_kernels_;
-  std::map<int64_t, std::vector<Kernel<WinogradOutputSpec>>> output_kernels_;
+  int64_t patches_at_ = 0, products_at_ = 0, outliers_at_ = 0;
 };
+
+// The tile size for the example. Large tiles waste little on small pictures, which take no time
+// anyway. But where a smaller size would be slow on larger ones, the plan holds only below those.
+int64_t ChooseSize(const VaryingWindow& window, int lanes) {
+  constexpr int64_t kLarger = 8;
+  constexpr double kSlow = 1.25;
+  Window example = HintOf(window);
+  const auto cost = [&](int64_t size) { return Cost(example, size, lanes); };
+  const int64_t size = std::ranges::min({1, 2, 4}, {}, cost);
+  const Extent pixels = window.output_pixels();
+  if (!pixels.varies()) return size;
+
+  example.batch *= kLarger;
+  const bool would_be_slow = cost(size) > kSlow * std::min(cost(2), cost(4));
+  if (would_be_slow) std::ignore = pixels < kLarger * pixels.hint();  // Records the guard.
+  return size;
+}
+
+// Transforms reach the pixels of a row at distances that are in their code.
+bool HasKnownPixelStrides(const Group& group) {
+  const auto is_known = [&](const Operand& operand) {
+    return !operand.StridesAs(AsMatrix(group.shape))->front().varies();
+  };
+  return is_known(group.destination) && std::ranges::all_of(group.expression.operands, is_known);
+}
 
 }  // namespace
 
-StepPtr MakeWinogradConvolution(Planner& planner, const Group& group, const Window& window) {
+StepPtr MakeWinogradConvolution(Planner& planner, const Group& group, const VaryingWindow& window) {
   // Outliers are told by comparison with a pixel of each window, so none may be all padding.
-  const auto fits = [](const WindowAxis& axis) {
-    return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1 && axis.input > 0 &&
+  const auto fits = [](const VaryingWindowAxis& axis) {
+    return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1 && axis.input != 0 &&
            axis.pad_begin < 3 && axis.Source(axis.output - 1, 0) < axis.input;
   };
   if (!planner.winograd() || !fits(window.height) || !fits(window.width) || window.groups != 1 ||
       group.shape.size() != 4 || group.inputs[0].strides.back() != 1 ||
       !planner.graph.constant(group.inputs[1].value) ||
-      group.anchor->attributes.Int("exact") != 0) {
+      group.anchor->attributes.Int("exact") != 0 || !HasKnownPixelStrides(group)) {
     return nullptr;
   }
-  const auto cost = [&](int64_t size) { return Cost(window, size, planner.lanes()); };
-  const int64_t size = std::ranges::min({1, 2, 4}, {}, cost);
+  const int64_t size = ChooseSize(window, planner.lanes());
   if (size == 1) return nullptr;
   planner.requirements.implementation = absl::StrCat("winograd", size);
   return std::make_unique<WinogradConvolution>(planner, group, window, size);

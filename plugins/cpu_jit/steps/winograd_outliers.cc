@@ -25,25 +25,26 @@ bool HasOutlier(int64_t size, const WinogradInputSpec::Arguments& measured) {
   return !(measured.patch_energy < kMaxRatio * kMaxRatio * least);  // True of NaN too.
 }
 
-DirectTiles::DirectTiles(Planner& planner, const Window& window, int64_t size,
-                         const Epilogue& epilogue)
+// The three taps of a row adjoin, and so are one.
+DirectTiles::DirectTiles(Planner& planner, const SizedWindow& window, int64_t size,
+                         const EpilogueSpec& epilogue)
     : side_(size + 2),
       channels_(window.input_channels),
-      image_width_(window.width.output),
-      epilogue_(epilogue),
       transform_(size),
-      pixels_(EvenRows(size, channels_)) {
+      pixels_(EvenRows(size, channels_)),
+      patch_rows_(EvenRows(3, side_ * channels_)),
+      gemm_(planner,
+            {.rows = window.extents.width.output.varies()
+                         ? RowCounts{size, 1}
+                         : RowCounts{std::min(size, window.width.output),
+                                     (window.width.output - 1) % size + 1},
+             .columns = window.output_channels,
+             .depth = 3 * channels_,
+             .taps = 3},
+            epilogue) {
   const int64_t widest =
       SplitIntoPanels(planner.machine().isa, window.output_channels, planner.lanes())[0].width;
   taps_at_ = planner.BookPerThread(4 * 9 * channels_ * widest);
-  for (const int64_t pixels : {std::min(size, image_width_), (image_width_ - 1) % size + 1}) {
-    // The three taps of a row adjoin, and so are one.
-    const Gemm::Problem problem = {.rows = pixels,
-                                   .columns = window.output_channels,
-                                   .depth = 3 * channels_,
-                                   .taps = EvenRows(3, side_ * channels_)};
-    gemms_.try_emplace(pixels, planner, problem, epilogue.spec());
-  }
 }
 
 void DirectTiles::CopyPatch(const float* first_pixel, const PixelStrides& strides,
@@ -62,15 +63,10 @@ void DirectTiles::RecoverTaps(const Panel& panel, const float* weights,
   transform_.ToTaps(weights, filters, filters, reinterpret_cast<float*>(workspace + taps_at_));
 }
 
-void DirectTiles::Run(const Panel& panel, const float* patch, const TileBounds& down,
-                      const TileBounds& across, const std::byte* workspace,
-                      const EpiloguePointers& pointers) const {
-  for (int64_t row = 0; row < down.outputs; ++row) {
-    gemms_.at(across.outputs)
-        .Run(panel, patch + row * side_ * channels_, pixels_.data(),
-             reinterpret_cast<const float*>(workspace + taps_at_),
-             epilogue_.Offset(pointers, row * image_width_, 0));
-  }
+void DirectTiles::Run(const Panel& panel, const float* patch, int64_t row, int64_t outputs,
+                      const std::byte* workspace, const EpiloguePointers& pointers) const {
+  gemm_.Run(panel, {patch + row * side_ * channels_, pixels_.data(), outputs, patch_rows_.data()},
+            reinterpret_cast<const float*>(workspace + taps_at_), pointers);
 }
 
 }  // namespace quern::cpu_jit

@@ -11,7 +11,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <vector>
 
 #include "base/ir/window.h"
@@ -19,25 +18,19 @@
 #include "plugins/cpu_jit/steps/bands.h"
 #include "plugins/cpu_jit/steps/epilogue.h"
 #include "plugins/cpu_jit/steps/gemm.h"
+#include "plugins/cpu_jit/steps/winograd_tiles.h"
 
 namespace quern::cpu_jit {
 
 // Whether a tile needs direct convolution, by what its input transform measured.
 bool HasOutlier(int64_t size, const WinogradInputSpec::Arguments& measured);
 
-// The part of a patch or a tile that lies in the image, along its height or its width.
-struct TileBounds {
-  int64_t first, end;  // Of the patch's pixels.
-  int64_t outputs;
-
-  bool operator==(const TileBounds&) const = default;
-};
-
 // Direct convolution of single tiles.
 class DirectTiles {
  public:
   // Books some of each thread's workspace.
-  DirectTiles(Planner& planner, const Window& window, int64_t size, const Epilogue& epilogue);
+  DirectTiles(Planner& planner, const SizedWindow& window, int64_t size,
+              const EpilogueSpec& epilogue);
 
   // Copies a patch from the image, with its padding. It takes no more room than its positions.
   void CopyPatch(const float* first_pixel, const PixelStrides& strides, const TileBounds& down,
@@ -46,17 +39,16 @@ class DirectTiles {
   // Puts a panel's taps into the workspace, given its weights as [position][channel][column].
   void RecoverTaps(const Panel& panel, const float* weights, std::byte* workspace) const;
 
-  // Computes one panel of a tile, from those two. `pointers` are at the tile's first output.
-  void Run(const Panel& panel, const float* patch, const TileBounds& down, const TileBounds& across,
+  // Computes one panel of a row of a tile, from those two. `pointers` are at its first output.
+  void Run(const Panel& panel, const float* patch, int64_t row, int64_t outputs,
            const std::byte* workspace, const EpiloguePointers& pointers) const;
 
  private:
-  int64_t side_, channels_, image_width_;
-  const Epilogue& epilogue_;
+  int64_t side_, channels_;
   WinogradWeights transform_;
   int64_t taps_at_;
-  std::vector<int64_t> pixels_;    // Of one row of a patch.
-  std::map<int64_t, Gemm> gemms_;  // For one row of a tile, by its width.
+  std::vector<int64_t> pixels_, patch_rows_;  // Their offsets in a patch.
+  Gemm gemm_;
 };
 
 }  // namespace quern::cpu_jit

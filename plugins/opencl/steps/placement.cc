@@ -85,7 +85,7 @@ Tensor Placement::TensorOf(const Operand& operand) const {
   tensor.shape = operand.shape;
   tensor.strides = tensor.type == Type::kBits
                        ? Tensor::Dense(nullptr, Type::kBits, operand.shape).strides
-                       : operand.strides;
+                       : Shape(operand.strides);
   tensor.offset = operand.offset;
   return tensor;
 }

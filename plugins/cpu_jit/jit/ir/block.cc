@@ -49,6 +49,10 @@ void Block::Store(const Address& address, const Vec& value, int count) {
   instructions_.push_back({Opcode::kStore, -1, {value.ids[0], -1, -1}, count, address});
 }
 
+void Block::Advance(int pointer, const Address& bytes) {
+  instructions_.push_back({Opcode::kAdvance, -1, {-1, -1, -1}, pointer, bytes});
+}
+
 Vec Block::Take(int reg) { return Add({.reg = reg}); }
 
 Vec Block::Borrow(int reg) { return Add({.reg = reg, .borrowed = true}); }

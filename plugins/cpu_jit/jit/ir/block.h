@@ -56,6 +56,10 @@ class Block {
   void Store(const Address& address, const Vec& value, int count);
   void Store(const Address& address, const Vec& value) { Store(address, value, lanes()); }
 
+  // Adds the distance that memory holds to a general register. The block must be done with what it
+  // has loaded through that.
+  void Advance(int pointer, const Address& bytes);
+
   // What a register holds when the block begins. Take frees it afterwards; Borrow leaves it as it
   // is, and is for registers below `first_free`.
   Vec Take(int reg);

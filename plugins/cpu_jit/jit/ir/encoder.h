@@ -31,6 +31,9 @@ class Encoder {
   virtual void EncodeMove(int reg, const Location& from) = 0;
   virtual void EncodeStore(const Address& to, int reg, int count) = 0;
 
+  // Adds the distance that memory holds to a general register.
+  virtual void EncodeAdvance(int pointer, const Address& bytes) = 0;
+
   // result = x op y. An operation of one argument has it as both.
   virtual void EncodeOperation(Opcode opcode, int result, int x, const Location& y,
                                int immediate) = 0;

@@ -36,6 +36,7 @@ enum class Opcode : uint8_t {
   kFma,
   kStore,
   kKeep,
+  kAdvance,
 };
 
 // Immediates of kCompare and kRound.

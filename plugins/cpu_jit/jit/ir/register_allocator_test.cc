@@ -35,6 +35,9 @@ class Simulator : public Encoder {
   void EncodeStore(const Address& to, int reg, int /*count*/) override {
     memory[to.displacement] = registers.at(reg);
   }
+  void EncodeAdvance(int /*pointer*/, const Address& /*bytes*/) override {
+    ADD_FAILURE() << "it has no general registers";
+  }
   void EncodeOperation(Opcode opcode, int result, int x, const Location& y, int) override {
     ++operations;
     EXPECT_TRUE(features().three_operands || result == x);

@@ -57,19 +57,55 @@ Xbyak::Address Assembler::Constant(const std::vector<uint32_t>& lanes) {
   return ptr[rip + constants_[lanes]];
 }
 
+void Assembler::SetTail(const Xbyak::Operand& count) {
+  if (!tail_) tail_ = Reserve(8);
+  mov(rax, count);
+  mov(qword[*tail_], rax);
+  if (isa_ != Isa::kAvx512) return;
+  bzhi(eax, Constant(std::vector<uint32_t>(lanes(), ~0U)), eax);
+  kmovw(k3, eax);
+}
+
 const Xbyak::Opmask& Assembler::MaskOf(int count) {
+  if (IsTail(count)) return k3;
   if (std::exchange(mask_count_, count) != count) {
     kmovw(k1, Constant(std::vector<uint32_t>(lanes(), (1U << count) - 1)));
   }
   return k1;
 }
 
+// Without masks, each count that a tail may have gets a branch. They all go one way in a call.
+void Assembler::ForEachTail(int count, absl::FunctionRef<void(int count)> body) {
+  if (!IsTail(count)) return body(count);
+  Xbyak::Label done;
+  for (count = 1; count < lanes(); ++count) {
+    Xbyak::Label more;
+    cmp(dword[*tail_], count);
+    jne(more);
+    body(count);
+    jmp(done, T_NEAR);
+    L(more);
+  }
+  body(lanes());
+  L(done);
+}
+
 void Assembler::Load(const Xmm& vector, const RegExp& address, int count) {
+  if (isa_ == Isa::kAvx512 && count < lanes()) {
+    return vmovups(vector | MaskOf(count) | T_z, ptr[address]);
+  }
+  ForEachTail(count, [&](int exact) { LoadUnmasked(vector, address, exact); });
+}
+
+void Assembler::Store(const RegExp& address, const Xmm& vector, int count) {
+  if (isa_ == Isa::kAvx512 && count < lanes()) return vmovups(ptr[address] | MaskOf(count), vector);
+  ForEachTail(count, [&](int exact) { StoreUnmasked(address, vector, exact); });
+}
+
+void Assembler::LoadUnmasked(const Xmm& vector, const RegExp& address, int count) {
   const Xmm low(vector.getIdx());
   if (count == lanes()) {
     Move(vector, ptr[address]);
-  } else if (isa_ == Isa::kAvx512) {
-    vmovups(vector | MaskOf(count) | T_z, ptr[address]);
   } else if (count <= 4) {
     LoadUpToFour(low, address, count);
   } else {
@@ -81,12 +117,10 @@ void Assembler::Load(const Xmm& vector, const RegExp& address, int count) {
   }
 }
 
-void Assembler::Store(const RegExp& address, const Xmm& vector, int count) {
+void Assembler::StoreUnmasked(const RegExp& address, const Xmm& vector, int count) {
   const Xmm low(vector.getIdx());
   if (count == lanes()) {
     has_vex() ? vmovups(ptr[address], vector) : movups(ptr[address], vector);
-  } else if (isa_ == Isa::kAvx512) {
-    vmovups(ptr[address] | MaskOf(count), vector);
   } else if (count <= 4) {
     StoreUpToFour(address, low, count);
   } else {
@@ -159,6 +193,28 @@ void Assembler::InChunks(const Xbyak::Operand& counter, int64_t total, int chunk
                          absl::FunctionRef<void(int count)> body) {
   Repeat(counter, total / chunk, [&] { body(chunk); });
   if (total % chunk != 0) body(static_cast<int>(total % chunk));
+}
+
+void Assembler::WhileAtLeast(const Reg64& left, int chunk, Body body) {
+  Xbyak::Label again, done;
+  sub(left, chunk);
+  jl(done, T_NEAR);
+  Join(again);
+  body();
+  sub(left, chunk);
+  jge(again, T_NEAR);
+  Join(done);
+  add(left, chunk);
+}
+
+void Assembler::InVectors(const Reg64& left, int chunk, absl::FunctionRef<void(int count)> body) {
+  for (const int count : {chunk, lanes()}) WhileAtLeast(left, count, [&] { body(count); });
+  Xbyak::Label done;
+  test(left, left);
+  jz(done, T_NEAR);
+  SetTail(left);
+  body(tail());
+  Join(done);
 }
 
 }  // namespace quern::cpu_jit

@@ -8,6 +8,7 @@
 #include <concepts>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -60,6 +61,11 @@ class Assembler : public Xbyak::CodeGenerator, public Encoder {
   void Load(const Xmm& vector, const RegExp& address, int count);
   void Store(const RegExp& address, const Xmm& vector, int count);
 
+  // For a number of lanes that is known only when the code runs, from 1 to all. From here on, a
+  // count of tail() stands for it. Changes rax.
+  void SetTail(const Xbyak::Operand& count);
+  int tail() const { return lanes() - 1; }
+
   void Broadcast(const Xmm& vector, const RegExp& address);
   void Move(const Xmm& to, const Xbyak::Operand& from);
   void Zero(const Xmm& vector);
@@ -79,6 +85,12 @@ class Assembler : public Xbyak::CodeGenerator, public Encoder {
   void InChunks(const Xbyak::Operand& counter, int64_t total, int chunk,
                 absl::FunctionRef<void(int count)> body);
 
+  // Emits a loop that takes `chunk` from `left` for as long as it has that many.
+  void WhileAtLeast(const Reg64& left, int chunk, Body body);
+
+  // InChunks for so many floats as `left` holds: whole chunks, whole vectors, and then a tail.
+  void InVectors(const Reg64& left, int chunk, absl::FunctionRef<void(int count)> body);
+
  private:
   // Gives Xbyak plain memory: the code runs elsewhere.
   struct HeapAllocator : Xbyak::Allocator {
@@ -91,16 +103,22 @@ class Assembler : public Xbyak::CodeGenerator, public Encoder {
   Address NewSpillSlot() override;
   void EncodeMove(int reg, const Location& from) override;
   void EncodeStore(const Address& to, int reg, int count) override;
+  void EncodeAdvance(int pointer, const Address& bytes) override;
   void EncodeOperation(Opcode opcode, int result, int x, const Location& y, int immediate) override;
   void EncodeFma(int result, int x, const Location& y, const Location& z) override;
 
+  bool IsTail(int count) const { return tail_ && count == tail(); }
   const Xbyak::Opmask& MaskOf(int count);
+  void ForEachTail(int count, absl::FunctionRef<void(int count)> body);
+  void LoadUnmasked(const Xmm& vector, const RegExp& address, int count);
+  void StoreUnmasked(const RegExp& address, const Xmm& vector, int count);
   void LoadUpToFour(const Xmm& vector, const RegExp& address, int count);
   void StoreUpToFour(const RegExp& address, const Xmm& vector, int count);
 
   Isa isa_;
   int frame_bytes_ = 0;
-  int mask_count_ = 0;  // Of the lanes that k1 is known to select.
+  int mask_count_ = 0;          // Of the lanes that k1 is known to select.
+  std::optional<RegExp> tail_;  // Holds its count. k3 selects its lanes.
   std::map<std::vector<uint32_t>, Xbyak::Label> constants_;
 };
 

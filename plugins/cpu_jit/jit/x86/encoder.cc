@@ -69,6 +69,7 @@ void Encode(Assembler& a, Opcode opcode, const Xmm& d, const Xmm& x, const Opera
     case Opcode::kFma:
     case Opcode::kStore:
     case Opcode::kKeep:
+    case Opcode::kAdvance:
       return;
   }
 }
@@ -93,6 +94,10 @@ void Assembler::EncodeMove(int reg, const Location& from) {
 
 void Assembler::EncodeStore(const Address& to, int reg, int count) {
   Store(ToRegExp(to), V(reg), count);
+}
+
+void Assembler::EncodeAdvance(int pointer, const Address& bytes) {
+  add(Reg64(pointer), qword[ToRegExp(bytes)]);
 }
 
 void Assembler::EncodeOperation(Opcode opcode, int result, int x, const Location& y,
