@@ -100,6 +100,19 @@ QUERN_CASES(Attention, LargeKeyCounts, 6) {
   c.SetMagnitude(30);  // A score's rounding becomes its weight's relative error.
 }
 
+// Either count may be the one that stays. A decoder has one query, or a few.
+QUERN_CASES(Attention, Varying, 18, 3) {
+  Sizes s = AnySizes(c, 3, 200);
+  if (c.OneIn(3)) s.batch = c.Free(2, 4);
+  if (c.index() % 3 != 0) s.queries = c.Free(2, 70);
+  if (c.index() % 6 != 1) s.keys = c.Free(2, c.OneOf({40, 150, 600}));
+  const Value bias = c.OneIn(3) ? kAbsent : c.Input(Thinned(c, s.scores()));
+  const Value mask = c.OneIn(3) ? c.Input(Thinned(c, s.scores()), {0, 1}, QUERN_BOOL) : kAbsent;
+  OutputComposite(
+      c, s, {bias, mask},
+      c.OneOf({"", "", "upper=0 ", "upper=9 lower=-30 "}) + std::string("zero_empty_rows=1"));
+}
+
 Value Repeated(Case& c, const Value& x, int64_t times) {
   if (times == 1) return x;
   const Shape& s = x.shape;

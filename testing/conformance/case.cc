@@ -1,9 +1,11 @@
 #include "testing/conformance/case.h"
 
+#include <algorithm>
 #include <cmath>
 #include <functional>
 #include <limits>
 #include <numeric>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -48,12 +50,22 @@ std::vector<int32_t> IdsOf(const std::vector<Value>& values) {
 
 }  // namespace
 
-Case::Case(std::seed_seq& seed, int index, Arithmetic arithmetic)
-    : random_(seed), index_(index), arithmetic_(arithmetic) {}
+Case::Case(std::seed_seq& seed, int index, Arithmetic arithmetic, int round)
+    : random_(seed), round_random_(round), index_(index), round_(round), arithmetic_(arithmetic) {}
 
 // The standard's distributions differ between libraries, and a seed should mean one case anywhere.
 int64_t Case::Pick(int64_t low, int64_t high) {
   return low + static_cast<int64_t>(random_() % static_cast<uint64_t>(high - low + 1));
+}
+
+int64_t Case::Free(int64_t low, int64_t high) {
+  Shape rounds(kRounds);
+  do {
+    // Often small, where kernels have only their tails to do.
+    for (int64_t& extent : rounds) extent = Pick(low, OneIn(4) ? std::min(low + 6, high) : high);
+  } while (rounds[0] == rounds[1]);
+  varies_ = true;
+  return rounds[round_];
 }
 
 Array Case::Draw(const Shape& shape, const Fill& fill, int32_t type) {
@@ -82,8 +94,12 @@ Value Case::List(const Value& value, const std::string& definition) {
 
 Value Case::Input(const Shape& shape, const Fill& fill, int32_t type) {
   const std::string name = absl::StrCat("in", inputs_.size());
+  // What is drawn afterwards must not depend on a free extent.
+  if (varies()) std::swap(random_, round_random_);
   inputs_.push_back(Draw(shape, fill, type));
-  return List({builder_.Input(name, type, shape), type, shape}, name);
+  if (varies()) std::swap(random_, round_random_);
+  return List({builder_.Input(name, type, varies() ? Shape(shape.size(), -1) : shape), type, shape},
+              name);
 }
 
 Value Case::Constant(const Shape& shape, const Fill& fill, int32_t type) {

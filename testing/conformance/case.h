@@ -54,7 +54,12 @@ struct Arithmetic {
 
 class Case {
  public:
-  Case(std::seed_seq& seed, int index, Arithmetic arithmetic);
+  // A case that has free extents is made in several rounds, which differ only in those and in their
+  // inputs' elements. One program runs them all. The first is compiled exactly and the second for
+  // any extents, so a plugin that takes extents must not be asked to compile the rest.
+  static constexpr int kRounds = 5;
+
+  Case(std::seed_seq& seed, int index, Arithmetic arithmetic, int round = 0);
 
   // Counts a test's cases from 0, for tests that go through a list.
   int index() const { return index_; }
@@ -67,6 +72,13 @@ class Case {
   T OneOf(std::initializer_list<T> choices) {
     return choices.begin()[Pick(0, std::ssize(choices) - 1)];
   }
+
+  // A free extent, at least 2. These come before any input, and no constant's shape may have one.
+  int64_t Free(int64_t low, int64_t high);
+  bool varies() const { return varies_; }
+  // For layers whose best algorithm depends on their size.
+  void AllowGuards() { allows_guards_ = true; }
+  bool allows_guards() const { return allows_guards_; }
 
   Value Input(const Shape& shape, const Fill& fill = {}, int32_t type = QUERN_FLOAT32);
   Value Constant(const Shape& shape, const Fill& fill = {}, int32_t type = QUERN_FLOAT32);
@@ -104,7 +116,11 @@ class Case {
   Value List(const Value& value, const std::string& definition);
 
   std::mt19937_64 random_;
+  std::mt19937_64 round_random_;
   int index_;
+  int round_;
+  bool varies_ = false;
+  bool allows_guards_ = false;
   Arithmetic arithmetic_;
   Builder builder_;
   std::vector<Array> inputs_;

@@ -80,6 +80,14 @@ QUERN_CASES(OneBit, ThreeValues, 16) {
   c.Output(c.OneIn(2) ? y : Binarize(c, y));
 }
 
+QUERN_CASES(OneBit, Varying, 8) {
+  const int64_t batch = c.OneIn(2) ? 1 : c.Free(2, 4), height = c.Free(4, 12),
+                width = c.Free(4, 20);
+  const Value x = Binarize(c, c.Input({batch, height, width, Extent(c, 70)}, Whole(4)));
+  const Value y = BinaryConv(c, {x}, Extent(c, 70), Window::Same(3));
+  c.Output(c.OneIn(2) ? y : Cast(c, MaxPool(c, Binarize(c, y), Window::Same(3, 2)), QUERN_FLOAT32));
+}
+
 // Every product agrees, or none does: the worst case for narrow counters.
 QUERN_CASES(OneBit, SumsAtTheirLimits, 4) {
   c.RequireExact();

@@ -55,9 +55,9 @@ class Layer {
   std::vector<Value> Inputs(const Value& x) {
     std::vector<Value> inputs = FirstInputs(x, 1);
     const Shape state = {directions_, x.shape[1], hidden_};
-    inputs.insert(inputs.end(), {Lengths(x.shape[0], x.shape[1]), Either(state)});
+    inputs.insert(inputs.end(), {Lengths(x.shape[0], x.shape[1]), BySequence(state)});
     if (cell_.is_lstm()) {
-      inputs.insert(inputs.end(), {Either(state), Maybe({directions_, 3 * hidden_})});
+      inputs.insert(inputs.end(), {BySequence(state), Maybe({directions_, 3 * hidden_})});
     } else if (cell_.flag_value == 1) {
       inputs.push_back(Maybe({directions_, hidden_}));
     }
@@ -105,6 +105,10 @@ class Layer {
   Value Either(const Shape& shape, const Fill& fill = {}, int32_t type = QUERN_FLOAT32) {
     return c_.OneIn(3) ? c_.Input(shape, fill, type) : c_.Constant(shape, fill, type);
   }
+  // For a shape that has the batch in it.
+  Value BySequence(const Shape& shape, const Fill& fill = {}, int32_t type = QUERN_FLOAT32) {
+    return c_.varies() ? c_.Input(shape, fill, type) : Either(shape, fill, type);
+  }
   Value Maybe(const Shape& shape) { return c_.OneIn(3) ? Value() : Either(shape, {-0.5, 0.5}); }
 
   // x, w, r and the bias. The recurrent weights halve an error, so that old ones fade.
@@ -119,7 +123,8 @@ class Layer {
   Value Lengths(int64_t steps, int64_t batch) {
     if (!c_.OneIn(3)) return {};
     const auto all = static_cast<double>(steps);
-    return Either({batch}, {.low = -1, .high = all + 1, .specials = {0, all, all}}, QUERN_INT32);
+    return BySequence({batch}, {.low = -1, .high = all + 1, .specials = {0, all, all}},
+                      QUERN_INT32);
   }
 
   std::vector<Value> Add(const char* op, const std::vector<Value>& inputs, const Shape& y,
@@ -178,6 +183,12 @@ QUERN_CASES(Recurrent, LargeLayers, 2 * kCellCount, 2) {
 QUERN_CASES(Recurrent, LargeBatches, 2 * kCellCount, 2) {
   const Shape x = {c.Pick(2, 5), c.Pick(8, 160), Extent(c, 20)};
   OneLayer(c, x, 40 + Extent(c, 90));
+}
+
+QUERN_CASES(Recurrent, Varying, 2 * kCellCount, 2) {
+  const int64_t steps = c.Free(2, 30);
+  const Shape x = {steps, c.OneIn(3) ? 1 : c.Free(2, c.OneOf({9, 9, 60})), Extent(c, 20)};
+  OneLayer(c, x, c.OneIn(4) ? 100 + Extent(c, 60) : Extent(c, 40));
 }
 
 // Two layers that differ only in their activations' parameters are not the same work.

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cmath>
 #include <csignal>
 #include <deque>
@@ -23,6 +24,9 @@ namespace quern::conformance {
 namespace {
 
 constexpr int kMostFailuresOfATest = 3;
+
+// Each compilation reports some.
+std::atomic<int64_t> progress_reports = 0;
 
 // While it lives, a crash says which case it was.
 class CrashNote {
@@ -74,6 +78,31 @@ std::vector<Array> Evaluate(const Engine& engine, const Graph& graph, const Case
   return outputs;
 }
 
+// What a case's rounds share.
+struct Rounds {
+  void Add(const Case& c) {
+    Shape& all = extents.emplace_back();
+    for (const Array& x : c.inputs()) all.insert(all.end(), x.shape().begin(), x.shape().end());
+  }
+
+  // Whether the plan from the second round is meant for the latest. The runtime takes an extent to
+  // be fixed if it has not changed by then, and two to be one if they have been equal.
+  bool NeedNoNewPlan() const {
+    if (extents.size() < 3) return false;
+    const Shape &first = extents[0], &second = extents[1], &now = extents.back();
+    for (size_t i = 0; i < now.size(); ++i) {
+      if (first[i] == second[i] && now[i] != first[i]) return false;
+      for (size_t j = 0; j < i; ++j) {
+        if (first[i] == first[j] && second[i] == second[j] && now[i] != now[j]) return false;
+      }
+    }
+    return true;
+  }
+
+  std::optional<Instance> instance;
+  std::vector<Shape> extents;  // Of all inputs, by round.
+};
+
 class Suite {
  public:
   explicit Suite(const Settings& settings) : settings_(settings), engine_(EngineOptions()) {
@@ -119,39 +148,67 @@ class Suite {
  private:
   Options EngineOptions() const {
     Options options = settings_.engine.EngineOptions();
-    options.SetCallbacks(GuardedAllocator());
+    quern_callbacks callbacks = GuardedAllocator();
+    callbacks.progress = [](void*, const char*, size_t, size_t) {
+      ++progress_reports;
+      return 0;
+    };
+    options.SetCallbacks(callbacks);
     return options;
   }
 
   void RunCase(void (*make)(Case&), int index) {
+    Rounds rounds;
+    const int failures = FailureCount();
+    for (int round = 0; round < Case::kRounds && FailureCount() == failures; ++round) {
+      if (!RunRound(make, index, round, rounds)) break;
+    }
+  }
+
+  // Returns whether the case has more rounds.
+  bool RunRound(void (*make)(Case&), int index, int round, Rounds& rounds) {
     std::vector<uint32_t> words(test_.begin(), test_.end());
     words.insert(words.end(), {settings_.seed, static_cast<uint32_t>(index)});
     std::seed_seq seed(words.begin(), words.end());
     Case c(seed, index,
            {.half =
                 settings_.engine.Is("precision", "f16") || settings_.engine.Is("precision", "tf32"),
-            .winograd = !settings_.engine.Is("winograd", "false")});
+            .winograd = !settings_.engine.Is("winograd", "false")},
+           round);
     make(c);
+    rounds.Add(c);
     const bool pooled = !c.OneIn(4) || !unpooled_;
     const Place place = c.OneOf({Place::kBeforeGuardPage, Place::kBeforeGuardPage,
                                  Place::kAfterGuardPage, Place::kInDeviceBuffer});
 
     std::string description = absl::StrCat(
         "The case --gtest_filter=", test_, " --seed=", settings_.seed, " --case=", index,
+        c.varies() ? absl::StrCat(", in round ", round) : "",
         pooled ? "" : ", without the memory pool",
         place == Place::kInDeviceBuffer ? ", in device buffers" : "", ":\n", c.listing());
     if (settings_.verbose) std::cout << description << std::flush;
     const int failures = FailureCount();
     try {
       const CrashNote note(description);
-      Check(c, pooled ? engine_ : *unpooled_, place, description);
+      const int64_t reports = progress_reports;
+      Check(c, pooled ? engine_ : *unpooled_, place, rounds.instance, description);
+      if (rounds.NeedNoNewPlan() && TakesExtents() && !c.allows_guards()) {
+        EXPECT_EQ(progress_reports, reports) << "it was compiled again for other extents";
+      }
     } catch (const Error& error) {
       ADD_FAILURE() << error.what();
     }
     if (FailureCount() > failures) ADD_FAILURE() << description;
+    return c.varies() && (settings_.plugin == nullptr || TakesExtents());
   }
 
-  void Check(const Case& c, const Engine& engine, Place place, std::string& description) {
+  bool TakesExtents() const {
+    return settings_.plugin != nullptr &&
+           (settings_.plugin->flags & QUERN_PLUGIN_TAKES_EXTENTS) != 0;
+  }
+
+  void Check(const Case& c, const Engine& engine, Place place, std::optional<Instance>& kept,
+             std::string& description) {
     const Graph graph = c.Finish();
     const std::vector<Array> expected =
         tools::InContext("the reference", [&] { return Evaluate(reference_, graph, c); });
@@ -162,7 +219,7 @@ class Suite {
 
     std::deque<Binding> inputs;
     std::deque<Binding> outputs;
-    Instance instance(Program(engine, graph));
+    Instance& instance = kept ? *kept : kept.emplace(Program(engine, graph));
     for (const quern_port* port : graph.inputs()) {
       const Array& input = c.inputs()[inputs.size()];
       instance.SetInput(port->name, inputs.emplace_back(engine, place, input, true).tensor());
@@ -172,7 +229,8 @@ class Suite {
       std::ranges::fill(blank.bytes(), kUnwritten);
       instance.SetOutput(port->name, outputs.emplace_back(engine, place, blank, false).tensor());
     }
-    instance.Prepare();
+    // Preparing would compile for these extents alone.
+    c.varies() ? instance.Run() : instance.Prepare();
     ReviewSteps(instance, description);
 
     instance.Run();

@@ -240,7 +240,9 @@ Kernel PrepareElementwise(const Signature& node) {
     if (ElementSize(node.to) == 0 || node.to == Type::kBits) {
       Unsupported("a cast to the type numbered ", static_cast<int>(node.to));
     }
-    if (last.element == Type::kBits) return UnpackBits(last, node.to);
+    if (last.element == Type::kBits) {
+      return node.varies() ? Kernel{{{node.to, last.shape}}} : UnpackBits(last, node.to);
+    }
     if (node.to == Type::kFloat32) computed = node.to;
   }
   if (computed == Type::kBits) Unsupported(computed);
