@@ -1,6 +1,7 @@
 """The installed `quern` command."""
 
 import json
+import os
 import subprocess
 import time
 from pathlib import Path
@@ -12,11 +13,12 @@ from quern._abi import PREFIX
 from testing.bench.builder import Feed
 
 
-def quern(*arguments: object, **options: object) -> str:
-    """Returns its standard output."""
+def quern(*arguments: object, driver_cache: object = None, **options: object) -> str:
+    """Returns its standard output. `driver_cache` is a folder for what NVIDIA's driver builds."""
+    environment = {**os.environ, "CUDA_CACHE_PATH": str(driver_cache)} if driver_cache else None
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
     command = [str(PREFIX / "bin" / "quern"), *map(str, arguments), *flags]
-    result = subprocess.run(command, capture_output=True, text=True)
+    result = subprocess.run(command, capture_output=True, text=True, env=environment)
     if result.returncode:
         raise RuntimeError(f"{' '.join(command)} failed: {result.stderr.strip()}")
     return result.stdout

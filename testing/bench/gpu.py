@@ -7,7 +7,7 @@ import os
 import sys
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -20,6 +20,7 @@ from testing.bench import image_networks as image
 from testing.bench import one_bit_networks as one_bit
 from testing.bench.builder import Builder, Network
 from testing.bench.report import Table, check, milliseconds
+from testing.bench.sequence_networks import wide_encoder
 from testing.bench.timing import median_ms
 
 RUNS = 200
@@ -29,6 +30,7 @@ RUNS = 200
 class Case:
     make: Callable[[], Network]
     precision: str
+    peer: str = "cuDNN"
 
 
 def sgemm(side: int) -> Network:
@@ -45,7 +47,11 @@ CASES = {
     "mobilenet_v2_32_f16": Case(partial(image.mobilenet_v2, 32), "f16"),
     "unet_8_f16": Case(partial(image.unet, 8), "f16"),
     "one_bit_32_f16": Case(partial(one_bit.conv_stack, 256, 28, batch=32), "f16"),
-    "sgemm_4096": Case(partial(sgemm, 4096), "f32"),
+    "encoder_1x128_f16": Case(partial(wide_encoder, 1, 128), "f16", "PyTorch"),
+    "encoder_32x128_f16": Case(partial(wide_encoder, 32, 128), "f16", "PyTorch"),
+    "encoder_4x1500_f16": Case(partial(wide_encoder, 4, 1500), "f16", "PyTorch"),
+    "encoder_32x128_f32": Case(partial(wide_encoder, 32, 128), "f32", "PyTorch"),
+    "sgemm_4096": Case(partial(sgemm, 4096), "f32", "cuBLAS"),
 }
 
 
@@ -80,6 +86,18 @@ class Trial:
             "cache_dir": str(self._folder / "cache"),
             **dict(args.option),
         }
+        self._tuning_s = ""
+
+    def _tune(self, **options: object) -> None:
+        options = {**self._options, "driver_cache": self._folder / "variants", **options}
+        command.quern("tune", self._model, **options)
+
+    def rehearse_tuning(self) -> None:
+        """Times a first tuning, which is mostly building. Others may use the GPU meanwhile, so its
+        winners are dropped."""
+        start = time.perf_counter()
+        self._tune(cache_dir=self._folder / "rehearsal")
+        self._tuning_s = f"{time.perf_counter() - start:.0f}"
 
     def _checked_run_s(self, expected: np.ndarray) -> float:
         """The whole life of a process that runs the model once."""
@@ -100,11 +118,9 @@ class Trial:
         os.environ["CUDA_CACHE_PATH"] = str(self._folder / "driver")  # Or no start would be cold.
         starts = [f"{self._checked_run_s(expected):.1f}" for _ in ("cold", "warm")]
         result = self._bench()
-        untuned, tuned, tuning = milliseconds(result["median_ms"]), "", ""
+        untuned, tuned, tuning = milliseconds(result["median_ms"]), "", self._tuning_s
         if not self._args.no_tune:
-            start = time.perf_counter()
-            command.quern("tune", self._model, **self._options)
-            tuning = f"{time.perf_counter() - start:.0f}"
+            self._tune()
             self._checked_run_s(expected)
             result = self._bench()
             tuned = milliseconds(result["median_ms"])
@@ -115,9 +131,8 @@ class Trial:
                 self.name, peer_name, milliseconds(peer_ms), untuned, tuned, ratio, tuning, *starts
             )
 
-        is_sgemm = self.name.startswith("sgemm")
-        row("cuBLAS" if is_sgemm else "cuDNN", peer)
-        if is_sgemm:
+        row(CASES[self.name].peer, peer)
+        if self.name.startswith("sgemm"):
             device = result["device"]
             product, peer = clblast_peer.measure(device, *self._network.feed.values())
             check("CLBlast", [product], [expected])
@@ -149,6 +164,11 @@ def main(args: argparse.Namespace) -> None:
         raise RuntimeError("PyTorch finds no NVIDIA GPU")
     if not args.no_compile:
         _precompile([CASES[name] for name in names])
+    trials = [Trial(name, args) for name in names]
+    if not args.no_tune:
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            for trial in trials:  # One that fails will do so again below, and be reported.
+                pool.submit(trial.rehearse_tuning)
 
     table = Table(
         f"{torch.cuda.get_device_name()}; torch {torch.__version__}; milliseconds",
@@ -156,13 +176,12 @@ def main(args: argparse.Namespace) -> None:
         *("tuning, s", "cold start, s", "warm start, s"),
     )
     finished = []
-    for name in names:
-        trial = Trial(name, args)
+    for trial in trials:
         try:
             trial.add_rows(table)
             finished.append(trial)
         except (RuntimeError, OSError) as error:
-            print(f"{name}: {error}", file=sys.stderr)
+            print(f"{trial.name}: {error}", file=sys.stderr)
     for trial in finished if args.rows else []:
         trial.print_layers()
     if len(finished) < len(names):

@@ -6,41 +6,57 @@ import numpy as np
 
 from testing.bench.builder import Builder, Network, Value
 
+HEADS = 12
+
+
+def _norm(b: Builder, x: Value) -> Value:
+    scale, bias = 1 + b.normal((x.channels,), 0.1), b.normal((x.channels,), 0.05)
+    return b.op("LayerNormalization", x, scale, bias, axis=-1, epsilon=1e-12)
+
+
+def _encoder_layer(b: Builder, x: Value, batch: int, tokens: int, mask: Value | None) -> Value:
+    width = x.channels
+
+    def project(order: list[int]) -> Value:
+        split = b.op("Reshape", b.linear(x, width), [batch, tokens, HEADS, width // HEADS])
+        return b.op("Transpose", split, perm=order)
+
+    def gelu(y: Value) -> Value:
+        gate = b.op("Add", b.op("Erf", b.op("Div", y, math.sqrt(2))), 1.0)
+        return b.op("Mul", b.op("Mul", y, gate), 0.5)
+
+    scores = b.op("MatMul", project([0, 2, 1, 3]), project([0, 2, 3, 1]))
+    scores = b.op("Div", scores, math.sqrt(width // HEADS))
+    scores = b.op("Add", scores, mask) if mask else scores
+    mixed = b.op("MatMul", b.op("Softmax", scores, axis=-1), project([0, 2, 1, 3]))
+    merged = b.op("Reshape", b.op("Transpose", mixed, perm=[0, 2, 1, 3]), [batch, tokens, width])
+    attended = _norm(b, b.op("Add", b.linear(merged, width), x))
+    return _norm(b, b.op("Add", b.linear(gelu(b.linear(attended, 4 * width)), width), attended))
+
 
 def encoder() -> Network:
     """A BERT of MiniLM-L6's size, on 128 tokens of which the last 8 are padding."""
-    tokens, width, heads, vocabulary = 128, 384, 12, 30522
+    tokens, width, vocabulary = 128, 384, 30522
     b = Builder()
-
-    def norm(x: Value) -> Value:
-        scale, bias = 1 + b.normal((width,), 0.1), b.normal((width,), 0.05)
-        return b.op("LayerNormalization", x, scale, bias, channels=width, axis=-1, epsilon=1e-12)
-
-    def project(x: Value, order: list[int]) -> Value:
-        split = b.op("Reshape", b.linear(x, width), [1, tokens, heads, width // heads])
-        return b.op("Transpose", split, perm=order)
-
-    def attend(x: Value, mask: Value) -> Value:
-        scores = b.op("MatMul", project(x, [0, 2, 1, 3]), project(x, [0, 2, 3, 1]))
-        scores = b.op("Add", b.op("Div", scores, math.sqrt(width // heads)), mask)
-        mixed = b.op("MatMul", b.op("Softmax", scores, axis=-1), project(x, [0, 2, 1, 3]))
-        merged = b.op("Reshape", b.op("Transpose", mixed, perm=[0, 2, 1, 3]), [1, tokens, width])
-        return b.linear(merged, width)
-
-    def gelu(x: Value) -> Value:
-        gate = b.op("Add", b.op("Erf", b.op("Div", x, math.sqrt(2))), 1.0)
-        return b.op("Mul", b.op("Mul", x, gate), 0.5)
-
     ids = b.input("input_ids", b.random.integers(vocabulary, size=(1, tokens)))
     mask = b.input("attention_mask", (np.arange(tokens) < tokens - 8).astype(np.int64)[None])
     mask = b.op("Cast", b.op("Unsqueeze", b.op("Unsqueeze", mask, [1]), [2]), to=1)
     mask = b.op("Mul", b.op("Sub", 1.0, mask), np.finfo(np.float32).min)
 
     words = b.op("Gather", b.normal((vocabulary, width)), ids)
-    x = norm(b.op("Add", words, b.normal((1, tokens, width))))
+    x = _norm(b, b.op("Add", words, b.normal((1, tokens, width)), channels=width))
     for _ in range(6):
-        x = norm(b.op("Add", attend(x, mask), x))
-        x = norm(b.op("Add", b.linear(gelu(b.linear(x, 4 * width)), width), x))
+        x = _encoder_layer(b, x, 1, tokens, mask)
+    return b.finish(x)
+
+
+def wide_encoder(batch: int, tokens: int) -> Network:
+    """Six layers of width 768, as BERT's and ViT's base models have, on embedded tokens."""
+    width = 768
+    b = Builder()
+    x = Value(b.input("input", b.normal((batch, tokens, width))).name, width)
+    for _ in range(6):
+        x = _encoder_layer(b, x, batch, tokens, None)
     return b.finish(x)
 
 

@@ -1,6 +1,6 @@
-"""The benchmark networks as PyTorch modules, timed on an NVIDIA GPU with cuDNN."""
+"""The benchmark networks as PyTorch modules, timed on an NVIDIA GPU."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from torch import fx
 from torch.nn import functional
 
 from testing.bench.builder import Network
+from testing.bench.sequence_networks import HEADS
 from testing.bench.timing import median_ms
 
 
@@ -66,6 +67,43 @@ def to_module(model: onnx.ModelProto) -> torch.nn.Module:
     return fx.GraphModule(root, graph).eval()
 
 
+class EncoderLayer(torch.nn.Module):
+    """As a PyTorch user writes it: one product for queries, keys and values, and fused attention."""
+
+    def __init__(self, tensors: Iterator[torch.Tensor]) -> None:
+        """Takes its weights and biases in the order in which the ONNX model reads them."""
+        super().__init__()
+
+        def take(count: int) -> list[torch.Tensor]:
+            return [next(tensors).t().contiguous() for _ in range(count)]
+
+        projections = take(6)
+        joined = [torch.cat(projections[0::2]), torch.cat(projections[1::2])]
+        self.project, self.merge, self.first_norm, self.widen, self.narrow, self.second_norm = (
+            torch.nn.ParameterList(pair) for pair in [joined, *(take(2) for _ in range(5))]
+        )
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        def norm(y: torch.Tensor, parameters: torch.nn.ParameterList) -> torch.Tensor:
+            return functional.layer_norm(y, y.shape[-1:], parameters[0], parameters[1], 1e-12)
+
+        def linear(y: torch.Tensor, parameters: torch.nn.ParameterList) -> torch.Tensor:
+            return functional.linear(y, parameters[0], parameters[1])
+
+        q, k, v = linear(x, self.project).unflatten(-1, (3, HEADS, -1)).permute(2, 0, 3, 1, 4)
+        mixed = functional.scaled_dot_product_attention(q, k, v).transpose(1, 2).flatten(2)
+        x = norm(linear(mixed, self.merge) + x, self.first_norm)
+        hidden = functional.gelu(linear(x, self.widen))
+        return norm(linear(hidden, self.narrow) + x, self.second_norm)
+
+
+def to_encoder(model: onnx.ModelProto) -> torch.nn.Module:
+    arrays = map(numpy_helper.to_array, model.graph.initializer)
+    tensors = iter([torch.tensor(a) for a in arrays if a.dtype == np.float32 and a.ndim > 0])
+    layers = [EncoderLayer(tensors) for node in model.graph.node if node.op_type == "Softmax"]
+    return torch.nn.Sequential(*layers).eval()
+
+
 def _replay_ms(function: Callable[..., torch.Tensor], inputs: list[torch.Tensor]) -> float:
     stream = torch.cuda.Stream()
     torch.cuda.synchronize()
@@ -86,11 +124,13 @@ def _replay_ms(function: Callable[..., torch.Tensor], inputs: list[torch.Tensor]
 
 def _load(network: Network, precision: str) -> tuple[torch.nn.Module, list[torch.Tensor]]:
     torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
-    module = to_module(network.model).cuda()
+    attends = any(node.op_type == "Softmax" for node in network.model.graph.node)
+    module = (to_encoder if attends else to_module)(network.model).cuda()
     inputs = [torch.tensor(array).cuda() for array in network.feed.values()]
     if precision == "f16":
-        module = module.to(dtype=torch.float16, memory_format=torch.channels_last)
-        inputs = [x.to(dtype=torch.float16, memory_format=torch.channels_last) for x in inputs]
+        layout = torch.preserve_format if attends else torch.channels_last
+        module = module.to(dtype=torch.float16, memory_format=layout)
+        inputs = [x.to(dtype=torch.float16, memory_format=layout) for x in inputs]
     return module, inputs
 
 
