@@ -72,6 +72,7 @@ void StateLimits(Device& device) {
   can.small_arguments = true;
   can.ptx_architecture = 0;
   can.exact_math = false;
+  can.subgroups = can.command_buffers = false;  // Neither has been tried on it.
 }
 
 constexpr Platform kClvk = {.target = "clvk",

@@ -48,6 +48,7 @@ cc_library(
         "//plugins/opencl/plan:execution",
         "//plugins/opencl/plan:variants",
         "//plugins/opencl/self_check",
+        "//plugins/opencl/self_check:probes",
         "//plugins/opencl/steps:footprint",
         "//plugins/opencl/steps:lower",
         "//plugins/opencl/tuning:tuner",

@@ -1,5 +1,6 @@
 #include "plugins/opencl/backend.h"
 
+#include <algorithm>
 #include <mutex>
 
 #include "base/ir/operator_table.h"
@@ -11,6 +12,7 @@
 #include "plugins/opencl/plan/constants.h"
 #include "plugins/opencl/plan/execution.h"
 #include "plugins/opencl/plan/variants.h"
+#include "plugins/opencl/self_check/probes.h"
 #include "plugins/opencl/self_check/self_check.h"
 #include "plugins/opencl/steps/footprint.h"
 #include "plugins/opencl/steps/lower.h"
@@ -45,9 +47,8 @@ class OpenClBackend final : public DeviceBackend {
   Status Start() {
     const Settings& settings = context_->settings();
     target_.capabilities = context_->capabilities();
-    target_.precision = settings.precision == "f16"    ? Precision::kF16
-                        : settings.precision == "tf32" ? Precision::kTf32
-                                                       : Precision::kF32;
+    target_.precision = static_cast<Precision>(
+        std::ranges::find(kPrecisionNames, settings.precision) - kPrecisionNames.begin());
     target_.winograd = settings.winograd;
     target_.is_custom = [this](const Node& node) { return library_.HasOperator(node.op); };
     QUERN_TRY(self_check_.KnownVerdict());
@@ -108,13 +109,10 @@ class OpenClBackend final : public DeviceBackend {
   }
 
  private:
-  // The probe is a build, so it waits until the application has had the time to load binaries.
+  // The probes are builds, so they wait until the application has had the time to load binaries.
   const Target& ProbedTarget() {
-    std::call_once(probed_, [this] {
-      Capabilities& can = target_.capabilities;
-      can.matrix_instructions =
-          can.ptx_architecture >= 80 && BuildKernel(*context_, programs_, MatrixProbe()).ok();
-    });
+    std::call_once(probed_,
+                   [this] { target_.capabilities = ProbedCapabilities(*context_, programs_); });
     return target_;
   }
 

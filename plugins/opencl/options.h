@@ -13,7 +13,7 @@ inline constexpr char kQueueHints[] = "disabled|low|medium|high";
 
 inline constexpr std::array kOwnOptions = {
     Option(Elsewhere::kRefused, "precision", QUERN_OPTION_CHOICE, "f32",
-           "What products may be rounded to; sums stay in float32", "f32|tf32|f16"),
+           "What products may be rounded to; sums stay in float32", "f32|tf32|bf16|f16"),
     Option(Elsewhere::kRefused, "dump_custom_programs", QUERN_OPTION_PATH, "",
            "A folder to write the application's kernels into, as they were compiled"),
     Option(Elsewhere::kRefused, "compiler_options", QUERN_OPTION_TEXT, "",

@@ -201,7 +201,7 @@ TEST(Options, BadOnesAreRefusedByName) {
       {"threads", "99999999999999999999", QUERN_INVALID_ARGUMENT, "a whole number"},
       {"threads", "1025", QUERN_INVALID_ARGUMENT, "at most 1024"},
       {"profile", "yes", QUERN_INVALID_ARGUMENT, "true or false"},
-      {"precision", "f8", QUERN_INVALID_ARGUMENT, "one of f32, tf32, f16"},
+      {"precision", "f8", QUERN_INVALID_ARGUMENT, "one of f32, tf32, bf16, f16"},
       {"log", "/no/such/folder/log", QUERN_INVALID_ARGUMENT, "cannot write the log"},
       {"cpu.turbo", "1", QUERN_UNSUPPORTED, R"(cannot honour the option "cpu.turbo")"},
   };

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 # Of the largest magnitude in an output: float32's is what quern promises.
-TOLERANCES = {"f32": 1e-3, "tf32": 1e-2, "f16": 1e-2}
+TOLERANCES = {"f32": 1e-3, "tf32": 1e-2, "bf16": 8e-2, "f16": 1e-2}
 
 
 def largest_error(outputs: Sequence[np.ndarray], expected: Sequence[np.ndarray]) -> float:

@@ -15,6 +15,13 @@ namespace {
 
 constexpr double kSingleEpsilon = std::numeric_limits<float>::epsilon();
 constexpr double kHalfEpsilon = 1.0 / 1024;
+constexpr double kBfloatEpsilon = 1.0 / 128;
+
+double ToEightBits(double x) {
+  int exponent = 0;
+  const double fraction = std::frexp(x, &exponent);
+  return std::ldexp(std::trunc(fraction * 256), exponent - 8);
+}
 
 // The result borrows from `attribute`, which is also spelled out at the end of `text`.
 quern_attribute Export(const Attribute& attribute, std::string& text) {
@@ -81,6 +88,7 @@ Array Case::Draw(const Shape& shape, const Fill& fill, int32_t type) {
     if (!fill.specials.empty() && OneIn(2)) x = fill.specials[random_() % fill.specials.size()];
     // Comparisons and Floor give one answer only if storing their inputs changes nothing.
     if (arithmetic_.half && tools::IsFloat(type)) x = static_cast<_Float16>(x);
+    if (arithmetic_.bfloat && tools::IsFloat(type)) x = ToEightBits(x);
     array.Set(i, x);
   }
   return array;
@@ -164,8 +172,9 @@ void Case::AddSum(int64_t terms) {
 tools::Tolerance Case::tolerance() const {
   if (exact_) return {};
   if (bound_ > 0 && !arithmetic_.half) return {.of_largest = bound_};
+  const double half_epsilon = arithmetic_.bfloat ? kBfloatEpsilon : kHalfEpsilon;
   const double error =
-      kSingleEpsilon * single_roundings_ + (arithmetic_.half ? kHalfEpsilon * half_roundings_ : 0);
+      kSingleEpsilon * single_roundings_ + (arithmetic_.half ? half_epsilon * half_roundings_ : 0);
   // The error of a sum follows its terms, of which the largest result tells more than its own.
   return {error * magnitude_, sums_ ? 0 : error, sums_ ? error : 0};
 }

@@ -48,7 +48,8 @@ struct Attribute {
 
 // What the engine under test is allowed.
 struct Arithmetic {
-  bool half = false;  // To round operands and results to 11 bits, as f16 and tf32 do.
+  bool half = false;    // To round operands and results to 11 bits, as f16 and tf32 do.
+  bool bfloat = false;  // With `half`: to 8 bits instead.
   bool winograd = true;
 };
 

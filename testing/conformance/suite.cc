@@ -170,9 +170,12 @@ class Suite {
     std::vector<uint32_t> words(test_.begin(), test_.end());
     words.insert(words.end(), {settings_.seed, static_cast<uint32_t>(index)});
     std::seed_seq seed(words.begin(), words.end());
+    const auto precision_is = [&](const char* name) {
+      return settings_.engine.Is("precision", name);
+    };
     Case c(seed, index,
-           {.half =
-                settings_.engine.Is("precision", "f16") || settings_.engine.Is("precision", "tf32"),
+           {.half = precision_is("f16") || precision_is("tf32") || precision_is("bf16"),
+            .bfloat = precision_is("bf16"),
             .winograd = !settings_.engine.Is("winograd", "false")},
            round);
     make(c);

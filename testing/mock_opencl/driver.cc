@@ -262,6 +262,8 @@ cl_int GetDeviceInfo(cl_device_id device, cl_device_info what, size_t capacity, 
       return reply.Text(slot.settings.device_name);
     case CL_DEVICE_TYPE:
       return reply.Number(slot.settings.device_type);
+    case CL_DEVICE_VENDOR_ID:
+      return reply.Bytes(&slot.settings.vendor_id, sizeof(cl_uint));
     case CL_DEVICE_VERSION:
       return reply.Text(slot.settings.version);
     case CL_DRIVER_VERSION:

@@ -31,6 +31,7 @@ struct MockPlatform {
   // Miscompiles by replacing the first text with the second in each source.
   std::pair<std::string, std::string> miscompilation = {};
   std::map<std::string, cl_int, std::less<>> failures = {};  // Functions that always fail, and how.
+  cl_uint vendor_id = 0;
 };
 
 struct MockCall {

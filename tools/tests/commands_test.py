@@ -54,7 +54,7 @@ def test_the_manual_has_every_flag():
         (["run", "model.onnx", "--output_dir", "out"], 'did you mean "--output-dir"'),
         (["run", "model.onnx", "--threads"], "--threads"),
         (["run", "model.onnx", "--threads=many"], "many"),
-        (["run", "model.onnx", "--precision=f8"], "f32, tf32, f16"),
+        (["run", "model.onnx", "--precision=f8"], "f32, tf32, bf16, f16"),
         (["run", "model.onnx", "--std=0"], "positive"),
         (["run", "model.onnx", "--top=0"], "at least 1"),
         (["bench", "model.onnx", "--runs=-1"], "at least 1"),

@@ -66,6 +66,7 @@ cc_library(
         ":binary_archive",
         ":disk_cache",
         ":fingerprint",
+        ":retarget",
         "//base:error",
         "//base/os:file_system",
         "//plugins/opencl/driver:context",
@@ -103,6 +104,26 @@ cc_test(
     deps = [
         ":disk_cache",
         ":test_folder",
+        "//third_party:gtest_main",
+    ],
+)
+
+cc_library(
+    name = "retarget",
+    srcs = ["retarget.cc"],
+    hdrs = ["retarget.h"],
+    deps = [
+        "//base:error",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_test(
+    name = "retarget_test",
+    size = "small",
+    srcs = ["retarget_test.cc"],
+    deps = [
+        ":retarget",
         "//third_party:gtest_main",
     ],
 )

@@ -77,12 +77,24 @@ StatusOr<Kernel> BuildKernel(const Context& context, ProgramCache& programs, con
     options.Define(spec.entry, entry);
   }
   QUERN_ASSIGN(std::string source, ComposeSource(spec));
-  QUERN_ASSIGN(Program program, programs.Get({.name = SafeIdentifier(entry),
-                                              .source = std::move(source),
-                                              .options = options.ToString(),
-                                              .custom = spec.custom,
-                                              .trial = trial}));
-  return Kernel::Of(context.device(), std::move(program), std::move(entry));
+  StatusOr<Program> program = programs.Get({.name = SafeIdentifier(entry),
+                                            .source = std::move(source),
+                                            .options = options.ToString(),
+                                            .custom = spec.custom,
+                                            .trial = trial,
+                                            .sm_90a = spec.sm_90a});
+  if (!program.ok() && spec.sm_90a) {  // The layer then takes its next variant.
+    return Error(QUERN_UNSUPPORTED, program.status().message());
+  }
+  QUERN_TRY(program.status());
+  QUERN_ASSIGN(Kernel kernel, Kernel::Of(context.device(), *std::move(program), std::move(entry)));
+  if (spec.sm_90a) {
+    // What the driver reports are not the real limits, which the program's compiler has checked:
+    // it allows any kernel 48 KB and 256 work-items.
+    kernel.local_memory_bytes = 0;
+    kernel.max_work_group_size = kernel.required_local[0];
+  }
+  return kernel;
 }
 
 StatusOr<Kernel> Kernel::Of(const Device& device, Program program, std::string entry) {

@@ -8,6 +8,7 @@
 #include "absl/strings/str_replace.h"
 #include "base/os/file_system.h"
 #include "plugins/opencl/cache/fingerprint.h"
+#include "plugins/opencl/cache/retarget.h"
 #include "plugins/opencl/kernels/sources.h"
 
 namespace quern::opencl {
@@ -90,6 +91,11 @@ StatusOr<Program> ProgramCache::FromSource(const ProgramText& text,
   QUERN_ASSIGN(Program program, Create(cl, "create a program", cl.clCreateProgramWithSource,
                                        context_.get(), 1, &source, nullptr));
   QUERN_TRY(InContext(Build(program, options), text.name));
+  if (text.sm_90a) {
+    QUERN_ASSIGN(const std::string binary, BinaryOf(context_.device(), program));
+    QUERN_ASSIGN(const std::string retargeted, RetargetToSm90a(binary));
+    QUERN_ASSIGN(program, FromBinary(retargeted, options));
+  }
   const auto milliseconds =
       (std::chrono::steady_clock::now() - start) / std::chrono::milliseconds(1);
   context_.host().Log(QUERN_LOG_INFO, "built ", text.name, " from source in ", milliseconds, " ms ",

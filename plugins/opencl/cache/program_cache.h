@@ -22,6 +22,7 @@ struct ProgramText {
   std::string options;
   bool custom = false;  // Written by the user.
   bool trial = false;   // One of the tuner's many, and not worth a place on disk.
+  bool sm_90a = false;  // See retarget.h.
 };
 
 StatusOr<std::string> BinaryOf(const Device& device, const Program& program);

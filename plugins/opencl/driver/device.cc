@@ -66,6 +66,22 @@ StatusOr<std::vector<cl_platform_id>> PlatformsOf(const Driver& driver) {
   return ids;
 }
 
+// By its number on the PCI bus, which those without that bus also have.
+Maker MakerOf(cl_uint vendor_id) {
+  switch (vendor_id) {
+    case 0x1002:
+      return Maker::kAmd;
+    case 0x13b5:
+      return Maker::kArm;
+    case 0x5143:
+      return Maker::kQualcomm;
+    case 0x8086:
+      return Maker::kIntel;
+    default:
+      return Maker::kOther;
+  }
+}
+
 }  // namespace
 
 StatusOr<Device> DescribeDevice(const std::shared_ptr<const Driver>& driver, cl_device_id id) {
@@ -101,6 +117,7 @@ StatusOr<Device> DescribeDevice(const std::shared_ptr<const Driver>& driver, cl_
 
   Capabilities& can = device.capabilities;
   can.gpu = (device.type & CL_DEVICE_TYPE_CPU) == 0;
+  can.maker = MakerOf(ask.Value<cl_uint>(CL_DEVICE_VENDOR_ID));
   can.compute_units = ask.Value<cl_uint>(CL_DEVICE_MAX_COMPUTE_UNITS);
   can.max_work_group_size = ask.Value<size_t>(CL_DEVICE_MAX_WORK_GROUP_SIZE);
   std::vector<size_t> item_sizes = ask.Sizes(CL_DEVICE_MAX_WORK_ITEM_SIZES);
@@ -126,6 +143,11 @@ StatusOr<Device> DescribeDevice(const std::shared_ptr<const Driver>& driver, cl_
   can.pinned_transfers = can.gpu;
   // Simulators claim every type, and Oclgrind crashes if two threads build or allocate in it.
   can.thread_safe = can.gpu || (device.type & CL_DEVICE_TYPE_GPU) == 0;
+  can.major_version = version.starts_with("OpenCL 1.")   ? 1
+                      : version.starts_with("OpenCL 2.") ? 2
+                                                         : 3;
+  can.subgroups = (can.major_version > 1 && has("cl_khr_subgroups")) || has("cl_intel_subgroups");
+  can.command_buffers = has("cl_khr_command_buffer");
   can.printf_callback = has("cl_arm_printf");
   QUERN_TRY(ask.status());
   return device;

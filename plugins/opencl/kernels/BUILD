@@ -9,6 +9,11 @@ embedded_sources(
 )
 
 cc_library(
+    name = "bfloat",
+    hdrs = ["bfloat.h"],
+)
+
+cc_library(
     name = "launch",
     hdrs = ["launch.h"],
     deps = [

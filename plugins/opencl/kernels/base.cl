@@ -139,6 +139,26 @@ INLINE Floats rounded_sqrt(Floats x) {
   return corrected(estimate, residual(x, estimate, estimate) / (2.0f * estimate));
 }
 
+// Results below the least normal number may be 0.
+INLINE Floats approximate_exp2(Floats x) {
+#if PTX
+  float* const lanes = (float*)&x;
+  FOR(i, WIDTH) __asm__("ex2.approx.ftz.f32 %0, %0;" : "+f"(lanes[i]));
+  return x;
+#else
+  return exp2(x);
+#endif
+}
+
+// Within 1e-6, in a third of erf's time. The polynomial is a minimax fit to log2(1 - erf).
+INLINE Floats approximate_erf(Floats x) {
+  const Floats t = fabs(x);
+  const Floats power =
+      t * (-1.627889f +
+           t * (-0.91850936f + t * (-0.14866563f + t * (0.029590046f - t * 0.0029441589f))));
+  return copysign(1.0f - approximate_exp2(power), x);
+}
+
 // In 1 / (1 + exp(-x)), the power would overflow where the result is only denormal.
 INLINE Floats sigmoid(Floats x) {
   const Floats power = exp(-fabs(x));
@@ -193,55 +213,7 @@ INLINE WIDE(ulong) to_ulong(Floats x) {
 }
 #endif
 
-// ---- Halves, which are only ever stored
-
-#define LARGEST_HALF 65504.0f
-
-INLINE float from_half(ushort bits) {
-#if PTX
-  float value;
-  __asm__("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
-  return value;
-#else
-  return vload_half(0, (const half*)&bits);
-#endif
-}
-
-INLINE float2 from_half2(uint pair) { return (float2)(from_half(pair), from_half(pair >> 16)); }
-INLINE float4 from_half4(uint2 pairs) { return (float4)(from_half2(pairs.x), from_half2(pairs.y)); }
-INLINE float8 from_half8(uint4 pairs) {
-  return (float8)(from_half4(pairs.lo), from_half4(pairs.hi));
-}
-
-// `saturate` turns a finite number that is too large into the largest half, since new infinities
-// would breed NaN.
-INLINE uint to_half2(float2 values, bool saturate) {
-  uint pair;
-#if PTX
-  __asm__("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(values.y), "f"(values.x));
-  if (!saturate) return pair;
-  // Rounding towards zero leaves finite numbers finite.
-  __asm__(
-      "{ .reg .b32 bound;"
-      "  cvt.rz.f16x2.f32 bound, %1, %2; abs.f16x2 bound, bound; max.f16x2 bound, bound, %3;"
-      "  min.NaN.f16x2 %0, %0, bound; neg.f16x2 bound, bound; max.NaN.f16x2 %0, %0, bound; }"
-      : "+r"(pair)
-      : "f"(values.y), "f"(values.x), "r"(0x7bff7bffu));
-#else
-  const int2 too_large = (fabs(values) > LARGEST_HALF) & isfinite(values);
-  if (saturate) values = select(values, sign(values) * LARGEST_HALF, too_large);
-  vstore_half2_rte(values, 0, (half*)&pair);
-#endif
-  return pair;
-}
-
-INLINE ushort to_half(float value, bool saturate) { return to_half2((float2)(value), saturate); }
-INLINE uint2 to_half4(float4 values, bool saturate) {
-  return (uint2)(to_half2(values.lo, saturate), to_half2(values.hi, saturate));
-}
-INLINE uint4 to_half8(float8 values, bool saturate) {
-  return (uint4)(to_half4(values.lo, saturate), to_half4(values.hi, saturate));
-}
+#include "halves.cl"
 
 // ---- Packed bits
 

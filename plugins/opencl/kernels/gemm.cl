@@ -10,14 +10,23 @@
 //   owned_row, owned_column    where in the tile those lie
 //   column_held_in             which column of C a row of B's tile is to hold
 // On bits it computes 2 * popcount(a & b) - popcount(a), which is a . b for a in {0, 1} and b in
-// {-1, +1}.
+// {-1, +1}. One that works in the background also has await_sums, and begin_multiply for each of a
+// stage's PARTS. Its `multiply` waits until at most LAG stages are still being read.
 
 #include "gemm_copy.cl"
 #include "gemm_problem.cl"
-#if MATRIX
+#if WARPGROUPS && PTX
+#include "gemm_warpgroup.cl"
+#elif MATRIX
 #include "gemm_matrix.cl"
 #else
 #include "gemm_scalar.cl"
+#endif
+
+#if !(WARPGROUPS && PTX)
+#define PARTS 1
+#define begin_multiply(sums, tiles, stage, id, part)
+#define await_sums(sums)
 #endif
 
 #define STAGE_SIZE ((A_ROWS + TAPS * TILE_N) * DEPTH)
@@ -27,6 +36,10 @@
 #define OWNED (ITEM_M * RUNS)
 
 // ---- Loading
+
+INLINE int next_stage(int stage) {
+  return stage == (STAGES - 1) * STAGE_SIZE ? 0 : stage + STAGE_SIZE;
+}
 
 // With SMALL_B, the nearest cache can hold B, and the image from one tap to the next.
 #define A_CACHED (SMALL_B && WINDOW && TAPS == 1)
@@ -51,23 +64,28 @@ INLINE Destination destination(const Loader* loader, int stage, bool wanted, int
 #define TO_A(i) destination(loader, stage, first < end, 0, A_ROWS, i)
 #define TO_B(tap, i) destination(loader, stage, first < end, A_ROWS + tap * TILE_N, TILE_N, i)
 
-// Both are for the step at chunk `first`, and do nothing if that is past the `end`.
-INLINE void begin_stage(Loader* loader, Problem problem, Window window, global const Chunk* a,
-                        global const Chunk* b, int first, int end, local Chunk* tiles, int stage) {
+// These are for the step at chunk `first`, and do nothing if that is past the `end`. The copies are
+// begun in PARTS equal parts.
+INLINE void begin_copies(Loader* loader, Problem problem, Window window, global const Chunk* a,
+                         global const Chunk* b, int first, int end, local Chunk* tiles, int stage,
+                         int part) {
+#define IN_PART(copy) ((copy) * PARTS / (A_COPIES + TAPS * B_COPIES) == part)
   const int k = first + loader->chunk;
   const Spot distance = distance_to(problem, window, k);
   FOR(i, A_COPIES) {
+    if (!IN_PART(i)) continue;
     const Spot row = loader->a_rows[i];
     begin_copy(&loader->a_held[i], tiles, TO_A(i), a, row.chunk + distance.chunk,
                (k < end) & in_image(window, row, distance), A_CACHED);
   }
   const int skipped = divide(k, problem.tap_size) * (TAPS - 1);
   FOR(tap, TAPS) FOR(i, B_COPIES) {
+    if (!IN_PART(A_COPIES + tap * B_COPIES + i)) continue;
     begin_copy(&loader->b_held[tap][i], tiles, TO_B(tap, i), b,
                loader->b_rows[i] + k + (skipped + tap) * problem.tap_size.value,
                k < loader->b_ends[i], SMALL_B);
   }
-  commit_stage();
+  if (part == PARTS - 1) commit_stage();
 }
 
 INLINE void land_stage(const Loader* loader, int first, int end, local Chunk* tiles, int stage) {
@@ -110,11 +128,10 @@ INLINE bool arrives_last(global int* arrivals, int expected, local Chunk* shared
 #define TILED_PARAMETERS GEMM_PARAMETERS global Vector *partials, ARRIVAL_PARAMETERS TENSORS
 
 GEMM_KERNEL multiply_tiles(TILED_PARAMETERS) {
-  // Unless they start on a line of the banks, asynchronous copies run at half their speed.
-  local Chunk tiles[STAGES * STAGE_SIZE] __attribute__((aligned(128)));
+  DECLARE_TILES(tiles, STAGES * STAGE_SIZE);
   const Window window = GIVEN_WINDOW;
   const int id = get_local_id(0);
-  int tile = get_group_id(0);
+  int tile = problem.backwards ? get_num_groups(0) - 1 - get_group_id(0) : get_group_id(0);
   const int split = take_digit(&tile, problem.splits);
   const Corner corner = corner_of(problem, tile);
 
@@ -130,15 +147,16 @@ GEMM_KERNEL multiply_tiles(TILED_PARAMETERS) {
     loader.b_ends[i] = column < problem.n ? end : 0;
   }
 
-  FOR(stage, STAGES - 1) {
+  FOR(stage, AHEAD) {
     const int first = begin + stage * DEPTH;
-    begin_stage(&loader, problem, window, a, b, first, end, tiles, stage * STAGE_SIZE);
+    FOR(part, PARTS)
+    begin_copies(&loader, problem, window, a, b, first, end, tiles, stage * STAGE_SIZE, part);
     land_stage(&loader, first, end, tiles, stage * STAGE_SIZE);
   }
 
   Sums sums = {0};
   DECLARE_BLOCKS;
-  int full = 0, vacant = (STAGES - 1) * STAGE_SIZE;
+  int full = 0, vacant = AHEAD * STAGE_SIZE;
   // One loop that tested for the end of a block at each step would be 7% slower on an H100.
 #pragma unroll 1
   for (int first = begin;;) {
@@ -146,13 +164,17 @@ GEMM_KERNEL multiply_tiles(TILED_PARAMETERS) {
 #pragma unroll 1
     for (; first < stop; first += DEPTH) {
       await_stage();
-      const int ahead = first + (STAGES - 1) * DEPTH;
-      begin_stage(&loader, problem, window, a, b, ahead, end, tiles, vacant);
+      const int ahead = first + AHEAD * DEPTH;
+      FOR(part, PARTS) {
+        begin_multiply(&sums, tiles, full, id, part);
+        begin_copies(&loader, problem, window, a, b, ahead, end, tiles, vacant, part);
+      }
       multiply(&sums, tiles, full, id);
       land_stage(&loader, ahead, end, tiles, vacant);
-      vacant = full;
-      full = full == (STAGES - 1) * STAGE_SIZE ? 0 : full + STAGE_SIZE;
+      vacant = LAG ? next_stage(vacant) : full;
+      full = next_stage(full);
     }
+    await_sums(&sums);
     if (!LONG_SUM || first >= end) break;
     END_BLOCK(sums);
   }
@@ -198,6 +220,7 @@ GEMM_KERNEL multiply_tiles(TILED_PARAMETERS) {
   }
 }
 
+#if SECOND_LAUNCH
 // Finishes what multiply_tiles left in `partials`, with OWNED groups for each tile.
 GEMM_KERNEL add_splits(TILED_PARAMETERS) {
   const Window window = GIVEN_WINDOW;
@@ -210,3 +233,4 @@ GEMM_KERNEL add_splits(TILED_PARAMETERS) {
   }
   EMIT(result, owned / RUNS, owned % RUNS);
 }
+#endif

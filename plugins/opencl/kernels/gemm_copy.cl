@@ -6,6 +6,16 @@
 
 #include "gemm_tile.cl"
 
+#define AHEAD (STAGES - 1 - LAG)  // How many stages are on their way while one is multiplied.
+
+#if WARPGROUPS && PTX
+#include "warpgroup_instructions.cl"
+#define DECLARE_TILES DECLARE_LARGE_TILES
+#else
+// Unless they start on a line of the banks, asynchronous copies run at half their speed.
+#define DECLARE_TILES(name, chunks) local Chunk name[chunks] __attribute__((aligned(128)))
+#endif
+
 typedef struct {
   int at, further;  // The place in local memory, whose second part is known at build time.
   bool wanted;
@@ -61,7 +71,10 @@ INLINE void commit_stage(void) {
 // Returns when the oldest stage has arrived, and no work-item reads the one before it any more.
 INLINE void await_stage(void) {
 #if ASYNC && PTX
-  __asm__ volatile("cp.async.wait_group %0;" : : "n"(STAGES - 2) : "memory");
+  __asm__ volatile("cp.async.wait_group %0;" : : "n"(AHEAD - 1) : "memory");
+#endif
+#if WARPGROUPS && PTX
+  publish_copies();
 #endif
   barrier(CLK_LOCAL_MEM_FENCE);
 }

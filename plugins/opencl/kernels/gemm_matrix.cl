@@ -1,27 +1,12 @@
 // The inner product on tensor cores. gemm.cl says what a product provides.
 
+#include "gemm_warps.cl"
 #include "matrix_instructions.cl"
 
-#define WARP_M (8 * ITEM_M)
-#define WARP_N (4 * ITEM_N)
-
-typedef struct {
+typedef struct Sums {
   Accumulator of[WARP_M / 16][WARP_N / 8];
   Accumulator set_bits[WARP_M / 16];  // In the rows of A.
 } Sums;
-
-INLINE int warp_row(int id) { return (uint)id / 32 / (TILE_N / WARP_N) * WARP_M; }
-INLINE int warp_column(int id) { return (uint)id / 32 % (TILE_N / WARP_N) * WARP_N; }
-
-INLINE int owned_row(int id, int i) { return warp_row(id) + (id & 31) / 4 + 8 * i; }
-INLINE int owned_column(int id, int run) { return warp_column(id) + (4 * run + (id & 3)) * WIDTH; }
-
-// A lane gets two columns from each instruction. In this order, those of WIDTH / 2 instructions are
-// adjacent, and results go to memory as whole Vectors with no exchange between lanes.
-INLINE int column_held_in(uint row) {
-  const uint within = row % (4 * WIDTH);
-  return row - within + within % 8 / 2 * WIDTH + within / 8 * 2 + within % 2;
-}
 
 INLINE void multiply(Sums* sums, local const Chunk* tiles, int stage, int id) {
   local const Chunk* const a_tile = tiles + stage + warp_row(id) * DEPTH;
@@ -46,14 +31,4 @@ INLINE float2 pair_of(const Sums* sums, int i, int j) {
   Accumulator both_rows = sums->of[i / 2][j];
   if (ELEMENT_BITS == 1) both_rows = both_rows + both_rows - sums->set_bits[i / 2];
   return convert_float2(i % 2 ? both_rows.hi : both_rows.lo);
-}
-
-INLINE Vector result_of(const Sums* sums, int i, int run) {
-  const int j = run * WIDTH / 2;
-#if WIDTH == 4
-  return (Vector)(pair_of(sums, i, j), pair_of(sums, i, j + 1));
-#else
-  return (Vector)(pair_of(sums, i, j), pair_of(sums, i, j + 1), pair_of(sums, i, j + 2),
-                  pair_of(sums, i, j + 3));
-#endif
 }

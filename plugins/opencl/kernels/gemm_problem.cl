@@ -25,6 +25,7 @@ typedef struct {
   int line_length;             // Of the output, without the rows that TAPS adds.
   int row_pitch, batch_pitch;  // The output's row is m * row_pitch + batch * batch_pitch.
   int last_adds;               // Whether the last group to finish a tile adds up its splits.
+  int backwards;               // Whether the first group takes the last tile.
 } Problem;
 
 typedef struct {

@@ -15,10 +15,10 @@ INLINE Sum accumulate(Sum sum, uint a, Words b) {
 #elif ELEMENT_BITS == 16
 typedef Vector Sum;
 INLINE Vector low_halves(Words words) {
-  return WIDE(from_half)((words.even & 0xffffu) | words.odd << 16);
+  return FROM_ELEMENTS(WIDTH)((words.even & 0xffffu) | words.odd << 16);
 }
 INLINE Sum accumulate(Sum sum, uint a, Words b) {
-  const float2 pair = from_half2(a);
+  const float2 pair = FROM_ELEMENTS(2)(a);
   return sum + pair.x * low_halves(b) + pair.y * low_halves(b >> 16);
 }
 #else

@@ -5,6 +5,17 @@
 
 typedef uint4 Chunk;
 
+// For elements of 16 bits.
+#if BFLOATS
+#define ELEMENT_TYPE "bf16"
+#define FROM_ELEMENTS(count) JOIN(from_bfloat, count)
+#define TO_ELEMENTS(count) JOIN(to_bfloat, count)
+#else
+#define ELEMENT_TYPE "f16"
+#define FROM_ELEMENTS(count) JOIN(from_half, count)
+#define TO_ELEMENTS(count) JOIN(to_half, count)
+#endif
+
 // Where a chunk of row `row + further` lies. Chunks are shuffled within their row, so that the same
 // chunk of eight rows in turn covers all banks. What is known at build time belongs in `further`.
 INLINE int slot(int row, int further, int chunk) {

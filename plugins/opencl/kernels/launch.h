@@ -109,6 +109,7 @@ struct KernelSpec {
   // Generated code. It replaces the line #include "splice", or else goes before the file.
   std::string splice = {};
   bool custom = false;  // Written by the user.
+  bool sm_90a = false;  // Its binary is to be edited as cache/retarget.h says.
 };
 
 using Range = std::array<size_t, 3>;
@@ -151,8 +152,8 @@ struct Step {
   std::string tuning_key = {};
   // The launches of variants[variant], in order. Called only while the graph is being compiled.
   std::function<std::vector<Launch>(size_t variant)> launches = {};
-  // The tuner rejects a variant whose results differ from the first's: float32 and float16 by more
-  // than rounding, any other type at all.
+  // The tuner rejects a variant whose results differ from the first's: floats by more than
+  // rounding, any other type at all.
   Type result_type = Type::kFloat32;
 };
 

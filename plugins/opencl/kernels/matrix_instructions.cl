@@ -95,7 +95,7 @@ INLINE float from_other_lane(float value, int flipped, local uint4* exchange) {
 typedef int Sum;
 #else
 #if ELEMENT_BITS == 16
-#define MMA_FORM "m16n8k16.row.col.f32.f16.f16.f32"
+#define MMA_FORM "m16n8k16.row.col.f32." ELEMENT_TYPE "." ELEMENT_TYPE ".f32"
 #else
 #define MMA_FORM "m16n8k8.row.col.f32.tf32.tf32.f32"
 #endif
@@ -178,7 +178,8 @@ INLINE float chunk_product(Chunk a, Chunk b) {
 #if ELEMENT_BITS == 1
   return dot(convert_float4(popcount(a & b)), (float4)(1.0f));
 #elif ELEMENT_BITS == 16
-  return dot(from_half4(a.lo), from_half4(b.lo)) + dot(from_half4(a.hi), from_half4(b.hi));
+  const float8 x = FROM_ELEMENTS(8)(a), y = FROM_ELEMENTS(8)(b);
+  return dot(x.lo, y.lo) + dot(x.hi, y.hi);
 #else
   return dot(as_float4(a), as_float4(b));
 #endif

@@ -29,3 +29,18 @@ cc_library(
         "//plugins/opencl/steps:target",
     ],
 )
+
+cc_library(
+    name = "probes",
+    srcs = ["probes.cc"],
+    hdrs = ["probes.h"],
+    visibility = ["//plugins/opencl:__pkg__"],
+    deps = [
+        "//plugins/opencl/cache:kernel",
+        "//plugins/opencl/cache:program_cache",
+        "//plugins/opencl/driver:capabilities",
+        "//plugins/opencl/driver:context",
+        "//plugins/opencl/driver:stream",
+        "//plugins/opencl/steps:lower",
+    ],
+)

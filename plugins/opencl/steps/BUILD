@@ -37,7 +37,10 @@ cc_library(
 cc_library(
     name = "tiles",
     srcs = ["tiles.cc"],
-    hdrs = ["tiles.h"],
+    hdrs = [
+        "hopper.h",
+        "tiles.h",
+    ],
     deps = [
         "//base/ir:tensor",
         "//plugins/opencl/driver:capabilities",
@@ -57,6 +60,7 @@ cc_library(
         "movement.cc",
         "movement.h",
         "noise.cc",
+        "normalize.cc",
         "one_bit.cc",
         "operators.cc",
         "operators.h",
@@ -64,6 +68,8 @@ cc_library(
         "placement.h",
         "products.cc",
         "recurrent.cc",
+        "three_parts.cc",
+        "three_parts.h",
         "weights.cc",
         "weights.h",
         "window.cc",
@@ -82,6 +88,7 @@ cc_library(
         "//plugins/common:in_place",
         "//plugins/common:recurrence",
         "//plugins/common:winograd",
+        "//plugins/opencl/kernels:bfloat",
         "@com_google_absl//absl/strings",
     ],
 )
@@ -93,6 +100,8 @@ cc_library(
     hdrs = ["test_device.h"],
     deps = [
         ":lower",
+        "//plugins/opencl/cache:program_cache",
+        "//plugins/opencl/cache:retarget",
         "//plugins/opencl/driver:device",
         "//plugins/opencl/kernels:sources",
     ],
@@ -120,6 +129,19 @@ cc_library(
         ":target",
         "//base/ir:graph",
         "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_test(
+    name = "precision_test",
+    size = "medium",
+    srcs = ["precision_test.cc"],
+    deps = [
+        ":kernel_builder",
+        ":lower",
+        ":test_device",
+        "//plugins/opencl/kernels:bfloat",
+        "//third_party:gtest_main",
     ],
 )
 

@@ -9,6 +9,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "plugins/opencl/steps/gemm.h"
+#include "plugins/opencl/steps/hopper.h"
 #include "plugins/opencl/steps/kernel_builder.h"
 #include "plugins/opencl/steps/layer.h"
 
@@ -16,8 +17,6 @@ namespace quern::opencl {
 namespace {
 
 enum Input { kQueries, kKeys, kValues, kBias, kMask, kShift };
-
-constexpr bool kMatrixByDefault = false;  // Only the tuner, which checks its results, picks it.
 
 // As in kernels/attention_problem.cl.
 struct Problem {
@@ -47,6 +46,7 @@ struct Block {
 
   bool matrix;  // Whether it is for kernels/attention_matrix.cl.
   int items, queries, keys;
+  int resident = 0;  // With wgmma, how many groups are to share a compute unit.
 };
 
 // ---- Blocks
@@ -94,13 +94,13 @@ std::vector<Block> MatrixBlocks(const Target& target, const AttentionSize& size)
   constexpr int64_t kMostRegisters =
       128;  // For a lane's queries and sums; the scores need as many.
   if (std::max(size.key_size, size.value_size) > kLargestHead) return {};
-  const auto element = static_cast<int64_t>(ElementSize(OperandType(target)));
+  const auto element = static_cast<int64_t>(ElementSize(target.OperandType()));
   const int64_t key_bytes = RoundUp(size.key_size * element, kPanelBytes);
   const int64_t value_bytes = RoundUp(size.value_size * element, kPanelBytes);
   const auto room = static_cast<int64_t>(target.capabilities.local_memory_bytes);
 
   std::vector<Block> blocks;
-  for (const int queries : {128, 64}) {
+  for (const int queries : {64, 128}) {
     int keys = 64;
     while (keys >= 16 && 2 * keys * (key_bytes + value_bytes) >= room) keys /= 2;
     const int64_t registers = queries * (key_bytes / 4 + size.value_size) / kItems;
@@ -108,7 +108,14 @@ std::vector<Block> MatrixBlocks(const Target& target, const AttentionSize& size)
       blocks.push_back({true, kItems, queries, keys});
     }
   }
-  return BestFirst(std::move(blocks), size, int64_t{2} * target.capabilities.compute_units);
+  if (target.capabilities.warpgroup_instructions && element == 2) {
+    // One warpgroup to a group, and several groups to a compute unit: one's exponentials then
+    // overlap another's products.
+    constexpr int kSide = 64;
+    const int resident = std::max(key_bytes, value_bytes) > kPanelBytes ? 2 : 4;
+    blocks.insert(blocks.begin(), {true, kItems, kSide, kSide, resident});
+  }
+  return blocks;
 }
 
 // Keys are split among groups when there are too few queries to fill the device.
@@ -154,6 +161,7 @@ KernelBuilder MakeKernel(const Layer& layer, const AttentionSize& size, const Bl
   const Attributes& attributes = layer.anchor->attributes;
   KernelBuilder kernel(layer.target, block.matrix ? "attention_matrix.cl" : "attention.cl", width);
   kernel.Define("MATRIX", block.matrix);
+  if (block.resident > 0) kernel.UseWarpgroups(hopper::RegistersFor(block.resident * block.items));
   kernel.Define("ITEMS", block.items);
   kernel.Define("QUERIES", block.queries);
   kernel.Define("KEYS", block.keys);
@@ -181,11 +189,12 @@ KernelBuilder MakeKernel(const Layer& layer, const AttentionSize& size, const Bl
 
 // For attention_matrix.cl, which copies its operands in chunks. Returns the arguments for them.
 std::vector<Argument> ReadInChunks(const Layer& layer, KernelBuilder& kernel, Launches& launches) {
-  const Type type = OperandType(layer.target);
+  const Type type = layer.target.OperandType();
   const int64_t chunk = ChunkLength(type);
-  kernel.Define("ELEMENT_BITS", static_cast<int64_t>(8 * ElementSize(type)));
+  kernel.DefineElements(type);
   kernel.Define("DEPTH", 8);
   kernel.Define("STAGES", 2);
+  kernel.Define("LAG", 0);
   kernel.Define("ASYNC", 1);
   const Tensor q = InChunks(layer.target, layer.inputs[kQueries], type, launches);
   const Tensor k = InChunks(layer.target, layer.inputs[kKeys], type, launches);
@@ -231,7 +240,7 @@ Launches AttentionLaunches(const Layer& layer, const AttentionSize& size, const 
 // For a few queries, a copy of the keys and values would take longer than the attention.
 bool PrefersMatrixUnits(const Layer& layer, const AttentionSize& size) {
   constexpr int64_t kFewRows = 16;
-  const Type type = OperandType(layer.target);
+  const Type type = layer.target.OperandType();
   const auto in_chunks = [&](Input input) {
     return layer.inputs[input].type == type && layer.inputs[input].IsAligned(ChunkLength(type));
   };
@@ -251,15 +260,17 @@ Lowering LowerAttention(const Layer& layer) {
   std::vector<Block> blocks = PortableBlocks(target, size);
   if (RunsOnMatrixUnits(target, false)) {
     const std::vector<Block> more = MatrixBlocks(target, size);
-    blocks.insert(
-        PrefersMatrixUnits(layer, size) && kMatrixByDefault ? blocks.begin() : blocks.end(),
-        more.begin(), more.end());
+    blocks.insert(PrefersMatrixUnits(layer, size) ? blocks.begin() : blocks.end(), more.begin(),
+                  more.end());
   }
 
   const auto shared = std::make_shared<const Layer>(layer);
   std::vector<Variant> variants;
   const auto offer = [&](const Block& block, int64_t splits) {
-    variants.push_back({absl::StrCat(block.matrix ? "mma/" : "", block.queries, "x", block.keys,
+    variants.push_back({absl::StrCat(block.resident > 0 ? "wgmma/"
+                                     : block.matrix     ? "mma/"
+                                                        : "",
+                                     block.queries, "x", block.keys,
                                      splits > 1 ? absl::StrCat("/split", splits) : ""),
                         [=] { return AttentionLaunches(*shared, size, block, splits); }});
   };

@@ -41,14 +41,14 @@ class Trial {
     for (const float number : draw(a_.mask)) mask.push_back(number > -0.5f);
   }
 
-  // Runs the variants whose names start with `prefix`: on a real GPU all, and elsewhere the first.
-  void Check(const Target& target, const std::string& prefix, double tolerance) const {
+  // Runs the variants whose names contain `part`: on a real GPU all, and elsewhere the first.
+  void Check(const Target& target, const std::string& part, double tolerance) const {
     const Graph graph = MakeGraph();
     const Step step = Lower(graph, target).value().at(0);
     const std::vector<double> expected = Expected();
     int checked = 0;
     for (size_t i = 0; i < step.variants.size(); ++i) {
-      if (!step.variants[i].starts_with(prefix)) continue;
+      if (step.variants[i].find(part) == std::string::npos) continue;
       if (checked++ > 0 && !TheDevice().capabilities().gpu) break;
       const StatusOr<std::vector<float>> actual =
           TheDevice().Run(step.launches(i), {q, k, v, bias});
@@ -58,7 +58,7 @@ class Trial {
         ASSERT_NEAR((*actual)[at], expected[at], tolerance) << step.variants[i] << " at " << at;
       }
     }
-    EXPECT_GT(checked, 0) << "no variant starts with " << prefix;
+    EXPECT_GT(checked, 0) << "no variant contains " << part;
   }
 
   std::vector<float> q, k, v, bias;
@@ -146,8 +146,8 @@ class Trial {
   std::mt19937 random_;
 };
 
-// Values are within 1. Weights that are rounded to 11 bits are off by 2^-11 of themselves at most.
-constexpr double kFloatTolerance = 1e-5, kHalfTolerance = 0x1p-11 + kFloatTolerance;
+// Values are within 1. Weights that are rounded to n bits are off by 2^-n of themselves at most.
+constexpr double kFloatTolerance = 1e-5;
 
 class AttentionTest : public ::testing::TestWithParam<Precision> {
  protected:
@@ -155,12 +155,14 @@ class AttentionTest : public ::testing::TestWithParam<Precision> {
     const bool matrix = GetParam() != Precision::kF32;
     Target target = GpuTarget(GetParam(), matrix);
     target.capabilities.compute_units = compute_units;
-    trial.Check(target, matrix ? "mma" : "", matrix ? kHalfTolerance : kFloatTolerance);
+    const double rounding = GetParam() == Precision::kBf16 ? 0x1p-8 : 0x1p-11;
+    trial.Check(target, matrix ? "mma" : "", kFloatTolerance + (matrix ? rounding : 0));
   }
 };
 
 INSTANTIATE_TEST_SUITE_P(, AttentionTest,
-                         ::testing::Values(Precision::kF32, Precision::kTf32, Precision::kF16));
+                         ::testing::Values(Precision::kF32, Precision::kTf32, Precision::kBf16,
+                                           Precision::kF16));
 
 TEST_P(AttentionTest, SharedHeadsInAShiftedBand) {
   Check(Trial({.batch = 3,

@@ -1,5 +1,6 @@
 #include "plugins/opencl/steps/expression_source.h"
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 
@@ -14,14 +15,22 @@ std::string FloatSource(float value) {
   return absl::StrCat("as_float(0x", absl::Hex(std::bit_cast<uint32_t>(value)), "u)");
 }
 
+// Whether its result never jumps, nor becomes NaN, for the last bit of an argument.
+bool IsSmooth(const Term& term) {
+  using enum Function;
+  constexpr Function kSmooth[] = {kAbs, kAdd, kDiv,   kErf,  kExp,     kMax, kMin,
+                                  kMul, kNeg, kPRelu, kRelu, kSigmoid, kSub, kTanh};
+  return Arity(term.function) == 0 || std::ranges::count(kSmooth, term.function) > 0;
+}
+
 // In terms of the arguments $0, $1 and $2.
-const char* Formula(Function function, const Capabilities& device) {
+const char* Formula(Function function, const Capabilities& device, bool approximate) {
   // clang-format off
   switch (function) {
     case Function::kAbs:         return "fabs($0)";
     case Function::kCeil:        return "ceil($0)";
     case Function::kCos:         return "cos($0)";
-    case Function::kErf:         return "erf($0)";
+    case Function::kErf:         return approximate ? "approximate_erf($0)" : "erf($0)";
     case Function::kExp:         return "exp($0)";
     case Function::kFloor:       return "floor($0)";
     case Function::kIsNan:       return "TRUTH(isnan($0))";
@@ -39,7 +48,7 @@ const char* Formula(Function function, const Capabilities& device) {
     case Function::kTanh:        return device.exact_math ? "tanh($0)" : "guarded_tanh($0)";
     case Function::kAdd:         return "$0 + $1";
     case Function::kAnd:         return "TRUTH(($0 != 0.0f) & ($1 != 0.0f))";
-    case Function::kDiv:         return "rounded_quotient($0, $1)";
+    case Function::kDiv:         return approximate ? "$0 / $1" : "rounded_quotient($0, $1)";
     case Function::kEqual:       return "TRUTH($0 == $1)";
     case Function::kLess:        return "TRUTH($0 < $1)";
     case Function::kLessOrEqual: return "TRUTH($0 <= $1)";
@@ -65,7 +74,8 @@ const char* Formula(Function function, const Capabilities& device) {
 }  // namespace
 
 std::string ExpressionSource(std::span<const Term> terms, std::string_view operand_prefix,
-                             const Capabilities& device) {
+                             const Capabilities& device, bool rounded) {
+  const bool approximate = rounded && std::ranges::all_of(terms, IsSmooth);
   std::string source;
   for (size_t i = 0; i < terms.size(); ++i) {
     const Term& term = terms[i];
@@ -76,8 +86,8 @@ std::string ExpressionSource(std::span<const Term> terms, std::string_view opera
     } else if (term.function == Function::kLiteral) {
       value = FloatSource(term.literal);
     } else {
-      value =
-          absl::Substitute(Formula(term.function, device), argument(0), argument(1), argument(2));
+      value = absl::Substitute(Formula(term.function, device, approximate), argument(0),
+                               argument(1), argument(2));
     }
     absl::StrAppend(&source, "  const Vector t", i, " = ", value, ";\n");
   }

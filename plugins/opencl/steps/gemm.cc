@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "plugins/opencl/steps/hopper.h"
 #include "plugins/opencl/steps/kernel_builder.h"
 #include "plugins/opencl/steps/lower.h"
 #include "plugins/opencl/steps/movement.h"
@@ -14,13 +15,11 @@
 namespace quern::opencl {
 namespace {
 
-// So many chunks of weights stay in a compute unit's own cache.
-constexpr int64_t kCachedChunks = 2048;
-
 // As in kernels/gemm_problem.cl.
 struct Problem {
   Divisor tiles_across, tiles_down, splits, tap_size;
-  int32_t pixel_pitch, k, split_size, m, n, line_length, row_pitch, batch_pitch, last_adds;
+  int32_t pixel_pitch, k, split_size, m, n, line_length, row_pitch, batch_pitch, last_adds,
+      backwards;
 };
 
 // The width as a kernel sees it whose pixels lend each other their taps. One line's padding on the
@@ -61,6 +60,7 @@ void DefineTile(KernelBuilder& kernel, const Tile& tile) {
   kernel.Define("TAPS", tile.taps);
   kernel.Define("ASYNC", tile.async);
   kernel.Define("A_ROWS", tile.a_rows());
+  kernel.Define("LAG", tile.lag);
 }
 
 // The levels of the cascade in kernels/gemm_problem.cl, or 0 for none. Sums of bits are exact.
@@ -70,8 +70,8 @@ void DefineTile(KernelBuilder& kernel, const Tile& tile) {
 int CascadeLevels(const Target& target, const Gemm& gemm) {
   constexpr int64_t kMostInTwoLevels = kLongestSerialSum * (64 * 64 - 1);
   const int64_t terms = gemm.b.columns();
-  if (gemm.bits || (target.precision != Precision::kF32 && terms <= 64 * kLongestSerialSum))
-    return 0;
+  const bool rounded = target.precision != Precision::kF32 && !gemm.in_parts;
+  if (gemm.bits || (rounded && terms <= 64 * kLongestSerialSum)) return 0;
   return terms <= kMostInTwoLevels ? 2 : 4;
 }
 
@@ -82,11 +82,17 @@ KernelBuilder MakeKernel(const Target& target, const Gemm& gemm, const ProductSi
   KernelBuilder kernel(target, tile.stages > 0 ? "gemm.cl" : "gemm_direct.cl", width);
   DefineTile(kernel, tile);
   kernel.Define("LONG_SUM", CascadeLevels(target, gemm));
+  if (tile.warpgroups) {
+    kernel.Define("SLICE_SUMS", tile.n / 2);
+    kernel.UseWarpgroups(hopper::RegistersFor(ResidentGroups(tile) * tile.items()));
+  }
+  // Where it is seldom needed, the kernel that adds splits is not worth its time to build.
+  kernel.Define("SECOND_LAUNCH", !tile.async || (tiling.splits > 1 && !tiling.last_adds));
   kernel.Define("GPU", device.gpu);
   kernel.Define("B_BLOCKS", gemm.b_in_blocks);
   kernel.Define("MATRIX", size.matrix);
-  kernel.Define("ELEMENT_BITS", size.element_bits);
-  kernel.Define("SMALL_B", tile.async && size.n * size.chunks <= kCachedChunks);
+  kernel.DefineElements(gemm.b.type);
+  kernel.Define("SMALL_B", tile.async && size.HasSmallB());
 
   const int64_t chunk = ChunkLength(gemm.a.type);
   if (gemm.window) {
@@ -131,7 +137,8 @@ Launches GemmLaunches(const Target& target, const Gemm& gemm, const Tiling& tili
                            .line_length = narrow(line_length),
                            .row_pitch = narrow(gemm.batches_interleave ? size.batches : 1),
                            .batch_pitch = narrow(gemm.batches_interleave ? 1 : size.m),
-                           .last_adds = tiling.last_adds};
+                           .last_adds = tiling.last_adds,
+                           .backwards = gemm.backwards};
   const int64_t tiles = size.batches * problem.tiles_down.value * problem.tiles_across.value;
   const int64_t partials = tiling.splits > 1 ? tiles * tiling.splits * tile.m * tile.n : 0;
 
@@ -197,10 +204,6 @@ Tensor InBlocks(const Target& target, const Tensor& b, Launches& launches) {
   return *copy.Reshaped(b.shape);
 }
 
-Type OperandType(const Target& target) {
-  return target.precision == Precision::kF16 ? Type::kFloat16 : Type::kFloat32;
-}
-
 int64_t ChunkLength(Type type) { return 16 / static_cast<int64_t>(ElementSize(type)); }
 
 Tensor InChunks(const Target& target, const Tensor& tensor, Type type, Launches& launches) {
@@ -217,8 +220,19 @@ KernelSpec MatrixProbe() {
   const Target target = {.capabilities = {.ptx_architecture = 80, .matrix_instructions = true}};
   KernelBuilder kernel(target, "probe.cl", 4);
   DefineTile(kernel, {16, 16, 2, 4, 2, 2, true});
-  kernel.Define("ELEMENT_BITS", 16);
+  kernel.DefineElements(Type::kFloat16);
   return kernel.Finish("probe_matrix_instructions", {}, 0).kernel;
+}
+
+Launch WarpgroupProbe() {
+  constexpr Tile kTile = {64, 64, 2, 16, 8, 2, true};
+  const Target target = {.capabilities = {.ptx_architecture = 90, .matrix_instructions = true}};
+  KernelBuilder kernel(target, "warpgroup_probe.cl", 2);
+  DefineTile(kernel, kTile);
+  kernel.DefineElements(Type::kFloat16);
+  kernel.Define("CHUNKS", (224 << 10) / 16);  // As much local memory as any tile has.
+  kernel.UseWarpgroups(hopper::kItemRegisters);
+  return kernel.Finish("probe_warpgroups", {}, kTile.items(), kTile.items());
 }
 
 }  // namespace quern::opencl

@@ -30,15 +30,14 @@ struct Gemm {
   Epilogue epilogue;                // [batches..., M, N].
   bool batches_interleave = false;  // The epilogue is [M, batches, N] instead.
   std::optional<BitCorrection> bits = {};
+  bool in_parts = false;   // The operands are as three_parts.h has them.
+  bool backwards = false;  // As in Layer.
 };
 
 std::vector<Variant> GemmVariants(const Target& target, const Gemm& gemm);
 
 // Whether products of bits, or else of floats, run on tensor cores.
 bool RunsOnMatrixUnits(const Target& target, bool bits);
-
-// The type of a float product's operands.
-Type OperandType(const Target& target);
 
 // How many elements make a chunk.
 int64_t ChunkLength(Type type);

@@ -44,17 +44,22 @@ std::string Wide(std::string_view name, int width) {
   return width == 1 ? std::string(name) : StrCat(name, width);
 }
 
+// As kernels/halves.cl has it.
+std::string HalfName(Type type, int width) {
+  return Wide(type == Type::kFloat16 ? "half" : "bfloat", width);
+}
+
 // The type of `width` elements in memory.
 std::string StoredName(Type type, int width) {
   if (type == Type::kBits) return "uchar";
-  if (type == Type::kFloat16 && width > 1) return Wide("uint", width / 2);
+  if (IsHalf(type) && width > 1) return Wide("uint", width / 2);
   return Wide(ScalarName(type), width);
 }
 
 std::string Decode(Type stored, Type scalar, int width, std::string_view value) {
   if (stored == scalar) return std::string(value);
   if (stored == Type::kBits) return StrCat("from_bits(", value, ")");
-  if (stored == Type::kFloat16) return StrCat(Wide("from_half", width), "(", value, ")");
+  if (IsHalf(stored)) return StrCat("from_", HalfName(stored, width), "(", value, ")");
   return StrCat("convert_", Wide(ScalarName(scalar), width), "(", value, ")");
 }
 
@@ -68,8 +73,8 @@ std::optional<Type> CastThrough(Type scalar, Type stored) {
 
 std::string Encode(const Tensor& tensor, Type scalar, int width, std::string_view value) {
   if (tensor.type == scalar) return std::string(value);
-  if (tensor.type == Type::kFloat16) {
-    return Substitute("$0($1, $2)", Wide("to_half", width), value, tensor.narrowed);
+  if (IsHalf(tensor.type)) {
+    return Substitute("to_$0($1, $2)", HalfName(tensor.type, width), value, tensor.narrowed);
   }
   return StrCat("convert_", Wide(ScalarName(tensor.type), width), "(", value, ")");
 }
@@ -148,6 +153,24 @@ KernelBuilder::KernelBuilder(const Target& target, std::string file, int width, 
 
 void KernelBuilder::Define(const std::string& name, const std::string& value) {
   spec_.options.Define(name, value);
+}
+
+void KernelBuilder::DefineElements(Type type) {
+  Define("ELEMENT_BITS", IsFloat(type) ? static_cast<int64_t>(8 * ElementSize(type)) : 1);
+  Define("BFLOATS", type == Type::kBfloat16);
+}
+
+void KernelBuilder::UseSubgroups() {
+  const Capabilities& device = target_.capabilities;
+  if (device.subgroups && device.major_version > 1)
+    spec_.options.Add(StrCat("-cl-std=CL", device.major_version, ".0"));
+}
+
+void KernelBuilder::UseWarpgroups(int registers) {
+  Define("WARPGROUPS", 1);
+  if (target_.capabilities.ptx_architecture == 0) return;  // Stand-ins run.
+  spec_.sm_90a = true;
+  spec_.options.Add(StrCat("-cl-nv-maxrregcount=", registers));
 }
 
 // Those by value, which are made of ints, go into one struct: each argument lengthens a launch.
@@ -266,7 +289,8 @@ void KernelBuilder::Expression(std::string_view name, const Epilogue& epilogue) 
     Input(StrCat(name, "_operand", i), epilogue.operands[i]);
   }
   Function("Vector", name, "Vector result, int row, int column", "result, row, column", first,
-           ExpressionSource(epilogue.terms, StrCat(name, "_operand"), target_.capabilities));
+           ExpressionSource(epilogue.terms, StrCat(name, "_operand"), target_.capabilities,
+                            /*rounded=*/epilogue.output.narrowed));
 }
 
 void KernelBuilder::Output(const Epilogue& epilogue) {

@@ -68,6 +68,15 @@ class KernelBuilder {
   void Define(const std::string& name, int64_t value) { spec_.options.Define(name, value); }
   void Define(const std::string& name, const std::string& value);
 
+  // Lets the kernel use kernels/warpgroup_instructions.cl, with so many registers for a work-item.
+  void UseWarpgroups(int registers);
+
+  // Asks for a version of the language that has cl_khr_subgroups, if the device does.
+  void UseSubgroups();
+
+  // Tells kernels/gemm_tile.cl what a chunk holds. Bytes stand for packed bits.
+  void DefineElements(Type type);
+
   // Defines name(row, column), which gives a Vector or a single Scalar.
   void Input(std::string_view name, const Tensor& tensor) { Read(name, tensor, width_); }
   void ScalarInput(std::string_view name, const Tensor& tensor) { Read(name, tensor, 1); }

@@ -24,6 +24,9 @@ struct Layer {
   std::vector<Tensor> inputs;  // The anchor's.
   Epilogue epilogue;
   std::vector<StorageRef> other_outputs = {};  // The anchor's after its first. They are dense.
+  // Whether a product is to start at its last rows. If the layer before ended there, the device's
+  // cache still holds them.
+  bool backwards = false;
 };
 
 struct Variant {
@@ -61,6 +64,7 @@ Lowering LowerConcat(const Layer& layer);
 Lowering LowerPad(const Layer& layer);
 Lowering LowerLookup(const Layer& layer);  // Gather and Resample.
 Lowering LowerLines(const Layer& layer);   // Reductions, softmax and normalisation.
+Lowering LowerNormalize(const Layer& layer);
 Lowering LowerNoise(const Layer& layer);
 Lowering LowerPool(const Layer& layer);
 Lowering LowerDepthwise(const Layer& layer);

@@ -59,11 +59,15 @@ class Rules : public FusionRules {
   const Graph& graph_;
 };
 
+bool IsProduct(const Group& group) {
+  return group.anchor != nullptr &&
+         (group.anchor->op == QUERN_OP_CONV || group.anchor->op == QUERN_OP_MAT_MUL);
+}
+
 // All that the speed of a layer's variants depends on.
 std::string TuningKey(const Layer& layer) {
-  constexpr const char* kPrecisions[] = {"f32", "tf32", "f16"};
-  std::string key =
-      absl::StrCat(layer.anchor->op, " ", kPrecisions[static_cast<int>(layer.target.precision)]);
+  std::string key = absl::StrCat(layer.anchor->op, " ",
+                                 kPrecisionNames[static_cast<int>(layer.target.precision)]);
   for (const Tensor& input : layer.inputs) absl::StrAppend(&key, " ", ShapeText(input.shape));
   for (const char* name : {"strides", "dilations"}) {
     const Shape& numbers = layer.anchor->attributes.Ints(name);
@@ -83,11 +87,13 @@ class Lowerer {
 
   StatusOr<std::vector<Step>> Run() const {
     std::vector<Step> steps;
+    bool backwards = false;
     for (const Group& group : groups_) {
       if (group.anchor != nullptr && target_.is_custom(*group.anchor)) {
         QUERN_ASSIGN(steps.emplace_back(), CustomStep(group));
       } else {
-        const Layer layer = placement_.LayerOf(group);
+        Layer layer = placement_.LayerOf(group);
+        layer.backwards = backwards = IsProduct(group) && !backwards;
         steps.push_back(MakeStep(group.nodes, layer, LowerLayer(layer)));
       }
     }

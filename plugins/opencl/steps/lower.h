@@ -22,6 +22,10 @@ StatusOr<std::vector<Step>> Lower(const Graph& graph, const Target& target);
 // A kernel that builds only where Capabilities::matrix_instructions may be set. It is never run.
 KernelSpec MatrixProbe();
 
+// Capabilities::warpgroup_instructions may be set if this writes a 1 for each of its work-items to
+// the buffer of ints that is its one parameter.
+Launch WarpgroupProbe();
+
 }  // namespace quern::opencl
 
 #endif  // QUERN_PLUGINS_OPENCL_STEPS_LOWER_H_

@@ -33,7 +33,7 @@ constexpr Operator kOperators[] = {
     {QUERN_OP_REDUCE_MIN,   LowerLines,      kFloats,       Views::kNone,  Fuses::kExpression, Halves::kOutputOnly},
     {QUERN_OP_REDUCE_SUM,   LowerLines,      kFloats,       Views::kNone,  Fuses::kExpression, Halves::kNever},
     {QUERN_OP_SOFTMAX,      LowerLines,      kFloats,       Views::kNone,  Fuses::kExpression, Halves::kOutputOnly},
-    {QUERN_OP_NORMALIZE,    LowerLines,      kFloats,       Views::kNone,  Fuses::kExpression, Halves::kOutputOnly},
+    {QUERN_OP_NORMALIZE,    LowerNormalize,  kFloats,       Views::kNone,  Fuses::kExpression, Halves::kOutputOnly},
     {QUERN_OP_CAST,         LowerMap,        kAny,          Views::kFirst, Fuses::kExpression, Halves::kOutputOnly},
     {QUERN_OP_RESHAPE,      LowerMap,        kAny,          Views::kNone,  Fuses::kNothing,    Halves::kLikeOutput},
     {QUERN_OP_VIEW,         LowerMap,        kAny,          Views::kNone,  Fuses::kExpression, Halves::kLikeOutput},

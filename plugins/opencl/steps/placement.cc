@@ -50,7 +50,7 @@ std::vector<bool> ChooseHalves(const Graph& graph, std::span<const Group> groups
 Placement::Placement(const Graph& graph, const Target& target, std::span<const Group> groups)
     : graph_(graph), target_(target) {
   std::vector<bool> halves(graph.values.size());
-  if (target.precision == Precision::kF16) halves = ChooseHalves(graph, groups);
+  if (target.OperandType() != Type::kFloat32) halves = ChooseHalves(graph, groups);
 
   for (ValueId id = 0; id < std::ssize(graph.values); ++id) {
     const auto& [element, shape] = graph.type(id);
@@ -61,7 +61,7 @@ Placement::Placement(const Graph& graph, const Target& target, std::span<const G
       values_.back().constant = constant;
     } else {
       const bool narrowed = halves[id] && element == Type::kFloat32;
-      values_.push_back(Tensor::Temporary(narrowed ? Type::kFloat16 : element, shape));
+      values_.push_back(Tensor::Temporary(narrowed ? target.OperandType() : element, shape));
       values_.back().narrowed = narrowed;
     }
   }

@@ -1,6 +1,7 @@
 // Convolutions and matrix products, in the terms of gemm.h.
 
 #include <algorithm>
+#include <memory>
 #include <optional>
 #include <span>
 #include <utility>
@@ -9,6 +10,7 @@
 #include "plugins/opencl/steps/gemm.h"
 #include "plugins/opencl/steps/layer.h"
 #include "plugins/opencl/steps/movement.h"
+#include "plugins/opencl/steps/three_parts.h"
 #include "plugins/opencl/steps/weights.h"
 
 namespace quern::opencl {
@@ -36,7 +38,7 @@ Tensor InShape(const Target& target, const Tensor& tensor, const Shape& shape, T
 
 // [O][segments][taps][C] -> [O][segments][taps * C, in whole chunks].
 Tensor ChunkedWeights(const Target& target, const Tensor& weights, Launches& launches) {
-  const Type type = OperandType(target);
+  const Type type = target.OperandType();
   const Shape& shape = weights.shape;
   const int64_t length = RoundUp(shape[2] * shape[3], ChunkLength(type));
   if (weights.constant) return PackWeights(weights, length, type);
@@ -47,7 +49,7 @@ Tensor ChunkedWeights(const Target& target, const Tensor& weights, Launches& lau
 
 std::vector<Variant> DirectVariants(const Layer& layer, Window window) {
   const Target& target = layer.target;
-  const Type type = OperandType(target);
+  const Type type = target.OperandType();
   const int64_t groups = window.groups, channels = window.input_channels / groups;
   const int64_t outputs = window.output_channels, taps = window.taps();
   Launches before;
@@ -76,7 +78,8 @@ std::vector<Variant> DirectVariants(const Layer& layer, Window window) {
 
   Gemm gemm = {.a = x,
                .b = *weights.Reshaped({groups, outputs / groups, taps / joined * x.columns()}),
-               .epilogue = layer.epilogue};
+               .epilogue = layer.epilogue,
+               .backwards = layer.backwards};
   if (!IsPointwise(window)) gemm.window = window;
   if (groups > 1) {
     Shape shape = layer.epilogue.output.shape;
@@ -88,29 +91,14 @@ std::vector<Variant> DirectVariants(const Layer& layer, Window window) {
   return Between(before, GemmVariants(target, gemm));
 }
 
-}  // namespace
-
-Lowering LowerConv(const Layer& layer) {
-  const Window window = WindowOf(layer.graph, *layer.anchor);
-  if (window.groups > 1 && window.groups == window.input_channels &&
-      window.output_channels <= kLargestDepthwiseMultiplier * window.groups) {
-    return LowerDepthwise(layer);
-  }
-  std::vector<Variant> variants = DirectVariants(layer, window);
-  if (std::vector<Variant> others = WinogradVariants(layer); !others.empty()) {
-    const bool wins = others[0].microseconds < variants[0].microseconds;
-    variants.insert(wins ? variants.begin() : variants.end(), others.begin(), others.end());
-  }
-  return {"conv", std::move(variants)};
-}
-
-Lowering LowerMatMul(const Layer& layer) {
-  const Target& target = layer.target;
-  const Type type = OperandType(target);
+// Of a [..., M, K] and b [..., N, K], whose other axes are broadcast. The target is the layer's
+// own, unless the operands are in parts.
+std::vector<Variant> ProductVariants(const Layer& layer, const Target& target, Tensor a, Tensor b) {
+  const Epilogue& epilogue = layer.epilogue;
+  const Type type = target.OperandType();
   Launches before;
-  Tensor a = InChunks(target, layer.inputs[0], type, before);
-  Tensor b = layer.inputs[1].Swapped(-1, -2);
-  const int64_t n = layer.epilogue.output.columns(), matrices = b.rows() / n;
+  a = InChunks(target, a, type, before);
+  const int64_t n = epilogue.output.columns(), matrices = b.rows() / n;
   const bool blocks = !b.constant && b.column_stride() != 1 && PrefersBlocks(target, b);
   if (blocks) {
     b = InBlocks(target, b, before);
@@ -122,7 +110,7 @@ Lowering LowerMatMul(const Layer& layer) {
     b = InChunks(target, b, type, before);
   }
 
-  Shape shape = layer.epilogue.output.shape;
+  Shape shape = epilogue.output.shape;
   shape.back() = a.columns();
   a = a.Broadcast(shape);
   shape[shape.size() - 2] = n;
@@ -133,11 +121,67 @@ Lowering LowerMatMul(const Layer& layer) {
   } else {
     b = b.Broadcast(shape);
   }
-  return {
-      "gemm",
-      Between(before,
-              GemmVariants(target,
-                           {.a = a, .b = b, .b_in_blocks = blocks, .epilogue = layer.epilogue}))};
+  const Gemm gemm = {.a = a,
+                     .b = b,
+                     .b_in_blocks = blocks,
+                     .epilogue = epilogue,
+                     .in_parts = target.precision != layer.target.precision,
+                     .backwards = layer.backwards};
+  return Between(before, GemmVariants(target, gemm));
+}
+
+// A product of float32 by way of three_parts.h. Only wgmma is fast enough to gain by that, and only
+// where each number that is split serves many products.
+std::vector<Variant> ThreePartVariants(const Layer& layer, const Tensor& a, const Tensor& b) {
+  const Target& target = layer.target;
+  constexpr int64_t kLeastSide = 256;
+  constexpr double kLaunchMicroseconds = 6, kBytesPerMicrosecond = 2e6;
+  const auto bytes = [](const Tensor& tensor) { return 2 * kPartSegments * Product(tensor.shape); };
+  if (target.precision != Precision::kF32 || !target.capabilities.warpgroup_instructions ||
+      std::min({a.rows(), b.shape.end()[-2], b.columns()}) < kLeastSide || b.columns() % 8 != 0 ||
+      !target.AffordsTemporary(std::max(bytes(a), bytes(b)))) {
+    return {};
+  }
+  const auto narrow = std::make_shared<Target>(target);
+  narrow->precision = Precision::kBf16;
+  Launches before;
+  const Tensor left = InParts(target, a, Side::kLeft, before);
+  const Tensor right = InParts(target, b, Side::kRight, before);
+  const double splitting = kLaunchMicroseconds * static_cast<double>(before.size()) +
+                           static_cast<double>(bytes(a) + bytes(b)) / kBytesPerMicrosecond;
+
+  std::vector<Variant> variants;
+  for (const Variant& variant : Between(before, ProductVariants(layer, *narrow, left, right))) {
+    // Its launches refer to the target.
+    variants.push_back({"parts/" + variant.name,
+                        [narrow, launches = variant.launches] { return launches(); },
+                        variant.microseconds + splitting});
+  }
+  return variants;
+}
+
+// The default is the faster of the two defaults.
+std::vector<Variant> Merged(std::vector<Variant> variants, const std::vector<Variant>& others) {
+  const bool wins = !others.empty() && others[0].microseconds < variants[0].microseconds;
+  variants.insert(wins ? variants.begin() : variants.end(), others.begin(), others.end());
+  return variants;
+}
+
+}  // namespace
+
+Lowering LowerConv(const Layer& layer) {
+  const Window window = WindowOf(layer.graph, *layer.anchor);
+  if (window.groups > 1 && window.groups == window.input_channels &&
+      window.output_channels <= kLargestDepthwiseMultiplier * window.groups) {
+    return LowerDepthwise(layer);
+  }
+  return {"conv", Merged(DirectVariants(layer, window), WinogradVariants(layer))};
+}
+
+Lowering LowerMatMul(const Layer& layer) {
+  const Tensor &a = layer.inputs[0], b = layer.inputs[1].Swapped(-1, -2);
+  return {"gemm",
+          Merged(ProductVariants(layer, layer.target, a, b), ThreePartVariants(layer, a, b))};
 }
 
 }  // namespace quern::opencl

@@ -2,8 +2,10 @@
 #define QUERN_PLUGINS_OPENCL_STEPS_TARGET_H_
 
 #include <algorithm>
+#include <array>
 #include <functional>
 #include <span>
+#include <string_view>
 
 #include "base/error.h"
 #include "base/ir/graph.h"
@@ -12,7 +14,8 @@
 
 namespace quern::opencl {
 
-enum class Precision { kF32, kTf32, kF16 };
+enum class Precision { kF32, kTf32, kBf16, kF16 };
+inline constexpr std::array<std::string_view, 4> kPrecisionNames = {"f32", "tf32", "bf16", "f16"};
 
 // What a graph is lowered for.
 struct Target {
@@ -20,6 +23,12 @@ struct Target {
   // 32-bit indices, and leaves most of a device's memory to what is needed.
   bool AffordsTemporary(size_t bytes) const {
     return bytes <= std::min<size_t>(capabilities.max_buffer_bytes, 1 << 30);
+  }
+
+  // That of a float product's operands, and of what lies between such products.
+  Type OperandType() const {
+    if (precision == Precision::kBf16) return Type::kBfloat16;
+    return precision == Precision::kF16 ? Type::kFloat16 : Type::kFloat32;
   }
 
   Capabilities capabilities = {};

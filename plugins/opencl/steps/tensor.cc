@@ -14,7 +14,7 @@ Tensor Tensor::Dense(StorageRef storage, Type type, Shape shape) {
 Tensor Tensor::Temporary(Type type, Shape shape) {
   const size_t bytes = TensorType{type, shape}.bytes();
   Tensor tensor = Dense(TemporaryStorage(bytes), type, std::move(shape));
-  tensor.narrowed = type == Type::kFloat16;
+  tensor.narrowed = IsHalf(type);
   return tensor;
 }
 

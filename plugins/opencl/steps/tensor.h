@@ -14,6 +14,9 @@
 
 namespace quern::opencl {
 
+// Whether it is one of the two floats of 16 bits.
+inline bool IsHalf(Type type) { return type == Type::kFloat16 || type == Type::kBfloat16; }
+
 // A strided view of storage. Packed bits count as elements, so their rows lie multiples of 8 apart.
 struct Tensor {
   static Tensor Dense(StorageRef storage, Type type, Shape shape);

@@ -5,6 +5,8 @@
 #include <utility>
 #include <variant>
 
+#include "plugins/opencl/cache/program_cache.h"
+#include "plugins/opencl/cache/retarget.h"
 #include "plugins/opencl/kernels/sources.h"
 #include "plugins/opencl/steps/lower.h"
 
@@ -23,6 +25,16 @@ StatusOr<TestDevice> TestDevice::Open() {
   return opened;
 }
 
+Status TestDevice::Build(cl_program program, const std::string& options) const {
+  const Driver& cl = *device_.driver;
+  if (cl.clBuildProgram(program, 1, &device_.id, options.c_str(), nullptr, nullptr) == 0) {
+    return OkStatus();
+  }
+  QUERN_ASSIGN(const std::string log,
+               QueryString(cl.clGetProgramBuildInfo, program, device_.id, CL_PROGRAM_BUILD_LOG));
+  return Error(QUERN_INTERNAL, options, ": ", log);
+}
+
 StatusOr<cl_program> TestDevice::ProgramFor(const KernelSpec& spec) {
   const Driver& cl = *device_.driver;
   QUERN_ASSIGN(const std::string source, ComposeSource(spec));
@@ -33,10 +45,15 @@ StatusOr<cl_program> TestDevice::ProgramFor(const KernelSpec& spec) {
   const char* text = source.c_str();
   QUERN_ASSIGN(auto program, Create(cl, "create a program", cl.clCreateProgramWithSource,
                                     context_.get(), 1, &text, nullptr));
-  if (cl.clBuildProgram(program.get(), 1, &device_.id, options.c_str(), nullptr, nullptr) != 0) {
-    QUERN_ASSIGN(const std::string log, QueryString(cl.clGetProgramBuildInfo, program.get(),
-                                                    device_.id, CL_PROGRAM_BUILD_LOG));
-    return Error(QUERN_INTERNAL, spec.file, " ", options, ": ", log);
+  QUERN_TRY(InContext(Build(program.get(), options), spec.file));
+  if (spec.sm_90a) {
+    QUERN_ASSIGN(const std::string binary, BinaryOf(device_, program));
+    QUERN_ASSIGN(const std::string retargeted, RetargetToSm90a(binary));
+    const size_t size = retargeted.size();
+    const auto* bytes = reinterpret_cast<const unsigned char*>(retargeted.data());
+    QUERN_ASSIGN(program, Create(cl, "load a binary", cl.clCreateProgramWithBinary, context_.get(),
+                                 1, &device_.id, &size, &bytes, nullptr));
+    QUERN_TRY(InContext(Build(program.get(), options), spec.file));
   }
   kept = std::move(program);
   return kept.get();
@@ -105,11 +122,13 @@ Target GpuTarget(Precision precision, bool matrix_instructions) {
   Target target = {.capabilities = TheDevice().capabilities(), .precision = precision};
   Capabilities& device = target.capabilities;
   device.gpu = true;
+  device.maker = Maker::kOther;
   device.compute_units = 16;
   device.local_memory_bytes = std::min<size_t>(device.local_memory_bytes, 48 << 10);
   device.matrix_instructions = matrix_instructions;
   if (device.ptx_architecture > 0 && !TheDevice().Builds(MatrixProbe()))
     device.ptx_architecture = 0;
+  device.warpgroup_instructions = matrix_instructions && device.ptx_architecture == 90;
   return target;
 }
 

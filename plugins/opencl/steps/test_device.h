@@ -28,6 +28,7 @@ class TestDevice {
                                    const std::vector<std::vector<float>>& inputs);
 
  private:
+  Status Build(cl_program program, const std::string& options) const;
   StatusOr<cl_program> ProgramFor(const KernelSpec& spec);
   StatusOr<Handle<cl_mem>> NewBuffer(const Storage& storage,
                                      const std::vector<std::vector<float>>& inputs) const;

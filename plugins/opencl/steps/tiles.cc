@@ -6,14 +6,19 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/ir/tensor.h"
+#include "plugins/opencl/steps/hopper.h"
 
 namespace quern::opencl {
 namespace {
 
 // Defaults come from few tiles, and keep to the first that suits unless another saves a good deal.
 // Other layers and image sizes then find their programs built.
-enum Use { kDefault, kTuned };
-constexpr double kMicrosecondsWorthAProgram = 3;
+enum Use {
+  kDefault,
+  kTuned,
+  kIfWhole,  // A default where whole tiles cover the columns, and otherwise only tuned.
+};
+constexpr double kMicrosecondsWorthAProgram = 3, kMicrosecondsWorthAWarpgroupProgram = 1;
 
 struct TileOption {
   Use use;
@@ -38,6 +43,41 @@ constexpr TileOption kPortableTiles[] = {
     {kTuned,   { 32,  32, 4, 4, 4, 2}},  // For devices whose groups have 64 items at most.
 };
 
+// The next four follow their makers' guides, and have never been timed.
+
+// Groups are four wavefronts of 64. With two stages of 24 KB at most, two or more share a compute
+// unit's 64 KB; and 32 sums leave registers for their waves.
+constexpr TileOption kAmdTiles[] = {
+    {kDefault, { 64,  64, 4, 4, 4, 2}},
+    {kDefault, {128,  64, 8, 4, 4, 2}},
+    {kDefault, {128,  32, 4, 4, 4, 2}},
+    {kTuned,   {128, 128, 8, 8, 4, 2}},
+    {kTuned,   { 32,  32, 2, 4, 8, 2}},
+};
+
+// A thread has 4 KB of registers, and so 64 words for each of 16 work-items. More than 16 sums make
+// the compiler halve that width, or spill.
+constexpr TileOption kIntelTiles[] = {
+    {kDefault, { 64, 32, 4, 4, 4, 2}},
+    {kDefault, { 64, 64, 4, 4, 4, 2}},
+    {kTuned,   {128, 64, 8, 4, 4, 2}},
+    {kTuned,   { 32, 32, 2, 4, 8, 2}},
+};
+
+// Mali's local memory is only the cache, and a work-item has 64 registers at most.
+constexpr TileOption kArmTiles[] = {
+    {kDefault, {32, 32, 4, 4}},
+    {kTuned,   {16, 32, 2, 4}},
+    {kTuned,   {32, 32, 4, 8}},
+};
+
+// Adreno's barriers are dear, and its waves have 64 or 128 work-items.
+constexpr TileOption kQualcommTiles[] = {
+    {kDefault, {128, 32, 8, 4}},
+    {kDefault, { 64, 32, 4, 4}},
+    {kTuned,   { 64, 64, 8, 4, 4, 2}},
+};
+
 constexpr TileOption kAsyncTiles[] = {
     {kDefault, { 64, 32, 4, 4, 8, 3, true}},
     {kDefault, {128, 64, 8, 8, 4, 3, true}},
@@ -58,12 +98,52 @@ constexpr TileOption kMatrixTiles[] = {
     {kTuned,   {256,  16, 8,  4, 4, 2, true, 3}},
     {kTuned,   {128,  64, 8,  8, 4, 2, true, 3}},
 };
+
+// A warpgroup takes all of a tile's columns, and `slices` times 64 of its rows.
+constexpr Tile Wgmma(int m, int n, int slices, int depth, int stages, int lag, int taps = 1) {
+  return {m, n, 2 * slices, n / 4, depth, stages, true, taps, 0, true, lag};
+}
+
+constexpr TileOption kWarpgroupTiles[] = {
+    {kDefault, Wgmma( 64,  64, 1, 8, 6, 0)},
+    {kDefault, Wgmma(128,  64, 2, 8, 3, 0)},
+    {kIfWhole, Wgmma(128,  96, 1, 8, 4, 1)},
+    {kIfWhole, Wgmma(192, 192, 1, 8, 4, 1)},
+    {kDefault, Wgmma(256,  64, 2, 4, 4, 1, 3)},
+    {kTuned,   Wgmma(128, 128, 1, 8, 3, 0)},
+    {kTuned,   Wgmma( 64,  32, 1, 8, 9, 1)},
+    {kTuned,   Wgmma(128,  64, 1, 8, 4, 1)},
+    {kTuned,   Wgmma(192, 128, 1, 8, 5, 1)},
+    {kTuned,   Wgmma(128, 256, 1, 8, 4, 1)},
+    {kTuned,   Wgmma(128,  64, 1, 4, 5, 1, 3)},
+    {kTuned,   Wgmma(128, 128, 1, 8, 3, 0, 3)},
+    {kTuned,   {128, 64, 8, 8, 4, 3, true}},  // Also for a driver that refuses the others.
+};
 // clang-format on
 
+std::span<const TileOption> GpuOptions(Maker maker) {
+  switch (maker) {
+    case Maker::kAmd:
+      return kAmdTiles;
+    case Maker::kArm:
+      return kArmTiles;
+    case Maker::kIntel:
+      return kIntelTiles;
+    case Maker::kQualcomm:
+      return kQualcommTiles;
+    case Maker::kOther:
+      break;
+  }
+  return kPortableTiles;
+}
+
 std::span<const TileOption> OptionsFor(const ProductSize& size, const Capabilities& device) {
+  // Narrow and short products wait for memory, which many small groups hide best.
+  const bool large = size.n > 32 && !size.HasSmallB();
+  if (device.warpgroup_instructions && size.element_bits == 16 && large) return kWarpgroupTiles;
   if (size.matrix) return kMatrixTiles;
   if (device.matrix_instructions) return kAsyncTiles;
-  if (device.gpu) return kPortableTiles;
+  if (device.gpu) return GpuOptions(device.maker);
   if (device.dedicated_local_memory) return kEmulatedTiles;
   return kDirectTiles;
 }
@@ -75,7 +155,7 @@ Tile Adapted(Tile tile, const ProductSize& size, const Capabilities& device) {
     tile.item_n *= 2;
   }
   // NVIDIA's driver takes a byte, and then the alignment of 128.
-  if (tile.async && tile.local_bytes() == device.local_memory_bytes) {
+  if (tile.async && !tile.warpgroups && tile.local_bytes() == device.local_memory_bytes) {
     tile.missing_rows = static_cast<int>(DivideUp(8, tile.depth));
   }
   return tile;
@@ -83,14 +163,14 @@ Tile Adapted(Tile tile, const ProductSize& size, const Capabilities& device) {
 
 bool Suits(const Tile& tile, const ProductSize& size, const Capabilities& device) {
   const bool fits = tile.items() <= static_cast<int64_t>(device.max_work_group_size) &&
-                    tile.local_bytes() <= device.local_memory_bytes;
+                    (tile.warpgroups || tile.local_bytes() <= device.local_memory_bytes);
   const bool too_wide = tile.n > 32 && tile.n >= 2 * size.n,
              too_narrow = tile.n < 32 && tile.n < size.n;
   return fits && !too_wide && !too_narrow && tile.item_n >= size.least_width &&
          (tile.taps == 1 || tile.taps == size.taps);
 }
 
-// In nanoseconds on one compute unit, fitted to the tuner's times on an H200.
+// In nanoseconds on one compute unit, fitted to the tuner's times on an H100 and an H200.
 struct Costs {
   double product;  // Of two chunks.
   double operand;  // A work-item's read of a chunk from local memory.
@@ -98,15 +178,17 @@ struct Costs {
   double result;
   double latency;  // Of a load, which the stages share.
   double partial;  // A result of one split, written and read again.
+  double fill;     // Of the ring, before a group can begin.
 };
-constexpr Costs kScalarCosts = {0.018, 0.018, 0, 0.1, 1100, 0.29};
-constexpr Costs kMatrixCosts = {0.001, 0.014, 0.014, 0.1, 570, 0.54};
+constexpr Costs kScalarCosts = {0.018, 0.018, 0, 0.1, 1100, 0.29, 0};
+constexpr Costs kMatrixCosts = {0.001, 0.014, 0.014, 0.1, 570, 0.54, 0};
+constexpr Costs kWarpgroupCosts = {0.00175, 0, 0.086, 0.053, 330, 0.33, 1100};
 
 double Microseconds(const ProductSize& size, const Tiling& tiling, int units) {
   constexpr double kLaunch = 6000, kJoin = 1200;
   constexpr size_t kUnitsLocalBytes = 160 << 10;
-  const Costs& cost = size.matrix ? kMatrixCosts : kScalarCosts;
   const Tile& tile = tiling.tile;
+  const Costs& cost = tile.warpgroups ? kWarpgroupCosts : size.matrix ? kMatrixCosts : kScalarCosts;
   const Cut cut = CutOf(size, tile);
   const int64_t groups = size.batches * cut.down * cut.across * tiling.splits;
   const auto turns = static_cast<double>(DivideUp(groups, units));
@@ -118,11 +200,12 @@ double Microseconds(const ProductSize& size, const Tiling& tiling, int units) {
                                     (tile.m + tile.taps * tile.n) * cost.copy);
   const double work =
       turns * (steps * step + area * (tiling.splits > 1 ? cost.partial : cost.result));
-  const double waves =
-      std::ceil(turns * static_cast<double>(tile.local_bytes()) / kUnitsLocalBytes);
-  const double waiting = waves * steps * cost.latency / std::max(tile.stages - 1, 1);
+  const double waves = std::ceil(tile.warpgroups ? turns / ResidentGroups(tile)
+                                                 : turns * static_cast<double>(tile.local_bytes()) /
+                                                       kUnitsLocalBytes);
+  const double waiting = waves * steps * cost.latency / std::max(tile.stages - 1 - tile.lag, 1);
   const double adding = tiling.splits == 1 ? 0 : tiling.last_adds ? kJoin : kLaunch;
-  return (kLaunch + std::hypot(work, waiting) + adding) / 1000;
+  return (kLaunch + std::hypot(work, waiting) + waves * cost.fill + adding) / 1000;
 }
 
 // Splits are for products that have too few tiles to fill the device.
@@ -153,11 +236,19 @@ Cut CutOf(const ProductSize& size, const Tile& tile) {
           .steps = DivideUp(size.chunks / tile.taps, tile.depth)};
 }
 
+int ResidentGroups(const Tile& tile) {
+  constexpr size_t kReservedBytes = 1 << 10;  // By the driver, for each group.
+  constexpr int kOtherRegisters = 56;         // Than sums: addresses, and the epilogue's operands.
+  const int registers = tile.item_m * tile.item_n + kOtherRegisters;
+  return std::min(static_cast<int>(hopper::kUnitLocalBytes / (tile.local_bytes() + kReservedBytes)),
+                  hopper::kUnitRegisters / (registers * tile.items()));
+}
+
 std::string Tiling::Name() const {
   std::string name = absl::StrCat(tile.m, "x", tile.n, "/", tile.item_m, "x", tile.item_n);
   if (tile.stages == 0) return name;
   absl::StrAppend(&name, "/", tile.depth, "x", tile.stages, tile.async ? "a" : "",
-                  tile.taps > 1 ? "t" : "");
+                  tile.taps > 1 ? "t" : "", tile.warpgroups ? "w" : "");
   if (splits > 1) absl::StrAppend(&name, last_adds ? "/join" : "/split", splits);
   return name;
 }
@@ -167,10 +258,13 @@ std::vector<Tiling> Tilings(const ProductSize& size, const Capabilities& device)
   for (const TileOption& option : OptionsFor(size, device)) {
     const Tile tile = Adapted(option.tile, size, device);
     if (!Suits(tile, size, device)) continue;
-    const double build_cost = tilings[option.use].empty() ? 0 : kMicrosecondsWorthAProgram;
+    const Use use = option.use != kIfWhole ? option.use : size.n % tile.n == 0 ? kDefault : kTuned;
+    const double worth =
+        tile.warpgroups ? kMicrosecondsWorthAWarpgroupProgram : kMicrosecondsWorthAProgram;
+    const double build_cost = tilings[use].empty() ? 0 : worth;
     for (Tiling tiling : SplitsOf(tile, size, device)) {
       tiling.microseconds += build_cost;
-      tilings[option.use].push_back(tiling);
+      tilings[use].push_back(tiling);
     }
   }
   std::vector<Tiling> all;

@@ -22,11 +22,16 @@ struct Tile {
   int depth = 1;
   int stages = 0;  // With none, it is for kernels/gemm_direct.cl.
   bool async = false;
-  int taps = 1;          // Along the width, that one step takes.
-  int missing_rows = 0;  // Of A, to leave the driver a little local memory.
+  int taps = 1;             // Along the width, that one step takes.
+  int missing_rows = 0;     // Of A, to leave the driver a little local memory.
+  bool warpgroups = false;  // Whether it multiplies by wgmma.
+  int lag = 0;              // How many stages wgmma may still be reading when the next one begins.
 };
 
 struct ProductSize {
+  // Whether it stays in a compute unit's own cache, of which it may have 32 KB.
+  bool HasSmallB() const { return n * chunks <= 2048; }
+
   int64_t batches, m, n;
   int64_t chunks;  // Along the summed axis.
   int element_bits;
@@ -43,6 +48,9 @@ struct Cut {
   int64_t down, across, steps;
 };
 Cut CutOf(const ProductSize& size, const Tile& tile);
+
+// How many work-groups of a tile with wgmma share one of Hopper's compute units.
+int ResidentGroups(const Tile& tile);
 
 struct Tiling {
   std::string Name() const;

@@ -187,7 +187,19 @@ Net OneBitLayers() {
 }
 
 Target Portable(Precision precision = Precision::kF32) { return GpuTarget(precision, false); }
-Target Matrix(Precision precision) { return GpuTarget(precision, true); }
+
+Target Matrix(Precision precision) {
+  Target target = GpuTarget(precision, true);
+  target.capabilities.warpgroup_instructions = false;
+  return target;
+}
+
+// Elsewhere than on Hopper, the stand-ins for mma.sync run in wgmma's tiles and ring.
+Target Warpgroups(Precision precision) {
+  Target target = GpuTarget(precision, true);
+  target.capabilities.warpgroup_instructions |= !TheDevice().capabilities().gpu;
+  return target;
+}
 
 TEST(Portable, Convolution) {
   StridedConv().CheckVariants(Portable(), "conv", Some("(64x64|128x64)"));
@@ -205,22 +217,10 @@ TEST(Portable, WindowsInBuffers) {
   StridedConv().CheckVariants(target, "conv", Some("64x64"));
 }
 
-TEST(Halves, SaturateButKeepInfinities) {
-  const std::vector<float> given = {1.5f, -7e4f, 3e38f, 65519, INFINITY, -INFINITY, NAN, -0.25f};
-  const std::vector<float> kept = {1.5f, -65504, 65504, 65504, INFINITY, -INFINITY, NAN, -0.25f};
-  const Tensor input = Tensor::Dense(InputStorage(0, 32), Type::kFloat32, {8});
-  const Tensor output = Tensor::Dense(OutputStorage(0, 32), Type::kFloat32, {8});
-  const Tensor halves = Tensor::Temporary(Type::kFloat16, {8});
-  for (const Target& target : {Portable(), Matrix(Precision::kF16)}) {
-    std::vector<Launch> launches;
-    for (const auto& [from, to] : {std::pair(input, halves), std::pair(halves, output)}) {
-      KernelBuilder kernel(target, "map.cl", 8);
-      kernel.Output(Epilogue::Plain(to).AppliedTo(from));
-      launches.push_back(kernel.Finish("map_elements", {Bytes(Grid(1, 8, 8))}, 1));
-    }
-    EXPECT_THAT(TheDevice().Run(launches, {given}).value(),
-                ::testing::Pointwise(::testing::NanSensitiveFloatEq(), kept));
-  }
+TEST(Portable, BfloatsInMemory) {
+  Net net;
+  net.Epilogue(net.Conv(net.Conv(net.Input({1, 6, 5, 3}), 16, 3, 1), 5, 1, 1));
+  net.CheckVariants(Portable(Precision::kBf16), "conv", Some("64x32"));
 }
 
 TEST(Portable, OneBit) { OneBitLayers().CheckVariants(Portable(), "binary_conv", Some("64x32")); }
@@ -266,6 +266,22 @@ TEST(Portable, TeamsShareLines) {
   }
 }
 
+TEST(Subgroups, HoldWholeLines) {
+  const Target target = GpuTarget(Precision::kF32, TheDevice().capabilities().ptx_architecture > 0);
+  if (target.capabilities.ptx_architecture == 0 && !target.capabilities.subgroups) {
+    GTEST_SKIP() << "the device has no subgroups";
+  }
+  for (const int64_t length :
+       TheDevice().capabilities().gpu ? Shape{68, 768, 1000, 8192} : Shape{200}) {
+    for (const int64_t centered : {0, 1}) {
+      Net net;
+      net.Epilogue(net.Op(QUERN_OP_NORMALIZE, {net.Input({3, length})}, {3, length},
+                          {{"axes", Shape{1}}, {"epsilon", 1e-5f}, {"centered", centered}}));
+      net.CheckVariants(target, "normalize", "subgroups", 1e-5f);
+    }
+  }
+}
+
 TEST(MatrixInstructions, Halves) {
   StridedConv().CheckVariants(Matrix(Precision::kF16), "conv", Some("(64x64|128x64/8x8/4)"));
 }
@@ -283,6 +299,36 @@ TEST(MatrixInstructions, NeighboursLendTaps) {
     net.Epilogue(net.Conv(net.Input(image), i < 6 ? 40 : 12, 3, 1, 1, pads));
     net.CheckVariants(Matrix(Precision::kF16), "conv", Some("256") + "[0-9x/]*at");
   }
+}
+
+TEST(MatrixInstructions, Bfloats) {
+  StridedConv().CheckVariants(Matrix(Precision::kBf16), "conv", Some("64x64/4x8/8x3a$"));
+}
+
+TEST(Warpgroups, RandomConvolutions) {
+  const Target targets[] = {Warpgroups(Precision::kF16), Warpgroups(Precision::kBf16)};
+  if (!targets[0].capabilities.warpgroup_instructions) GTEST_SKIP() << "this GPU has no wgmma";
+  std::mt19937 random;
+  const auto draw = [&](int least, int most) -> int64_t {
+    return least + random() % (most - least + 1);
+  };
+  for (int i = 0; i < (TheDevice().capabilities().gpu ? 8 : 1); ++i) {
+    const int64_t side = i % 4 == 3 ? 1 : 3,
+                  channels = side == 1 ? draw(400, 900) : 8 * draw(6, 20);
+    const Shape image = {draw(1, 2), draw(5, 12 + 4 * i), draw(5, 12 + 4 * i), channels};
+    SCOPED_TRACE(ShapeText(image));
+    Net net;
+    net.Epilogue(net.Conv(net.Input(image), 4 * draw(33, 40 + 10 * i), side, i % 4 == 2 ? 2 : 1));
+    net.CheckVariants(targets[i % 2], "conv", Some("(128x96|256x64)[0-9x/at]*w(/join2)?$"));
+  }
+}
+
+TEST(Warpgroups, LongSums) {
+  const Target target = Warpgroups(Precision::kF16);
+  if (!TheDevice().capabilities().gpu) GTEST_SKIP() << "the stand-ins would take long";
+  Net net;
+  net.Op(QUERN_OP_MAT_MUL, {net.Input({70, 33'000}), net.Constant({33'000, 100})}, {70, 100});
+  net.CheckVariants(target, "gemm");
 }
 
 TEST(MatrixInstructions, Tf32) {

@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "base/ir/float16.h"
+#include "plugins/opencl/kernels/bfloat.h"
 
 namespace quern::opencl {
 namespace {
@@ -59,6 +60,9 @@ Tensor PackWeights(const Tensor& weights, int64_t row_length, Type type) {
                            if (type == Type::kFloat16) {
                              Pack(weights, source, row_length, reinterpret_cast<Float16*>(result),
                                   [](float value) { return Narrowed(value); });
+                           } else if (type == Type::kBfloat16) {
+                             Pack(weights, source, row_length, reinterpret_cast<Bfloat16*>(result),
+                                  [](float value) { return Bfloat16(value); });
                            } else {
                              Pack(weights, source, row_length, reinterpret_cast<float*>(result),
                                   std::identity());

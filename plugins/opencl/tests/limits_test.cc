@@ -1,4 +1,4 @@
-// Devices whose work-groups and buffers are small.
+// Devices whose work-groups and buffers are small, or of other makers.
 
 #include "plugins/opencl/tests/fixture.h"
 
@@ -24,6 +24,8 @@ class Limits : public MockTest {
       return std::vector(elements.begin(), elements.end());
     };
     EXPECT_THAT(y(instance), Pointwise(FloatNear(1e-4f), y(reference)));
+    implementations_.clear();
+    for (const auto* step : instance.steps()) implementations_.emplace_back(step->implementation);
     return instance.steps().back()->target;
   }
 
@@ -35,6 +37,8 @@ class Limits : public MockTest {
              b.Op("Conv", {b.Input("x", QUERN_FLOAT32, shape), b.Constant({w, {1, 1, taps}})}));
     return ExpectRight(b.Finish(), shape, samples);
   }
+
+  std::vector<std::string> implementations_;  // Of the last graph's steps.
 };
 
 TEST_F(Limits, KernelsMayAllowSmallerGroupsThanTheDevice) {
@@ -45,6 +49,32 @@ TEST_F(Limits, KernelsMayAllowSmallerGroupsThanTheDevice) {
   b.Output("y", b.Op("MatMul", {x, b.Constant({w, {300, 24}})}));
   mock_.Reset({{.local_memory_bytes = 8 << 10, .kernel_group_size = 64}});
   EXPECT_EQ(ExpectRight(b.Finish(), {5, 300}, 1500), "opencl");
+}
+
+TEST_F(Limits, EachMakerHasItsTiles) {
+  struct Gpu {
+    cl_uint vendor_id;
+    cl_ulong local_memory_bytes;
+    size_t group_size;
+    const char* tile;
+  };
+  constexpr Gpu kGpus[] = {{0x1002, 64 << 10, 256, "64x64/4x4/4x2"},
+                           {0x8086, 64 << 10, 256, "64x32/4x4/4x2"},
+                           {0x13b5, 32 << 10, 256, "32x32/4x4"},
+                           {0x5143, 32 << 10, 512, "(128x32/8x4|64x32/4x4)"}};
+  std::vector<float> w = Noise(44 * 8 * 9, 2);
+  Builder b;
+  const Extents shape = {1, 8, 9, 7};
+  b.Output("y", b.Op("Conv", {b.Input("x", QUERN_FLOAT32, shape), b.Constant({w, {44, 8, 3, 3}})}));
+  const Graph graph = b.Finish();
+  for (const Gpu& gpu : kGpus) {
+    mock_.Reset({{.local_memory_bytes = gpu.local_memory_bytes,
+                  .kernel_group_size = gpu.group_size,
+                  .vendor_id = gpu.vendor_id}});
+    ExpectRight(graph, shape, 8 * 9 * 7);
+    EXPECT_THAT(implementations_,
+                Contains(::testing::ContainsRegex(std::string("conv:") + gpu.tile)));
+  }
 }
 
 // Unfolded, its windows would take 1.3 MB.

@@ -13,6 +13,7 @@ cc_library(
         "//plugins/opencl/cache:kernel",
         "//plugins/opencl/cache:program_cache",
         "//plugins/opencl/driver:stream",
+        "//plugins/opencl/kernels:bfloat",
         "//plugins/opencl/plan:constants",
     ],
 )

@@ -12,6 +12,7 @@
 #include "base/ir/float16.h"
 #include "plugins/opencl/cache/kernel.h"
 #include "plugins/opencl/driver/stream.h"
+#include "plugins/opencl/kernels/bfloat.h"
 
 namespace quern::opencl {
 namespace {
@@ -41,12 +42,13 @@ float Element(const Contents& contents, size_t index, Type type) {
   if (type == Type::kFloat32) {
     return std::bit_cast<float>(contents[2 * index] | uint32_t{contents[2 * index + 1]} << 16);
   }
+  if (type == Type::kBfloat16) return static_cast<float>(std::bit_cast<Bfloat16>(contents[index]));
   return static_cast<float>(std::bit_cast<Float16>(contents[index]));
 }
 
 bool Agree(const Contents& expected, const Contents& actual, Type type, float tolerance) {
   if (expected == actual) return true;
-  if (type != Type::kFloat32 && type != Type::kFloat16) return false;
+  if (type != Type::kFloat32 && type != Type::kFloat16 && type != Type::kBfloat16) return false;
   float largest = 0, error = 0;
   for (size_t i = 0; i < expected.size() * sizeof(uint16_t) / ElementSize(type); ++i) {
     const float a = Element(expected, i, type), b = Element(actual, i, type);
