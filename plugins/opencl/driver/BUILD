@@ -8,6 +8,17 @@ cc_library(
 )
 
 cc_library(
+    name = "command_buffer",
+    srcs = ["command_buffer.cc"],
+    hdrs = ["command_buffer.h"],
+    deps = [
+        ":device",
+        "//base:error",
+        "//third_party:opencl_headers",
+    ],
+)
+
+cc_library(
     name = "context",
     srcs = ["context.cc"],
     hdrs = ["context.h"],

@@ -29,6 +29,7 @@ class QueueStream final : public Stream {
   Status Wait() override;
 
   cl_command_queue get() const { return queue_.handle.get(); }
+  bool out_of_order() const { return queue_.out_of_order; }
 
   Status Flush();
   // What is enqueued next starts after all that came before.

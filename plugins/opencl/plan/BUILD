@@ -20,6 +20,7 @@ cc_library(
     deps = [
         ":compiled_graph",
         "//base:backend",
+        "//plugins/opencl/driver:command_buffer",
         "//plugins/opencl/driver:stream",
     ],
 )
@@ -65,6 +66,23 @@ cc_test(
     srcs = ["schedule_test.cc"],
     deps = [
         ":schedule",
+        "//third_party:gtest_main",
+    ],
+)
+
+cc_test(
+    name = "replay_test",
+    size = "small",
+    srcs = ["replay_test.cc"],
+    data = [
+        "//plugins/cpu_jit:libquern_cpu_jit.so",
+        "//plugins/opencl:libquern_opencl.so",
+    ],
+    env = {"QUERN_PLUGIN_PATH": "plugins/cpu_jit:plugins/opencl"},
+    deps = [
+        "//api:quern_hpp",
+        "//base/os:file_system",
+        "//runtime:libquern",
         "//third_party:gtest_main",
     ],
 )

@@ -17,6 +17,16 @@ StatusOr<bool> IsMisaligned(const Driver& cl, cl_mem memory, cl_mem_flags flags)
   return address % kWidestVector != 0;
 }
 
+// A profile needs an event for each launch, and a loop's many rounds can be cancelled.
+bool MayRecord(const Context& context, const CompiledGraph& compiled, const QueueStream& stream) {
+  const auto loops = [](const CompiledGraph::Command& command) {
+    return command.dispatch.rounds != 1;
+  };
+  return context.capabilities().command_buffers && !context.settings().profile &&
+         !stream.out_of_order() && compiled.commands.size() > 1 &&
+         std::ranges::none_of(compiled.commands, loops);
+}
+
 }  // namespace
 
 void Executions::Add(KernelExecution* execution) {
@@ -41,6 +51,7 @@ KernelExecution::KernelExecution(const Context& context, const CompiledGraph& co
       stream_(stream),
       executions_(executions),
       bindings_(compiled.slots.size()),
+      may_record_(MayRecord(context, compiled, stream)),
       times_(compiled.steps.size()) {
   executions_.Add(this);
 }
@@ -123,6 +134,8 @@ Status KernelExecution::Bind(const CompiledGraph::Slot& slot, quern_region regio
   const Driver& cl = context_.cl();
   auto* memory = static_cast<cl_mem>(region.memory);
   binding = {};
+  recording_.reset();
+  rebound_ = true;
   QUERN_ASSIGN(const auto flags, Query<cl_mem_flags>(cl.clGetMemObjectInfo, memory, CL_MEM_FLAGS));
   if ((flags & (slot.kind == Kind::kInput ? CL_MEM_WRITE_ONLY : CL_MEM_READ_ONLY)) != 0) {
     return Error(QUERN_INVALID_ARGUMENT, slot.kind == Kind::kInput
@@ -177,7 +190,9 @@ Status KernelExecution::BindAll(const quern_run_args& args) {
 void KernelExecution::Unbind(cl_mem memory) {
   const std::lock_guard lock(mutex_);
   for (Binding& binding : bindings_) {
-    if (binding.region.memory == memory) binding = {};
+    if (binding.region.memory != memory) continue;
+    binding = {};
+    recording_.reset();
   }
 }
 
@@ -214,13 +229,38 @@ Status KernelExecution::LaunchAll(const quern_run_args& args) {
   return OkStatus();
 }
 
+// Enqueues all launches by one call if it can, and returns whether it did.
+StatusOr<bool> KernelExecution::Replay() {
+  if (std::exchange(rebound_, false) || !may_record_) return false;
+  if (!recording_) {
+    std::vector<CommandBuffer::Command> commands;
+    for (size_t i = 0; i < kernels_.size(); ++i) {
+      const Dispatch& dispatch = compiled_.commands[i].dispatch;
+      commands.push_back({kernels_[i].get(), dispatch.global, dispatch.local});
+    }
+    StatusOr<CommandBuffer> recorded =
+        CommandBuffer::Record(context_.device(), stream_.get(), commands);
+    may_record_ = recorded.ok();
+    context_.host().Log(
+        QUERN_LOG_DEBUG,
+        may_record_ ? "recorded a command buffer" : "doing without a command buffer: ",
+        recorded.status().message());
+    if (!may_record_) return false;
+    recording_ = *std::move(recorded);
+  }
+  QUERN_ASSIGN(const bool idle, recording_->IsIdle());
+  if (idle) QUERN_TRY(recording_->Enqueue());
+  return idle;
+}
+
 Status KernelExecution::Run(const quern_run_args& args) { return stream_.Diagnose(Enqueue(args)); }
 
 Status KernelExecution::Enqueue(const quern_run_args& args) {
   const std::lock_guard lock(mutex_);
   QUERN_TRY(BindAll(args));
   QUERN_TRY(CopyStaged(Kind::kInput));
-  QUERN_TRY(LaunchAll(args));
+  QUERN_ASSIGN(const bool replayed, Replay());
+  if (!replayed) QUERN_TRY(LaunchAll(args));
   QUERN_TRY(CopyStaged(Kind::kOutput));
   if (context_.settings().single_kernel.empty()) {  // One layer alone reads garbage.
     for (const std::shared_ptr<FaultFlag>& flag : faults_) stream_.Watch(flag);

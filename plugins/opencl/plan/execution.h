@@ -3,10 +3,12 @@
 
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <vector>
 
 #include "base/backend.h"
+#include "plugins/opencl/driver/command_buffer.h"
 #include "plugins/opencl/driver/stream.h"
 #include "plugins/opencl/plan/compiled_graph.h"
 
@@ -67,6 +69,7 @@ class KernelExecution final : public Execution {
   Status CopyStaged(Storage::Kind kind);
   Status Enqueue(const quern_run_args& args);
   Status LaunchAll(const quern_run_args& args);
+  StatusOr<bool> Replay();
   void ReadTimes();
 
   const Context& context_;
@@ -78,6 +81,12 @@ class KernelExecution final : public Execution {
   std::vector<KernelObject> kernels_;  // By command.
   std::vector<Binding> bindings_;      // By slot.
   std::vector<std::shared_ptr<FaultFlag>> faults_;
+
+  // The launches are recorded once a second run has the same bindings. The recording holds their
+  // arguments and ranges, so whatever changes one has to drop it.
+  bool may_record_;
+  bool rebound_ = false;  // Since the last run.
+  std::optional<CommandBuffer> recording_;
 
   std::vector<StepEvent> events_;  // By launch, from a profiled run until its times are asked for.
   std::vector<StepTime> times_;
