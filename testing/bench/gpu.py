@@ -162,13 +162,12 @@ def main(args: argparse.Namespace) -> None:
         raise RuntimeError(f"no case is named {min(unknown)}; there are {', '.join(CASES)}")
     if not torch.cuda.is_available():
         raise RuntimeError("PyTorch finds no NVIDIA GPU")
-    if not args.no_compile:
-        _precompile([CASES[name] for name in names])
     trials = [Trial(name, args) for name in names]
-    if not args.no_tune:
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            for trial in trials:  # One that fails will do so again below, and be reported.
-                pool.submit(trial.rehearse_tuning)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for trial in [] if args.no_tune else trials:
+            pool.submit(trial.rehearse_tuning)  # If it fails, it will again below, and be reported.
+        if not args.no_compile:
+            _precompile([CASES[name] for name in names])
 
     table = Table(
         f"{torch.cuda.get_device_name()}; torch {torch.__version__}; milliseconds",
