@@ -241,6 +241,11 @@ void FindAttentionBands(Editor& editor) {
   DiagonalFinder finder(editor);
   for (const Node& node : editor.graph().nodes) {
     if (node.op != QUERN_OP_ATTENTION || node.input(kShift) != kNoValue) continue;
+    // One query's mask is small. It is worth taking out only if each run would compute it.
+    if (editor.shape(node.inputs[kQueries])[2] == 1 &&
+        !editor.shape(node.inputs[kKeys])[2].varies()) {
+      continue;
+    }
     editor.StandIn(node);
     ValueId result = BandExtractor(editor, finder, node).ExtractWithMeans();
     if (result == kNoValue) result = BandExtractor(editor, finder, node).Extract();

@@ -4,7 +4,7 @@
 // causal.
 //
 // Extents may vary. A rewrite is then made only where it holds by the form of their polynomials, so
-// the passes fix no axis, and their guards are bounds that the graph's own slices imply.
+// the passes fix no axis, and their only guards are bounds, such as that a slice lies in its axis.
 //
 // The result has the same inputs and outputs, in the same order and of the same types, under new
 // numbers. An output may be an input, a constant, or another output. No value or node is unused,

@@ -27,6 +27,11 @@ Extent WholePlaces(Extent position, Extent place) {
   return (position - count * place).hint() < 0 ? count - 1 : count;
 }
 
+// Whether it takes the first elements of its source, or all of them, as they lie.
+bool IsPrefix(const StridedMap& map) {
+  return map.loops().size() == 1 && map.loops()[0].stride == 1 && map.offset() == 0;
+}
+
 // Whether `whole` is always a multiple of `part`, and a larger one than 1 in the example.
 bool IsProperMultiple(Extent whole, Extent part) {
   return part.hint() > 0 && whole.hint() > part.hint() && Divides(part, whole);
@@ -64,6 +69,12 @@ StridedMap StridedMap::Broadcast(const Extents& source, const Extents& result) {
   return {result, strides};
 }
 
+Extent StridedMap::count() const {
+  Extent product = 1;
+  for (const Loop& loop : loops_) product *= loop.extent;
+  return product;
+}
+
 int64_t StridedMap::SourceOf(int64_t position) const {
   int64_t source = offset_;
   for (const Loop& loop : std::views::reverse(loops_)) {
@@ -78,8 +89,10 @@ int64_t StridedMap::SourceOf(int64_t position) const {
 // maps make one if the loops of `next` never carry from one digit into another. That check also
 // makes the result right however the digits were guessed.
 std::optional<StridedMap> StridedMap::Then(const StridedMap& next) const {
-  const bool is_dense = loops_.size() == 1 && loops_[0].stride == 1 && offset_ == 0;
-  if (is_dense && next.loops_.size() <= QUERN_MAX_RANK) return next;
+  if (IsPrefix(*this) && next.loops_.size() <= QUERN_MAX_RANK) return next;
+  if (IsPrefix(next) && next.loops_[0].extent == count() && loops_.size() <= QUERN_MAX_RANK) {
+    return *this;
+  }
 
   const Extents places = PlaceValues(loops_);
   Extents lowest(loops_.size(), 0), highest = lowest;
@@ -127,11 +140,11 @@ std::optional<StridedMap> StridedMap::Then(const StridedMap& next) const {
   return GuardNotNegative(not_negative) ? std::optional(std::move(both)) : std::nullopt;
 }
 
-std::optional<StridedMap> StridedMap::Inverse(Extent count) const {
+std::optional<StridedMap> StridedMap::Inverse(Extent source_count) const {
+  if (source_count != count()) return std::nullopt;
   const Extents places = PlaceValues(loops_);
-  if (count != (loops_.empty() ? Extent(1) : places[0] * loops_[0].extent)) return std::nullopt;
   StridedMap inverse;
-  for (Extent span = count; span != 1;) {
+  for (Extent span = source_count; span != 1;) {
     const auto outermost = std::ranges::find_if(
         loops_, [&](const Loop& loop) { return loop.extent * loop.stride == span; });
     if (outermost == loops_.end()) return std::nullopt;

@@ -46,8 +46,8 @@ class StridedMap {
   // This movement and then `next`, if loops can say that.
   std::optional<StridedMap> Then(const StridedMap& next) const;
 
-  // The way back, if each of the source's `count` elements is taken once and no axis is reversed.
-  std::optional<StridedMap> Inverse(Extent count) const;
+  // The way back, if each of the source's elements is taken once and no axis is reversed.
+  std::optional<StridedMap> Inverse(Extent source_count) const;
 
   // The loops of each axis of the result, unless one straddles two axes.
   std::optional<std::vector<Loops>> ByAxis(const Extents& shape) const;
@@ -58,6 +58,7 @@ class StridedMap {
   bool operator==(const StridedMap&) const = default;
 
  private:
+  Extent count() const;  // Of the result.
   void Append(Loop loop);
 
   Loops loops_;
