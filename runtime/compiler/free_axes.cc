@@ -1,5 +1,7 @@
 #include "runtime/compiler/free_axes.h"
 
+#include <algorithm>
+
 #include "runtime/compiler/stage_key.h"
 
 namespace quern {
@@ -40,11 +42,23 @@ Status ExplainAxes(const Compiler& compiler, const std::shared_ptr<const Device>
     first_places.push_back(key.numbers.size());
     key.Append(dense.back(), nullptr);
   }
-  for (const AxisReport& axis : axes) key.free.push_back(first_places[axis.input] + axis.axis);
+
+  // An imagined earlier call, in which each of the axes differed, and differed from the others.
+  Shape before = key.numbers;
+  std::vector<size_t> places;
+  for (const AxisReport& axis : axes) {
+    const auto first = std::ranges::find_if(axes, [&](const AxisReport& other) {
+      return &other == &axis || (!axis.name.empty() && other.name == axis.name);
+    });
+    places.push_back(first_places[axis.input] + axis.axis);
+    before[places.back()] = -1 - (first - axes.begin());
+  }
+  const Domain earlier(before);
+  const Domain* const history[] = {&earlier};
 
   QUERN_ASSIGN(const std::shared_ptr<const Stage> stage,
-               compiler.Compile(device, routine, dense, Domain(key.numbers, {}, key.free)).stage);
-  for (size_t i = 0; i < axes.size(); ++i) axes[i].fixed_by = FixedBy(*stage, key.free[i]);
+               compiler.Compile(device, routine, dense, Domain(key.numbers, history)).stage);
+  for (size_t i = 0; i < axes.size(); ++i) axes[i].fixed_by = FixedBy(*stage, places[i]);
   return OkStatus();
 }
 

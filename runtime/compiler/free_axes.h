@@ -8,6 +8,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "runtime/compiler/compiler.h"
@@ -17,6 +18,7 @@ namespace quern {
 struct AxisReport {
   size_t input;
   int axis;
+  std::string_view name;  // Axes that share one are taken to be equal. It may be empty.
   std::optional<std::string> fixed_by = {};  // As in quern_axis.
 };
 

@@ -258,15 +258,18 @@ StatusOr<std::span<const quern_axis* const>> Instance::Axes() {
   axis_reports_.clear();
   std::vector<Argument> inputs;
   for (const TensorRef* operand : bindings_.operands()) {
-    const std::optional<Shape>& declared = port(inputs.size()).shape;
+    const Port& declared = port(inputs.size());
     for (int axis = 0; axis < operand->type.rank(); ++axis) {
-      if (!declared || (*declared)[axis] < 0) axis_reports_.push_back({inputs.size(), axis});
+      if (declared.shape && (*declared.shape)[axis] >= 0) continue;
+      const bool is_named = axis < std::ssize(declared.dim_names);
+      axis_reports_.push_back(
+          {inputs.size(), axis, is_named ? std::string_view(declared.dim_names[axis]) : ""});
     }
     inputs.push_back({*operand});
   }
   QUERN_TRY(ExplainAxes(program_->stages().compiler(), on_device_->queue.device(), program_->main(),
                         inputs, axis_reports_));
-  for (const auto& [input, axis, fixed_by] : axis_reports_) {
+  for (const auto& [input, axis, name, fixed_by] : axis_reports_) {
     axes_.push_back({sizeof(quern_axis), port(input).name.c_str(), axis,
                      inputs[input].type.shape[axis], fixed_by ? fixed_by->c_str() : nullptr});
     axis_pointers_.push_back(&axes_.back());

@@ -88,7 +88,7 @@ float Epsilon(const Call& c) { return c.Float("epsilon", 1e-5F); }
 Tensor PerChannel(Tensor parameter, Tensor x) {
   parameter = Cast(parameter, x.element());
   if (x.rank() == 1) return Reshape(parameter, {1});
-  if (parameter.count() == x.dim(1)) return AlongAxis(parameter, 1, x.rank());
+  if (Unify(parameter.count(), x.dim(1))) return AlongAxis(parameter, 1, x.rank());
   Require(Unify(parameter.count(), Product(x.shape().Part(1))), "a parameter is ", parameter.type(),
           ", but there are ", x.dim(1), " channels");
   return Reshape(parameter, Joined({1}, x.shape().Part(1)));

@@ -31,11 +31,11 @@ std::vector<Tap> TapsAround(Tensor x, std::string_view mode) {
 }
 
 // Brings the tap inside the image, even if its index is NaN.
-Tap Padded(Tap tap, int64_t extent, const Sampling& how) {
+Tap Padded(Tap tap, Extent extent, const Sampling& how) {
   Tensor i = tap.index;
   if (how.padding == "zeros") tap.weight = Where((i >= 0) & (i < extent), tap.weight, 0);
   if (how.padding == "reflection") {
-    const double period = std::max<int64_t>(2 * (how.align_corners ? extent - 1 : extent), 1);
+    const Extent period = std::max<Extent>(2 * (how.align_corners ? extent - 1 : extent), 1);
     i = i - Floor(i / period) * period;
     i = Min(i, (how.align_corners ? period : period - 1) - i);
   }
@@ -46,7 +46,7 @@ Tap Padded(Tap tap, int64_t extent, const Sampling& how) {
 // [N, P, C].
 Tensor Sample(Tensor x, const Tensors& points, const Sampling& how) {
   if (points.size() > 3) Unsupported("sampling in ", points.size(), " dimensions");
-  const int64_t pixels = x.dim(0) * Product(x.shape().Part(2));
+  const Extent pixels = x.dim(0) * Product(x.shape().Part(2));
   const Type exact = pixels <= 1 << 24 ? x.element() : Type::kFloat64;
   std::vector<Tap> taps = {{Unsqueeze(Iota(x.emitter(), x.dim(0), exact), 1), {}}};
   for (int axis = 0; axis < std::ssize(points); ++axis) {
@@ -76,8 +76,8 @@ Results GridSample(const Call& c) {
   const Tensor grid = c[1];
   const Tensor x = Cast(c[0], IsFloat(c[0].element()) ? c[0].element() : grid.element());
   const int axes = x.rank() - 2;
-  Require(grid.rank() == x.rank() && grid.dim(-1) == axes && grid.dim(0) == x.dim(0), "the grid ",
-          grid.type(), " does not fit ", x.type());
+  Require(grid.rank() == x.rank() && grid.dim(-1) == axes && Unify(grid.dim(0), x.dim(0)),
+          "the grid ", grid.type(), " does not fit ", x.type());
   const Sampling how = {c.Choice("mode", {"linear", "bilinear", "nearest", "cubic", "bicubic"}),
                         c.Choice("padding_mode", {"zeros", "border", "reflection"}),
                         c.Flag("align_corners")};
@@ -86,8 +86,8 @@ Results GridSample(const Call& c) {
   Tensors points;
   for (int axis = 0; axis < axes; ++axis) {
     const Tensor unit = At(listed, 2, axes - 1 - axis) + 1;
-    const double extent = x.dim(2 + axis);
-    points.push_back(how.align_corners ? unit * ((extent - 1) / 2) : unit * (extent / 2) - 0.5);
+    const Extent extent = x.dim(2 + axis);
+    points.push_back(how.align_corners ? unit * 0.5 * (extent - 1) : unit * 0.5 * extent - 0.5);
   }
   const Tensor y = Reshape(Sample(x, points, how), Joined(places, {x.dim(1)}));
   return Cast(ChannelsFirst(y), c[0].element());
@@ -95,9 +95,9 @@ Results GridSample(const Call& c) {
 
 Results AffineGrid(const Call& c) {
   const Tensor theta = c[0];
-  const Shape image = IntegersOf(c[1]).Part(2);
+  const Extents image = IntegersOf(c[1]).Part(2);
   const int axes = static_cast<int>(std::min<size_t>(image.size(), QUERN_MAX_RANK));
-  Require(theta.shape() == Shape{theta.dim(0), axes, axes + 1}, "theta is ", theta.type(),
+  Require(theta.shape() == Extents{theta.dim(0), axes, axes + 1}, "theta is ", theta.type(),
           ", which does not fit the image ", image);
   const auto column = [&](int index) {
     return Reshape(At(theta, 2, index), Joined(Joined({theta.dim(0)}, Shape(axes, 1)), {axes}));
@@ -105,7 +105,7 @@ Results AffineGrid(const Call& c) {
   Tensor grid = column(axes);
   for (int axis = 0; axis < axes; ++axis) {
     const Tensor i = Iota(c.emitter, image[axis], theta.element());
-    const Tensor unit = c.Flag("align_corners") ? 2 * i / std::max<int64_t>(image[axis] - 1, 1)
+    const Tensor unit = c.Flag("align_corners") ? 2 * i / std::max<Extent>(image[axis] - 1, 1)
                                                 : (2 * i + 1) / image[axis];
     grid = grid + AlongAxis(unit - 1, 1 + axis, axes + 2) * column(axes - 1 - axis);
   }

@@ -211,6 +211,8 @@ Results DepthToSpace(const Call& c) {
 Results SpaceToDepth(const Call& c) {
   const auto [b, x] = Image(c);
   const Extent n = x.dim(0), h = x.dim(1) / b, w = x.dim(2) / b, channels = x.dim(3);
+  Require(Unify(x.shape(), {n, h * b, w * b, channels}), c[0].type(), " has no whole blocks of ",
+          b);
   const bool dcr = c.Choice("mode", {"DCR", "CRD"}) == "DCR";
   const Tensor y = Transpose(Reshape(x, {n, h, b, w, b, channels}),
                              dcr ? Shape{0, 1, 3, 2, 4, 5} : Shape{0, 1, 3, 5, 2, 4});
