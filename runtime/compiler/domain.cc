@@ -64,21 +64,21 @@ void Domain::Seal() {
   if (symbols_ != nullptr) symbols_->Seal();
 }
 
-bool Domain::Admits(std::span<const int64_t> numbers, Symbols::Values& values) const {
-  if (is_exact()) return std::ranges::equal(numbers, example_);
+const char* Domain::Check(std::span<const int64_t> numbers, Symbols::Values& values) const {
+  if (is_exact()) return std::ranges::equal(numbers, example_) ? nullptr : "";
   for (size_t place = 0; place < numbers.size(); ++place) {
     const int variable = variable_of_[place];
     if (numbers[place] !=
         (variable == kConstant ? example_[place] : numbers[place_of_[variable]])) {
-      return false;
+      return "";
     }
   }
   std::array<int64_t, kMostVariables> given;
   for (size_t variable = 0; variable < place_of_.size(); ++variable) {
     given[variable] = numbers[place_of_[variable]];
-    if (given[variable] < 2 || given[variable] > kLargestVariable) return false;
+    if (given[variable] < 2 || given[variable] > kLargestVariable) return "";
   }
-  return symbols_->Derive(given.data(), values) == nullptr;
+  return symbols_->Derive(given.data(), values);
 }
 
 const char* Domain::Probe(size_t place, int64_t number, Symbols::Values& values) const {

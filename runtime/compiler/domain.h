@@ -35,8 +35,9 @@ class Domain {
   // Ends the compilation.
   void Seal();
 
-  // Whether these numbers satisfy the guards. If so, `values` are the variables for them.
-  bool Admits(std::span<const int64_t> numbers, Symbols::Values& values) const;
+  // Null if these numbers satisfy the guards, and `values` are then the variables for them.
+  // Otherwise the name of a node that needs others, which is empty if no node is the cause.
+  const char* Check(std::span<const int64_t> numbers, Symbols::Values& values) const;
 
   // The variables if the number at `place` were this one, and those that go with it were changed
   // alike. Returns the name of a node whose guard that fails, or null.

@@ -56,7 +56,7 @@ StatusOr<CompiledPartition> Compile(const Partition& part) {
 Stage::Stage(Domain domain) : serial(NextSerial()), domain(std::move(domain)) {}
 
 bool Stage::Serves(std::span<const int64_t> numbers, Symbols::Values& values) const {
-  return domain.Admits(numbers, values) && CheckPlans(values) == nullptr;
+  return domain.Check(numbers, values) == nullptr && CheckPlans(values) == nullptr;
 }
 
 const char* Stage::CheckPlans(const Symbols::Values& values) const {

@@ -12,6 +12,16 @@ namespace {
 // Those that were used longest ago go, once all but the newest have this many bytes of such.
 constexpr size_t kMostOwnConstantBytes = size_t{64} << 20;
 
+void LogMisfit(const Stage& stage, const StageKey& key, const Host& host) {
+  Symbols::Values values;
+  const char* node = stage.domain.Check(key.numbers, values);
+  if (node == nullptr) node = stage.CheckPlans(values);
+  if (node == nullptr) return;
+  host.Log(QUERN_LOG_INFO, "compiling a plan for the extents ", ShapeText(key.numbers),
+           ", since that for ", ShapeText(stage.domain.example()), " does not serve them",
+           *node != '\0' ? " at " : "", node);
+}
+
 }  // namespace
 
 CompileResult StageCache::Get(const std::shared_ptr<const Device>& device, const Routine& routine,
@@ -55,6 +65,7 @@ CompileResult StageCache::Get(const std::shared_ptr<const Device>& device, const
     if (fit == Fit::kAny) earlier.push_back(&stage->domain);
   }
   if (fit == Fit::kExact) key.free.clear();
+  if (fit == Fit::kAny && !family.empty()) LogMisfit(*family.front(), key, device->host());
   const CancellationScope scope(cancelled);
   CompileResult result =
       compiler_.Compile(device, routine, inputs, Domain(key.numbers, earlier, key.free));

@@ -138,7 +138,7 @@ StatusOr<std::shared_ptr<Frame>> Frame::Create(std::shared_ptr<const Stage> stag
 }
 
 Status Frame::Resize(std::span<const int64_t> numbers) {
-  stage_->domain.Admits(numbers, variables_);
+  stage_->domain.Check(numbers, variables_);
   for (size_t i = 0; i < output_types_.size(); ++i) {
     std::ranges::transform(stage_->outputs[i].type.shape, output_types_[i].shape.begin(),
                            [&](Extent extent) { return extent.At(variables_); });

@@ -163,8 +163,10 @@ TEST_P(ControlFlow, AnyValueMayBeAnOutputAndNeedsOnlyItsOwnInputs) {
 TEST(Plans, ThoseThatWerePreparedOutlastTheRest) {
   Instance instance(Program(Engine(Options{{"plan_limit", "2"}}), Network()));
   const Floats x = Random({3, 16, 16});
+  // Each strided corner of the picture has a plan of its own.
   const auto allocations_at = [&](int64_t side) {
-    instance.SetInput("x", {QUERN_FLOAT32, {1, 3, side, side}, x.data()});
+    const Tensor corner(QUERN_FLOAT32, {1, 3, side, side}, x.data());
+    instance.SetInput("x", side < 16 ? corner.At(0, {768, 256, 16, 1}) : corner);
     return AllocationsDuring([&] { instance.Run(); });
   };
   instance.SetInput("x", {x, {1, 3, 16, 16}});
