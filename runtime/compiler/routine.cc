@@ -7,11 +7,13 @@
 
 namespace quern {
 
-std::shared_ptr<const Routine> MakeRoutine(Graph graph, std::vector<bool> deciding, bool repeats) {
+std::shared_ptr<const Routine> MakeRoutine(Graph graph, std::vector<bool> deciding, bool repeats,
+                                           std::vector<std::vector<bool>> varying) {
   static std::atomic<int64_t> serial = 0;
   deciding.resize(graph.inputs.size());
+  varying.resize(graph.inputs.size());
   return std::make_shared<const Routine>(
-      Routine{std::move(graph), std::move(deciding), repeats, ++serial});
+      Routine{std::move(graph), std::move(deciding), std::move(varying), repeats, ++serial});
 }
 
 void SeparateAllCounts(Graph& graph) {

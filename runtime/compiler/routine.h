@@ -22,13 +22,18 @@ struct Routine {
   // For each input, whether the routine is specialised for its elements as well as for its type.
   std::vector<bool> deciding;
 
+  // For each input, which of its numbers in a StageKey are known to differ from call to call. So
+  // the rest of a stage with free axes has them from the start. Lists may be short.
+  std::vector<std::vector<bool>> varying = {};
+
   bool repeats = false;  // It is a loop's body, or a part of one.
   int64_t serial = 0;    // No other routine has it.
 };
 
 // `deciding` may be shorter than the inputs.
 std::shared_ptr<const Routine> MakeRoutine(Graph graph, std::vector<bool> deciding = {},
-                                           bool repeats = false);
+                                           bool repeats = false,
+                                           std::vector<std::vector<bool>> varying = {});
 
 // Applies SeparateCounts to a graph and to all of its subgraphs.
 void SeparateAllCounts(Graph& graph);

@@ -6,6 +6,7 @@
 
 #include "base/ir/dead_nodes.h"
 #include "quern/ops.h"
+#include "runtime/compiler/lower/shape_tensors.h"
 #include "runtime/compiler/walker.h"
 #include "runtime/onnx/model.h"
 
@@ -58,6 +59,7 @@ class Specialiser {
     const std::string& name = routine_.graph.values[routine_.graph.inputs[index]].name;
     if (input.room) return AddInputWithRoom(index, name, input);
     const bool varies = input.numbers.varies();
+    has_free_axes_ |= varies;
     if (varies && routine_.deciding[index]) {
       return builder_.AddShapeTensor(name, input.type, input.numbers);
     }
@@ -125,6 +127,21 @@ class Specialiser {
            called_registers_.contains(deferred);
   }
 
+  // As Routine::varying has it, for an input of the rest.
+  StatusOr<std::vector<bool>> WhatVaries(ValueId deferred) const {
+    const ValueId built = later_.source[deferred];
+    if (built == kNoValue || !has_free_axes_) return std::vector<bool>();
+    Extents numbers = builder_.graph().shape(built);
+    if (later_.deciding[deferred]) {
+      // A count that comes from data can be expected to vary with the data's size.
+      if (!builder_.IsKnown(built)) return std::vector(ops::kMaxShapeTensorElements, true);
+      QUERN_ASSIGN(numbers, builder_.IntegersOf(built));
+    }
+    std::vector<bool> varies;
+    for (const Extent number : numbers) varies.push_back(number.varies());
+    return varies;
+  }
+
   Status AddCalls(Call rest) {
     Graph& graph = later_.graph;
     RemoveDeadNodes(graph);
@@ -142,13 +159,16 @@ class Specialiser {
 
     const std::vector<bool> needed = RemoveDeadNodes(graph);
     std::vector<bool> deciding;
+    std::vector<std::vector<bool>> varying;
     for (ValueId value = 0; std::cmp_less(value, needed.size()); ++value) {
       if (!needed[value] || graph.constant(value) != nullptr || !IsReady(value)) continue;
       graph.inputs.push_back(value);
       deciding.push_back(later_.deciding[value]);
+      QUERN_ASSIGN(varying.emplace_back(), WhatVaries(value));
       rest.inputs.push_back(RegisterOf(value));
     }
-    rest.routine = MakeRoutine(std::move(graph), std::move(deciding), routine_.repeats);
+    rest.routine =
+        MakeRoutine(std::move(graph), std::move(deciding), routine_.repeats, std::move(varying));
     wiring_.calls.push_back(std::move(rest));
     return OkStatus();
   }
@@ -222,6 +242,7 @@ class Specialiser {
   Deferred& later_;
 
   Wiring wiring_;
+  bool has_free_axes_ = false;
   std::vector<ValueId> results_;                            // The static graph's outputs.
   std::unordered_map<ValueId, Register> registers_;         // By the Builder's values.
   std::unordered_map<ValueId, Register> wholes_;            // Of inputs with room, likewise.

@@ -29,7 +29,14 @@ CompileResult StageCache::Get(const std::shared_ptr<const Device>& device, const
   StageKey key;
   key.Reset(routine.serial);
   key.family.push_back(reinterpret_cast<intptr_t>(device.get()));
-  for (const Argument& input : inputs) key.Append(input, input.elements);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    size_t place = key.numbers.size();
+    key.Append(inputs[i], inputs[i].elements);
+    for (const bool varies : routine.varying[i]) {
+      if (varies && place < key.numbers.size()) key.free.push_back(place);
+      ++place;
+    }
+  }
   if (!device->plugin().takes_extents()) fit = Fit::kExact;
 
   Stages family = FamilyOf(key);
