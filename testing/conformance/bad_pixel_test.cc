@@ -14,7 +14,7 @@ constexpr double kBadValues[] = {
 
 // 1 at the bad pixels of an image, and 0 elsewhere. They are scattered, or fill a rectangle.
 Value BadPixels(Case& c, const Shape& image) {
-  if (c.OneIn(2)) {
+  if (c.varies() || c.OneIn(2)) {
     const Value chance = c.Input({image[0], image[1], image[2], 1}, {0, 63, 1});
     return Cast(c, Map(c, "Less", {chance, c.Scalar(1)}), QUERN_FLOAT32);
   }
@@ -54,6 +54,11 @@ void ThreeByThree(Case& c, const Shape& image, int64_t channels) {
 
 QUERN_CASES(BadPixel, ThreeByThree, 32, 4) {
   ThreeByThree(c, {c.Pick(1, 2), c.Pick(3, 22), c.Pick(3, 22), Extent(c, 40)}, Extent(c, 40));
+}
+
+QUERN_CASES(BadPixel, VaryingThreeByThree, 8) {
+  c.AllowGuards();
+  ThreeByThree(c, {1, c.Free(8, 22), c.Free(8, 22), 16 + Extent(c, 8)}, 16 + Extent(c, 20));
 }
 
 // Enough for a GPU to choose Winograd's algorithm.

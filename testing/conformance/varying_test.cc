@@ -150,6 +150,17 @@ QUERN_CASES(Varying, DepthwiseAndPools, 30, 3) {
                                             : AveragePool(c, x, window, c.OneIn(2))));
 }
 
+// The tables of a resampling then follow from the extents.
+QUERN_CASES(Varying, Resize, 6) {
+  const Value x = FreeImage(c, Extent(c, 20), 2, 20);
+  const Shape& s = x.shape;
+  const Value planes = Transpose(c, x, {0, 3, 1, 2});
+  const Value scales = Concat(c, {c.Constant({2}, {1, 1}), c.Constant({2}, {2, 2})}, 0);
+  c.AddSum(4);
+  c.Output(c.Op("Resize", {planes, {}, scales}, {s[0], s[3], 2 * s[1], 2 * s[2]},
+                c.OneOf({"mode=linear", "mode=nearest"})));
+}
+
 // The pads then follow from the extents.
 QUERN_CASES(Varying, SamePadding, 9, 3) {
   const int64_t height = c.Free(4, 12), width = c.Free(4, 40), channels = 1 + Extent(c, 20);

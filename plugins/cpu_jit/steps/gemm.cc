@@ -64,18 +64,20 @@ std::vector<int64_t> EvenRows(int64_t count, int64_t stride) {
 }
 
 Tiler::Tiler(const RowCounts& rows, int64_t tallest)
-    : tallest_(static_cast<uint32_t>(std::min<int64_t>(tallest, kMaxGemmRows))) {
+    : tallest_(static_cast<uint32_t>(std::min<int64_t>(tallest, kMaxGemmRows))),
+      usual_rows_(rows.usual) {
   if (rows.varies) {
     // The two greatest heights serve all but the smallest counts. Where those are not to be
     // expected, single rows make up the rest, which halves the code to generate.
     constexpr int64_t kManyRows = 100;
     heights_ = rows.usual < kManyRows ? (2U << tallest_) - 1 : 3U << (tallest_ - 1) | 2;
-    return;
+  } else {
+    for (const int64_t count : {rows.usual, rows.other}) {
+      const Tiling tiling = Even(count);
+      for (const int i : {0, 1}) heights_ |= tiling.count[i] > 0 ? 1U << tiling.height[i] : 0;
+    }
   }
-  for (const int64_t count : {rows.usual, rows.other}) {
-    const Tiling tiling = Even(count);
-    for (const int i : {0, 1}) heights_ |= tiling.count[i] > 0 ? 1U << tiling.height[i] : 0;
-  }
+  usual_ = Divide(rows.usual);
 }
 
 // This is on the way to each call of a kernel, and 32 bits divide sooner.
@@ -86,7 +88,7 @@ Tiling Tiler::Even(int64_t rows) const {
   return {{height + 1, height}, {taller, tiles - taller}};
 }
 
-Tiling Tiler::For(int64_t rows) const {
+Tiling Tiler::Divide(int64_t rows) const {
   const Tiling even = Even(rows);
   if (Uses(even.height[1]) && (even.count[0] == 0 || Uses(even.height[0]))) return even;
   const int64_t tall = Uses(tallest_) ? rows / tallest_ : 0;

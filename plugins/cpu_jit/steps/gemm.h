@@ -60,13 +60,16 @@ class Tiler {
   // Whether there has to be a kernel of this height.
   bool Uses(int64_t height) const { return (heights_ >> height & 1) != 0; }
 
-  Tiling For(int64_t rows) const;
+  Tiling For(int64_t rows) const { return rows == usual_rows_ ? usual_ : Divide(rows); }
 
  private:
   Tiling Even(int64_t rows) const;
+  Tiling Divide(int64_t rows) const;
 
   uint32_t tallest_;
   uint32_t heights_ = 0;  // A bit for each.
+  int64_t usual_rows_;
+  Tiling usual_ = {};
 };
 
 // Kernels by the height of their tile.
