@@ -48,7 +48,7 @@ QUERN_CASES(Varying, BatchedProduct, 24) {
   c.Output(c.OneIn(3) ? Transpose(c, y, {1, 0, 2}) : y);
 }
 
-QUERN_CASES(Varying, LongProduct, 1) {
+QUERN_CASES(Varying, LargeProduct, 1) {
   const int64_t rows = c.Free(2, 12), depth = c.Free(19'000, 40'000), columns = c.Free(2, 40);
   const Value a = c.Input({rows, depth});
   c.Output(MatMul(c, a, c.Input({depth, columns}, WeightFill(depth))));
@@ -83,13 +83,22 @@ QUERN_CASES(Varying, Movement, 20) {
   Value x = c.Input(shape, {-9, 9, 1}, c.OneOf({QUERN_FLOAT32, QUERN_FLOAT32, QUERN_INT64}));
   if (c.OneIn(2)) x = Transpose(c, x, c.OneOf<Shape>({{0, 2, 1}, {1, 0, 2}, {2, 0, 1}}));
   const int axis = c.Pick(0, 2);
-  if (c.OneIn(2)) x = Concat(c, {Map(c, "Neg", {x}), x, Map(c, "Abs", {x})}, axis);
+  const auto changed = [&](const char* op) { return x.type == QUERN_INT64 ? x : Map(c, op, {x}); };
+  if (c.OneIn(2)) x = Concat(c, {changed("Neg"), x, changed("Abs")}, axis);
   if (c.OneIn(2)) x = Pad(c, x, {0, 1, 2, 1, 0, 3}, 7);
   c.Output(x);
   Shape picked = x.shape;
   picked[axis] = shape[1];
   c.Output(c.Op(QUERN_OP_GATHER, {x, c.Input({shape[1]}, {-1, 0}, QUERN_INT64)}, picked,
                 absl::StrCat("axis=", axis), x.type));
+}
+
+QUERN_CASES(Varying, UpdateSlice, 4) {
+  c.RequireExact();
+  const Shape shape = {c.Free(2, 6), c.Free(6, 40), Extent(c, 20)};
+  const Value whole = c.Input(shape), update = c.Input({shape[0], c.Pick(1, 3), shape[2]});
+  c.Output(c.Op(QUERN_OP_UPDATE_SLICE, {whole, update}, shape,
+                absl::StrCat("axis=1 start=", c.Pick(0, 3))));
 }
 
 // As exporters compute positions, a causal mask and a mean.

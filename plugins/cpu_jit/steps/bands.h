@@ -52,6 +52,7 @@ class Bands {
   const std::vector<int64_t>& taps() const { return taps_; }
   bool joins_taps() const { return joins_taps_; }
 
+  bool copies() const { return copies_; }
   int64_t copy_bytes() const { return copies_ ? extents_[0] * pitches_[0] : 0; }
 
   // Returns where the band's input is: in `input` or in `copy`. convert(to, from, pixels) copies

@@ -50,9 +50,10 @@ class DirectConvolution : public StepOf<DirectConvolution> {
     const int64_t threads = sizing.ThreadsFor(std::max<int64_t>(pixels, 4) * filter_.bytes() / 4);
 
     // Threads share out whichever is larger, the weights or the input, and each reads all of the
-    // other.
-    const bool by_weights = filter_.bytes() > pixels * InputBytesPerPixel();
-    slices_ = by_weights ? std::min(threads, panel_count()) : 1;
+    // other. Unless each slice would copy the input again, slices are single panels, so that a
+    // thread that is ahead can take some of another's.
+    const bool by_weights = threads > 1 && filter_.bytes() > pixels * InputBytesPerPixel();
+    slices_ = !by_weights ? 1 : bands_.copies() ? std::min(threads, panel_count()) : panel_count();
     bands_.Resize(sizing, window_, DivideUp(threads, slices_));
     sizing.workspace.BookPerThread(bands_.copy_bytes());
   }

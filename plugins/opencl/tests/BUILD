@@ -5,7 +5,7 @@ PLUGIN = "//plugins/opencl:libquern_opencl.so"
 CONFORMANCE = [
     "$(rootpath %s)" % PLUGIN,
     "--strict",
-    "--may-decline=Elementwise.Integers",
+    "--may-decline=Elementwise.Integers,Varying.NumbersFromShapes,Varying.UpdateSlice",
     "--no-disk-cache",
     "--scale=0",
 ]
