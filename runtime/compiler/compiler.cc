@@ -32,13 +32,15 @@ CompileResult Compiler::Compile(const std::shared_ptr<const Device>& device, con
                                 std::span<const Argument> inputs, Domain domain) const {
   const auto stage = std::make_shared<Stage>(std::move(domain));
   StatusOr<Specialised> graph = BuildGraph(*device, routine, WithNumbers(inputs, stage->domain));
-  const Status status = !graph.ok() ? graph.status()
-                                    : CompileStage(
-                                          *std::move(graph), IsOracle() ? reference_ : device,
-                                          [&] { return FallbacksOf(*device); }, *stage);
+  Status status = graph.status();
+  const bool is_built = status.ok();
+  if (is_built) {
+    const auto fallbacks = [&] { return FallbacksOf(*device); };
+    status = CompileStage(*std::move(graph), IsOracle() ? reference_ : device, fallbacks, *stage);
+  }
   if (status.ok()) return {stage};
   if (absl::IsCancelled(status)) return {status};
-  if (stage->domain.is_exact()) return {status, graph.ok()};
+  if (stage->domain.is_exact()) return {status, is_built};
 
   // A check may have failed only because it could not tell that two extents are equal.
   device->host().Log(QUERN_LOG_INFO,

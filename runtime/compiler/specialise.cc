@@ -59,7 +59,6 @@ class Specialiser {
     const std::string& name = routine_.graph.values[routine_.graph.inputs[index]].name;
     if (input.room) return AddInputWithRoom(index, name, input);
     const bool varies = input.numbers.varies();
-    has_free_axes_ |= varies;
     if (varies && routine_.deciding[index]) {
       return builder_.AddShapeTensor(name, input.type, input.numbers);
     }
@@ -130,11 +129,14 @@ class Specialiser {
   // As Routine::varying has it, for an input of the rest.
   StatusOr<std::vector<bool>> WhatVaries(ValueId deferred) const {
     const ValueId built = later_.source[deferred];
-    if (built == kNoValue || !has_free_axes_) return std::vector<bool>();
+    if (built == kNoValue) return std::vector<bool>();
     Extents numbers = builder_.graph().shape(built);
     if (later_.deciding[deferred]) {
-      // A count that comes from data can be expected to vary with the data's size.
-      if (!builder_.IsKnown(built)) return std::vector(ops::kMaxShapeTensorElements, true);
+      // A count that is computed from data can be expected to vary. One that is given may not.
+      if (!builder_.IsKnown(built)) {
+        const bool is_given = std::ranges::count(builder_.graph().inputs, built) != 0;
+        return std::vector(ops::kMaxShapeTensorElements, !is_given);
+      }
       QUERN_ASSIGN(numbers, builder_.IntegersOf(built));
     }
     std::vector<bool> varies;
@@ -242,7 +244,6 @@ class Specialiser {
   Deferred& later_;
 
   Wiring wiring_;
-  bool has_free_axes_ = false;
   std::vector<ValueId> results_;                            // The static graph's outputs.
   std::unordered_map<ValueId, Register> registers_;         // By the Builder's values.
   std::unordered_map<ValueId, Register> wholes_;            // Of inputs with room, likewise.

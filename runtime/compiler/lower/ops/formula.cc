@@ -28,11 +28,11 @@ std::vector<T> ElementsOf(Tensor x) {
 }
 
 template <typename T>
-Tensor ConstantOf(Emitter& emitter, TensorType type, std::span<const T> values) {
+Tensor ConstantOf(Emitter& emitter, const TensorType& type, std::span<const T> values) {
   emitter.Check(type);
   std::vector<std::byte> bytes(type.bytes());
   Store(values, type.element, bytes.data());
-  return emitter.AddValue({"", std::move(type), MakeConstant(std::move(bytes))});
+  return emitter.AddValue({"", type, MakeConstant(std::move(bytes))});
 }
 
 Tensor Beside(Term term, Tensor other) {
