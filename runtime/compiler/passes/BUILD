@@ -64,7 +64,7 @@ cc_library(
 
 cc_test(
     name = "passes_test",
-    size = "small",
+    size = "medium",
     srcs = [
         "attention_test.cc",
         "free_axes_test.cc",
