@@ -171,7 +171,7 @@ class Binding:
     def set_layout(self, shape: tuple[int, ...], dtype: np.dtype) -> None:
         layout = Layout(shape, dtype)
         if len(shape) == len(self._extents) and dtype == self.layout.dtype:
-            self._extents[:] = shape
+            self._extents[:] = list(shape)
         else:
             self._describe(layout)
         self.layout = layout

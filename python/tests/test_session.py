@@ -157,7 +157,7 @@ def test_an_initializer_that_is_an_input_may_be_fed(monkeypatch):
         assert_array_equal(session.run(None, {"x": A})[0], A * 2 + 1)
         monkeypatch.setattr(quern.session, "Program", None)  # Nothing more is compiled.
     assert_array_equal(session.run(None, {"x": A, "w": A[0]})[0], A * A[0] + 1)
-    with pytest.raises(quern.InvalidArgumentError, match="lacks.*'x'"):
+    with pytest.raises(quern.InvalidArgumentError, match=r"lacks.*'x'"):
         session.run(None, {"w": [3]})
     with pytest.raises(quern.InvalidArgumentError, match='"w" is float32 2x3'):
         session.run(None, {"x": A, "w": A})

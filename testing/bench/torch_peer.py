@@ -68,7 +68,7 @@ def to_module(model: onnx.ModelProto) -> torch.nn.Module:
 
 
 class EncoderLayer(torch.nn.Module):
-    """As a PyTorch user writes it: one product for queries, keys and values, and fused attention."""
+    """As PyTorch users write it: one product for queries, keys and values; fused attention."""
 
     def __init__(self, tensors: Iterator[torch.Tensor]) -> None:
         """Takes its weights and biases in the order in which the ONNX model reads them."""
