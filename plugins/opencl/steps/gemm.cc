@@ -41,7 +41,8 @@ ProductSize SizeOf(const Target& target, const Gemm& gemm) {
       .chunks = b.columns() / ChunkLength(b.type),
       .element_bits = gemm.bits ? 1 : static_cast<int>(8 * ElementSize(b.type)),
       .matrix = RunsOnMatrixUnits(target, gemm.bits.has_value()),
-      .least_width = gemm.epilogue.output.type == Type::kBits ? 8 : 4};
+      .least_width = gemm.epilogue.output.type == Type::kBits ? 8 : 4,
+      .in_parts = gemm.in_parts};
   if (const auto& window = gemm.window;
       window && window->width.stride == 1 && window->width.dilation == 1) {
     size.taps = window->width.kernel;

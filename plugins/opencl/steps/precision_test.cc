@@ -6,6 +6,7 @@
 
 #include <cfloat>
 #include <cmath>
+#include <map>
 #include <random>
 #include <utility>
 #include <vector>
@@ -114,21 +115,25 @@ void CheckThreeParts(const Floats& a, const Floats& b, bool constant, double tol
   graph.outputs = {graph.AddValue({"", {Type::kFloat32, {kSide, kSide}}, nullptr})};
   graph.nodes.push_back({QUERN_OP_MAT_MUL, "product", {left, right}, graph.outputs, {}});
 
+  std::map<int64_t, std::pair<double, double>> expected;  // Some sums, and their errors.
+  for (int64_t at = 0; at < kSide * kSide; at += at < 2 * kSide ? 1 : 61) {
+    double sum = 0, magnitude = 0;
+    for (int64_t i = 0; i < k; ++i) {
+      const double term = double{a[at / kSide * k + i]} * b[i * kSide + at % kSide];
+      sum += term;
+      magnitude += std::abs(term);
+    }
+    expected[at] = {sum, std::isfinite(sum) ? tolerance * magnitude : 0};
+  }
+
   const Step step = Lower(graph, target).value().at(0);
   int checked = 0;
   for (size_t variant = 0; variant < step.variants.size() && (real || checked == 0); ++variant) {
     if (!step.variants[variant].starts_with("parts/")) continue;
     ++checked;
     const Floats actual = TheDevice().Run(step.launches(variant), {a, b}).value();
-    for (int64_t at = 0; at < kSide * kSide; at += at < 2 * kSide ? 1 : 61) {
-      double sum = 0, magnitude = 0;
-      for (int64_t i = 0; i < k; ++i) {
-        const double term = double{a[at / kSide * k + i]} * b[i * kSide + at % kSide];
-        sum += term;
-        magnitude += std::abs(term);
-      }
-      const double error = std::isfinite(sum) ? tolerance * magnitude : 0;
-      ASSERT_THAT(double{actual[at]}, ::testing::NanSensitiveDoubleNear(sum, error))
+    for (const auto& [at, sum] : expected) {
+      ASSERT_THAT(double{actual[at]}, ::testing::NanSensitiveDoubleNear(sum.first, sum.second))
           << step.variants[variant] << " at " << at;
     }
   }

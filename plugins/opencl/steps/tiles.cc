@@ -16,7 +16,7 @@ namespace {
 enum Use {
   kDefault,
   kTuned,
-  kIfWhole,  // A default where whole tiles cover the columns, and otherwise only tuned.
+  kWide,  // One or the other, as UseOf says.
 };
 constexpr double kMicrosecondsWorthAProgram = 3, kMicrosecondsWorthAWarpgroupProgram = 1;
 
@@ -107,8 +107,8 @@ constexpr Tile Wgmma(int m, int n, int slices, int depth, int stages, int lag, i
 constexpr TileOption kWarpgroupTiles[] = {
     {kDefault, Wgmma( 64,  64, 1, 8, 6, 0)},
     {kDefault, Wgmma(128,  64, 2, 8, 3, 0)},
-    {kIfWhole, Wgmma(128,  96, 1, 8, 4, 1)},
-    {kIfWhole, Wgmma(192, 192, 1, 8, 4, 1)},
+    {kWide,    Wgmma(128,  96, 1, 8, 4, 1)},
+    {kWide,    Wgmma(192, 192, 1, 8, 4, 1)},
     {kDefault, Wgmma(256,  64, 2, 4, 4, 1, 3)},
     {kTuned,   Wgmma(128, 128, 1, 8, 3, 0)},
     {kTuned,   Wgmma( 64,  32, 1, 8, 9, 1)},
@@ -146,6 +146,13 @@ std::span<const TileOption> OptionsFor(const ProductSize& size, const Capabiliti
   if (device.gpu) return GpuOptions(device.maker);
   if (device.dedicated_local_memory) return kEmulatedTiles;
   return kDirectTiles;
+}
+
+// Wide tiles are defaults where they cover the columns exactly. A product in three parts loads so
+// much that it needs them, and with a narrow one is slower than in ordinary arithmetic.
+Use UseOf(const TileOption& option, const ProductSize& size) {
+  if (option.use != kWide) return size.in_parts ? kTuned : option.use;
+  return size.in_parts || size.n % option.tile.n == 0 ? kDefault : kTuned;
 }
 
 // Where a tile needs a small change to suit the product or the device.
@@ -258,7 +265,7 @@ std::vector<Tiling> Tilings(const ProductSize& size, const Capabilities& device)
   for (const TileOption& option : OptionsFor(size, device)) {
     const Tile tile = Adapted(option.tile, size, device);
     if (!Suits(tile, size, device)) continue;
-    const Use use = option.use != kIfWhole ? option.use : size.n % tile.n == 0 ? kDefault : kTuned;
+    const Use use = UseOf(option, size);
     const double worth =
         tile.warpgroups ? kMicrosecondsWorthAWarpgroupProgram : kMicrosecondsWorthAProgram;
     const double build_cost = tilings[use].empty() ? 0 : worth;

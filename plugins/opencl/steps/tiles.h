@@ -37,6 +37,7 @@ struct ProductSize {
   int element_bits;
   bool matrix;      // Whether it runs on matrix instructions.
   int least_width;  // Of a work-item's runs of columns.
+  bool in_parts;    // See three_parts.h.
 
   // If a pixel's taps along the width are the first ones of the pixels that follow: how many they
   // are, and `m` with the rows that only lend them.
