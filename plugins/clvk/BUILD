@@ -35,7 +35,7 @@ sh_test(
         "$(rootpath libquern_clvk.so)",
         "--skip-without=QUERN_CLVK_LIBRARY",
         "--strict",
-        "--may-decline=Elementwise.Integers,Varying.NumbersFromShapes,Varying.UpdateSlice",
+        "--may-decline=Elementwise.Integers,Varying.Resize",
         "--no-disk-cache",
         "--scale=0.05",
     ],

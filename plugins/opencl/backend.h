@@ -34,7 +34,7 @@ struct PluginOf {
 
   static const quern_plugin* Table() {
     static const quern_plugin kTable =
-        MakePluginTable<List, Open>(platform.target, 0, platform.options);
+        MakePluginTable<List, Open>(platform.target, QUERN_PLUGIN_TAKES_EXTENTS, platform.options);
     return &kTable;
   }
 };

@@ -28,11 +28,13 @@ StatusOr<Dispatch> MakeDispatch(const Capabilities& capabilities, const Launch& 
                  kernel.argument_count, " parameters, but gets ", launch.arguments.size(),
                  " arguments");
   }
-  Dispatch dispatch = {kernel, launch.global, launch.local, launch.rounds};
+  const Range global = launch.GlobalHint();
+  Dispatch dispatch = {kernel, global, launch.local, static_cast<int32_t>(launch.rounds.hint()),
+                       launch.rounds != 1};
   // A user's kernel need not guard its ids, unless its launch sets a local range.
   const bool exact = launch.kernel.custom && launch.local == kNoRange;
   if (launch.local == kNoRange) {
-    dispatch.local = kernel.DefaultLocalRange(capabilities, launch.global, /*must_divide=*/exact);
+    dispatch.local = kernel.DefaultLocalRange(capabilities, global, /*must_divide=*/exact);
   }
   if (!launch.kernel.custom && kernel.required_local == kNoRange) {
     size_t& items = dispatch.local[0];
@@ -48,10 +50,10 @@ StatusOr<Dispatch> MakeDispatch(const Capabilities& capabilities, const Launch& 
   for (size_t axis = 0; axis < 3; ++axis) {
     dispatch.global[axis] = RoundUp(dispatch.global[axis], dispatch.local[axis]);
   }
-  if (exact && dispatch.global != launch.global) {
+  if (exact && dispatch.global != global) {
     return Error(QUERN_INVALID_ARGUMENT, "the kernel \"", launch.kernel.entry,
                  "\" requires work-groups of ", absl::StrJoin(dispatch.local, "x"),
-                 ", which do not divide its range of ", absl::StrJoin(launch.global, "x"),
+                 ", which do not divide its range of ", absl::StrJoin(global, "x"),
                  ". If it guards its ids, set the launch's local range to have that rounded up");
   }
   return dispatch;
@@ -146,7 +148,7 @@ Range Kernel::DefaultLocalRange(const Capabilities& capabilities, const Range& g
 
 Status Dispatch::Enqueue(const Driver& cl, cl_command_queue queue, cl_kernel object,
                          cl_event* event, int32_t round) const {
-  if (rounds > 1) {
+  if (counts_rounds) {
     QUERN_TRY(Check(cl.clSetKernelArg(object, 0, sizeof round, &round), "set the round"));
   }
   const cl_int code = cl.clEnqueueNDRangeKernel(queue, object, 3, nullptr, global.data(),
@@ -178,8 +180,9 @@ Status SetArgument(const Driver& cl, cl_kernel object, size_t index, const Argum
 
 Candidate MakeCandidate(const Step& step, size_t variant, std::string layer) {
   Candidate candidate = {std::move(layer), step.launches(variant)};
-  std::erase_if(candidate.launches,
-                [](const Launch& launch) { return std::ranges::count(launch.global, 0) > 0; });
+  std::erase_if(candidate.launches, [](const Launch& launch) {
+    return std::ranges::count(launch.global, Extent(0)) > 0;
+  });
   return candidate;
 }
 

@@ -49,7 +49,8 @@ struct Dispatch {
   Kernel kernel;
   Range global = {1, 1, 1};
   Range local = {1, 1, 1};
-  int32_t rounds = 1;  // See Launch.
+  int32_t rounds = 1;          // See Launch.
+  bool counts_rounds = false;  // Whether they are, or in some run may be, more than one.
 };
 
 // When a finished command of a profiling queue ran, by the device's clock.

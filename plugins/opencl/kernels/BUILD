@@ -14,9 +14,17 @@ cc_library(
 )
 
 cc_library(
+    name = "by_value",
+    srcs = ["by_value.cc"],
+    hdrs = ["by_value.h"],
+    deps = ["//base/ir:extent"],
+)
+
+cc_library(
     name = "launch",
     hdrs = ["launch.h"],
     deps = [
+        ":by_value",
         "//api:opencl",
         "//base:error",
         "//base/ir:tensor",

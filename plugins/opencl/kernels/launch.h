@@ -3,6 +3,9 @@
 // All of it is plain data. steps/ writes it without calling OpenCL; the host side builds the
 // programs, finds lifetimes and dependencies from what each launch reads and writes, places the
 // storage, and picks among each step's variants.
+//
+// Sizes, ranges and numbers among the arguments are Extents. If they vary, they are evaluated for
+// each run's variables; a kernel's spec never depends on them.
 
 #ifndef QUERN_PLUGINS_OPENCL_KERNELS_LAUNCH_H_
 #define QUERN_PLUGINS_OPENCL_KERNELS_LAUNCH_H_
@@ -15,13 +18,13 @@
 #include <memory>
 #include <span>
 #include <string>
-#include <type_traits>
 #include <utility>
 #include <variant>
 #include <vector>
 
 #include "base/error.h"
 #include "base/ir/tensor.h"
+#include "plugins/opencl/kernels/by_value.h"
 #include "quern/opencl_build_options.hpp"
 
 namespace quern::opencl {
@@ -41,27 +44,36 @@ struct Storage {
   using Fill = std::function<Status(std::span<std::byte>)>;
 
   Kind kind = Kind::kTemporary;
-  size_t bytes = 0;
+  Extent bytes = 0;
   int index = 0;
   std::string key = {};  // kConstant: its id and format; if empty, not shared. kFault: the message.
   Fill fill = {};
+  ByValue numbers = {};  // Of a constant that stands for an argument, and varies with it.
 };
 using StorageRef = std::shared_ptr<const Storage>;
 
-inline StorageRef InputStorage(int index, size_t bytes) {
+inline StorageRef InputStorage(int index, Extent bytes) {
   return std::make_shared<Storage>(Storage{Storage::Kind::kInput, bytes, index});
 }
-inline StorageRef OutputStorage(int index, size_t bytes) {
+inline StorageRef OutputStorage(int index, Extent bytes) {
   return std::make_shared<Storage>(Storage{Storage::Kind::kOutput, bytes, index});
 }
-inline StorageRef TemporaryStorage(size_t bytes) {
+inline StorageRef TemporaryStorage(Extent bytes) {
   return std::make_shared<Storage>(Storage{Storage::Kind::kTemporary, bytes});
 }
 inline StorageRef ConstantStorage(std::string key, size_t bytes, Storage::Fill fill) {
   return std::make_shared<Storage>(
       Storage{Storage::Kind::kConstant, bytes, 0, std::move(key), std::move(fill)});
 }
-inline StorageRef CounterStorage(size_t bytes) {
+inline StorageRef ArgumentStorage(const ByValue& numbers) {
+  const auto fill = [bytes = numbers.bytes](std::span<std::byte> to) {
+    std::ranges::copy(std::as_bytes(std::span(bytes)), to.begin());
+    return OkStatus();
+  };
+  return std::make_shared<Storage>(
+      Storage{Storage::Kind::kConstant, numbers.bytes.size(), 0, "", fill, numbers});
+}
+inline StorageRef CounterStorage(Extent bytes) {
   return std::make_shared<Storage>(Storage{Storage::Kind::kCounters, bytes});
 }
 inline StorageRef FaultStorage(std::string message) {
@@ -76,9 +88,6 @@ struct Reads {
 struct Writes {  // All of it or a part, and may read it too.
   StorageRef storage;
 };
-struct ByValue {
-  std::string bytes;
-};
 using Argument = std::variant<Reads, Writes, ByValue>;
 
 // Null if the argument is not storage.
@@ -87,15 +96,6 @@ inline const Storage* StorageOf(const Argument& argument) {
   if (const auto* written = std::get_if<Writes>(&argument)) return written->storage.get();
   return nullptr;
 }
-
-// A scalar, vector or struct argument; `T` has the layout that the kernel declares.
-template <typename T>
-  requires std::is_trivially_copyable_v<T>
-ByValue Bytes(const T& value) {
-  return {std::string(reinterpret_cast<const char*>(&value), sizeof value)};
-}
-inline ByValue Int(int64_t value) { return Bytes(static_cast<int32_t>(value)); }
-inline ByValue Float(float value) { return Bytes(value); }
 
 // One entry point of one program. Equal specs share a build, so whatever changes with the size of
 // an image belongs in arguments.
@@ -119,21 +119,33 @@ struct Launch {
   std::vector<Argument> arguments = {};
   // Work-items needed; with a 0 in it the launch is dropped. It is rounded up to whole work-groups,
   // so every kernel guards its ids.
-  Range global = {1, 1, 1};
+  std::array<Extent, 3> global = {1, 1, 1};
   // Zeros leave the choice to the host. It may also halve the groups of one of our kernels that has
   // no reqd_work_group_size.
   Range local = {0, 0, 0};
   // How often it runs, each time after the last. If more than once, its first argument is an int
   // that counts the rounds from 0.
-  int32_t rounds = 1;
+  Extent rounds = 1;
+  // It copies an input to the same places in an output, and is left out if those are one buffer.
+  bool is_plain_copy = false;
+
+  Range GlobalHint() const {
+    Range hints;
+    std::ranges::transform(global, hints.begin(), &Extent::hint);
+    return hints;
+  }
 };
 
-// In bytes.
+// Kernels count a temporary's halves and floats in an int.
+inline constexpr size_t kMostIndexedBytes = UINT32_MAX;
+
+// In bytes, by the hints.
 inline size_t LargestStorage(std::span<const Launch> launches) {
   size_t largest = 0;
   for (const Launch& launch : launches) {
     for (const Argument& argument : launch.arguments) {
-      if (const Storage* storage = StorageOf(argument)) largest = std::max(largest, storage->bytes);
+      const Storage* storage = StorageOf(argument);
+      if (storage != nullptr) largest = std::max<size_t>(largest, storage->bytes.hint());
     }
   }
   return largest;
@@ -150,6 +162,7 @@ struct Step {
   std::vector<std::string> variants = {""};
   // Describes the problem. Steps with equal keys share a winner; an empty key is never tuned.
   std::string tuning_key = {};
+  bool key_varies = false;  // It then has the hints.
   // The launches of variants[variant], in order. Called only while the graph is being compiled.
   std::function<std::vector<Launch>(size_t variant)> launches = {};
   // The tuner rejects a variant whose results differ from the first's: floats by more than

@@ -108,13 +108,13 @@ StatusOr<Launch> KernelLibrary::LaunchFor(const Graph& graph, const Node& node,
   QUERN_TRY(InContext(status, absl::StrCat("the launch of node \"", node.name, "\"")));
 
   Launch launch = {.kernel = op.spec,
-                   .global = std::to_array(wanted.global),
+                   .global = {wanted.global[0], wanted.global[1], wanted.global[2]},
                    .local = std::to_array(wanted.local)};
   if (launch.local != Range{}) std::ranges::replace(launch.local, 0, 1);  // For unused axes.
   for (const StorageRef& input : inputs) launch.arguments.emplace_back(Reads{OrEmpty(input)});
   for (const StorageRef& output : outputs) launch.arguments.emplace_back(Writes{OrEmpty(output)});
   for (size_t i = 0; i < wanted.scalar_count; ++i) {
-    launch.arguments.emplace_back(Bytes(wanted.scalars[i]));
+    launch.arguments.emplace_back(RawBytes(wanted.scalars[i]));
   }
   return launch;
 }

@@ -23,9 +23,11 @@ void ListCommands(const Settings& settings, const Graph& graph, const std::vecto
     if (!IsSelected(graph, steps[i], settings.single_kernel)) continue;
     const Candidate& candidate = steps[i].candidate;
     for (size_t j = 0; j < candidate.launches.size(); ++j) {
-      compiled.commands.push_back({(*candidate.dispatches)[j], candidate.launches[j].arguments, i,
+      const Launch& launch = candidate.launches[j];
+      compiled.commands.push_back({(*candidate.dispatches)[j], launch.arguments, launch.global[0],
+                                   launch.rounds, launch.is_plain_copy, i,
                                    static_cast<int>(launches.size())});
-      launches.push_back(&candidate.launches[j]);
+      launches.push_back(&launch);
     }
   }
   if (!settings.parallel_branches) return;
@@ -34,8 +36,20 @@ void ListCommands(const Settings& settings, const Graph& graph, const std::vecto
   std::ranges::stable_sort(compiled.commands, {}, &CompiledGraph::Command::wave);
 }
 
+CompiledGraph::Slot SlotFor(const Capabilities& capabilities, const Storage& storage) {
+  // The plan is for the extents at which it fits. A larger one has been checked at its hint alone.
+  if (storage.bytes > std::min(capabilities.max_buffer_bytes, kMostIndexedBytes))
+    storage.bytes.Fix();
+  return {.kind = storage.kind,
+          .bytes = static_cast<size_t>(storage.bytes.hint()),
+          .sizes = {storage.bytes},
+          .index = storage.index,
+          .numbers = storage.numbers,
+          .message = storage.kind == Storage::Kind::kFault ? storage.key : ""};
+}
+
 // Returns the storage behind each slot.
-std::vector<const Storage*> ListSlots(CompiledGraph& compiled) {
+std::vector<const Storage*> ListSlots(const Capabilities& capabilities, CompiledGraph& compiled) {
   std::vector<const Storage*> storages;
   std::unordered_map<const Storage*, size_t> slot_of;
   for (size_t command = 0; command < compiled.commands.size(); ++command) {
@@ -45,8 +59,7 @@ std::vector<const Storage*> ListSlots(CompiledGraph& compiled) {
       if (storage == nullptr) continue;
       if (slot_of.try_emplace(storage, storages.size()).second) {
         storages.push_back(storage);
-        compiled.slots.push_back({storage->kind, storage->bytes, storage->index});
-        if (storage->kind == Storage::Kind::kFault) compiled.slots.back().message = storage->key;
+        compiled.slots.push_back(SlotFor(capabilities, *storage));
       }
       compiled.slots[slot_of[storage]].uses.push_back({command, argument});
       arguments[argument] = Reads();  // Its `fill` would keep the unpacked weights alive.
@@ -79,28 +92,40 @@ void PoolTemporaries(const Capabilities& capabilities, CompiledGraph& compiled) 
     const size_t place = host == idle.end() ? slots.size() : idle.extract(host).mapped();
     if (place == slots.size()) slots.push_back({Storage::Kind::kTemporary, 0});
     slots[place].bytes = std::max(slots[place].bytes, slot.bytes);
+    Extents& sizes = slots[place].sizes;
+    if (std::ranges::count(sizes, slot.sizes[0]) == 0) sizes.push_back(slot.sizes[0]);
     slots[place].uses.insert(slots[place].uses.end(), slot.uses.begin(), slot.uses.end());
     busy.emplace(compiled.commands[slot.uses.back().command].wave, place);
   }
 
-  // A block may be handed over less aligned than a sub-buffer must be, so it has room to move up.
-  // One that is as large as a buffer can be starts its buffer, and needs none.
   for (CompiledGraph::Slot& slot : slots) {
     if (slot.kind != Storage::Kind::kTemporary || slot.bytes == 0) continue;
     slot.index = static_cast<int>(compiled.blocks.size());
-    const size_t most = std::max(slot.bytes, capabilities.max_buffer_bytes);
-    compiled.blocks.push_back(std::min(slot.bytes + capabilities.buffer_alignment, most));
+    compiled.blocks.push_back(BlockSize(capabilities, slot.bytes));
   }
   compiled.slots = std::move(slots);
 }
 
 }  // namespace
 
+size_t CompiledGraph::Slot::BytesAt(Variables variables) const {
+  int64_t most = 0;
+  for (const Extent size : sizes) most = std::max(most, size.At(variables));
+  return most;
+}
+
+// A block may be handed over less aligned than a sub-buffer must be, so it has room to move up.
+// One that is as large as a buffer can be starts its buffer, and needs none.
+size_t BlockSize(const Capabilities& capabilities, size_t bytes) {
+  return std::min(bytes + capabilities.buffer_alignment,
+                  std::max(bytes, capabilities.max_buffer_bytes));
+}
+
 StatusOr<CompiledGraph> MakeCompiledGraph(const Context& context, Constants& constants,
                                           const Graph& graph, const std::vector<BuiltStep>& steps) {
   CompiledGraph compiled;
   ListCommands(context.settings(), graph, steps, compiled);
-  const std::vector<const Storage*> storages = ListSlots(compiled);
+  const std::vector<const Storage*> storages = ListSlots(context.capabilities(), compiled);
   QUERN_TRY(context.ForEach(storages.size(), [&](size_t i) {
     if (storages[i]->kind != Storage::Kind::kConstant) return OkStatus();
     QUERN_ASSIGN(compiled.slots[i].constant, constants.Get(*storages[i]));

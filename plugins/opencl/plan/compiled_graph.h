@@ -21,17 +21,24 @@ struct CompiledGraph {
       size_t command, argument;
     };
 
+    // The most of its `sizes` in a run.
+    size_t BytesAt(Variables variables) const;
+
     Storage::Kind kind;
-    size_t bytes;
-    int index = 0;  // Of an input, an output or a block.
+    size_t bytes;        // By the hints.
+    Extents sizes = {};  // Of all that take turns in it, each once.
+    int index = 0;       // Of an input, an output or a block.
     std::shared_ptr<const Buffer> constant = {};
+    ByValue numbers = {};      // See Storage.
     std::string message = {};  // Of a fault.
     std::vector<Use> uses = {};
   };
 
   struct Command {
-    Dispatch dispatch;
+    Dispatch dispatch;                // By the hints.
     std::vector<Argument> arguments;  // Their storage is null; the slots list their uses.
+    Extent items, rounds;             // The first of the launch's global range, and its rounds.
+    bool is_plain_copy;
     size_t step;
     int wave;  // Ascending. The commands of one wave are independent.
   };
@@ -41,6 +48,9 @@ struct CompiledGraph {
   std::vector<size_t> blocks;  // The scratchpad's sizes. Empty without the memory pool.
   std::vector<StepInfo> steps;
 };
+
+// Of the scratchpad's block for a temporary slot of so many bytes.
+size_t BlockSize(const Capabilities& capabilities, size_t bytes);
 
 // Orders the launches, uploads the constants and places the temporaries.
 StatusOr<CompiledGraph> MakeCompiledGraph(const Context& context, Constants& constants,

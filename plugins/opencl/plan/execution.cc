@@ -20,7 +20,7 @@ StatusOr<bool> IsMisaligned(const Driver& cl, cl_mem memory, cl_mem_flags flags)
 // A profile needs an event for each launch, and a loop's many rounds can be cancelled.
 bool MayRecord(const Context& context, const CompiledGraph& compiled, const QueueStream& stream) {
   const auto loops = [](const CompiledGraph::Command& command) {
-    return command.dispatch.rounds != 1;
+    return command.dispatch.counts_rounds;
   };
   return context.capabilities().command_buffers && !context.settings().profile &&
          !stream.out_of_order() && compiled.commands.size() > 1 &&
@@ -51,6 +51,7 @@ KernelExecution::KernelExecution(const Context& context, const CompiledGraph& co
       stream_(stream),
       executions_(executions),
       bindings_(compiled.slots.size()),
+      blocks_(compiled.blocks),
       may_record_(MayRecord(context, compiled, stream)),
       times_(compiled.steps.size()) {
   executions_.Add(this);
@@ -74,39 +75,109 @@ bool KernelExecution::IsGiven(const CompiledGraph::Slot& slot) const {
 }
 
 Status KernelExecution::SetUp() {
-  const Driver& cl = context_.cl();
   for (const CompiledGraph::Command& command : compiled_.commands) {
-    QUERN_ASSIGN(kernels_.emplace_back(), command.dispatch.kernel.NewObject(cl));
-    for (size_t i = 0; i < command.arguments.size(); ++i) {
-      if (std::holds_alternative<Reads>(command.arguments[i])) continue;
-      QUERN_TRY(InContext(SetArgument(cl, kernels_.back().get(), i, command.arguments[i], nullptr),
-                          command.dispatch.kernel.entry));
-    }
+    QUERN_TRY(InContext(SetUpCall(command), command.dispatch.kernel.entry));
   }
   for (size_t i = 0; i < compiled_.slots.size(); ++i) {
     const CompiledGraph::Slot& slot = compiled_.slots[i];
+    sizings_.push_back({slot.bytes, slot.numbers});
     if (IsGiven(slot)) continue;
-    Buffer& buffer = bindings_[i].buffer;
     if (slot.kind == Kind::kConstant) {
-      buffer = *slot.constant;
-    } else if (slot.kind == Kind::kFault || slot.kind == Kind::kCounters) {
-      QUERN_ASSIGN(buffer, context_.NewZeros(slot.bytes));
+      bindings_[i].buffer = *slot.constant;
+      QUERN_TRY(SetArguments(slot, slot.constant->get()));
     } else {
-      QUERN_ASSIGN(buffer, context_.NewBuffer(slot.bytes));
+      QUERN_TRY(Allocate(i, slot.bytes));
     }
     if (slot.kind == Kind::kFault) {
-      faults_.push_back(std::make_shared<FaultFlag>(FaultFlag{buffer, slot.message}));
+      faults_.push_back(std::make_shared<FaultFlag>(FaultFlag{bindings_[i].buffer, slot.message}));
     }
-    QUERN_TRY(SetArguments(slot, buffer.get()));
   }
   return OkStatus();
 }
 
+Status KernelExecution::SetUpCall(const CompiledGraph::Command& command) {
+  QUERN_ASSIGN(KernelObject kernel, command.dispatch.kernel.NewObject(context_.cl()));
+  Call& call = calls_.emplace_back(Call{std::move(kernel), command.dispatch});
+  for (size_t i = 0; i < command.arguments.size(); ++i) {
+    const auto* value = std::get_if<ByValue>(&command.arguments[i]);
+    if (value == nullptr) continue;
+    QUERN_TRY(SetArgument(context_.cl(), call.kernel.get(), i, command.arguments[i], nullptr));
+    if (!value->varying.empty()) call.varying.emplace_back(i, *value);
+  }
+  return OkStatus();
+}
+
+// Gives a slot a buffer of the execution's own.
+Status KernelExecution::Allocate(size_t slot, size_t bytes) {
+  const Kind kind = compiled_.slots[slot].kind;
+  const std::string& numbers = sizings_[slot].numbers.bytes;
+  QUERN_ASSIGN(bindings_[slot].buffer,
+               kind == Kind::kFault || kind == Kind::kCounters
+                   ? context_.NewZeros(bytes)
+                   : context_.NewBuffer(bytes, numbers.empty() ? nullptr : numbers.data()));
+  return SetArguments(compiled_.slots[slot], bindings_[slot].buffer.get());
+}
+
 Status KernelExecution::SetArguments(const CompiledGraph::Slot& slot, cl_mem buffer) {
+  changed_ = true;
   for (const auto [command, argument] : slot.uses) {
-    QUERN_TRY(
-        InContext(SetArgument(context_.cl(), kernels_[command].get(), argument, Reads(), buffer),
-                  compiled_.commands[command].dispatch.kernel.entry));
+    Call& call = calls_[command];
+    QUERN_TRY(InContext(SetArgument(context_.cl(), call.kernel.get(), argument, Reads(), buffer),
+                        call.dispatch.kernel.entry));
+    if (compiled_.commands[command].is_plain_copy) {
+      (slot.kind == Kind::kInput ? call.source : call.destination) = buffer;
+    }
+  }
+  return OkStatus();
+}
+
+StatusOr<std::span<const size_t>> KernelExecution::Resize(Variables variables) {
+  const std::lock_guard lock(mutex_);
+  const bool anew = std::exchange(half_resized_, true);
+  for (size_t i = 0; i < sizings_.size(); ++i) QUERN_TRY(ResizeSlot(i, variables, anew));
+  for (size_t i = 0; i < calls_.size(); ++i) QUERN_TRY(ResizeCall(i, variables, anew));
+  half_resized_ = false;
+  return std::span<const size_t>(blocks_);
+}
+
+Status KernelExecution::ResizeSlot(size_t slot, Variables variables, bool anew) {
+  // What grows gets a quarter to spare, and so many bytes at least: it then seldom grows again.
+  constexpr size_t kLeastRoom = 16 << 10;
+  const CompiledGraph::Slot& placed = compiled_.slots[slot];
+  Sizing& sizing = sizings_[slot];
+  if (!sizing.numbers.varying.empty()) {
+    return sizing.numbers.Update(variables) || anew ? Allocate(slot, sizing.bytes) : OkStatus();
+  }
+
+  size_t bytes = placed.BytesAt(variables);
+  const bool is_port = placed.kind == Kind::kInput || placed.kind == Kind::kOutput;
+  if (is_port ? bytes == sizing.bytes : bytes <= sizing.bytes) return OkStatus();
+  if (!is_port) {
+    const Capabilities& device = context_.capabilities();
+    bytes = std::min(std::max(bytes + bytes / 4, kLeastRoom), device.max_buffer_bytes);
+    if (IsGiven(placed)) blocks_[placed.index] = BlockSize(device, bytes);
+  }
+  if (!IsGiven(placed)) {
+    QUERN_TRY(Allocate(slot, bytes));
+  } else if (bindings_[slot].buffer) {
+    bindings_[slot] = {};  // A sub-buffer or a copy has the old size.
+  }
+  sizing.bytes = bytes;
+  return OkStatus();
+}
+
+Status KernelExecution::ResizeCall(size_t command, Variables variables, bool anew) {
+  const CompiledGraph::Command& compiled = compiled_.commands[command];
+  Call& call = calls_[command];
+  const size_t items = RoundUp(compiled.items.At(variables), call.dispatch.local[0]);
+  changed_ |= std::exchange(call.dispatch.global[0], items) != items;
+  call.dispatch.rounds = static_cast<int32_t>(compiled.rounds.At(variables));
+  for (auto& [place, value] : call.varying) {
+    if (!value.Update(variables) && !anew) continue;
+    changed_ = true;
+    QUERN_TRY(Check(context_.cl().clSetKernelArg(call.kernel.get(), place, value.bytes.size(),
+                                                 value.bytes.data()),
+                    "set an extent"));
   }
   return OkStatus();
 }
@@ -129,13 +200,12 @@ bool KernelExecution::SharesBuffer(const CompiledGraph::Slot& slot,
   });
 }
 
-Status KernelExecution::Bind(const CompiledGraph::Slot& slot, quern_region region, bool shared,
-                             Binding& binding) {
+Status KernelExecution::Bind(size_t index, quern_region region, bool shared) {
   const Driver& cl = context_.cl();
+  const CompiledGraph::Slot& slot = compiled_.slots[index];
+  const size_t bytes = sizings_[index].bytes;
   auto* memory = static_cast<cl_mem>(region.memory);
-  binding = {};
-  recording_.reset();
-  rebound_ = true;
+  Binding& binding = bindings_[index] = {};
   QUERN_ASSIGN(const auto flags, Query<cl_mem_flags>(cl.clGetMemObjectInfo, memory, CL_MEM_FLAGS));
   if ((flags & (slot.kind == Kind::kInput ? CL_MEM_WRITE_ONLY : CL_MEM_READ_ONLY)) != 0) {
     return Error(QUERN_INVALID_ARGUMENT, slot.kind == Kind::kInput
@@ -149,14 +219,14 @@ Status KernelExecution::Bind(const CompiledGraph::Slot& slot, quern_region regio
   QUERN_ASSIGN(const bool misaligned, IsMisaligned(cl, memory, flags));
   if (misaligned ||
       (sub_buffers ? !temporary && region.offset % alignment != 0 : region.offset != 0)) {
-    QUERN_ASSIGN(binding.buffer, context_.NewBuffer(slot.bytes));
+    QUERN_ASSIGN(binding.buffer, context_.NewBuffer(bytes));
     binding.staged = true;
   } else if (sub_buffers && shared) {
     // Sub-buffers do not nest, and the caller's memory may be one.
     QUERN_ASSIGN(cl_mem parent,
                  Query<cl_mem>(cl.clGetMemObjectInfo, memory, CL_MEM_ASSOCIATED_MEMOBJECT));
     QUERN_ASSIGN(const size_t start, Query<size_t>(cl.clGetMemObjectInfo, memory, CL_MEM_OFFSET));
-    const cl_buffer_region part = {start + RoundUp(region.offset, alignment), slot.bytes};
+    const cl_buffer_region part = {start + RoundUp(region.offset, alignment), bytes};
     QUERN_ASSIGN(binding.buffer, opencl::Create(cl, "create a sub-buffer", cl.clCreateSubBuffer,
                                                 parent != nullptr ? parent : memory, 0,
                                                 CL_BUFFER_CREATE_TYPE_REGION, &part));
@@ -182,7 +252,7 @@ Status KernelExecution::BindAll(const quern_run_args& args) {
     if (!IsGiven(slot)) continue;
     const bool shared = SharesBuffer(slot, args);
     if (stays(i) && shared == bindings_[i].shared) continue;
-    QUERN_TRY(Bind(slot, RegionOf(slot, args), shared, bindings_[i]));
+    QUERN_TRY(Bind(i, RegionOf(slot, args), shared));
   }
   return OkStatus();
 }
@@ -201,7 +271,7 @@ Status KernelExecution::CopyStaged(Kind kind) {
     if (!bindings_[i].staged || compiled_.slots[i].kind != kind) continue;
     quern_region from = bindings_[i].region, to = {bindings_[i].buffer.get(), 0};
     if (kind == Kind::kOutput) std::swap(from, to);
-    QUERN_TRY(stream_.Copy(to, from, compiled_.slots[i].bytes));
+    QUERN_TRY(stream_.Copy(to, from, sizings_[i].bytes));
   }
   return OkStatus();
 }
@@ -212,16 +282,17 @@ Status KernelExecution::LaunchAll(const quern_run_args& args) {
   const bool profile = context_.settings().profile;
   events_.clear();
   int wave = -1;
-  for (size_t i = 0; i < kernels_.size(); ++i) {
+  for (size_t i = 0; i < calls_.size(); ++i) {
     const CompiledGraph::Command& command = compiled_.commands[i];
-    for (int32_t round = 0; round < command.dispatch.rounds; ++round) {
+    const Call& call = calls_[i];
+    for (int32_t round = 0; round < call.dispatch.rounds && !call.IsNeedless(); ++round) {
       if (IsCancelled(args)) return Error(QUERN_CANCELLED, "the run was cancelled");
       if (std::exchange(wave, command.wave) != command.wave || round > 0) {
         QUERN_TRY(stream_.Fence());
       }
       cl_event event = nullptr;
-      QUERN_TRY(command.dispatch.Enqueue(context_.cl(), stream_.get(), kernels_[i].get(),
-                                         profile ? &event : nullptr, round));
+      QUERN_TRY(call.dispatch.Enqueue(context_.cl(), stream_.get(), call.kernel.get(),
+                                      profile ? &event : nullptr, round));
       if (profile) events_.push_back({Event(context_.cl(), event), command.step});
     }
     if (i == kFirstBatch) QUERN_TRY(stream_.Flush());
@@ -231,12 +302,13 @@ Status KernelExecution::LaunchAll(const quern_run_args& args) {
 
 // Enqueues all launches by one call if it can, and returns whether it did.
 StatusOr<bool> KernelExecution::Replay() {
-  if (std::exchange(rebound_, false) || !may_record_) return false;
+  if (changed_) recording_.reset();
+  if (std::exchange(changed_, false) || !may_record_) return false;
   if (!recording_) {
     std::vector<CommandBuffer::Command> commands;
-    for (size_t i = 0; i < kernels_.size(); ++i) {
-      const Dispatch& dispatch = compiled_.commands[i].dispatch;
-      commands.push_back({kernels_[i].get(), dispatch.global, dispatch.local});
+    for (const Call& call : calls_) {
+      if (call.IsNeedless()) continue;
+      commands.push_back({call.kernel.get(), call.dispatch.global, call.dispatch.local});
     }
     StatusOr<CommandBuffer> recorded =
         CommandBuffer::Record(context_.device(), stream_.get(), commands);

@@ -54,6 +54,10 @@ StatusOr<const Choice*> TryVariants(const Context& context, ProgramCache& progra
   return nullptr;
 }
 
+void FixExtents(const Graph& graph) {
+  for (const Value& value : graph.values) std::ranges::for_each(value.type.shape, &Extent::Fix);
+}
+
 BuiltStep Finished(const Step& step, Choice choice) {
   const std::string& variant = step.variants[choice.variant];
   return {step.nodes, absl::StrCat("cl:", step.implementation, variant.empty() ? "" : ":", variant),
@@ -65,8 +69,15 @@ BuiltStep Finished(const Step& step, Choice choice) {
 StatusOr<std::vector<BuiltStep>> BuildSteps(const Context& context, ProgramCache& programs,
                                             const Graph& graph, Target target,
                                             FindWinners find_winners) {
+  if (context.settings().tune) FixExtents(graph);
   QUERN_ASSIGN(const std::vector<Step> steps, Lower(graph, target));
   QUERN_ASSIGN(const Winners winners, find_winners(steps));
+  if (std::ranges::any_of(steps, [&](const Step& step) {
+        return step.key_varies && winners.contains(step.tuning_key);
+      })) {
+    FixExtents(graph);
+    return BuildSteps(context, programs, graph, target, find_winners);
+  }
   std::vector<Choice> choices;
   choices.reserve(steps.size());
   for (const Step& step : steps) choices.push_back(RankVariants(graph, step, winners));

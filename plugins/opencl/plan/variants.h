@@ -26,6 +26,8 @@ using FindWinners = absl::FunctionRef<StatusOr<Winners>(const std::vector<Step>&
 // Lowers the graph, and takes for each step its winner, or else the first variant that fits the
 // device. How large a kernel's work-groups may be is known only once it is built. If that leaves a
 // step without a variant, the graph is lowered again for smaller ones.
+//
+// A winner is for one shape. So tuning fixes the graph's extents, as does a step that has one.
 StatusOr<std::vector<BuiltStep>> BuildSteps(const Context& context, ProgramCache& programs,
                                             const Graph& graph, Target target,
                                             FindWinners find_winners);

@@ -24,7 +24,7 @@ Status TryWarpgroups(const Context& context, ProgramCache& programs) {
 
   QUERN_ASSIGN(Queue queue, context.NewQueue(0));
   QueueStream stream(context, std::move(queue));
-  const Dispatch dispatch = {std::move(kernel), probe.global, probe.local};
+  const Dispatch dispatch = {std::move(kernel), probe.GlobalHint(), probe.local};
   QUERN_TRY(dispatch.Enqueue(context.cl(), stream.get(), object.get(), nullptr));
   QUERN_TRY(stream.Read({buffer.get(), 0}, verdicts.data(), bytes));
   QUERN_TRY(stream.Wait());

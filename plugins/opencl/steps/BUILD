@@ -42,6 +42,7 @@ cc_library(
         "tiles.h",
     ],
     deps = [
+        "//base/ir:extent",
         "//base/ir:tensor",
         "//plugins/opencl/driver:capabilities",
         "@com_google_absl//absl/strings",
@@ -54,6 +55,7 @@ cc_library(
         "attention.cc",
         "gemm.cc",
         "gemm.h",
+        "integers.cc",
         "layer.h",
         "lines.cc",
         "lower.cc",
@@ -82,6 +84,7 @@ cc_library(
         ":target",
         ":tiles",
         "//api:plugin",
+        "//base/ir:extent",
         "//base/ir:float16",
         "//base/ir:window",
         "//plugins/common:fusion",

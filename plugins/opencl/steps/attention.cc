@@ -21,26 +21,27 @@ enum Input { kQueries, kKeys, kValues, kBias, kMask, kShift };
 // As in kernels/attention_problem.cl.
 struct Problem {
   Divisor splits, blocks, queries;
-  int32_t rows, keys, lower, upper;
-  float scale, softcap, fill, late_scale;
+  Int rows, keys, lower, upper;
+  Float scale, softcap, fill, late_scale;
 };
 
 struct AttentionSize {
-  AttentionSize(const Shape& q, const Shape& v)
+  AttentionSize(const Extents& q, const Extents& v)
       : matrices(v[0] * v[1]),
         rows(q[1] / v[1] * q[2]),
         keys(v[2]),
         key_size(q[3]),
         value_size(v[3]) {}
 
-  int64_t matrices;  // Of keys.
-  int64_t rows;      // The queries that share one of them.
-  int64_t keys, key_size, value_size;
+  Extent matrices;  // Of keys.
+  Extent rows;      // The queries that share one of them.
+  Extent keys;
+  int64_t key_size, value_size;
 };
 
 // What one work-group takes at a time.
 struct Block {
-  int64_t Groups(const AttentionSize& size) const {
+  Extent Groups(const AttentionSize& size) const {
     return size.matrices * DivideUp(size.rows, queries);
   }
 
@@ -55,7 +56,7 @@ struct Block {
 // `blocks` go from the largest to the smallest.
 std::vector<Block> BestFirst(std::vector<Block> blocks, const AttentionSize& size, int64_t groups) {
   const auto suits = [&](const Block& block) {
-    return size.rows > block.queries / 2 && block.Groups(size) >= groups;
+    return size.rows.hint() > block.queries / 2 && block.Groups(size).hint() >= groups;
   };
   std::reverse(blocks.begin(), std::ranges::find_if(blocks, suits));
   std::ranges::stable_partition(blocks, suits);
@@ -122,9 +123,13 @@ std::vector<Block> MatrixBlocks(const Target& target, const AttentionSize& size)
 int64_t DefaultSplits(const Target& target, const AttentionSize& size, const Block& block) {
   constexpr int64_t kLeastBlocks = 4;  // Fewer take less time than the launch that joins them.
   constexpr int64_t kMostSplits = 64;
-  const int64_t units = target.capabilities.compute_units, groups = block.Groups(size);
+  const int64_t units = target.capabilities.compute_units, groups = block.Groups(size).hint();
   if (groups >= units) return 1;
-  const int64_t splits = std::min(2 * units / groups, size.keys / (kLeastBlocks * block.keys));
+  // Keys that vary while the queries do not are a decoder's cache, which will grow.
+  constexpr int64_t kGrownCache = 512;
+  int64_t keys = size.keys.hint();
+  if (size.keys.varies() && !size.rows.varies()) keys = std::max(2 * keys, kGrownCache);
+  const int64_t splits = std::min(2 * units / groups, keys / (kLeastBlocks * block.keys));
   return std::clamp<int64_t>(splits, 1, kMostSplits);
 }
 
@@ -145,10 +150,10 @@ Problem ProblemOf(const Layer& layer, const AttentionSize& size, const Block& bl
   return {.splits = Divisor(splits),
           .blocks = Divisor(DivideUp(size.rows, block.queries)),
           .queries = Divisor(layer.inputs[kQueries].shape[2]),
-          .rows = static_cast<int32_t>(size.rows),
-          .keys = static_cast<int32_t>(size.keys),
-          .lower = static_cast<int32_t>(attributes.Int("lower")),
-          .upper = static_cast<int32_t>(attributes.Int("upper")),
+          .rows = size.rows,
+          .keys = size.keys,
+          .lower = attributes.ExtentOf("lower"),
+          .upper = attributes.ExtentOf("upper"),
           .scale = attributes.Float("scale"),
           .softcap = attributes.Float("softcap"),
           .fill = attributes.Float("fill"),
@@ -174,12 +179,12 @@ KernelBuilder MakeKernel(const Layer& layer, const AttentionSize& size, const Bl
   kernel.Define("SHIFTED", Has(layer, kShift));
   kernel.Define("ZERO_EMPTY_ROWS", attributes.Int("zero_empty_rows"));
 
-  Shape scores = layer.inputs[kQueries].shape;
+  Extents scores = layer.inputs[kQueries].shape;
   scores.back() = size.keys;
   if (Has(layer, kBias)) kernel.Input("bias", layer.inputs[kBias].Broadcast(scores));
   if (Has(layer, kMask)) kernel.Input("mask", layer.inputs[kMask].Broadcast(scores));
   if (Has(layer, kShift)) {
-    const Shape& keys = layer.inputs[kKeys].shape;
+    const Extents& keys = layer.inputs[kKeys].shape;
     const Tensor shifts = *layer.inputs[kShift].Reshaped({keys[0], 1, 1});
     kernel.RowStarts("shift_row", shifts.Broadcast({keys[0], keys[1], 1}), 1);
   }
@@ -214,8 +219,8 @@ Launches AttentionLaunches(const Layer& layer, const AttentionSize& size, const 
 
   const Problem problem = ProblemOf(layer, size, block, splits);
   const Grid results(size.matrices * size.rows, size.value_size, width);
-  const StorageRef partials =
-      TemporaryStorage(splits * results.rows * (results.vectors.value + 1) * width * sizeof(float));
+  const StorageRef partials = TemporaryStorage(splits * results.rows.value *
+                                               (results.vectors.value + 1) * width * sizeof(float));
   std::vector<Argument> arguments = {Bytes(problem)};
   if (Has(layer, kShift)) arguments.emplace_back(Reads{layer.inputs[kShift].storage});
   if (splits > 1) arguments.emplace_back(Writes{partials});
@@ -244,7 +249,7 @@ bool PrefersMatrixUnits(const Layer& layer, const AttentionSize& size) {
   const auto in_chunks = [&](Input input) {
     return layer.inputs[input].type == type && layer.inputs[input].IsAligned(ChunkLength(type));
   };
-  return size.rows > kFewRows || (in_chunks(kKeys) && in_chunks(kValues));
+  return size.rows.hint() > kFewRows || (in_chunks(kKeys) && in_chunks(kValues));
 }
 
 }  // namespace
@@ -257,6 +262,8 @@ bool AttentionFits(const Graph& graph, const Node& node, const Target& target) {
 Lowering LowerAttention(const Layer& layer) {
   const Target& target = layer.target;
   const AttentionSize size(layer.inputs[kQueries].shape, layer.inputs[kValues].shape);
+  target.GuardNearHint(size.matrices * size.rows, /*unit_work=*/64);
+  target.GuardNearHint(size.keys, /*unit_work=*/8);
   std::vector<Block> blocks = PortableBlocks(target, size);
   if (RunsOnMatrixUnits(target, false)) {
     const std::vector<Block> more = MatrixBlocks(target, size);

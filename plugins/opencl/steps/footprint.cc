@@ -14,9 +14,6 @@ namespace {
 // Nodes that are further below the limit are spared the trial.
 constexpr size_t kMostGrowth = 64;
 
-// Kernels count a temporary's halves and floats in an int.
-constexpr size_t kMostIndexedBytes = UINT32_MAX;
-
 Graph GraphOf(const Graph& graph, Node node) {
   Graph alone;
   for (ValueId& input : node.inputs) {
@@ -36,7 +33,7 @@ size_t LargestTensor(const Graph& graph, const Node& node) {
   size_t bytes = 0;
   for (const auto* values : {&node.inputs, &node.outputs}) {
     for (const ValueId value : *values) {
-      if (value != kNoValue) bytes = std::max<size_t>(bytes, graph.type(value).bytes());
+      if (value != kNoValue) bytes = std::max<size_t>(bytes, graph.type(value).bytes().hint());
     }
   }
   return bytes;

@@ -18,22 +18,21 @@ namespace {
 // As in kernels/gemm_problem.cl.
 struct Problem {
   Divisor tiles_across, tiles_down, splits, tap_size;
-  int32_t pixel_pitch, k, split_size, m, n, line_length, row_pitch, batch_pitch, last_adds,
-      backwards;
+  Int pixel_pitch, k, split_size, m, n, line_length, row_pitch, batch_pitch, last_adds, backwards;
 };
 
 // The width as a kernel sees it whose pixels lend each other their taps. One line's padding on the
 // left serves the line before it on the right.
-WindowAxis LendingTaps(const WindowAxis& width) {
-  const int64_t overhang = width.Span() - width.pad_begin - width.input;
-  const int64_t shared =
-      std::clamp<int64_t>(overhang, 0, std::min(width.pad_begin, width.kernel - 1));
+VaryingWindowAxis LendingTaps(const VaryingWindowAxis& width) {
+  const Extent overhang = width.Span() - width.pad_begin - width.input;
+  const Extent shared =
+      std::clamp<Extent>(overhang, 0, std::min<Extent>(width.pad_begin, width.kernel - 1));
   return {.input = width.input, .output = width.Span() - shared, .pad_begin = width.pad_begin};
 }
 
 ProductSize SizeOf(const Target& target, const Gemm& gemm) {
   const Tensor& b = gemm.b;
-  const int64_t n = b.shape[b.shape.size() - 2];
+  const Extent n = b.shape[b.shape.size() - 2];
   ProductSize size = {
       .batches = b.rows() / n,
       .m = gemm.window ? gemm.window->output_pixels() : gemm.a.shape[gemm.a.shape.size() - 2],
@@ -70,9 +69,9 @@ void DefineTile(KernelBuilder& kernel, const Tile& tile) {
 // ones.
 int CascadeLevels(const Target& target, const Gemm& gemm) {
   constexpr int64_t kMostInTwoLevels = kLongestSerialSum * (64 * 64 - 1);
-  const int64_t terms = gemm.b.columns();
+  const Extent terms = gemm.b.columns();
   const bool rounded = target.precision != Precision::kF32 && !gemm.in_parts;
-  if (gemm.bits || (rounded && terms <= 64 * kLongestSerialSum)) return 0;
+  if (gemm.bits || (rounded && !terms.varies() && terms <= 64 * kLongestSerialSum)) return 0;
   return terms <= kMostInTwoLevels ? 2 : 4;
 }
 
@@ -97,9 +96,9 @@ KernelBuilder MakeKernel(const Target& target, const Gemm& gemm, const ProductSi
 
   const int64_t chunk = ChunkLength(gemm.a.type);
   if (gemm.window) {
-    const WindowAxis& depth = gemm.window->depth;
+    const VaryingWindowAxis& depth = gemm.window->depth;
     const bool flat =
-        depth.input == 1 && depth.output == 1 && depth.kernel == 1 && !depth.pad_begin;
+        depth.input == 1 && depth.output == 1 && depth.kernel == 1 && depth.pad_begin == 0;
     kernel.Define("WINDOW", flat ? 2 : 3);
     kernel.RowStarts("a_row", gemm.a.Slice(1, 0, 1), chunk);
   } else {
@@ -120,28 +119,27 @@ Launches GemmLaunches(const Target& target, const Gemm& gemm, const Tiling& tili
   const int width = prefers_eight && tile.item_n % 8 == 0 ? 8 : 4;
   const KernelBuilder kernel = MakeKernel(target, gemm, size, tiling, width);
 
-  const auto narrow = [](int64_t number) { return static_cast<int32_t>(number); };
   const int64_t chunk = ChunkLength(gemm.a.type);
-  Window window = gemm.window.value_or(Window());
-  const int64_t line_length = window.width.output;
+  VaryingWindow window = gemm.window.value_or(VaryingWindow());
+  const Extent line_length = window.width.output;
   if (tile.taps > 1) window.width = LendingTaps(window.width);
   const Cut cut = CutOf(size, tile);
   const Problem problem = {.tiles_across = Divisor(cut.across),
                            .tiles_down = Divisor(cut.down),
                            .splits = Divisor(tiling.splits),
                            .tap_size = Divisor(gemm.a.columns() / chunk),
-                           .pixel_pitch = narrow(gemm.window ? gemm.a.strides[1] / chunk : 0),
-                           .k = narrow(size.chunks / tile.taps),
-                           .split_size = narrow(DivideUp(cut.steps, tiling.splits) * tile.depth),
-                           .m = narrow(tile.taps > 1 ? size.m_with_lenders : size.m),
-                           .n = narrow(size.n),
-                           .line_length = narrow(line_length),
-                           .row_pitch = narrow(gemm.batches_interleave ? size.batches : 1),
-                           .batch_pitch = narrow(gemm.batches_interleave ? 1 : size.m),
+                           .pixel_pitch = gemm.window ? gemm.a.strides[1] / chunk : Extent(0),
+                           .k = size.chunks / tile.taps,
+                           .split_size = DivideUp(cut.steps, tiling.splits) * tile.depth,
+                           .m = tile.taps > 1 ? size.m_with_lenders : size.m,
+                           .n = size.n,
+                           .line_length = line_length,
+                           .row_pitch = gemm.batches_interleave ? size.batches : Extent(1),
+                           .batch_pitch = gemm.batches_interleave ? Extent(1) : size.m,
                            .last_adds = tiling.last_adds,
                            .backwards = gemm.backwards};
-  const int64_t tiles = size.batches * problem.tiles_down.value * problem.tiles_across.value;
-  const int64_t partials = tiling.splits > 1 ? tiles * tiling.splits * tile.m * tile.n : 0;
+  const Extent tiles = size.batches * problem.tiles_down.value * problem.tiles_across.value;
+  const Extent partials = tiling.splits > 1 ? tiles * tiling.splits * tile.m * tile.n : Extent(0);
 
   std::vector<Argument> arguments = {Bytes(problem), WindowArgument(target, window),
                                      Reads{gemm.a.storage}, Reads{gemm.b.storage}};
@@ -155,7 +153,7 @@ Launches GemmLaunches(const Target& target, const Gemm& gemm, const Tiling& tili
 
   // Each buffer lengthens a launch. Only the devices with asynchronous copies are sure to take
   // null.
-  const Argument null = Bytes(uintptr_t{0});
+  const Argument null = RawBytes(uintptr_t{0});
   arguments.push_back(
       partials == 0 && tile.async ? null : Writes{TemporaryStorage(partials * sizeof(float))});
   if (tile.async) {
@@ -174,12 +172,14 @@ Launches GemmLaunches(const Target& target, const Gemm& gemm, const Tiling& tili
 
 std::vector<Variant> GemmVariants(const Target& target, const Gemm& gemm) {
   const auto shared = std::make_shared<Gemm>(gemm);
-  if (gemm.b.storage->kind == Storage::Kind::kConstant && PrefersBlocks(target, gemm.b)) {
+  if (gemm.b.packed && PrefersBlocks(target, gemm.b)) {
     shared->b = WeightsInBlocks(gemm.b);
     shared->b_in_blocks = true;
   }
+  const ProductSize size = SizeOf(target, gemm);
+  target.GuardNearHint(size.batches * size.m * size.n, /*unit_work=*/64 * 64);
   std::vector<Variant> variants;
-  for (const Tiling& tiling : Tilings(SizeOf(target, gemm), target.capabilities)) {
+  for (const Tiling& tiling : Tilings(size, target.capabilities)) {
     variants.push_back({tiling.Name(),
                         [&target, shared, tiling] { return GemmLaunches(target, *shared, tiling); },
                         tiling.microseconds});
@@ -192,12 +192,12 @@ bool RunsOnMatrixUnits(const Target& target, bool bits) {
 }
 
 bool PrefersBlocks(const Target& target, const Tensor& b) {
-  return b.type == Type::kFloat32 && !RunsOnMatrixUnits(target, false) && b.columns() % 4 == 0 &&
-         b.shape[b.shape.size() - 2] % 4 == 0;
+  return b.type == Type::kFloat32 && !RunsOnMatrixUnits(target, false) && Divides(4, b.columns()) &&
+         Divides(4, b.shape[b.shape.size() - 2]);
 }
 
 Tensor InBlocks(const Target& target, const Tensor& b, Launches& launches) {
-  Shape blocks(b.shape.begin(), b.shape.end() - 1);
+  Extents blocks(b.shape.begin(), b.shape.end() - 1);
   blocks.back() /= 4;
   blocks.insert(blocks.end(), {4, b.columns() / 4, 4});
   const Tensor copy = Tensor::Temporary(b.type, blocks);
@@ -209,7 +209,7 @@ int64_t ChunkLength(Type type) { return 16 / static_cast<int64_t>(ElementSize(ty
 
 Tensor InChunks(const Target& target, const Tensor& tensor, Type type, Launches& launches) {
   if (tensor.type == type && tensor.IsAligned(ChunkLength(type))) return tensor;
-  Shape shape = tensor.shape;
+  Extents shape = tensor.shape;
   shape.back() = RoundUp(shape.back(), ChunkLength(type));
   Tensor copy = Tensor::Temporary(type, shape);
   launches.push_back(shape == tensor.shape ? Copy(target, tensor, copy)

@@ -18,7 +18,7 @@ struct BitCorrection {
   float weight;   // Of the product.
   Tensor border;  // [class of window][N], which is added.
   // First and last row, then column, whose windows touch no padding.
-  std::array<int32_t, 4> interior;
+  std::array<Int, 4> interior;
 };
 
 // Both operands are in chunks, of one type; bytes stand for packed bits.
@@ -26,7 +26,7 @@ struct Gemm {
   Tensor a;                  // [batches..., M, K]. With a window, [batches, pixels, channels].
   Tensor b;                  // [batches..., N, K].
   bool b_in_blocks = false;  // See InBlocks. Constants are put so without asking.
-  std::optional<Window> window = {};
+  std::optional<VaryingWindow> window = {};
   Epilogue epilogue;                // [batches..., M, N].
   bool batches_interleave = false;  // The epilogue is [M, batches, N] instead.
   std::optional<BitCorrection> bits = {};

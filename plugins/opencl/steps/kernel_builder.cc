@@ -21,20 +21,20 @@ using absl::Substitute;
 
 struct Digit {
   Divisor extent;
-  int32_t stride;
+  Int stride;
 };
 
 // The axes that make up a row's number, innermost first, merged where they lie evenly.
 std::vector<Digit> RowDigits(const Tensor& tensor, int64_t unit) {
   std::vector<Digit> digits;
   for (int axis = static_cast<int>(tensor.shape.size()) - 2; axis >= 0; --axis) {
-    const int64_t extent = tensor.shape[axis];
-    const int64_t stride = tensor.strides[axis] / unit;
+    const Extent extent = tensor.shape[axis];
     if (extent == 1) continue;
-    if (!digits.empty() && stride == int64_t{digits.back().stride} * digits.back().extent.value) {
+    const Extent stride = tensor.strides[axis] / unit;
+    if (!digits.empty() && stride == digits.back().stride.value * digits.back().extent.value) {
       digits.back().extent = Divisor(digits.back().extent.value * extent);
     } else {
-      digits.push_back({Divisor(extent), static_cast<int32_t>(stride)});
+      digits.push_back({Divisor(extent), stride});
     }
   }
   return digits;
@@ -81,34 +81,22 @@ std::string Encode(const Tensor& tensor, Type scalar, int width, std::string_vie
 
 }  // namespace
 
-// Exact for every dividend below 2^31.
-Divisor::Divisor(int64_t divisor) : value(static_cast<int32_t>(divisor)) {
-  const uint64_t by = std::max<int64_t>(divisor, 1);
-  shift = static_cast<int32_t>(std::bit_width(by - 1));
-  multiplier = static_cast<uint32_t>((((uint64_t{1} << shift) - by) << 32) / by + 1);
-}
-
-Axis::Axis(const WindowAxis& axis)
+Axis::Axis(const VaryingWindowAxis& axis)
     : output(axis.output),
       taps(axis.kernel),
-      input(static_cast<int32_t>(axis.input)),
-      stride(static_cast<int32_t>(axis.stride)),
-      dilation(static_cast<int32_t>(axis.dilation)),
-      pad_begin(static_cast<int32_t>(axis.pad_begin)),
-      pad_end(static_cast<int32_t>(axis.pad_end)) {}
+      input(axis.input),
+      stride(axis.stride),
+      dilation(axis.dilation),
+      pad_begin(axis.pad_begin),
+      pad_end(axis.pad_end) {}
 
-Grid::Grid(int64_t row_count, int64_t columns, int width, int interleave_shift)
-    : vectors(DivideUp(columns, width)),
-      rows(static_cast<int32_t>(row_count)),
-      interleave(interleave_shift) {}
+Grid::Grid(Extent row_count, Extent columns, int width, int interleave_shift)
+    : vectors(DivideUp(columns, width)), rows(row_count), interleave(interleave_shift) {}
 
-Argument WindowArgument(const Target& target, const Window& window) {
+Argument WindowArgument(const Target& target, const VaryingWindow& window) {
   ByValue axes = Bytes(std::array{Axis(window.depth), Axis(window.height), Axis(window.width)});
   if (!target.capabilities.small_arguments) return axes;
-  return Reads{ConstantStorage("", axes.bytes.size(), [axes](std::span<std::byte> to) {
-    std::ranges::copy(std::as_bytes(std::span(axes.bytes)), to.begin());
-    return OkStatus();
-  })};
+  return Reads{ArgumentStorage(axes)};
 }
 
 const char* ScalarName(Type type) {
@@ -131,8 +119,8 @@ const char* ScalarName(Type type) {
 
 int WidthFor(const Tensor& tensor) {
   if (tensor.type == Type::kBits) return 8;
-  if (tensor.columns() % 8 == 0 && ElementSize(tensor.type) <= 2) return 8;
-  return tensor.columns() % 4 == 0 ? 4 : 1;
+  if (Divides(8, tensor.columns()) && ElementSize(tensor.type) <= 2) return 8;
+  return Divides(4, tensor.columns()) ? 4 : 1;
 }
 
 int GroupSize(const Target& target) {
@@ -205,8 +193,8 @@ void KernelBuilder::RowStarts(std::string_view name, const Tensor& tensor, int64
     const std::string digit = Parameter("Digit", StrCat(name, "_digit", i), Bytes(digits[i]));
     absl::SubstituteAndAppend(&body, "  at += take_digit(&row, $0.extent) * $0.stride;\n", digit);
   }
-  if (!digits.empty() && digits.back().stride != 0) {
-    const std::string pitch = Parameter("int", StrCat(name, "_pitch"), Int(digits.back().stride));
+  if (!digits.empty() && digits.back().stride.value != 0) {
+    const std::string pitch = Parameter("int", StrCat(name, "_pitch"), digits.back().stride);
     StrAppend(&body, "  at += row * ", pitch, ";\n");
   }
   Function("int", name, "int row", "row", first, StrCat(body, "  return at;\n"));
@@ -298,11 +286,11 @@ void KernelBuilder::Output(const Epilogue& epilogue) {
   Write(epilogue.output);
 }
 
-Launch KernelBuilder::Finish(std::string entry, std::vector<Argument> arguments, int64_t items,
+Launch KernelBuilder::Finish(std::string entry, std::vector<Argument> arguments, Extent items,
                              int group) const {
   Launch launch = {.kernel = spec_,
                    .arguments = std::move(arguments),
-                   .global = {static_cast<size_t>(items), 1, 1},
+                   .global = {items, 1, 1},
                    .local = {static_cast<size_t>(group > 0 ? group : GroupSize(target_)), 1, 1}};
   launch.kernel.entry = std::move(entry);
   std::string fields, pointers;
@@ -310,7 +298,7 @@ Launch KernelBuilder::Finish(std::string entry, std::vector<Argument> arguments,
   for (const TensorParameter& parameter : parameters_) {
     if (const auto* field = std::get_if<ByValue>(&parameter.argument)) {
       StrAppend(&fields, "  ", parameter.declaration, ";\n");
-      layouts.bytes += field->bytes;
+      layouts.Append(*field);
     } else {
       StrAppend(&pointers, "  ", parameter.declaration, ", \\\n");
       launch.arguments.push_back(parameter.argument);

@@ -20,27 +20,19 @@
 namespace quern::opencl {
 
 // The structs of kernels/base.cl.
-struct Divisor {
-  explicit Divisor(int64_t divisor);
-
-  int32_t value;
-  uint32_t multiplier;
-  int32_t shift;
-};
-
 struct Axis {
-  explicit Axis(const WindowAxis& axis);
+  explicit Axis(const VaryingWindowAxis& axis);
 
   Divisor output, taps;
-  int32_t input, stride, dilation, pad_begin, pad_end;
+  Int input, stride, dilation, pad_begin, pad_end;
 };
 
 struct Grid {
-  Grid(int64_t row_count, int64_t columns, int width, int interleave_shift = 0);
-  int64_t items() const { return vectors.value * RoundUp(rows, int64_t{1} << interleave); }
+  Grid(Extent row_count, Extent columns, int width, int interleave_shift = 0);
+  Extent items() const { return vectors.value * RoundUp(rows.value, 1 << interleave.value.hint()); }
 
   Divisor vectors;
-  int32_t rows, interleave;
+  Int rows, interleave;
 };
 
 // One accumulator adds up so many equal terms to within 1e-5. A kernel with more is built with
@@ -48,7 +40,7 @@ struct Grid {
 inline constexpr int64_t kLongestSerialSum = 384;
 
 // For a WINDOW_PARAMETER.
-Argument WindowArgument(const Target& target, const Window& window);
+Argument WindowArgument(const Target& target, const VaryingWindow& window);
 
 // What OpenCL C calls the storage of one element.
 const char* ScalarName(Type type);
@@ -91,7 +83,7 @@ class KernelBuilder {
   void Output(const Epilogue& epilogue);
 
   // `arguments` are those before TENSORS.
-  Launch Finish(std::string entry, std::vector<Argument> arguments, int64_t items,
+  Launch Finish(std::string entry, std::vector<Argument> arguments, Extent items,
                 int group = 0) const;
 
  private:

@@ -62,10 +62,14 @@ inline std::vector<Variant> Between(const Launches& before, std::vector<Variant>
 Lowering LowerMap(const Layer& layer);  // Expressions, views, casts and binarization.
 Lowering LowerConcat(const Layer& layer);
 Lowering LowerPad(const Layer& layer);
+Lowering LowerUpdateSlice(const Layer& layer);
 Lowering LowerLookup(const Layer& layer);  // Gather and Resample.
 Lowering LowerLines(const Layer& layer);   // Reductions, softmax and normalisation.
 Lowering LowerNormalize(const Layer& layer);
 Lowering LowerNoise(const Layer& layer);
+Lowering LowerIntegers(const Layer& layer);
+Lowering LowerIota(const Layer& layer);
+Lowering LowerLiteral(const Layer& layer);
 Lowering LowerPool(const Layer& layer);
 Lowering LowerDepthwise(const Layer& layer);
 Lowering LowerConv(const Layer& layer);
@@ -73,6 +77,9 @@ Lowering LowerMatMul(const Layer& layer);
 Lowering LowerBinaryConv(const Layer& layer);
 Lowering LowerAttention(const Layer& layer);
 Lowering LowerRecurrent(const Layer& layer);
+
+// Whether it is an elementwise node that LowerIntegers takes.
+bool IsIntegerArithmetic(const Graph& graph, const Node& node);
 
 // Whether the device has room for an attention's heads.
 bool AttentionFits(const Graph& graph, const Node& node, const Target& target);

@@ -13,7 +13,7 @@ namespace {
 // As in kernels/lines.cl.
 struct Lines {
   Divisor inner, columns;
-  int32_t count, extent, team = 1, gap = 1;
+  Int count, extent, team = 1, gap = 1;
 };
 
 // Each item has two Vectors in local memory, of which the embedded profile promises only 1 KB.
@@ -26,14 +26,16 @@ int MostItems(const Target& target) {
 void FormTeams(const Target& target, int items, int64_t length, Lines& lines) {
   if (!target.capabilities.gpu) return;
   const int64_t enough = int64_t{target.capabilities.compute_units} * 1024;
-  const int inner = lines.inner.value;
-  const int least_gap = std::min(inner == 1 ? 1 : 2, items);  // Two Vectors make a cache sector.
-  const int least_team = inner == 1 ? 8 : 1;
-  while (lines.team * least_gap < items && lines.team * 2 <= length &&
-         (lines.team < least_team || int64_t{lines.count} * lines.team < enough)) {
-    lines.team *= 2;
+  const bool adjacent = lines.inner.value == 1;
+  const int least_gap = std::min(adjacent ? 1 : 2, items);  // Two Vectors make a cache sector.
+  const int least_team = adjacent ? 8 : 1;
+  int team = 1;
+  while (team * least_gap < items && team * 2 <= length &&
+         (team < least_team || lines.count.value.hint() * team < enough)) {
+    team *= 2;
   }
-  if (inner > 1) lines.gap = items / lines.team;
+  lines.team = team;
+  if (lines.inner.value.hint() > 1) lines.gap = items / team;
 }
 
 }  // namespace
@@ -41,29 +43,31 @@ void FormTeams(const Target& target, int items, int64_t length, Lines& lines) {
 Lowering LowerLines(const Layer& layer) {
   const std::string& op = layer.anchor->op;
   const Attributes& attributes = layer.anchor->attributes;
-  const Shape& shape = layer.inputs[0].shape;
+  const Extents& shape = layer.inputs[0].shape;
   const Shape& axes = attributes.Ints("axes");
-  const AxisSplit split =
+  const ExtentSplit split =
       axes.empty() ? SplitAt(shape, 0, 0) : SplitAt(shape, axes.front(), axes.back() + 1);
 
   const bool reduces = op != QUERN_OP_SOFTMAX && op != QUERN_OP_NORMALIZE;
-  const int64_t columns = layer.epilogue.output.columns();
-  const bool along = !reduces && split.inner == 1 && split.extent % 4 == 0 && columns % 4 == 0;
-  const int width = along || (split.inner % 4 == 0 && columns % 4 == 0) ? 4 : 1;
-  const int64_t inner = along ? 1 : split.inner / width;
+  const Extent columns = layer.epilogue.output.columns();
+  const bool along =
+      !reduces && split.inner == 1 && Divides(4, split.extent) && Divides(4, columns);
+  const int width = along || (Divides(4, split.inner) && Divides(4, columns)) ? 4 : 1;
+  const Extent inner = along ? Extent(1) : split.inner / width;
   const int items = MostItems(layer.target);
   Lines lines = {.inner = Divisor(inner),
                  .columns = Divisor(columns),
-                 .count = static_cast<int32_t>(split.outer * inner),
-                 .extent = static_cast<int32_t>(split.extent)};
-  FormTeams(layer.target, items, along ? split.extent / width : split.extent, lines);
+                 .count = split.outer * inner,
+                 .extent = split.extent};
+  FormTeams(layer.target, items, split.extent.hint() / (along ? width : 1), lines);
+  layer.target.GuardNearHint(Product(shape), /*unit_work=*/8192);
 
   KernelBuilder kernel(layer.target, "lines.cl", width);
   kernel.Define("ITEMS", items);
   kernel.Define("ALONG", along);
-  kernel.Define("TEAMS", lines.team > 1);
+  kernel.Define("TEAMS", lines.team.value > 1);
   const char* implementation = "reduce";
-  float parameter = op == QUERN_OP_REDUCE_MEAN ? static_cast<float>(split.extent) : 1;
+  Float parameter = op == QUERN_OP_REDUCE_MEAN ? Float(split.extent) : Float(1.0f);
   if (op == QUERN_OP_SOFTMAX) {
     implementation = "softmax";
     kernel.Define("SOFTMAX", 1);
@@ -80,9 +84,8 @@ Lowering LowerLines(const Layer& layer) {
   }
   kernel.Input("x", *layer.inputs[0].Reshaped({Product(shape)}));
   kernel.Output(layer.epilogue);
-  return OneWay(implementation,
-                {kernel.Finish("along_lines", {Bytes(lines), Float(parameter)},
-                               RoundUp(int64_t{lines.count} * lines.team, items), items)});
+  return OneWay(implementation, {kernel.Finish("along_lines", {Bytes(lines), parameter},
+                                               lines.count.value * lines.team.value, items)});
 }
 
 }  // namespace quern::opencl

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "base/ir/symbols.h"
 #include "plugins/common/fusion.h"
 #include "plugins/common/in_place.h"
 #include "plugins/opencl/steps/layer.h"
@@ -23,13 +24,13 @@ class Rules : public FusionRules {
   explicit Rules(const Graph& graph) : graph_(graph) {}
 
   bool TakesEpilogue(const Node& anchor, const Expression& /*expression*/) const override {
-    const Operator* op = FindOperator(anchor.op);
+    const Operator* op = FindOperator(graph_, anchor);
     return op != nullptr && op->fuses != Fuses::kNothing;
   }
 
   bool ReadsStrided(const Node& node, size_t input, const Operand& operand) const override {
     if (IsExpressible(graph_, node)) return true;
-    const Operator* op = FindOperator(node.op);
+    const Operator* op = FindOperator(graph_, node);
     if (op == nullptr || op->views == Views::kNone) return false;
     // What slides a window reads each element many times, so channels had better be adjacent.
     if (op->views == Views::kImage || IsGrouped(node)) {
@@ -39,7 +40,7 @@ class Rules : public FusionRules {
   }
 
   bool TakesBinarize(const Node& anchor) const override {
-    const Operator* op = FindOperator(anchor.op);
+    const Operator* op = FindOperator(graph_, anchor);
     return op != nullptr && op->fuses == Fuses::kBinarize && !IsGrouped(anchor);
   }
 
@@ -50,7 +51,7 @@ class Rules : public FusionRules {
       const Operand& input = group.inputs[i];
       if (!IsPlain(input) && !ReadsStrided(*group.anchor, i, input)) return false;
     }
-    return FindOperator(group.anchor->op) != nullptr;
+    return FindOperator(graph_, *group.anchor) != nullptr;
   }
 
  private:
@@ -68,7 +69,8 @@ bool IsProduct(const Group& group) {
 std::string TuningKey(const Layer& layer) {
   std::string key = absl::StrCat(layer.anchor->op, " ",
                                  kPrecisionNames[static_cast<int>(layer.target.precision)]);
-  for (const Tensor& input : layer.inputs) absl::StrAppend(&key, " ", ShapeText(input.shape));
+  for (const Tensor& input : layer.inputs)
+    absl::StrAppend(&key, " ", ShapeText(input.shape.hints()));
   for (const char* name : {"strides", "dilations"}) {
     const Shape& numbers = layer.anchor->attributes.Ints(name);
     if (std::ranges::any_of(numbers, [](int64_t number) { return number != 1; })) {
@@ -76,19 +78,30 @@ std::string TuningKey(const Layer& layer) {
     }
   }
   const Epilogue& epilogue = layer.epilogue;
-  return absl::StrCat(key, " -> ", TensorType{epilogue.output.type, epilogue.output.shape}.Text(),
+  return absl::StrCat(key, " -> ",
+                      TensorType{epilogue.output.type, epilogue.output.shape.hints()}.Text(),
                       " terms=", epilogue.terms.size(), " operands=", epilogue.operands.size());
+}
+
+bool Varies(const Layer& layer) {
+  return layer.epilogue.output.shape.varies() ||
+         std::ranges::any_of(layer.inputs,
+                             [](const Tensor& input) { return input.shape.varies(); });
 }
 
 class Lowerer {
  public:
   Lowerer(const Graph& graph, const Target& target, std::vector<Group> groups)
-      : target_(target), groups_(std::move(groups)), placement_(graph, target, groups_) {}
+      : graph_(graph),
+        target_(target),
+        groups_(std::move(groups)),
+        placement_(graph, target, groups_) {}
 
   StatusOr<std::vector<Step>> Run() const {
     std::vector<Step> steps;
     bool backwards = false;
     for (const Group& group : groups_) {
+      const GuardScope scope(graph_.nodes[group.nodes[0]].name);
       if (group.anchor != nullptr && target_.is_custom(*group.anchor)) {
         QUERN_ASSIGN(steps.emplace_back(), CustomStep(group));
       } else {
@@ -102,7 +115,8 @@ class Lowerer {
 
  private:
   static Lowering LowerLayer(const Layer& layer) {
-    return layer.anchor == nullptr ? LowerMap(layer) : FindOperator(layer.anchor->op)->lower(layer);
+    return layer.anchor == nullptr ? LowerMap(layer)
+                                   : FindOperator(layer.graph, *layer.anchor)->lower(layer);
   }
 
   static Step MakeStep(std::vector<int> nodes, const Layer& layer, Lowering lowering) {
@@ -111,9 +125,12 @@ class Lowerer {
                  .implementation = std::move(lowering.implementation),
                  .variants = {},
                  .tuning_key = tunable ? TuningKey(layer) : "",
+                 .key_varies = tunable && Varies(layer),
                  .result_type = layer.epilogue.output.type};
     for (const Variant& variant : lowering.variants) step.variants.push_back(variant.name);
-    step.launches = [variants = std::move(lowering.variants)](size_t index) {
+    step.launches = [variants = std::move(lowering.variants),
+                     name = layer.graph.nodes[step.nodes[0]].name](size_t index) {
+      const GuardScope scope(name);
       return variants[index].launches();
     };
     return step;
@@ -129,6 +146,7 @@ class Lowerer {
                 }};
   }
 
+  const Graph& graph_;
   const Target& target_;
   const std::vector<Group> groups_;
   const Placement placement_;
@@ -138,6 +156,7 @@ class Lowerer {
 
 StatusOr<std::vector<Step>> Lower(const Graph& graph, const Target& target) {
   for (const Node& node : graph.nodes) {
+    const GuardScope scope(node.name);
     const std::string reason = DeclineReason(graph, node, target);
     if (!reason.empty()) return Error(QUERN_INTERNAL, "node \"", node.name, "\": ", reason);
   }

@@ -32,7 +32,7 @@ bool IsBits(const Tensor& tensor) { return tensor.type == Type::kBits; }
 
 // Makes the rows as long as the strides allow.
 Epilogue MergeColumns(Epilogue map) {
-  for (Shape shape = map.output.shape; shape.size() > 1;) {
+  for (Extents shape = map.output.shape; shape.size() > 1;) {
     shape[shape.size() - 2] *= shape.back();
     shape.pop_back();
     std::optional<Epilogue> merged = map.Reshaped(shape);
@@ -46,7 +46,8 @@ Epilogue MergeColumns(Epilogue map) {
 bool IsTransposed(const Tensor& tensor) {
   for (int axis = static_cast<int>(tensor.shape.size()) - 2; axis >= 0; --axis) {
     if (tensor.shape[axis] == 1) continue;
-    return tensor.strides[axis] == 1 && tensor.shape[axis] >= 8 && tensor.column_stride() > 1;
+    return tensor.strides[axis] == 1 && tensor.shape[axis].hint() >= 8 &&
+           tensor.column_stride().hint() > 1;
   }
   return false;
 }
@@ -73,7 +74,8 @@ Launch Copy(const Target& target, const Tensor& from, const Tensor& to) {
   return Map(target, Epilogue::Plain(to).AppliedTo(from));
 }
 
-Launch Unfold(const Target& target, const Tensor& from, const WindowAxis& width, const Tensor& to) {
+Launch Unfold(const Target& target, const Tensor& from, const VaryingWindowAxis& width,
+              const Tensor& to) {
   Tensor source = from, destination = to;
   const Type scalar = Carrier(source, destination);
   const Grid grid(to.rows(), to.columns(), WidthFor(to));
@@ -100,15 +102,27 @@ Lowering LowerMap(const Layer& layer) {
 Lowering LowerConcat(const Layer& layer) {
   const int axis = static_cast<int>(layer.anchor->attributes.Int("axis"));
   Launches launches;
-  int64_t begin = 0;
+  Extent begin = 0;
   for (const Tensor& input : layer.inputs) {
-    const int64_t extent = input.shape[axis];
+    const Extent extent = input.shape[axis];
     const Tensor slot =
         layer.epilogue.output.Slice(axis, std::exchange(begin, begin + extent), extent);
     const bool in_place = input.storage == slot.storage && input.offset == slot.offset;
-    if (extent > 0 && !in_place) launches.push_back(Copy(layer.target, input, slot));
+    if (extent != 0 && !in_place) launches.push_back(Copy(layer.target, input, slot));
   }
   return OneWay("concat", std::move(launches));
+}
+
+Lowering LowerUpdateSlice(const Layer& layer) {
+  const Tensor &x = layer.inputs[0], &update = layer.inputs[1], &output = layer.epilogue.output;
+  Launch whole = Copy(layer.target, x, output);
+  whole.is_plain_copy = x.storage->kind == Storage::Kind::kInput &&
+                        output.storage->kind == Storage::Kind::kOutput &&
+                        x.strides == output.strides && x.offset == output.offset;
+  const int axis = static_cast<int>(layer.anchor->attributes.Int("axis"));
+  const Tensor part =
+      output.Slice(axis, layer.anchor->attributes.ExtentOf("start"), update.shape[axis]);
+  return OneWay("update_slice", {std::move(whole), Copy(layer.target, update, part)});
 }
 
 Lowering LowerPad(const Layer& layer) {
@@ -116,10 +130,11 @@ Lowering LowerPad(const Layer& layer) {
   const Tensor& output = layer.epilogue.output;
   const Tensor filler = layer.inputs[1].Reshaped(Shape(x.shape.size(), 1))->Broadcast(output.shape);
   Launches launches = {Copy(layer.target, filler, output)};
-  if (Product(x.shape) > 0) {
+  if (Product(x.shape) != 0) {
+    const Extents pads = layer.anchor->attributes.ExtentsOf("pads");
     Tensor interior = output;
     for (int axis = 0; axis < std::ssize(x.shape); ++axis) {
-      interior = interior.Slice(axis, layer.anchor->attributes.Ints("pads")[axis], x.shape[axis]);
+      interior = interior.Slice(axis, pads[axis], x.shape[axis]);
     }
     launches.push_back(Copy(layer.target, x, interior));
   }
@@ -130,14 +145,14 @@ Lowering LowerLookup(const Layer& layer) {
   const bool resample = layer.anchor->op == QUERN_OP_RESAMPLE;
   const Tensor& indices = layer.inputs[1];
   const int64_t axis = layer.anchor->attributes.Int("axis");
-  const AxisSplit split = SplitAt(layer.inputs[0].shape, axis, axis + 1);
-  const int64_t positions = resample ? indices.shape[0] : Product(indices.shape);
+  const ExtentSplit split = SplitAt(layer.inputs[0].shape, axis, axis + 1);
+  const Extent positions = resample ? indices.shape[0] : Product(indices.shape);
 
   Tensor x = *layer.inputs[0].Reshaped({Product(layer.inputs[0].shape)});
   Epilogue epilogue = layer.epilogue;
   const bool copies = !resample && epilogue.terms.size() == 1;
   const Type scalar = copies ? Carrier(x, epilogue.output) : Type::kFloat32;
-  const int width = split.inner % 4 == 0 && epilogue.output.columns() % 4 == 0 ? 4 : 1;
+  const int width = Divides(4, split.inner) && Divides(4, epilogue.output.columns()) ? 4 : 1;
 
   KernelBuilder kernel(layer.target, "lookup.cl", width, scalar);
   kernel.Define("RESAMPLE", resample);
@@ -146,7 +161,7 @@ Lowering LowerLookup(const Layer& layer) {
   kernel.Input("x", x);
   kernel.Output(epilogue);
 
-  const int64_t count = Product(epilogue.output.shape);
+  const Extent count = Product(epilogue.output.shape);
   std::vector<Argument> arguments = {Int(count),
                                      Bytes(Divisor(split.inner)),
                                      Bytes(Divisor(positions)),
@@ -157,9 +172,11 @@ Lowering LowerLookup(const Layer& layer) {
     arguments.emplace_back(Int(indices.shape[1]));
     arguments.emplace_back(Reads{layer.inputs[2].storage});
   } else {
-    arguments.emplace_back(Writes{FaultStorage(
-        absl::StrCat("Gather \"", layer.anchor->name,
-                     "\": an index is out of range for an axis of ", split.extent, " elements"))});
+    std::string message =
+        absl::StrCat("Gather \"", layer.anchor->name, "\": an index is out of range");
+    if (!split.extent.varies())
+      absl::StrAppend(&message, " for an axis of ", split.extent.hint(), " elements");
+    arguments.emplace_back(Writes{FaultStorage(std::move(message))});
   }
   return OneWay(resample ? "resample" : "gather",
                 {kernel.Finish("look_up", std::move(arguments), count / width)});

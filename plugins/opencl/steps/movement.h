@@ -15,7 +15,8 @@ Launch Copy(const Target& target, const Tensor& from, const Tensor& to);
 
 // Each row of `to` gets the rows of `from` that one window along `width` covers, and then zeros.
 // Columns of `to` are a multiple of 4.
-Launch Unfold(const Target& target, const Tensor& from, const WindowAxis& width, const Tensor& to);
+Launch Unfold(const Target& target, const Tensor& from, const VaryingWindowAxis& width,
+              const Tensor& to);
 
 }  // namespace quern::opencl
 

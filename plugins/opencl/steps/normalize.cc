@@ -17,7 +17,7 @@ constexpr int64_t kMostOwned = 8;  // Vectors of a work-item, each with its oper
 
 Launches NormalizeLaunches(const Layer& layer, int64_t extent, int items) {
   const Attributes& attributes = layer.anchor->attributes;
-  const int64_t count = Product(layer.inputs[0].shape);
+  const Extent count = Product(layer.inputs[0].shape);
   KernelBuilder kernel(layer.target, "normalize.cl", kWidth);
   kernel.UseSubgroups();
   kernel.Define("ITEMS", items);
@@ -38,7 +38,7 @@ std::vector<int> GroupSizes(const Layer& layer, int64_t extent) {
   const bool subgroups =
       device.matrix_instructions ? device.ptx_architecture > 0 : device.subgroups;
   if (!device.gpu || !subgroups) return {};
-  if (extent % kWidth != 0 || layer.epilogue.output.columns() % kWidth != 0) return {};
+  if (extent % kWidth != 0 || !Divides(kWidth, layer.epilogue.output.columns())) return {};
 
   const int64_t vectors = extent / kWidth;
   std::vector<int> sizes;
@@ -48,7 +48,7 @@ std::vector<int> GroupSizes(const Layer& layer, int64_t extent) {
   }
   // Few lines need large groups to fill the device. Otherwise the best is the smallest whose
   // work-items have half of the most Vectors.
-  const int64_t lines = Product(layer.inputs[0].shape) / std::max<int64_t>(extent, 1);
+  const int64_t lines = Product(layer.inputs[0].shape).hint() / std::max<int64_t>(extent, 1);
   if (lines < int64_t{8} * device.compute_units) {
     std::ranges::reverse(sizes);
   } else {
@@ -62,11 +62,11 @@ std::vector<int> GroupSizes(const Layer& layer, int64_t extent) {
 
 Lowering LowerNormalize(const Layer& layer) {
   Lowering general = LowerLines(layer);
-  const Shape& shape = layer.inputs[0].shape;
+  const Extents& shape = layer.inputs[0].shape;
   const Shape& axes = layer.anchor->attributes.Ints("axes");
   if (axes.empty()) return general;
-  const AxisSplit split = SplitAt(shape, axes.front(), axes.back() + 1);
-  if (split.inner != 1) return general;
+  const ExtentSplit split = SplitAt(shape, axes.front(), axes.back() + 1);
+  if (split.inner != 1 || split.extent.varies()) return general;
 
   const auto shared = std::make_shared<const Layer>(layer);
   std::vector<Variant> variants;

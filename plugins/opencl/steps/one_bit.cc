@@ -23,36 +23,32 @@ namespace {
 
 // Along one axis, the windows that touch no padding share a class. Each other has its own.
 struct Border {
-  explicit Border(const WindowAxis& along) : axis(along) {
-    const int64_t room = axis.input - 1 - axis.Source(0, axis.kernel - 1);
+  explicit Border(const VaryingWindowAxis& axis) : taps(axis.kernel) {
+    const Extent room = axis.input - 1 - axis.Source(0, taps - 1);
     first_interior = std::min(DivideUp(axis.pad_begin, axis.stride), axis.output - 1);
     last_interior = std::clamp(room / axis.stride, first_interior, axis.output - 1);
-  }
-
-  int64_t classes() const { return axis.output - (last_interior - first_interior); }
-  bool Inside(int64_t of_class, int64_t tap) const {
-    const int64_t position =
-        of_class + (of_class > first_interior ? last_interior - first_interior : 0);
-    return axis.Inside(axis.Source(position, tap));
-  }
-  // Says which taps are padding in each class, and nothing else.
-  std::string Key() const {
-    std::string key;
-    for (int64_t i = 0; i < classes() * axis.kernel; ++i) {
-      key += Inside(i / axis.kernel, i % axis.kernel) ? 'x' : '.';
+    classes = axis.output - (last_interior - first_interior);
+    for (int64_t i = 0; i < classes; ++i) {
+      const Extent position = i > first_interior ? i + last_interior - first_interior : Extent(i);
+      for (int64_t tap = 0; tap < taps; ++tap)
+        pattern += axis.Inside(axis.Source(position, tap)) ? 'x' : '.';
     }
-    return absl::StrCat(axis.kernel, key);
   }
 
-  WindowAxis axis;
-  int64_t first_interior, last_interior;
+  bool Inside(int64_t of_class, int64_t tap) const { return pattern[of_class * taps + tap] == 'x'; }
+  // Says which taps are padding in each class, and nothing else.
+  std::string Key() const { return absl::StrCat(taps, pattern); }
+
+  int64_t taps, classes;
+  Extent first_interior, last_interior;
+  std::string pattern;  // [class][tap]
 };
 
-BitCorrection Correction(const Window& window, const Tensor& weights, int64_t pad_value,
+BitCorrection Correction(const VaryingWindow& window, const Tensor& weights, int64_t pad_value,
                          int64_t planes) {
   const Border down(window.height), across(window.width);
   const int64_t channels = window.input_channels, outputs = window.output_channels;
-  const int64_t classes = down.classes() * across.classes();
+  const int64_t classes = down.classes * across.classes;
   const auto fill = [=](const std::byte* bits, std::byte* result) {
     auto* table = reinterpret_cast<float*>(result);
     for (int64_t i = 0; i < outputs * window.taps(); ++i) {
@@ -63,8 +59,8 @@ BitCorrection Correction(const Window& window, const Tensor& weights, int64_t pa
       }
       const int64_t output = i / window.taps(), tap = i % window.taps();
       for (int64_t c = 0; c < classes; ++c) {
-        const bool inside = down.Inside(c / across.classes(), tap / window.width.kernel) &&
-                            across.Inside(c % across.classes(), tap % window.width.kernel);
+        const bool inside = down.Inside(c / across.classes, tap / window.width.kernel) &&
+                            across.Inside(c % across.classes, tap % window.width.kernel);
         table[c * outputs + output] += static_cast<float>(inside ? -sum : pad_value * sum);
       }
     }
@@ -73,14 +69,13 @@ BitCorrection Correction(const Window& window, const Tensor& weights, int64_t pa
       absl::StrCat("border ", channels, " ", pad_value, " ", down.Key(), " ", across.Key());
   return {.weight = planes == 1 ? 2.0f : 1.0f,
           .border = DerivedConstant(weights, format, Type::kFloat32, {classes, outputs}, fill),
-          .interior = {static_cast<int32_t>(down.first_interior),
-                       static_cast<int32_t>(down.last_interior),
-                       static_cast<int32_t>(across.first_interior),
-                       static_cast<int32_t>(across.last_interior)}};
+          .interior = {down.first_interior, down.last_interior, across.first_interior,
+                       across.last_interior}};
 }
 
 // Each tap's bits once for each plane, in whole chunks.
-Tensor PackBits(const Window& window, const Tensor& weights, int64_t planes, int64_t length) {
+Tensor PackBits(const VaryingWindow& window, const Tensor& weights, int64_t planes,
+                int64_t length) {
   const int64_t bytes = DivideUp(window.input_channels, 8);
   const int64_t rows = window.output_channels * window.taps() * planes;
   return DerivedConstant(weights, absl::StrCat(planes, " planes of ", bytes), Type::kUint8,
@@ -114,10 +109,11 @@ std::vector<Variant> BinaryVariants(const Target& target, const Gemm& gemm) {
 }  // namespace
 
 Lowering LowerBinaryConv(const Layer& layer) {
-  const Window window = WindowOf(layer.graph, *layer.anchor);
+  const VaryingWindow window = WindowOf(layer.graph, *layer.anchor);
   const int64_t planes = layer.anchor->input(2) == kNoValue ? 1 : 2;
   Tensor x = layer.inputs[0].BitsAsBytes();
-  const int64_t pixels = x.rows(), length = RoundUp(x.columns(), ChunkLength(Type::kUint8));
+  const Extent pixels = x.rows();
+  const int64_t length = RoundUp(x.columns(), ChunkLength(Type::kUint8));
 
   Launches before;
   if (planes == 1) {

@@ -38,11 +38,16 @@ constexpr Operator kOperators[] = {
     {QUERN_OP_RESHAPE,      LowerMap,        kAny,          Views::kNone,  Fuses::kNothing,    Halves::kLikeOutput},
     {QUERN_OP_VIEW,         LowerMap,        kAny,          Views::kNone,  Fuses::kExpression, Halves::kLikeOutput},
     {QUERN_OP_CONCAT,       LowerConcat,     kAny,          Views::kAll,   Fuses::kNothing,    Halves::kLikeOutput},
+    {QUERN_OP_UPDATE_SLICE, LowerUpdateSlice, kAny,         Views::kAll,   Fuses::kNothing,    Halves::kLikeOutput},
     {QUERN_OP_PAD,          LowerPad,        kAny,          Views::kFirst, Fuses::kNothing,    Halves::kLikeOutput},
     {QUERN_OP_GATHER,       LowerLookup,     kAny,          Views::kNone,  Fuses::kExpression, Halves::kLikeOutput},
     {QUERN_OP_RESAMPLE,     LowerLookup,     kFloats,       Views::kNone,  Fuses::kExpression, Halves::kLikeOutput},
     {QUERN_OP_NOISE,        LowerNoise,      kAny,          Views::kNone,  Fuses::kNothing,    Halves::kNever},
+    {QUERN_OP_IOTA,         LowerIota,       kAny,          Views::kNone,  Fuses::kNothing,    Halves::kNever},
+    {QUERN_OP_LITERAL,      LowerLiteral,    kAny,          Views::kNone,  Fuses::kNothing,    Halves::kNever},
 };
+constexpr Operator kIntegerArithmetic =
+    {"",                    LowerIntegers,   kAny,          Views::kAll,   Fuses::kNothing,    Halves::kNever};
 // clang-format on
 
 // Kernels count in 32 bits, with room for padding.
@@ -58,7 +63,20 @@ bool Casts(Type from, Type to) {
   return known(from) && known(to) && to != Type::kBool && to != Type::kBits;
 }
 
-std::string TensorDeclineReason(const TensorType& type, const Capabilities& device) {
+// For an Iota or a Literal.
+std::string NumbersDeclineReason(const Node& node, const ValueType& type,
+                                 const Capabilities& device) {
+  constexpr int64_t kMostLiterals = 16;  // Each takes a launch.
+  if (type.element != Type::kFloat32 && type.element != Type::kInt32 &&
+      type.element != Type::kInt64) {
+    return absl::StrCat("there is no OpenCL kernel for ", node.op, " of ", TypeName(type.element));
+  }
+  if (node.op == QUERN_OP_IOTA) return "";
+  if (type.count() > kMostLiterals) return "it has too many numbers";
+  return device.int64 ? "" : "the device has no 64-bit integers";
+}
+
+std::string TensorDeclineReason(const ValueType& type, const Capabilities& device) {
   if (type.count() > kMostElements || type.bytes() > device.max_buffer_bytes) {
     return absl::StrCat("a tensor of ", type.Text(), " is too large for the device's kernels");
   }
@@ -68,14 +86,15 @@ std::string TensorDeclineReason(const TensorType& type, const Capabilities& devi
 
 }  // namespace
 
-const Operator* FindOperator(std::string_view name) {
-  const Operator* found = std::ranges::find(kOperators, name, &Operator::name);
+const Operator* FindOperator(const Graph& graph, const Node& node) {
+  if (IsIntegerArithmetic(graph, node)) return &kIntegerArithmetic;
+  const Operator* found = std::ranges::find(kOperators, node.op, &Operator::name);
   return found == std::end(kOperators) ? nullptr : found;
 }
 
 std::string DeclineReason(const Graph& graph, const Node& node, const Target& target) {
   if (target.is_custom(node)) return "";
-  const Operator* op = FindOperator(node.op);
+  const Operator* op = FindOperator(graph, node);
   const bool expressible = IsExpressible(graph, node);
   if (op == nullptr && !expressible && !FunctionOf(graph, node)) {
     return absl::StrCat("there is no OpenCL kernel for ", node.op);
@@ -88,8 +107,10 @@ std::string DeclineReason(const Graph& graph, const Node& node, const Target& ta
     }
   }
   if (expressible) return "";
+  if (node.inputs.empty())
+    return NumbersDeclineReason(node, graph.type(node.outputs[0]), target.capabilities);
 
-  const TensorType& input = graph.type(node.inputs[op == nullptr ? node.inputs.size() - 1 : 0]);
+  const ValueType& input = graph.type(node.inputs[op == nullptr ? node.inputs.size() - 1 : 0]);
   const Type output = graph.type(node.outputs[0]).element;
   if (op == nullptr || !Holds(op->elements, input.element)) {
     return absl::StrCat("there is no OpenCL kernel for ", node.op, " on ", TypeName(input.element));

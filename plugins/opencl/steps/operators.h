@@ -32,7 +32,7 @@ struct Operator {
 };
 
 // Null if there is none.
-const Operator* FindOperator(std::string_view name);
+const Operator* FindOperator(const Graph& graph, const Node& node);
 
 }  // namespace quern::opencl
 

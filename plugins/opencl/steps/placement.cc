@@ -17,7 +17,7 @@ std::vector<bool> ChooseHalves(const Graph& graph, std::span<const Group> groups
   const Uses uses(graph);
   for (const Group& group : std::views::reverse(groups)) {
     if (group.anchor == nullptr) continue;
-    const Operator* op = FindOperator(group.anchor->op);
+    const Operator* op = FindOperator(graph, *group.anchor);
     // A Round follows the sums of a quantised layer, which are far beyond a half's range.
     const ValueId result = group.anchor->outputs[0];
     const int reader = result != kNoValue ? uses.OnlyReader(result) : -1;
@@ -35,6 +35,7 @@ std::vector<bool> ChooseHalves(const Graph& graph, std::span<const Group> groups
       if (input.value == kNoValue) continue;
       if (use == Halves::kFirstThree) (i < 3 ? wanted : barred)[input.value] = true;
       if (use == Halves::kNever || use == Halves::kOutputOnly) barred[input.value] = true;
+      if (group.anchor->op == QUERN_OP_RESAMPLE && i > 0) barred[input.value] = true;
       if (use == Halves::kAlways) wanted[input.value] = true;
       if (use == Halves::kLikeOutput && wanted[group.outputs[0]]) wanted[input.value] = true;
     }
@@ -65,9 +66,9 @@ Placement::Placement(const Graph& graph, const Target& target, std::span<const G
       values_.back().narrowed = narrowed;
     }
   }
-  const auto bind = [&](const std::vector<ValueId>& ids, StorageRef (*storage)(int, size_t)) {
+  const auto bind = [&](const std::vector<ValueId>& ids, StorageRef (*storage)(int, Extent)) {
     for (int i = 0; i < std::ssize(ids); ++i) {
-      const TensorType& type = graph.type(ids[i]);
+      const ValueType& type = graph.type(ids[i]);
       values_[ids[i]] = Tensor::Dense(storage(i, type.bytes()), type.element, type.shape);
     }
   };
@@ -85,8 +86,11 @@ Tensor Placement::TensorOf(const Operand& operand) const {
   tensor.shape = operand.shape;
   tensor.strides = tensor.type == Type::kBits
                        ? Tensor::Dense(nullptr, Type::kBits, operand.shape).strides
-                       : Shape(operand.strides);
+                       : operand.strides;
   tensor.offset = operand.offset;
+  // A part of a constant that differs from run to run cannot be packed.
+  if (operand.shape.varies() || operand.strides.varies() || operand.offset.varies())
+    tensor.constant = nullptr;
   return tensor;
 }
 

@@ -19,16 +19,16 @@ namespace {
 // Up to so many outputs for each channel, a product's tiles would be mostly empty.
 constexpr int64_t kLargestDepthwiseMultiplier = 8;
 
-bool IsPointwise(const Window& window) {
+bool IsPointwise(const VaryingWindow& window) {
   return std::ranges::all_of(std::array{window.depth, window.height, window.width},
-                             [](const WindowAxis& axis) {
+                             [](const VaryingWindowAxis& axis) {
                                return axis.kernel == 1 && axis.stride == 1 && axis.pad_begin == 0 &&
                                       axis.output == axis.input;
                              });
 }
 
 // The tensor in another shape, by way of a copy if it has no strides in that.
-Tensor InShape(const Target& target, const Tensor& tensor, const Shape& shape, Type type,
+Tensor InShape(const Target& target, const Tensor& tensor, const Extents& shape, Type type,
                Launches& launches) {
   if (std::optional<Tensor> reshaped = tensor.Reshaped(shape)) return *std::move(reshaped);
   const Tensor copy = Tensor::Temporary(type, tensor.shape);
@@ -47,7 +47,7 @@ Tensor ChunkedWeights(const Target& target, const Tensor& weights, Launches& lau
   return copy;
 }
 
-std::vector<Variant> DirectVariants(const Layer& layer, Window window) {
+std::vector<Variant> DirectVariants(const Layer& layer, VaryingWindow window) {
   const Target& target = layer.target;
   const Type type = target.OperandType();
   const int64_t groups = window.groups, channels = window.input_channels / groups;
@@ -56,7 +56,7 @@ std::vector<Variant> DirectVariants(const Layer& layer, Window window) {
 
   // A few channels would leave most of each chunk empty, so the taps along the width join them.
   Tensor x = layer.inputs[0];
-  TensorType joint = {type, x.shape};
+  ValueType joint = {type, x.shape};
   joint.shape[x.shape.size() - 2] = window.width.output;
   joint.shape.back() = RoundUp(window.width.kernel * channels, ChunkLength(type));
   int64_t joined = 1;
@@ -82,7 +82,7 @@ std::vector<Variant> DirectVariants(const Layer& layer, Window window) {
                .backwards = layer.backwards};
   if (!IsPointwise(window)) gemm.window = window;
   if (groups > 1) {
-    Shape shape = layer.epilogue.output.shape;
+    Extents shape = layer.epilogue.output.shape;
     shape.back() = groups;
     shape.push_back(outputs / groups);
     gemm.epilogue = *layer.epilogue.Reshaped(shape);
@@ -98,19 +98,19 @@ std::vector<Variant> ProductVariants(const Layer& layer, const Target& target, T
   const Type type = target.OperandType();
   Launches before;
   a = InChunks(target, a, type, before);
-  const int64_t n = epilogue.output.columns(), matrices = b.rows() / n;
+  const Extent n = epilogue.output.columns(), matrices = b.rows() / n;
   const bool blocks = !b.constant && b.column_stride() != 1 && PrefersBlocks(target, b);
   if (blocks) {
     b = InBlocks(target, b, before);
   } else if (b.constant) {
-    Shape shape = b.shape;
+    Extents shape = b.shape;
     shape.back() = a.columns();
     b = *ChunkedWeights(target, *b.Reshaped({matrices, n, 1, b.columns()}), before).Reshaped(shape);
   } else {
     b = InChunks(target, b, type, before);
   }
 
-  Shape shape = epilogue.output.shape;
+  Extents shape = epilogue.output.shape;
   shape.back() = a.columns();
   a = a.Broadcast(shape);
   shape[shape.size() - 2] = n;
@@ -138,8 +138,9 @@ std::vector<Variant> ThreePartVariants(const Layer& layer, const Tensor& a, cons
   constexpr double kLaunchMicroseconds = 6, kBytesPerMicrosecond = 2e6;
   const auto bytes = [](const Tensor& tensor) { return 2 * kPartSegments * Product(tensor.shape); };
   if (target.precision != Precision::kF32 || !target.capabilities.warpgroup_instructions ||
-      std::min({a.rows(), b.shape.end()[-2], b.columns()}) < kLeastSide || b.columns() % 8 != 0 ||
-      !target.AffordsTemporary(std::max(bytes(a), bytes(b)))) {
+      std::min({a.rows().hint(), b.shape.end()[-2].hint(), b.columns().hint()}) < kLeastSide ||
+      !Divides(8, b.columns()) || !target.AffordsTemporary(bytes(a)) ||
+      !target.AffordsTemporary(bytes(b))) {
     return {};
   }
   const auto narrow = std::make_shared<Target>(target);
@@ -147,8 +148,9 @@ std::vector<Variant> ThreePartVariants(const Layer& layer, const Tensor& a, cons
   Launches before;
   const Tensor left = InParts(target, a, Side::kLeft, before);
   const Tensor right = InParts(target, b, Side::kRight, before);
-  const double splitting = kLaunchMicroseconds * static_cast<double>(before.size()) +
-                           static_cast<double>(bytes(a) + bytes(b)) / kBytesPerMicrosecond;
+  const double splitting =
+      kLaunchMicroseconds * static_cast<double>(before.size()) +
+      static_cast<double>(bytes(a).hint() + bytes(b).hint()) / kBytesPerMicrosecond;
 
   std::vector<Variant> variants;
   for (const Variant& variant : Between(before, ProductVariants(layer, *narrow, left, right))) {
@@ -170,7 +172,7 @@ std::vector<Variant> Merged(std::vector<Variant> variants, const std::vector<Var
 }  // namespace
 
 Lowering LowerConv(const Layer& layer) {
-  const Window window = WindowOf(layer.graph, *layer.anchor);
+  const VaryingWindow window = WindowOf(layer.graph, *layer.anchor);
   if (window.groups > 1 && window.groups == window.input_channels &&
       window.output_channels <= kLargestDepthwiseMultiplier * window.groups) {
     return LowerDepthwise(layer);

@@ -2,6 +2,7 @@
 // in both directions, and kernels/recurrent.cl then walks through the steps.
 //
 // The numbers of steps and sequences are arguments of the kernels, and no part of their source.
+// They may vary while all steps make one block. The work is divided by their hints.
 
 #include <algorithm>
 #include <bit>
@@ -36,12 +37,12 @@ constexpr int64_t kMostMultiplyAdds = 1 << 27, kMostPhases = 2048;
 // As in kernels/recurrent.cl.
 constexpr int64_t kStateArrays = 4;
 struct Walk {
-  int32_t steps, batch, hidden;
-  int32_t directions, reverse;
+  Int steps, batch, hidden;
+  Int directions, reverse;
   Divisor blocks, slices, units, vectors;
-  int32_t parts, part_terms;
-  int32_t first_shared = 0, shared_steps = 0;
-  int32_t first_phase = 0, end_phase = 0, phases_in_round = 0;
+  Int parts, part_terms;
+  Int first_shared, shared_steps;
+  Int first_phase, end_phase, phases_in_round;
 };
 
 // Of a layer among work-groups, and of a group's products among its work-items.
@@ -111,11 +112,15 @@ int64_t PhasesInRound(const Recurrence& layer, const Division& division,
 }
 
 // Blocks are all of one length, so that their products have the same variants.
-int64_t StepsInBlock(const Recurrence& layer, const Capabilities& device) {
+Extent StepsInBlock(const Recurrence& layer, Extent steps, Extent batch,
+                    const Capabilities& device) {
   const int64_t columns = std::max(layer.gates() * layer.hidden_size, RoundUp(layer.input_size, 8));
   const int64_t bytes = std::min<int64_t>(kMostShareBytes, device.max_buffer_bytes);
-  const int64_t most = std::max<int64_t>(bytes / (4 * layer.directions * layer.batch * columns), 1);
-  return DivideUp(layer.steps, DivideUp(layer.steps, most));
+  if (4 * layer.directions * columns * steps * batch <= bytes) return steps;
+  steps.Fix();
+  const int64_t most =
+      std::max<int64_t>(bytes / (4 * layer.directions * int64_t{batch} * columns), 1);
+  return DivideUp(steps, DivideUp(steps, most));
 }
 
 // [D][G * H][H] -> [D * G][H][H, in fours], each gate's matrix transposed.
@@ -131,12 +136,13 @@ class RecurrentLowerer {
  public:
   explicit RecurrentLowerer(const Layer& layer)
       : layer_(layer),
-        recurrence_(RecurrenceOf(layer.graph, *layer.anchor)),
+        recurrence_(ExampleOfRecurrence(layer.graph, *layer.anchor)),
+        steps_(layer.inputs[Recurrence::kX].shape[0]),
+        batch_(layer.inputs[Recurrence::kX].shape[1]),
         division_(Divide(recurrence_, layer.target.capabilities)),
-        block_steps_(StepsInBlock(recurrence_, layer.target.capabilities)),
-        shares_(Tensor::Temporary(Type::kFloat32,
-                                  {recurrence_.directions, block_steps_ * recurrence_.batch,
-                                   recurrence_.gates() * recurrence_.hidden_size})),
+        block_steps_(StepsInBlock(recurrence_, steps_, batch_, layer.target.capabilities)),
+        shares_(Tensor::Temporary(Type::kFloat32, {recurrence_.directions, block_steps_ * batch_,
+                                                   recurrence_.gates() * recurrence_.hidden_size})),
         state_(TemporaryStorage(sizeof(float) * jobs() * kStateArrays * division_.rows *
                                 recurrence_.hidden_size)),
         r_(RecurrentWeights(layer.target, layer.inputs[Recurrence::kR], before_)) {}
@@ -145,9 +151,9 @@ class RecurrentLowerer {
   Lowering Lower() const {
     const KernelBuilder kernel = MakeKernel();
     std::vector<std::vector<Variant>> blocks;
-    for (int64_t begin = 0; begin < recurrence_.steps; begin += block_steps_) {
+    for (Extent begin = 0; begin < steps_; begin += block_steps_) {
       // The last block has the shares of some steps again, and passes them by.
-      const int64_t first_shared = std::min(begin, recurrence_.steps - block_steps_);
+      const Extent first_shared = std::min(begin, steps_ - block_steps_);
       blocks.push_back(Between(begin == 0 ? before_ : Launches(), Shares(first_shared),
                                {Steps(kernel, first_shared, begin)}));
     }
@@ -167,7 +173,8 @@ class RecurrentLowerer {
   }
 
  private:
-  int64_t jobs() const { return recurrence_.directions * division_.blocks; }
+  Extent blocks() const { return DivideUp(batch_, division_.rows); }
+  Extent jobs() const { return recurrence_.directions * blocks(); }
 
   // Null if it is left out.
   const Tensor* Input(Recurrence::Input input) const {
@@ -176,12 +183,11 @@ class RecurrentLowerer {
   }
 
   // The product for a block, whose steps count from the end in a direction that runs backwards.
-  std::vector<Variant> Shares(int64_t first_step) const {
+  std::vector<Variant> Shares(Extent first_step) const {
     const auto start = [&](int64_t direction) {
-      const int64_t time = recurrence_.RunsBackwards(direction)
-                               ? recurrence_.steps - first_step - block_steps_
-                               : first_step;
-      return time * recurrence_.batch * recurrence_.input_size;
+      const Extent time =
+          recurrence_.RunsBackwards(direction) ? steps_ - first_step - block_steps_ : first_step;
+      return time * batch_ * recurrence_.input_size;
     };
     Tensor x = *Input(Recurrence::kX);
     x.shape = {recurrence_.directions, shares_.shape[1], recurrence_.input_size};
@@ -233,26 +239,24 @@ class RecurrentLowerer {
   }
 
   // Those from `begin` to the end of the block whose shares start at `first_shared`.
-  Launch Steps(const KernelBuilder& kernel, int64_t first_shared, int64_t begin) const {
-    const auto narrow = [](int64_t number) { return static_cast<int32_t>(number); };
+  Launch Steps(const KernelBuilder& kernel, Extent first_shared, Extent begin) const {
     const Walk walk = {
-        .steps = narrow(recurrence_.steps),
-        .batch = narrow(recurrence_.batch),
-        .hidden = narrow(recurrence_.hidden_size),
-        .directions = narrow(recurrence_.directions),
+        .steps = steps_,
+        .batch = batch_,
+        .hidden = recurrence_.hidden_size,
+        .directions = recurrence_.directions,
         .reverse = recurrence_.reverse,
-        .blocks = Divisor(division_.blocks),
+        .blocks = Divisor(blocks()),
         .slices = Divisor(division_.slices),
         .units = Divisor(division_.units),
         .vectors = Divisor(division_.units / 4),
-        .parts = narrow(division_.parts),
-        .part_terms = narrow(DivideUp(recurrence_.hidden_size, division_.parts)),
-        .first_shared = narrow(first_shared),
-        .shared_steps = narrow(block_steps_),
-        .first_phase = narrow(begin == 0 ? -1 : begin * PhasesInStep(recurrence_)),
-        .end_phase = narrow((first_shared + block_steps_) * PhasesInStep(recurrence_)),
-        .phases_in_round =
-            narrow(PhasesInRound(recurrence_, division_, layer_.target.capabilities))};
+        .parts = division_.parts,
+        .part_terms = DivideUp(recurrence_.hidden_size, division_.parts),
+        .first_shared = first_shared,
+        .shared_steps = block_steps_,
+        .first_phase = begin == 0 ? Extent(-1) : begin * PhasesInStep(recurrence_),
+        .end_phase = (first_shared + block_steps_) * PhasesInStep(recurrence_),
+        .phases_in_round = PhasesInRound(recurrence_, division_, layer_.target.capabilities)};
 
     std::vector<Argument> arguments = {Int(0), Bytes(walk), Reads{r_.storage},
                                        Reads{shares_.storage}, Writes{state_}};
@@ -263,14 +267,16 @@ class RecurrentLowerer {
     Launch launch = kernel.Finish("walk_time_steps", std::move(arguments),
                                   jobs() * division_.slices * division_.items,
                                   static_cast<int>(division_.items));
-    launch.rounds = narrow(DivideUp(walk.end_phase - walk.first_phase, walk.phases_in_round));
+    launch.rounds =
+        DivideUp(walk.end_phase.value - walk.first_phase.value, walk.phases_in_round.value);
     return launch;
   }
 
   const Layer& layer_;
   const Recurrence recurrence_;
+  const Extent steps_, batch_;
   const Division division_;
-  const int64_t block_steps_;
+  const Extent block_steps_;
   const Tensor shares_;
   const StorageRef state_;
   Launches before_;  // That make the next, unless it is constant.

@@ -21,8 +21,20 @@ inline constexpr std::array<std::string_view, 4> kPrecisionNames = {"f32", "tf32
 struct Target {
   // Whether a temporary that only buys speed may be so large. A gibibyte is within every kernel's
   // 32-bit indices, and leaves most of a device's memory to what is needed.
-  bool AffordsTemporary(size_t bytes) const {
+  bool AffordsTemporary(Extent bytes) const {
     return bytes <= std::min<size_t>(capabilities.max_buffer_bytes, 1 << 30);
+  }
+
+  // For a step whose variant is chosen by the hint of `work`, of which `unit_work` fills a compute
+  // unit. Guards that it stays where that choice costs little: within a factor, or too small to
+  // fill a large GPU. The factor is the same for all steps, so that their guards leave a wide
+  // range.
+  void GuardNearHint(Extent work, int64_t unit_work) const {
+    constexpr int64_t kFactor = 4, kLargeGpuUnits = 128;
+    if (!capabilities.gpu) return;
+    const int64_t filling = unit_work * kLargeGpuUnits, hint = work.hint();
+    static_cast<void>(work <= std::max(hint * kFactor, filling));
+    if (hint > filling) static_cast<void>(work >= hint / kFactor);
   }
 
   // That of a float product's operands, and of what lies between such products.

@@ -1,36 +1,33 @@
 #include "plugins/opencl/steps/tensor.h"
 
-#include <span>
 #include <utility>
 
 namespace quern::opencl {
 
-Tensor Tensor::Dense(StorageRef storage, Type type, Shape shape) {
-  Shape padded = shape;
+Tensor Tensor::Dense(StorageRef storage, Type type, Extents shape) {
+  Extents padded = shape;
   if (type == Type::kBits && !shape.empty()) padded.back() = RoundUp(shape.back(), 8);
   return {std::move(storage), type, std::move(shape), DenseStrides(padded)};
 }
 
-Tensor Tensor::Temporary(Type type, Shape shape) {
-  const size_t bytes = TensorType{type, shape}.bytes();
+Tensor Tensor::Temporary(Type type, Extents shape) {
+  const Extent bytes = ValueType{type, shape}.bytes();
   Tensor tensor = Dense(TemporaryStorage(bytes), type, std::move(shape));
   tensor.narrowed = IsHalf(type);
   return tensor;
 }
 
-int64_t Tensor::rows() const {
-  return shape.empty() ? 1 : Product(std::span(shape).first(shape.size() - 1));
-}
+Extent Tensor::rows() const { return Product(shape.Part(0, shape.size() - 1)); }
 
 bool Tensor::IsAligned(int64_t width) const {
   for (size_t axis = 0; axis + 1 < shape.size(); ++axis) {
-    if (shape[axis] != 1 && strides[axis] % width != 0) return false;
+    if (shape[axis] != 1 && !Divides(width, strides[axis])) return false;
   }
-  return column_stride() == 1 && columns() % width == 0 && offset % width == 0;
+  return column_stride() == 1 && Divides(width, columns()) && Divides(width, offset);
 }
 
-std::optional<Tensor> Tensor::Reshaped(const Shape& other) const {
-  std::optional<Shape> new_strides = Operand{kNoValue, shape, strides}.StridesAs(other);
+std::optional<Tensor> Tensor::Reshaped(const Extents& other) const {
+  std::optional<Extents> new_strides = Operand{kNoValue, shape, strides}.StridesAs(other);
   if (!new_strides) return std::nullopt;
   Tensor reshaped = *this;
   reshaped.shape = other;
@@ -38,7 +35,7 @@ std::optional<Tensor> Tensor::Reshaped(const Shape& other) const {
   return reshaped;
 }
 
-Tensor Tensor::Broadcast(const Shape& other) const {
+Tensor Tensor::Broadcast(const Extents& other) const {
   Tensor broadcast = *this;
   broadcast.shape = other;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
@@ -55,7 +52,7 @@ Tensor Tensor::Swapped(int axis, int other) const {
   return swapped;
 }
 
-Tensor Tensor::Slice(int axis, int64_t begin, int64_t extent) const {
+Tensor Tensor::Slice(int axis, Extent begin, Extent extent) const {
   Tensor slice = *this;
   slice.shape[axis] = extent;
   slice.offset += begin * strides[axis];
@@ -63,7 +60,7 @@ Tensor Tensor::Slice(int axis, int64_t begin, int64_t extent) const {
 }
 
 Tensor Tensor::BitsAsBytes() const {
-  Shape bytes = shape;
+  Extents bytes = shape;
   if (!bytes.empty()) bytes.back() = DivideUp(bytes.back(), 8);
   return Dense(storage, Type::kUint8, bytes);
 }
@@ -80,7 +77,7 @@ Epilogue Epilogue::AppliedTo(const Tensor& result) const {
   return applied;
 }
 
-std::optional<Epilogue> Epilogue::Reshaped(const Shape& shape) const {
+std::optional<Epilogue> Epilogue::Reshaped(const Extents& shape) const {
   Epilogue reshaped = *this;
   reshaped.operands.push_back(output);
   for (Tensor& tensor : reshaped.operands) {

@@ -19,30 +19,32 @@ inline bool IsHalf(Type type) { return type == Type::kFloat16 || type == Type::k
 
 // A strided view of storage. Packed bits count as elements, so their rows lie multiples of 8 apart.
 struct Tensor {
-  static Tensor Dense(StorageRef storage, Type type, Shape shape);
-  static Tensor Temporary(Type type, Shape shape);
+  static Tensor Dense(StorageRef storage, Type type, Extents shape);
+  static Tensor Temporary(Type type, Extents shape);
 
   // Kernels see it as a matrix, whose columns are the last axis.
-  int64_t columns() const { return shape.empty() ? 1 : shape.back(); }
-  int64_t rows() const;
-  int64_t column_stride() const { return columns() == 1 ? 1 : strides.back(); }
+  Extent columns() const { return shape.empty() ? Extent(1) : shape.back(); }
+  Extent rows() const;
+  Extent column_stride() const { return columns() == 1 ? Extent(1) : strides.back(); }
 
-  // Whether each row is whole runs of `width` adjacent elements, each run aligned to its size.
+  // Whether each row is whole runs of `width` adjacent elements, each run aligned to its size,
+  // whatever the extents that vary are.
   bool IsAligned(int64_t width) const;
 
   // Nothing if its elements do not lie evenly in that shape.
-  std::optional<Tensor> Reshaped(const Shape& other) const;
-  Tensor Broadcast(const Shape& other) const;  // Of the same rank.
-  Tensor Swapped(int axis, int other) const;   // Negative axes count from the end.
-  Tensor Slice(int axis, int64_t begin, int64_t extent) const;
+  std::optional<Tensor> Reshaped(const Extents& other) const;
+  Tensor Broadcast(const Extents& other) const;  // Of the same rank.
+  Tensor Swapped(int axis, int other) const;     // Negative axes count from the end.
+  Tensor Slice(int axis, Extent begin, Extent extent) const;
   Tensor BitsAsBytes() const;
 
   StorageRef storage = nullptr;
   Type type = Type::kFloat32;  // As stored.
-  Shape shape = {};
-  Shape strides = {};
-  int64_t offset = 0;
+  Extents shape = {};
+  Extents strides = {};
+  Extent offset = 0;
   bool narrowed = false;           // Halves that stand for float32, and saturate.
+  bool packed = false;             // A constant that the host lays out for the kernel.
   ConstantPtr constant = nullptr;  // What the storage holds, for those who pack it otherwise.
 };
 
@@ -52,7 +54,7 @@ struct Epilogue {
 
   // The same, with `result` read in place of a kernel's result.
   Epilogue AppliedTo(const Tensor& result) const;
-  std::optional<Epilogue> Reshaped(const Shape& shape) const;
+  std::optional<Epilogue> Reshaped(const Extents& shape) const;
 
   // Both return the place of the term that they append.
   int Add(Term term);

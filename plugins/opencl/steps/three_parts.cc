@@ -34,22 +34,23 @@ std::array<float, 4> PartsOf(float value) {
 Tensor ConstantInParts(const Tensor& tensor, const Shape& shape, const Segments& segments) {
   const Tensor view = *tensor.Reshaped(
       {tensor.rows() / tensor.shape.end()[-2], tensor.shape.end()[-2], tensor.columns()});
-  const auto fill = [view, segments](const std::byte* source, std::byte* result) {
-    const float* const numbers = reinterpret_cast<const float*>(source) + view.offset;
-    const int64_t height = view.shape[1], length = view.columns();
+  const Shape sides = view.shape, strides = view.strides;
+  const int64_t offset = view.offset;
+  const auto fill = [=](const std::byte* source, std::byte* result) {
+    const float* const numbers = reinterpret_cast<const float*>(source) + offset;
+    const int64_t height = sides[1], length = sides[2];
     auto* row = reinterpret_cast<Bfloat16*>(result);
-    for (int64_t i = 0; i < view.rows(); ++i, row += kPartSegments * length) {
-      const float* const first =
-          numbers + i / height * view.strides[0] + i % height * view.strides[1];
+    for (int64_t i = 0; i < sides[0] * height; ++i, row += kPartSegments * length) {
+      const float* const first = numbers + i / height * strides[0] + i % height * strides[1];
       for (int64_t k = 0; k < length; ++k) {
-        const std::array<float, 4> parts = PartsOf(first[k * view.strides[2]]);
+        const std::array<float, 4> parts = PartsOf(first[k * strides[2]]);
         for (int64_t s = 0; s < kPartSegments; ++s)
           row[s * length + k] = Bfloat16(parts[segments[s]]);
       }
     }
   };
-  const std::string format = absl::StrCat("parts ", absl::StrJoin(segments, ""), " from ",
-                                          view.offset, " by ", absl::StrJoin(view.strides, ","));
+  const std::string format = absl::StrCat("parts ", absl::StrJoin(segments, ""), " from ", offset,
+                                          " by ", absl::StrJoin(strides, ","));
   return DerivedConstant(tensor, format, Type::kBfloat16, shape, fill);
 }
 
@@ -57,7 +58,7 @@ Tensor ConstantInParts(const Tensor& tensor, const Shape& shape, const Segments&
 
 Tensor InParts(const Target& target, const Tensor& tensor, Side side, Launches& launches) {
   const Segments& segments = side == Side::kLeft ? kLeftSegments : kRightSegments;
-  Shape shape = tensor.shape;
+  Extents shape = tensor.shape;
   shape.back() *= kPartSegments;
   if (tensor.constant && side == Side::kRight) return ConstantInParts(tensor, shape, segments);
 

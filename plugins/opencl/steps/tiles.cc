@@ -237,7 +237,7 @@ std::vector<Tiling> SplitsOf(const Tile& tile, const ProductSize& size,
 }  // namespace
 
 Cut CutOf(const ProductSize& size, const Tile& tile) {
-  const int64_t rows = tile.taps > 1 ? size.m_with_lenders : size.m;
+  const Extent rows = tile.taps > 1 ? size.m_with_lenders : size.m;
   return {.down = DivideUp(rows, tile.a_rows() - (tile.taps - 1)),
           .across = DivideUp(size.n, tile.n),
           .steps = DivideUp(size.chunks / tile.taps, tile.depth)};
@@ -260,7 +260,9 @@ std::string Tiling::Name() const {
   return name;
 }
 
-std::vector<Tiling> Tilings(const ProductSize& size, const Capabilities& device) {
+std::vector<Tiling> Tilings(ProductSize size, const Capabilities& device) {
+  for (Extent* extent : {&size.batches, &size.m, &size.n, &size.chunks, &size.m_with_lenders})
+    *extent = extent->hint();
   std::vector<Tiling> tilings[2];  // By use.
   for (const TileOption& option : OptionsFor(size, device)) {
     const Tile tile = Adapted(option.tile, size, device);

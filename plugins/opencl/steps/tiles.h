@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/ir/extent.h"
 #include "plugins/opencl/driver/capabilities.h"
 
 namespace quern::opencl {
@@ -30,10 +31,10 @@ struct Tile {
 
 struct ProductSize {
   // Whether it stays in a compute unit's own cache, of which it may have 32 KB.
-  bool HasSmallB() const { return n * chunks <= 2048; }
+  bool HasSmallB() const { return n.hint() * chunks.hint() <= 2048; }
 
-  int64_t batches, m, n;
-  int64_t chunks;  // Along the summed axis.
+  Extent batches, m, n;
+  Extent chunks;  // Along the summed axis.
   int element_bits;
   bool matrix;      // Whether it runs on matrix instructions.
   int least_width;  // Of a work-item's runs of columns.
@@ -41,12 +42,13 @@ struct ProductSize {
 
   // If a pixel's taps along the width are the first ones of the pixels that follow: how many they
   // are, and `m` with the rows that only lend them.
-  int64_t taps = 1, m_with_lenders = 0;
+  int64_t taps = 1;
+  Extent m_with_lenders = 0;
 };
 
 // How many tiles cover a product, and how many steps each takes.
 struct Cut {
-  int64_t down, across, steps;
+  Extent down, across, steps;
 };
 Cut CutOf(const ProductSize& size, const Tile& tile);
 
@@ -62,8 +64,8 @@ struct Tiling {
   double microseconds;
 };
 
-// Those that fit the device and are worth timing, the default first.
-std::vector<Tiling> Tilings(const ProductSize& size, const Capabilities& device);
+// Those that fit the device and are worth timing, the default first. They go by the hints.
+std::vector<Tiling> Tilings(ProductSize size, const Capabilities& device);
 
 }  // namespace quern::opencl
 

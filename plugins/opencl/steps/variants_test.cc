@@ -352,10 +352,13 @@ TEST(MatrixInstructions, AsyncCopiesServeFloat32) {
 
 TEST(Divisor, IsExactBelowTwoToThe31) {
   for (const uint32_t by : {1u, 2u, 3u, 7u, 49u, 641u, 65537u, (1u << 30) - 1, 1u << 30}) {
-    const Divisor divisor(by);
+    uint32_t words[3];
+    ByValue(Divisor(by)).bytes.copy(reinterpret_cast<char*>(words), sizeof words);
+    const auto [value, multiplier, shift] = words;
+    EXPECT_EQ(value, by);
     const uint32_t top = INT32_MAX;
     for (const uint64_t n : {0u, by - 1, by, top / by * by - 1, top / by * by, top}) {
-      EXPECT_EQ(((n * divisor.multiplier >> 32) + n) >> divisor.shift, n / by) << n << " / " << by;
+      EXPECT_EQ(((n * multiplier >> 32) + n) >> shift, n / by) << n << " / " << by;
     }
   }
 }

@@ -21,12 +21,12 @@ Float16 Narrowed(float value) {
 template <typename Element, typename Convert>
 void Pack(const Tensor& view, const float* source, int64_t row_length, Element* row,
           Convert convert) {
-  const Shape& extents = view.shape;
-  const Shape& strides = view.strides;
+  const Shape extents = view.shape, strides = view.strides;
+  source += int64_t{view.offset};
   for (int64_t a = 0; a < extents[0]; ++a) {
     for (int64_t b = 0; b < extents[1]; ++b, row += row_length) {
       for (int64_t c = 0; c < extents[2]; ++c) {
-        const float* run = source + view.offset + a * strides[0] + b * strides[1] + c * strides[2];
+        const float* run = source + a * strides[0] + b * strides[1] + c * strides[2];
         for (int64_t d = 0; d < extents[3]; ++d) {
           row[c * extents[3] + d] = convert(run[d * strides[3]]);
         }
@@ -37,7 +37,7 @@ void Pack(const Tensor& view, const float* source, int64_t row_length, Element* 
 
 }  // namespace
 
-Tensor DerivedConstant(const Tensor& source, std::string_view format, Type type, Shape shape,
+Tensor DerivedConstant(const Tensor& source, std::string_view format, Type type, const Shape& shape,
                        std::function<void(const std::byte* source, std::byte* result)> fill) {
   const TensorType result = {type, shape};
   StorageRef storage = ConstantStorage(
@@ -48,12 +48,15 @@ Tensor DerivedConstant(const Tensor& source, std::string_view format, Type type,
         fill(copy.get(), bytes.data());
         return OkStatus();
       });
-  return Tensor::Dense(std::move(storage), type, std::move(shape));
+  Tensor derived = Tensor::Dense(std::move(storage), type, shape);
+  derived.packed = true;
+  return derived;
 }
 
 Tensor PackWeights(const Tensor& weights, int64_t row_length, Type type) {
-  const std::string format = absl::StrCat("rows of ", ShapeText(weights.shape), " by ",
-                                          absl::StrJoin(weights.strides, ","));
+  const std::string format =
+      absl::StrCat("rows of ", ShapeText(Shape(weights.shape)), " from ", int64_t{weights.offset},
+                   " by ", absl::StrJoin(Shape(weights.strides), ","));
   return DerivedConstant(weights, format, type, {weights.shape[0], weights.shape[1], row_length},
                          [=](const std::byte* bytes, std::byte* result) {
                            const auto* source = reinterpret_cast<const float*>(bytes);
@@ -72,7 +75,7 @@ Tensor PackWeights(const Tensor& weights, int64_t row_length, Type type) {
 
 Tensor WeightsInBlocks(Tensor packed) {
   const auto fill = [rows = packed.storage->fill,
-                     length = packed.columns()](std::span<std::byte> bytes) {
+                     length = int64_t{packed.columns()}](std::span<std::byte> bytes) {
     QUERN_TRY(rows(bytes));
     auto* const numbers = reinterpret_cast<float*>(bytes.data());
     const auto count = static_cast<int64_t>(bytes.size() / sizeof(float));

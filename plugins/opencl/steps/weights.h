@@ -14,7 +14,7 @@ namespace quern::opencl {
 
 // A dense constant that `fill` makes of the bytes of `source`, starting from zeros. `format` names
 // whatever the result depends on besides those bytes, its type and its shape.
-Tensor DerivedConstant(const Tensor& source, std::string_view format, Type type, Shape shape,
+Tensor DerivedConstant(const Tensor& source, std::string_view format, Type type, const Shape& shape,
                        std::function<void(const std::byte* source, std::byte* result)> fill);
 
 // Of a float32 constant seen as [a][b][c][d], a dense [a][b][row_length] in float32 or float16,

@@ -15,13 +15,14 @@ namespace quern::opencl {
 namespace {
 
 // Small windows are unrolled, where that is worth a program for each size.
-bool Unrolls(const Target& target, const Window& window) {
+bool Unrolls(const Target& target, const VaryingWindow& window) {
   return target.capabilities.gpu && window.depth.kernel == 1 && window.taps() <= 49 &&
          window.width.dilation == 1 && window.width.stride <= 2;
 }
 
-Launch Slide(KernelBuilder kernel, const Target& target, const Window& window, const Tensor& x,
-             const Epilogue& epilogue, int width, int strip, bool count_padding = false) {
+Launch Slide(KernelBuilder kernel, const Target& target, const VaryingWindow& window,
+             const Tensor& x, const Epilogue& epilogue, int width, int strip,
+             bool count_padding = false) {
   kernel.Define("STRIP", strip);
   if (Unrolls(target, window)) {
     kernel.Define("TAPS_DOWN", window.height.kernel);
@@ -30,7 +31,7 @@ Launch Slide(KernelBuilder kernel, const Target& target, const Window& window, c
   }
   kernel.Input("x", x);
   kernel.Output(epilogue);
-  const int64_t strips = DivideUp(window.width.output, strip);
+  const Extent strips = DivideUp(window.width.output, strip);
   const Grid grid(window.output_pixels() / window.width.output * strips, epilogue.output.columns(),
                   width);
   return kernel.Finish(
@@ -51,7 +52,7 @@ Lowering LowerPool(const Layer& layer) {
   }
   const int width = WidthFor(epilogue.output);
   KernelBuilder kernel(layer.target, "window.cl", width, bits ? Type::kUint8 : Type::kFloat32);
-  const Window window = WindowOf(layer.graph, *layer.anchor);
+  const VaryingWindow window = WindowOf(layer.graph, *layer.anchor);
   const bool average = layer.anchor->op == QUERN_OP_AVERAGE_POOL;
   kernel.Define(average ? "AVERAGE_POOL" : bits ? "OR_POOL" : "MAX_POOL", 1);
   kernel.Define("LONG_SUM", average && window.taps() > kLongestSerialSum);
@@ -61,14 +62,14 @@ Lowering LowerPool(const Layer& layer) {
 }
 
 Lowering LowerDepthwise(const Layer& layer) {
-  const Window window = WindowOf(layer.graph, *layer.anchor);
+  const VaryingWindow window = WindowOf(layer.graph, *layer.anchor);
   const int64_t channels = window.output_channels;
   Launches before;
 
   // With several outputs for each channel, each gets a copy of it.
   Tensor x = layer.inputs[0];
   if (channels > window.input_channels) {
-    Shape shape = x.shape, repeated = x.shape;
+    Extents shape = x.shape, repeated = x.shape;
     shape.back() = channels;
     repeated.push_back(1);
     const Tensor source = *x.Reshaped(repeated);
@@ -93,8 +94,10 @@ Lowering LowerDepthwise(const Layer& layer) {
   if (!Unrolls(layer.target, window)) return {"depthwise", Between(before, {variant(1, widest)})};
 
   // Strips save loads, but small layers need all the work-items that they can get.
-  const bool large =
-      window.output_pixels() * channels > int64_t{layer.target.capabilities.compute_units} * 8192;
+  constexpr int64_t kUnitResults = 8192;
+  const Extent results = window.output_pixels() * channels;
+  layer.target.GuardNearHint(results, kUnitResults);
+  const bool large = results.hint() > layer.target.capabilities.compute_units * kUnitResults;
   std::vector<Variant> variants;
   for (const int strip : {large ? 4 : 1, 2, large ? 1 : 4}) {
     variants.push_back(variant(strip, widest));

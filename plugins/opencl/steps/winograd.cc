@@ -47,7 +47,7 @@ Tensor TransformWeights(const Tensor& weights) {
 }
 
 // The output's transform if there are `products`, or else the input's.
-Launch Transform(const Layer& layer, const Window& window, const Tensor* products,
+Launch Transform(const Layer& layer, const VaryingWindow& window, const Tensor* products,
                  const Epilogue& epilogue) {
   KernelBuilder kernel(layer.target, "winograd.cl", 1);
   kernel.Define("TO_POINTS", products == nullptr);
@@ -72,21 +72,23 @@ Launch Transform(const Layer& layer, const Window& window, const Tensor* product
 
 std::vector<Variant> WinogradVariants(const Layer& layer) {
   const Target& target = layer.target;
-  const Window window = WindowOf(layer.graph, *layer.anchor);
+  const VaryingWindow window = WindowOf(layer.graph, *layer.anchor);
   const int64_t channels = window.input_channels, outputs = window.output_channels;
-  const int64_t tiles =
-      window.batch * DivideUp(window.height.output, 4) * DivideUp(window.width.output, 4);
-  const auto fits = [](const WindowAxis& axis) {
+  const auto fits = [](const VaryingWindowAxis& axis) {
     return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1;
   };
-  const size_t largest_bytes = kPoints * std::max(tiles, std::min(channels, outputs)) *
-                               std::max(channels, outputs) * sizeof(float);
   if (!target.winograd || layer.anchor->attributes.Int("exact") != 0 || !target.capabilities.gpu ||
       target.precision != Precision::kF32 || layer.inputs[0].shape.size() != 4 ||
       !fits(window.height) || !fits(window.width) || window.groups > 1 ||
       std::min(channels, outputs) < kFewestChannels || channels % 4 != 0 ||
-      !layer.inputs[1].constant || layer.epilogue.output.type == Type::kBits ||
-      !target.AffordsTemporary(largest_bytes)) {
+      !layer.inputs[1].constant || layer.epilogue.output.type == Type::kBits) {
+    return {};
+  }
+  const Extent tiles =
+      window.batch * DivideUp(window.height.output, 4) * DivideUp(window.width.output, 4);
+  const size_t tile_bytes = kPoints * std::max(channels, outputs) * sizeof(float);
+  if (!target.AffordsTemporary(tiles * tile_bytes) ||
+      !target.AffordsTemporary(std::min(channels, outputs) * tile_bytes)) {
     return {};
   }
 
@@ -98,7 +100,7 @@ std::vector<Variant> WinogradVariants(const Layer& layer) {
                                     .b = TransformWeights(layer.inputs[1]),
                                     .epilogue = Epilogue::Plain(products)}),
               {Transform(layer, window, &products, layer.epilogue)});
-  const double floats = static_cast<double>(tiles * (kPoints + 16) * (channels + outputs));
+  const double floats = static_cast<double>(tiles.hint() * (kPoints + 16) * (channels + outputs));
   for (Variant& variant : variants) {
     variant.name = "winograd/" + variant.name;
     variant.microseconds +=

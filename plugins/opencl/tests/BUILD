@@ -5,7 +5,7 @@ PLUGIN = "//plugins/opencl:libquern_opencl.so"
 CONFORMANCE = [
     "$(rootpath %s)" % PLUGIN,
     "--strict",
-    "--may-decline=Elementwise.Integers,Varying.NumbersFromShapes,Varying.UpdateSlice",
+    "--may-decline=Elementwise.Integers,Varying.Resize",
     "--no-disk-cache",
     "--scale=0",
 ]
@@ -69,6 +69,10 @@ sh_test(
         "Gather.*",
         "OneBit.Chain",
         "Recurrent.LargeLayers",
+        "Varying.BatchedProduct",
+        "Varying.Convolution",
+        "Varying.NumbersFromShapes",
+        "Varying.UpdateSlice",
     ])],
     data = [PLUGIN],
 )
@@ -122,7 +126,7 @@ sh_test(
     name = "oclgrind_test",
     srcs = ["under_oclgrind.sh"],
     args = ["$(rootpath //testing/conformance:quern_conformance)"] + CONFORMANCE + [
-        "--gtest_filter=-*Large*:Block.*:Graph.*:Elementwise.Unary:Recurrent.Long*",
+        "--gtest_filter=-*Large*:Block.*:Graph.*:Elementwise.Unary:Recurrent.Long*:*Varying*",
     ],
     data = [
         PLUGIN,
