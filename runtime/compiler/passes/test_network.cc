@@ -147,6 +147,7 @@ std::vector<std::byte> TestNetwork::DrawInput(ValueId input, Variables variables
 void TestNetwork::Compare(const Graph& legal, Variables variables, float tolerance) {
   std::vector<std::vector<std::byte>> elements;
   std::vector<const void*> inputs;
+  inputs.reserve(original_.inputs.size());
   for (const ValueId input : original_.inputs) {
     inputs.push_back(elements.emplace_back(DrawInput(input, variables)).data());
   }
