@@ -157,6 +157,7 @@ cc_test(
         ":kernel_builder",
         ":lower",
         ":test_device",
+        "//base/ir:extent",
         "//third_party:gtest_main",
     ],
 )

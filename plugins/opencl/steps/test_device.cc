@@ -60,20 +60,19 @@ StatusOr<cl_program> TestDevice::ProgramFor(const KernelSpec& spec) {
 }
 
 StatusOr<Handle<cl_mem>> TestDevice::NewBuffer(
-    const Storage& storage, const std::vector<std::vector<float>>& inputs) const {
+    const Storage& storage, size_t size, const std::vector<std::vector<float>>& inputs) const {
   using enum Storage::Kind;
   const bool garbage = storage.kind == kTemporary || storage.kind == kOutput;
-  std::vector<std::byte> bytes(std::max<size_t>(storage.bytes, 1),
-                               garbage ? std::byte{0xff} : std::byte{0});
+  std::vector<std::byte> bytes(std::max<size_t>(size, 1), garbage ? std::byte{0xff} : std::byte{0});
   if (storage.kind == kConstant) QUERN_TRY(storage.fill(bytes));
-  if (storage.kind == kInput)
-    std::memcpy(bytes.data(), inputs[storage.index].data(), storage.bytes);
+  if (storage.kind == kInput) std::memcpy(bytes.data(), inputs[storage.index].data(), size);
   return Create(*device_.driver, "create a buffer", device_.driver->clCreateBuffer, context_.get(),
                 CL_MEM_COPY_HOST_PTR, bytes.size(), bytes.data());
 }
 
 StatusOr<std::vector<float>> TestDevice::Run(const std::vector<Launch>& launches,
-                                             const std::vector<std::vector<float>>& inputs) {
+                                             const std::vector<std::vector<float>>& inputs,
+                                             Variables variables) {
   const Driver& cl = *device_.driver;
   std::map<StorageRef, Handle<cl_mem>> buffers;
   for (const Launch& launch : launches) {
@@ -82,21 +81,22 @@ StatusOr<std::vector<float>> TestDevice::Run(const std::vector<Launch>& launches
                                            launch.kernel.entry.c_str()));
     for (cl_uint i = 0; i < launch.arguments.size(); ++i) {
       const Argument& argument = launch.arguments[i];
-      if (const auto* value = std::get_if<ByValue>(&argument)) {
-        QUERN_TRY(
-            Check(cl.clSetKernelArg(kernel.get(), i, value->bytes.size(), value->bytes.data()),
-                  "set a value"));
+      if (const auto* given = std::get_if<ByValue>(&argument)) {
+        ByValue value = *given;
+        value.Update(variables);
+        QUERN_TRY(Check(cl.clSetKernelArg(kernel.get(), i, value.bytes.size(), value.bytes.data()),
+                        "set a value"));
         continue;
       }
       const auto* read = std::get_if<Reads>(&argument);
       const StorageRef& storage = read ? read->storage : std::get<Writes>(argument).storage;
       if (!buffers[storage]) {
-        QUERN_ASSIGN(buffers[storage], NewBuffer(*storage, inputs));
+        QUERN_ASSIGN(buffers[storage], NewBuffer(*storage, storage->bytes.At(variables), inputs));
       }
       cl_mem memory = buffers[storage].get();
       QUERN_TRY(Check(cl.clSetKernelArg(kernel.get(), i, sizeof(cl_mem), &memory), "set a buffer"));
     }
-    const size_t items = RoundUp(launch.global[0], launch.local[0]);
+    const size_t items = RoundUp(launch.global[0].At(variables), launch.local[0]);
     QUERN_TRY(Check(cl.clEnqueueNDRangeKernel(queue_.get(), kernel.get(), 1, nullptr, &items,
                                               launch.local.data(), 0, nullptr, nullptr),
                     "launch " + launch.kernel.entry));
@@ -104,8 +104,9 @@ StatusOr<std::vector<float>> TestDevice::Run(const std::vector<Launch>& launches
 
   for (const auto& [storage, buffer] : buffers) {
     if (storage->kind != Storage::Kind::kOutput || storage->index != 0) continue;
-    std::vector<float> output(storage->bytes / sizeof(float));
-    QUERN_TRY(Check(cl.clEnqueueReadBuffer(queue_.get(), buffer.get(), CL_TRUE, 0, storage->bytes,
+    const size_t bytes = storage->bytes.At(variables);
+    std::vector<float> output(bytes / sizeof(float));
+    QUERN_TRY(Check(cl.clEnqueueReadBuffer(queue_.get(), buffer.get(), CL_TRUE, 0, bytes,
                                            output.data(), 0, nullptr, nullptr),
                     "read the output"));
     return output;

@@ -25,12 +25,13 @@ class TestDevice {
 
   // Returns the graph's first output. All that a launch writes starts as NaN.
   StatusOr<std::vector<float>> Run(const std::vector<Launch>& launches,
-                                   const std::vector<std::vector<float>>& inputs);
+                                   const std::vector<std::vector<float>>& inputs,
+                                   Variables variables = {});
 
  private:
   Status Build(cl_program program, const std::string& options) const;
   StatusOr<cl_program> ProgramFor(const KernelSpec& spec);
-  StatusOr<Handle<cl_mem>> NewBuffer(const Storage& storage,
+  StatusOr<Handle<cl_mem>> NewBuffer(const Storage& storage, size_t size,
                                      const std::vector<std::vector<float>>& inputs) const;
 
   Device device_;

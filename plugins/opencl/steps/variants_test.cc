@@ -8,14 +8,17 @@
 #include <algorithm>
 #include <cmath>
 #include <iterator>
+#include <memory>
 #include <random>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "base/ir/symbols.h"
 #include "plugins/opencl/steps/kernel_builder.h"
 #include "plugins/opencl/steps/lower.h"
 #include "plugins/opencl/steps/test_device.h"
+#include "quern/composites.h"
 #include "quern/ops.h"
 
 namespace quern::opencl {
@@ -30,8 +33,14 @@ Target PlainTarget() {
 // Its numbers are -1, 0 and 1, so that sums are exact in any order and at any precision.
 class Net {
  public:
-  ValueId Input(const Shape& shape) {
-    inputs_.push_back(Draw(Product(shape)));
+  // It is lowered for the `hints` of its free extents, and runs with the `actual` ones.
+  explicit Net(const Shape& hints = {}, Shape actual = {})
+      : symbols_(std::make_unique<Symbols>(hints)), actual_(std::move(actual)) {}
+
+  Extent Free(size_t index) const { return symbols_->Given(index); }
+
+  ValueId Input(const Extents& shape) {
+    inputs_.push_back(Draw(Product(shape).At(Derive())));
     return graph_.inputs.emplace_back(graph_.AddValue({"", {Type::kFloat32, shape}, nullptr}));
   }
 
@@ -53,7 +62,7 @@ class Net {
     return graph_.AddValue({"", {type, shape}, MakeConstant(bytes)});
   }
 
-  ValueId Op(const char* op, const std::vector<ValueId>& inputs, const Shape& shape,
+  ValueId Op(const char* op, const std::vector<ValueId>& inputs, const Extents& shape,
              const Attributes& attributes = {}, Type type = Type::kFloat32) {
     const ValueId output = graph_.AddValue({"", {type, shape}, nullptr});
     graph_.nodes.push_back({op, op, inputs, {output}, attributes});
@@ -64,7 +73,7 @@ class Net {
   // Of x [N, H, W, C]. The pads are top, left, bottom and right.
   ValueId Window(const char* op, const std::vector<ValueId>& inputs, int64_t channels, int64_t side,
                  int64_t stride, const Shape& pads, Attributes attributes = {}) {
-    Shape shape = graph_.shape(inputs[0]);
+    Extents shape = graph_.shape(inputs[0]);
     for (const int axis : {1, 2}) {
       shape[axis] = (shape[axis] + pads[axis - 1] + pads[axis + 1] - side) / stride + 1;
     }
@@ -81,14 +90,14 @@ class Net {
   }
 
   ValueId Binarize(ValueId x) {
-    const Shape shape = graph_.shape(x);
+    const Extents shape = graph_.shape(x);
     return Op(QUERN_OP_BINARIZE, {x, Constant({shape[3]}), Flags(Type::kBool, {shape[3]})}, shape,
               {{"inclusive", int64_t{0}}}, Type::kBits);
   }
 
   // Adds a bias and a residual, and clips at zero.
   ValueId Epilogue(ValueId x) {
-    const Shape shape = graph_.shape(x);
+    const Extents shape = graph_.shape(x);
     Shape thin(shape.size(), 1);
     thin.back() = shape.back();
     x = Op(QUERN_OP_ADD, {x, Constant(thin)}, shape);
@@ -129,6 +138,13 @@ class Net {
     return numbers;
   }
 
+  Symbols::Values Derive() const {
+    Symbols::Values variables;
+    const char* const node = symbols_->Derive(actual_.data(), variables);
+    EXPECT_EQ(node, nullptr) << node << " needs other extents";
+    return variables;
+  }
+
   // The other steps run in their default way. Variant -1 is the last.
   std::vector<float> Run(const std::vector<Step>& steps, const Step& varied, int variant) const {
     std::vector<Launch> launches;
@@ -138,7 +154,7 @@ class Net {
         launches.push_back(std::move(launch));
       }
     }
-    const StatusOr<std::vector<float>> output = TheDevice().Run(launches, inputs_);
+    const StatusOr<std::vector<float>> output = TheDevice().Run(launches, inputs_, Derive());
     EXPECT_TRUE(output.ok()) << output.status();
     return output.value_or(std::vector<float>());
   }
@@ -159,6 +175,8 @@ class Net {
     }
   }
 
+  std::unique_ptr<Symbols> symbols_;
+  Shape actual_;
   std::mt19937 random_;
   Graph graph_;
   std::vector<std::vector<float>> inputs_;
@@ -348,6 +366,40 @@ TEST(MatrixInstructions, LeavePopcountACandidate) {
 
 TEST(MatrixInstructions, AsyncCopiesServeFloat32) {
   StridedConv().CheckVariants(Matrix(Precision::kF32), "conv", Some("64x32"));
+}
+
+// Each is lowered for fewer rows than it gets, and for more of something else.
+
+TEST(FreeExtents, SplitProduct) {
+  Net net({5, 400}, {70, 37});
+  const Extent m = net.Free(0), k = net.Free(1);
+  net.Epilogue(net.Op(QUERN_OP_MAT_MUL, {net.Input({m, k}), net.Input({k, 24})}, {m, 24}));
+  net.CheckVariants(Portable(), "gemm", Some("64x32.*split4"));
+  net.CheckVariants(Matrix(Precision::kF16), "gemm", Some("128x32.*join4"));
+}
+
+TEST(FreeExtents, Convolution) {
+  Net net({4, 30}, {13, 7});
+  net.Epilogue(net.Conv(net.Input({2, net.Free(0), net.Free(1), 32}), 32, 3, 1));
+  net.CheckVariants(Portable(), "conv", "winograd/" + Some("64x32[0-9x/]*$"), 1e-5f);
+  net.CheckVariants(Matrix(Precision::kF16), "conv", Some("256") + "[0-9x/]*at$");
+}
+
+TEST(FreeExtents, DepthwiseStripsAndTeams) {
+  Net net({3, 40}, {9, 5});
+  const Extents shape = {2, net.Free(0), net.Free(1), 12};
+  net.Op(QUERN_OP_SOFTMAX, {net.Conv(net.Input(shape), 12, 3, 1, 12)}, shape, {{"axes", Shape{2}}});
+  net.CheckVariants(Portable(), "depthwise", Some("strip4"), 1e-5f);
+}
+
+TEST(FreeExtents, SplitAttention) {
+  Net net({3, 600}, {70, 45});
+  const Extents q = {1, 2, net.Free(0), 16}, k = {1, 2, net.Free(1), 16};
+  net.Op(QUERN_OP_ATTENTION, {net.Input(q), net.Input(k), net.Input(k)}, q,
+         {{"scale", 0.25f}, {"lower", int64_t{-(1 << 30)}}, {"upper", net.Free(1) - 9}});
+  net.CheckVariants(Portable(), "attention", Some("16x32/split"), 1e-5f);
+  // The weights are rounded to halves.
+  net.CheckVariants(Warpgroups(Precision::kF16), "attention", Some("wgmma.*split"), 1e-3f);
 }
 
 TEST(Divisor, IsExactBelowTwoToThe31) {

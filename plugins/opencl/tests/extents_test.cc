@@ -52,6 +52,20 @@ TEST_P(ManyShapes, AreEachTunedAndKeepTheirWinners) {
   }
 }
 
+using WindowsInBuffers = MockTest;
+
+TEST_F(WindowsInBuffers, FollowTheShape) {
+  mock_.Reset({MockClvk(CL_DEVICE_TYPE_CPU)});
+  Builder b;
+  const int32_t x = b.Input("x", QUERN_FLOAT32, {1, kChannels, -1, -1});
+  b.Output("y", b.Op("MaxPool", {x}, "kernel_shape=[3,3] strides=[2,2] auto_pad=SAME_UPPER"));
+  const Graph graph = b.Finish();
+  Instance instance(Program(Open({{"target", "clvk"}, {"fallback", "false"}}), graph));
+  Instance reference(Program(Engine({{"target", "reference"}}), graph));
+  for (const int64_t size : {6, 8, 11, 11, 5, 8})
+    EXPECT_EQ(RunOn(instance, size), RunOn(reference, size));
+}
+
 // (x [2, 3, N, 4], past [2, 3, P, 4]) -> (present [2, 3, P + N, 4], y: its mean plus its length)
 Graph Cache() {
   Builder b;
