@@ -233,11 +233,10 @@ StatusOr<ValueRefs> Walker::SliceByIndices(const Node& node, const ValueRefs& in
   return ValueRefs{result};
 }
 
-StatusOr<ValueRef> Walker::Integers(Shape shape, std::span<const int64_t> values) {
+StatusOr<ValueRef> Walker::Integers(const Shape& shape, std::span<const int64_t> values) {
   QUERN_ASSIGN(const ValueId id,
-               builder_.AddConstant({"",
-                                     {Type::kInt64, std::move(shape)},
-                                     MakeConstant(values.data(), values.size_bytes())}));
+               builder_.AddConstant(
+                   {"", {Type::kInt64, shape}, MakeConstant(values.data(), values.size_bytes())}));
   return ValueRef{id};
 }
 

@@ -77,7 +77,7 @@ class Walker {
   // An operator of one output, under the name of `origin`.
   StatusOr<ValueRef> Apply(std::string_view op, const Node& origin, const ValueRefs& inputs,
                            Attributes attributes = {});
-  StatusOr<ValueRef> Integers(Shape shape, std::span<const int64_t> values);
+  StatusOr<ValueRef> Integers(const Shape& shape, std::span<const int64_t> values);
 
  private:
   Walker(const BuilderOptions& options, std::shared_ptr<int64_t> nodes_walked)

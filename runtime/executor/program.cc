@@ -14,6 +14,7 @@ namespace {
 // Makes ordinary inputs of optional ones.
 Status OverrideDefaults(const std::vector<std::string>& names, Model& model) {
   std::vector<Port> ports;
+  ports.reserve(model.optional_inputs.size());
   for (const OptionalInput& input : model.optional_inputs) ports.push_back(input.port);
   const Ports optional("optional input", std::move(ports));
   for (const std::string& name : names) {

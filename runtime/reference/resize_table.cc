@@ -48,27 +48,27 @@ bool ResizeFilter::IsPeriodic() const {
   return coordinates_ != "align_corners" && coordinates_ != "tf_crop_and_resize";
 }
 
-double ResizeFilter::SourceOf(const ResizedAxis& r, double i) const {
-  const double last = r.input - 1;
-  if (coordinates_ == "asymmetric") return i / r.scale;
-  if (coordinates_ == "tf_half_pixel_for_nn") return (i + 0.5) / r.scale;
-  if (coordinates_ == "align_corners") return r.output > 1 ? i * last / (r.output - 1) : 0;
+double ResizeFilter::SourceOf(const ResizedAxis& axis, double i) const {
+  const double last = axis.input - 1;
+  if (coordinates_ == "asymmetric") return i / axis.scale;
+  if (coordinates_ == "tf_half_pixel_for_nn") return (i + 0.5) / axis.scale;
+  if (coordinates_ == "align_corners") return axis.output > 1 ? i * last / (axis.output - 1) : 0;
   if (coordinates_ == "tf_crop_and_resize") {
-    const double fraction = r.output > 1 ? i / (r.output - 1) : 0.5;
-    const double source = (r.roi_begin + fraction * (r.roi_end - r.roi_begin)) * last;
+    const double fraction = axis.output > 1 ? i / (axis.output - 1) : 0.5;
+    const double source = (axis.roi_begin + fraction * (axis.roi_end - axis.roi_begin)) * last;
     return std::isnan(source) ? -1 : std::clamp(source, -1.0, last + 1);
   }
-  if (coordinates_ == "pytorch_half_pixel" && r.output == 1) return 0;
+  if (coordinates_ == "pytorch_half_pixel" && axis.output == 1) return 0;
   const double offset =
-      coordinates_ == "half_pixel_symmetric" ? (r.input - r.output / r.scale) / 2 : 0;
-  return offset + (i + 0.5) / r.scale - 0.5;
+      coordinates_ == "half_pixel_symmetric" ? (axis.input - axis.output / axis.scale) / 2 : 0;
+  return offset + (i + 0.5) / axis.scale - 0.5;
 }
 
-double ResizeFilter::NearestTo(const ResizedAxis& r, double source) const {
+double ResizeFilter::NearestTo(const ResizedAxis& axis, double source) const {
   // Rounding to float32 puts what misses a tie by an error in the scale back onto it.
   const double x = static_cast<float>(source);
   const bool is_legacy = rounding_ == "quern.legacy";
-  if (rounding_ == "ceil" || (is_legacy && r.scale < 1)) return std::ceil(x);
+  if (rounding_ == "ceil" || (is_legacy && axis.scale < 1)) return std::ceil(x);
   if (rounding_ == "floor" || is_legacy) return std::floor(x);
   return rounding_ == "round_prefer_ceil" ? std::floor(x + 0.5) : std::ceil(x - 0.5);
 }
@@ -84,21 +84,22 @@ int64_t ResizeFilter::TapsFor(double scale) const {
   return 2 * static_cast<int64_t>(std::min<double>(reach, kMaxElements));
 }
 
-ResizeTable ResizeFilter::TableFor(const ResizedAxis& r) const {
-  const int64_t taps = TapsFor(r.scale);
-  ResizeTable table = {std::vector<double>(r.output * taps), std::vector<double>(r.output * taps)};
-  for (int64_t i = 0; i < r.output; ++i) {
-    FillRow(r, i, std::span(table.indices).subspan(i * taps, taps),
+ResizeTable ResizeFilter::TableFor(const ResizedAxis& axis) const {
+  const int64_t taps = TapsFor(axis.scale);
+  ResizeTable table = {std::vector<double>(axis.output * taps),
+                       std::vector<double>(axis.output * taps)};
+  for (int64_t i = 0; i < axis.output; ++i) {
+    FillRow(axis, i, std::span(table.indices).subspan(i * taps, taps),
             std::span(table.weights).subspan(i * taps, taps));
   }
   return table;
 }
 
-void ResizeFilter::FillRow(const ResizedAxis& r, int64_t i, std::span<double> indices,
+void ResizeFilter::FillRow(const ResizedAxis& axis, int64_t i, std::span<double> indices,
                            std::span<double> weights) const {
-  const double source = SourceOf(r, i);
+  const double source = SourceOf(axis, i);
   if (is_nearest()) {
-    indices[0] = std::clamp<double>(NearestTo(r, source), 0, r.input - 1);
+    indices[0] = std::clamp<double>(NearestTo(axis, source), 0, axis.input - 1);
     weights[0] = 1;
     return;
   }
@@ -106,10 +107,10 @@ void ResizeFilter::FillRow(const ResizedAxis& r, int64_t i, std::span<double> in
   double sum = 0;
   for (int64_t tap = 0; tap < 2 * reach; ++tap) {
     const double index = std::floor(source) + (tap + 1 - reach);
-    const double distance = std::abs(index - source) * Narrowing(r.scale);
+    const double distance = std::abs(index - source) * Narrowing(axis.scale);
     const double weight =
         mode_ == "cubic" ? CubicWeight(distance, cubic_coefficient_) : std::max(1 - distance, 0.0);
-    indices[tap] = std::clamp<double>(index, 0, r.input - 1);
+    indices[tap] = std::clamp<double>(index, 0, axis.input - 1);
     sum += weights[tap] = excludes_outside_ && index != indices[tap] ? 0 : weight;
   }
   for (double& weight : weights) weight /= sum != 0 ? sum : 1;

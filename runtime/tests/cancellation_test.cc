@@ -135,6 +135,7 @@ struct LongStep {
 Instance InstanceOn(const Options& options, const LongStep& step, const Floats& elements) {
   Builder b;
   std::vector<int32_t> inputs;
+  inputs.reserve(step.shapes.size());
   for (const Ints& shape : step.shapes) {
     inputs.push_back(b.Input("x" + std::to_string(inputs.size()), QUERN_FLOAT32, shape));
   }

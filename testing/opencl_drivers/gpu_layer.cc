@@ -32,24 +32,26 @@ cl_int GetDeviceInfo(cl_device_id device, cl_device_info what, size_t capacity, 
 
 #pragma GCC visibility push(default)
 
-cl_int clGetLayerInfo(cl_layer_info what, size_t capacity, void* answer, size_t* size) {
+cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void* param_value,
+                      size_t* param_value_size_ret) {
   constexpr cl_layer_api_version kVersion = CL_LAYER_API_VERSION_100;
-  if (what != CL_LAYER_API_VERSION || (answer != nullptr && capacity < sizeof kVersion)) {
+  if (param_name != CL_LAYER_API_VERSION ||
+      (param_value != nullptr && param_value_size < sizeof kVersion)) {
     return CL_INVALID_VALUE;
   }
-  Overwrite(answer, kVersion);
-  Overwrite(size, sizeof kVersion);
+  Overwrite(param_value, kVersion);
+  Overwrite(param_value_size_ret, sizeof kVersion);
   return CL_SUCCESS;
 }
 
 // The loader passes by the entries that are null.
-cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch* target, cl_uint* own_entries,
-                   const cl_icd_dispatch** own) {
+cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch,
+                   cl_uint* num_entries_ret, const cl_icd_dispatch** layer_dispatch_ret) {
   static cl_icd_dispatch table = {};
   table.clGetDeviceInfo = GetDeviceInfo;
-  below = target;
-  *own = &table;
-  *own_entries = std::min<cl_uint>(entries, sizeof table / sizeof(void*));
+  below = target_dispatch;
+  *layer_dispatch_ret = &table;
+  *num_entries_ret = std::min<cl_uint>(num_entries, sizeof table / sizeof(void*));
   return CL_SUCCESS;
 }
 

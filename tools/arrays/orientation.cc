@@ -49,8 +49,9 @@ int ExifOrientation(std::string_view exif) {
 // Empty if it is damaged or too long. Exif has at most 64 KB, which are 130 KB in hexadecimal.
 std::string Inflate(std::string_view compressed) {
   std::string text(1 << 20, '\0');
-  const int size = stbi_zlib_decode_buffer(text.data(), text.size(), compressed.data(),
-                                           std::min(compressed.size(), text.size()));
+  compressed = compressed.substr(0, text.size());
+  const int size =
+      stbi_zlib_decode_buffer(text.data(), text.size(), compressed.data(), compressed.size());
   text.resize(std::max(size, 0));
   return text;
 }
