@@ -58,7 +58,9 @@ Launch Map(const Target& target, Epilogue map) {
   const bool bits = IsBits(map.output) || std::ranges::any_of(map.operands, IsBits);
   if (!bits) map = MergeColumns(std::move(map));
 
-  const int width = bits ? 8 : WidthFor(map.output);
+  int width = bits ? 8 : WidthFor(map.output);
+  // A CPU spends most of such a kernel on finding its places, so it gains by any run of columns.
+  if (width == 1 && map.output.columns().varies() && !target.capabilities.gpu) width = 4;
   const bool transposes =
       IsTransposed(map.output) || std::ranges::any_of(map.operands, IsTransposed);
   const int interleave = transposes ? (width > 1 ? 4 : 2) : 0;
