@@ -33,13 +33,16 @@ class DirectConvolution : public StepOf<DirectConvolution> {
     Sizing example = planner.Example();
     DirectConvolution::Resize(example);
     const int64_t cache = planner.machine().l2_bytes;
+    // So few rows read the weights once, in order and without a pause. The processor's own
+    // prefetching then keeps up best: on Zen 4, explicit prefetches cost 7 to 25%.
+    const bool streams = !example.varies() && window_.output_pixels() <= 4;
     const Gemm::Problem problem = {
         .rows = {bands_.sizes()[0], bands_.sizes()[1], example.varies()},
         .columns = window.output_channels / window.groups,
         .depth =
             window.input_channels / window.groups * (bands_.joins_taps() ? window.width.kernel : 1),
         .taps = std::ssize(bands_.taps()),
-        .prefetch_b = filter_.bytes() > cache / 4 || bands_.count() < 4,
+        .prefetch_b = !streams && (filter_.bytes() > cache / 4 || bands_.count() < 4),
         .prefetch_output = 4 * window_.output_pixels() * window.output_channels > cache / 4};
     gemm_.emplace(planner, problem, epilogue_.spec());
   }
