@@ -170,6 +170,11 @@ TEST(Cancellation, EndsALongStep) {
   ExpectCancelledWithin("cpu", {"Attention", {tokens, tokens, tokens}, ""});
 }
 
+// Looks at an output while a run writes it. That race is the test's own, and is meant.
+[[gnu::no_sanitize("thread"), gnu::noinline]] bool IsWritten(const volatile float& element) {
+  return element != 0;
+}
+
 // Cancels an operator on inputs of ones as soon as its first result appears. On one thread it is a
 // single task, which must look at the flag by itself.
 void ExpectLastResultUnwritten(const char* op, const std::vector<Ints>& shapes,
@@ -179,7 +184,7 @@ void ExpectLastResultUnwritten(const char* op, const std::vector<Ints>& shapes,
   Instance instance = InstanceOn(OptionsFor("cpu", {{"threads", "1"}}), {op, shapes, ""}, ones);
   instance.SetOutput("y", {y, y_shape});
   const std::jthread canceller([&](const std::stop_token& stop) {
-    while (std::atomic_ref(y.front()) == 0 && !stop.stop_requested()) std::this_thread::yield();
+    while (!IsWritten(y.front()) && !stop.stop_requested()) std::this_thread::yield();
     instance.Cancel();
   });
   EXPECT_FAILS(QUERN_CANCELLED, "cancelled", instance.Run());
