@@ -11,8 +11,7 @@ namespace quern::cpu_jit {
 namespace {
 
 // A step from one matrix of pixels and channels to another.
-template <typename Derived>
-class PixelStep : public StepOf<Derived> {
+class PixelStep : public Step {
  public:
   void Resize(Sizing& sizing) override { sizing.Resize(pixels); }
 
@@ -30,10 +29,10 @@ class PixelStep : public StepOf<Derived> {
   const Ref input, output;
 };
 
-class Binarize : public PixelStep<Binarize> {
+class Binarize : public StepOf<Binarize, PixelStep> {
  public:
   Binarize(Planner& planner, const Group& group)
-      : PixelStep(planner, group), binarizer_(planner, *group.anchor, channels, channels) {}
+      : StepOf(planner, group), binarizer_(planner, *group.anchor, channels, channels) {}
 
   Status Run(RunContext& context) const override {
     context.ParallelRanges(pixels, 4 * channels, [&](int64_t begin, int64_t end) {
@@ -47,9 +46,9 @@ class Binarize : public PixelStep<Binarize> {
   Binarizer binarizer_;
 };
 
-class Unpack : public PixelStep<Unpack> {
+class Unpack : public StepOf<Unpack, PixelStep> {
  public:
-  Unpack(Planner& planner, const Group& group) : PixelStep(planner, group) {}
+  Unpack(Planner& planner, const Group& group) : StepOf(planner, group) {}
 
   Status Run(RunContext& context) const override {
     context.ParallelRanges(pixels, 16 * channels, [&](int64_t begin, int64_t end) {
@@ -65,10 +64,10 @@ class Unpack : public PixelStep<Unpack> {
   }
 };
 
-class BinaryPool : public PixelStep<BinaryPool> {
+class BinaryPool : public StepOf<BinaryPool, PixelStep> {
  public:
   BinaryPool(Planner& planner, const Group& group)
-      : PixelStep(planner, group), window_(WindowOf(planner.graph, *group.anchor)) {}
+      : StepOf(planner, group), window_(WindowOf(planner.graph, *group.anchor)) {}
 
   void Resize(Sizing& sizing) override { sizing.Resize(pixels, window_); }
 

@@ -47,6 +47,7 @@ struct Tensor {
     WithElement(type, [&]<typename T>(T /*element*/) {
       const T* from = context.At<T>(start) + at;
       for (int64_t i = 0, step = strides.back(); i < std::ssize(numbers); ++i) {
+        // NOLINTNEXTLINE(bugprone-signed-char-misuse): an int8_t is a number here.
         numbers[i] = static_cast<int64_t>(from[i * step]);
       }
     });
@@ -107,6 +108,7 @@ class Arithmetic : public StepOf<Arithmetic> {
         output_(planner, group.destination, {}) {
     Extents view = group.shape;
     std::vector<Extents> strides;
+    strides.reserve(group.inputs.size());
     for (const Operand& input : group.inputs) strides.push_back(BroadcastStrides(input));
     Collapse(view, strides);
     view_ = view;

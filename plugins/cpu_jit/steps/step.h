@@ -89,12 +89,18 @@ class Step {
   virtual Status Run(RunContext& context) const = 0;
 };
 
-template <typename Derived>
-class StepOf : public Step {
+template <typename Derived, typename Base = Step>
+class StepOf : public Base {
  public:
+  using Base::Base;
+
   std::unique_ptr<Step> Copy() const override {
     return std::make_unique<Derived>(static_cast<const Derived&>(*this));
   }
+
+ private:
+  friend Derived;
+  StepOf() = default;
 };
 
 }  // namespace quern::cpu_jit
