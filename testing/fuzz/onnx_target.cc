@@ -50,25 +50,36 @@ class Watchdog {
   std::jthread thread_{[this](const std::stop_token& stop) { Tick(stop); }};
 };
 
-Array InputFor(const quern_port& port, size_t index) {
+Array InputFor(const quern_port& port, size_t index, bool zero_indices) {
   Shape shape = port.rank >= 0 ? Shape(port.shape, port.shape + port.rank) : Shape{2};
   std::ranges::replace(shape, -1, 2);
   const int32_t type = port.type != QUERN_TYPE_UNKNOWN ? port.type : QUERN_FLOAT32;
   if (tools::ByteSize(type, shape) > kMemoryLimit) throw Error(QUERN_OUT_OF_MEMORY, "too large");
+  if (zero_indices && (type == QUERN_INT32 || type == QUERN_INT64)) return {type, shape};
   return onnx_cases::Patterned(type, shape, index);
 }
 
-void Evaluate(const Engine& engine, const Graph& graph) {
+void Run(const Graph& graph, Instance& instance, bool zero_indices) {
   static Watchdog watchdog;
   std::vector<Array> inputs;
-  Instance instance(Program(engine, graph));
   for (const quern_port* port : graph.inputs()) {
-    inputs.push_back(InputFor(*port, inputs.size()));
+    inputs.push_back(InputFor(*port, inputs.size(), zero_indices));
     instance.SetInput(port->name, inputs.back().tensor());
   }
   watchdog.Run(instance);
   // Copying has a sanitizer check that all of each output is there.
   for (const quern_port* port : graph.outputs()) std::ignore = Array(instance.Output(port->name));
+}
+
+// Patterned indices are often out of range, and zeros take a run past that check.
+void Evaluate(const Engine& engine, const Graph& graph) {
+  Instance instance(Program(engine, graph));
+  try {
+    Run(graph, instance, /*zero_indices=*/false);
+  } catch (const Error& error) {
+    if (error.code() != QUERN_INVALID_ARGUMENT) throw;
+    Run(graph, instance, /*zero_indices=*/true);
+  }
 }
 
 Engine Open(const char* target) {
