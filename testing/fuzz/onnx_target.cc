@@ -77,7 +77,7 @@ void Evaluate(const Engine& engine, const Graph& graph) {
   try {
     Run(graph, instance, /*zero_indices=*/false);
   } catch (const Error& error) {
-    if (error.code() != QUERN_INVALID_ARGUMENT) throw;
+    if (error.code() != QUERN_OUT_OF_RANGE) throw;
     Run(graph, instance, /*zero_indices=*/true);
   }
 }
