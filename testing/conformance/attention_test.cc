@@ -126,7 +126,7 @@ Value Repeated(Case& c, const Value& x, int64_t times) {
 Value AnyMask(Case& c, const Sizes& s) {
   const Shape matrix = {s.queries, s.keys};
   const Value diagonal = c.Ints({c.OneOf<int64_t>({0, 0, -1, s.keys - s.queries})});
-  const Value shown = Cast(c,
+  Value shown = Cast(c,
                            c.Op("Trilu", {c.Constant(matrix, {1, 1}), diagonal}, matrix,
                                 c.OneIn(4) ? "upper=1" : "upper=0", QUERN_FLOAT32),
                            QUERN_BOOL);
