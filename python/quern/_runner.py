@@ -43,7 +43,7 @@ class Runner:
         return results
 
     def _infer_outputs(self, feed: Mapping[str, np.ndarray]) -> bool:
-        """Gives the bindings their layouts, and unbinds the outputs. False if theirs are unknown."""
+        """Gives the inputs their layouts, and unbinds the outputs. False if theirs are unknown."""
         for binding, array in zip(self._inputs, feed.values(), strict=True):
             binding.set_layout(array.shape, array.dtype)
             self.instance.bind_input(binding, None)

@@ -127,9 +127,9 @@ Value AnyMask(Case& c, const Sizes& s) {
   const Shape matrix = {s.queries, s.keys};
   const Value diagonal = c.Ints({c.OneOf<int64_t>({0, 0, -1, s.keys - s.queries})});
   Value shown = Cast(c,
-                           c.Op("Trilu", {c.Constant(matrix, {1, 1}), diagonal}, matrix,
-                                c.OneIn(4) ? "upper=1" : "upper=0", QUERN_FLOAT32),
-                           QUERN_BOOL);
+                     c.Op("Trilu", {c.Constant(matrix, {1, 1}), diagonal}, matrix,
+                          c.OneIn(4) ? "upper=1" : "upper=0", QUERN_FLOAT32),
+                     QUERN_BOOL);
   if (c.OneIn(2)) return shown;
   return Map(c, "And", {shown, c.Input({s.batch, 1, 1, s.keys}, {0, 1}, QUERN_BOOL)});
 }

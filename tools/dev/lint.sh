@@ -28,7 +28,7 @@ list_files() {
     paths+=("$path")
   done
   FILES=$(git ls-files --cached --others --exclude-standard -- "${paths[@]}" |
-    grep -vxFf <(git ls-files --deleted) || true)
+    grep -vxFf <(git ls-files --deleted)) || die "git lists no files here, so there is none to check"
 }
 
 # each PATTERN COMMAND...: runs the command on those FILES that match, if there are any.
