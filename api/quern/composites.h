@@ -77,6 +77,19 @@ enum quern_activation {
 //   h = f(X[1] + R[1] + p[1] * c) * k(c)
 #define QUERN_OP_LSTM "LstmLayer"
 
+// ---- Indexing and sampling
+
+// (x, int32 or int64 indices), along `axis`, and (x, int64 indices, updates), with `axis` and
+// `reduction` too, as in ONNX's GatherElements and ScatterElements. Indices count and fail as those
+// of QUERN_OP_GATHER do, and updates are applied in row-major order. No extent is 0.
+#define QUERN_OP_GATHER_ELEMENTS "GatherAlong"
+#define QUERN_OP_SCATTER_ELEMENTS "ScatterAlong"
+
+// (x [N, image..., C], grid [N, points..., D]) -> [N, points..., C], as in ONNX's GridSample, for
+// images of D = 1 to 3 axes. It has `padding_mode`, `align_corners`, and a `mode` of "linear",
+// "nearest" or "cubic". A pixel without weight is not read. No extent is 0.
+#define QUERN_OP_GRID_SAMPLE "ChannelsLastGridSample"
+
 // ---- Signals
 
 // (x [S, N, 1 or 2]) -> [S, `bins`, 2]: the first bins of the discrete Fourier transform of each

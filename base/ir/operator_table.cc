@@ -23,6 +23,7 @@ constexpr bool kJumps = true;
 
 constexpr Signature kUnary = {{kT}, {kT}};
 constexpr Signature kBinary = {{kT, kT}, {kT}};
+constexpr Signature kScatter = {{kT, kInt64, kT}, {kT}};
 constexpr Signature kTest = {{kT}, {kBool}};
 constexpr Signature kComparison = {{kT, kT}, {kBool}};
 constexpr Signature kConversion = {{kT}, {kAny}};
@@ -70,26 +71,25 @@ constexpr OperatorSchema kSchemas[] = {
     Elementwise(QUERN_OP_SUB,           kBinary,     Function::kSub),
     Elementwise(QUERN_OP_WHERE,         kChoice,     Function::kWhere),
 
-    // Rare: only the reference evaluator has these.
-    Elementwise("Acos",       kUnary),
-    Elementwise("Acosh",      kUnary),
-    Elementwise("Asin",       kUnary),
-    Elementwise("Asinh",      kUnary),
-    Elementwise("Atan",       kUnary),
-    Elementwise("Atanh",      kUnary),
-    Elementwise("Cosh",       kUnary),
-    Elementwise("Expm1",      kUnary),
-    Elementwise("Log1p",      kUnary),
-    Elementwise("Sinh",       kUnary),
-    Elementwise("Tan",        kUnary),
-    Elementwise("BitwiseNot", kUnary),
-    Elementwise("BitwiseAnd", kBinary),
-    Elementwise("BitwiseOr",  kBinary),
-    Elementwise("BitwiseXor", kBinary),
-    Elementwise("ShiftLeft",  kBinary),
-    Elementwise("ShiftRight", kBinary),
-    Elementwise("Modulo",     kBinary, {}, kJumps),
-    Elementwise("Remainder",  kBinary, {}, kJumps),
+    Elementwise(QUERN_OP_ACOS,          kUnary,      Function::kAcos),
+    Elementwise(QUERN_OP_ACOSH,         kUnary,      Function::kAcosh),
+    Elementwise(QUERN_OP_ASIN,          kUnary,      Function::kAsin),
+    Elementwise(QUERN_OP_ASINH,         kUnary,      Function::kAsinh),
+    Elementwise(QUERN_OP_ATAN,          kUnary,      Function::kAtan),
+    Elementwise(QUERN_OP_ATANH,         kUnary,      Function::kAtanh),
+    Elementwise(QUERN_OP_COSH,          kUnary,      Function::kCosh),
+    Elementwise(QUERN_OP_EXPM1,         kUnary,      Function::kExpm1),
+    Elementwise(QUERN_OP_LOG1P,         kUnary,      Function::kLog1p),
+    Elementwise(QUERN_OP_SINH,          kUnary,      Function::kSinh),
+    Elementwise(QUERN_OP_TAN,           kUnary),
+    Elementwise(QUERN_OP_MODULO,        kBinary,     {}, kJumps),
+    Elementwise(QUERN_OP_REMAINDER,     kBinary,     {}, kJumps),
+    Elementwise(QUERN_OP_BITWISE_NOT,   kUnary),
+    Elementwise(QUERN_OP_BITWISE_AND,   kBinary),
+    Elementwise(QUERN_OP_BITWISE_OR,    kBinary),
+    Elementwise(QUERN_OP_BITWISE_XOR,   kBinary),
+    Elementwise(QUERN_OP_SHIFT_LEFT,    kBinary),
+    Elementwise(QUERN_OP_SHIFT_RIGHT,   kBinary),
 
     // `exact`, if it is there, says that the sums are whole numbers and must come out so.
     {QUERN_OP_CONV, Family::kProduct, kBinary,
@@ -104,6 +104,8 @@ constexpr OperatorSchema kSchemas[] = {
     {QUERN_OP_AVERAGE_POOL, Family::kPool, kUnary,
      {{"strides"sv, kInts}, {"dilations"sv, kInts}, {"pads"sv, kInts}, {"kernel_shape"sv, kInts},
       {"count_include_pad"sv, kInt}}},
+    {QUERN_OP_MAX_POOL_INDICES, Family::kOther, {{kT}, {kInt64}},
+     {{"strides"sv, kInts}, {"dilations"sv, kInts}, {"pads"sv, kInts}, {"kernel_shape"sv, kInts}}},
 
     {QUERN_OP_REDUCE_MAX,  Family::kAlongAxes, kUnary, {{"axes"sv, kInts}}},
     {QUERN_OP_REDUCE_MEAN, Family::kAlongAxes, kUnary, {{"axes"sv, kInts}}},
@@ -112,6 +114,13 @@ constexpr OperatorSchema kSchemas[] = {
     {QUERN_OP_SOFTMAX,     Family::kAlongAxes, kUnary, {{"axes"sv, kInts}}},
     {QUERN_OP_NORMALIZE,   Family::kAlongAxes, kUnary,
      {{"axes"sv, kInts}, {"epsilon"sv, kFloat}, {"centered"sv, kInt}}},
+    {QUERN_OP_REDUCE_PRODUCT, Family::kAlongAxes, kUnary, {{"axes"sv, kInts}}},
+    {QUERN_OP_ARG_EXTREME, Family::kAlongAxes, {{kT}, {kInt64}},
+     {{"axes"sv, kInts}, {"largest"sv, kInt}, {"last"sv, kInt}}, {}, kJumps},
+    {QUERN_OP_ACCUMULATE, Family::kOther, kUnary,
+     {{"axes"sv, kInts}, {"product"sv, kInt}, {"exclusive"sv, kInt}, {"reverse"sv, kInt}}},
+    {QUERN_OP_TOP_K, Family::kOther, {{kT}, {kT, kInt64}},
+     {{"axes"sv, kInts}, {"k"sv, kInt}, {"largest"sv, kInt}}},
 
     {QUERN_OP_RESHAPE, Family::kMovement, kUnary},
     {QUERN_OP_VIEW,    Family::kMovement, kUnary, {{"offset"sv, kInt}, {"strides"sv, kInts}}},
@@ -125,6 +134,17 @@ constexpr OperatorSchema kSchemas[] = {
     {QUERN_OP_PAD,      Family::kPad,       kBinary,                         {{"pads"sv, kInts}}},
 
     {QUERN_OP_UPDATE_SLICE, Family::kOther, kBinary, {{"axis"sv, kInt}, {"start"sv, kInt}}},
+    {QUERN_OP_BIT_CAST, Family::kOther, kConversion},
+    {QUERN_OP_FLAT_INDEX, Family::kOther, {{kIndex}, {kInt64}}, {{"extents"sv, kInts}}},
+    {QUERN_OP_SCATTER_ROWS, Family::kOther, kScatter, {{"reduction"sv, kText}}},
+    {QUERN_OP_POOL_REGIONS, Family::kOther, {{kFloat32, kFloat32, kFloat32, kInt64}, {kFloat32}},
+     {{"pooled_shape"sv, kInts}, {"samples"sv, kInt}, {"max"sv, kInt}}},
+    {QUERN_OP_NON_ZERO, Family::kOther, {{kBool}, {kInt64, kInt64}}, {{"leaves_rest"sv, kInt}}},
+    {QUERN_OP_SELECT_BOXES, Family::kOther,
+     {{kFloat32, kFloat32, kFloat32, kFloat32}, {kInt64, kInt64}},
+     {{"limit"sv, kInt}, {"leaves_rest"sv, kInt}}},
+    {QUERN_OP_DISTINCT_ROWS, Family::kOther, {{kT}, {kInt64, kInt64, kInt64, kInt64}},
+     {{"sorted"sv, kInt}}},
     {QUERN_OP_LITERAL, Family::kOther, {{}, {kT}}, {{"values"sv, kInts}}},
     {QUERN_OP_IOTA, Family::kOther, {{}, {kT}}},
     {QUERN_OP_NOISE, Family::kOther, {{kInt64}, {kFloat32}}},
@@ -144,6 +164,12 @@ constexpr OperatorSchema kSchemas[] = {
     {QUERN_OP_LSTM, Family::kComposite, {{kT, kT, kT, kT, kInt32, kT, kT, kT}, {kT, kT, kT}},
      {{"direction"sv, kText}, {"clip"sv, kFloat}, {"activation_kinds"sv, kInts},
       {"activation_alpha"sv, kFloats}, {"activation_beta"sv, kFloats}, {"input_forget"sv, kInt}}},
+    {QUERN_OP_GATHER_ELEMENTS, Family::kComposite, {{kT, kIndex}, {kT}}, {{"axis"sv, kInt}}, {},
+     kJumps},
+    {QUERN_OP_SCATTER_ELEMENTS, Family::kComposite, kScatter,
+     {{"axis"sv, kInt}, {"reduction"sv, kText}}, {}, kJumps},
+    {QUERN_OP_GRID_SAMPLE, Family::kComposite, kBinary,
+     {{"mode"sv, kText}, {"padding_mode"sv, kText}, {"align_corners"sv, kInt}}, {}, kJumps},
     {QUERN_OP_FOURIER, Family::kComposite, kUnary, {{"bins"sv, kInt}, {"inverse"sv, kInt}}},
 };
 // clang-format on

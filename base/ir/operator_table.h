@@ -1,5 +1,5 @@
-// The one table of canonical operators: those of quern/ops.h and quern/composites.h, the rare
-// elementwise ones, and the movements that only the compiler sees.
+// The one table of canonical operators: those of quern/ops.h and quern/composites.h, and the
+// movements that only the compiler sees.
 //
 // Passes read an operator's family here, plugins its function and its signature, and the reference
 // evaluator its arity. What an operator computes, and so its result's shape, is for its reference

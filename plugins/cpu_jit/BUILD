@@ -99,7 +99,7 @@ quern_shared_object(
         "--max-cpu-isa=" + isa,
         "--threads=%d" % threads,
         "--strict",
-        "--may-decline=Elementwise.Casts*,Elementwise.Integers,Elementwise.Noise,Elementwise.Pow*,Varying.Resize",
+        "--may-decline=Elementwise.Casts*,Elementwise.Integers,Elementwise.Noise,Varying.Resize",
         "--gtest_brief=1",
     ],
     data = [":libquern_cpu_jit.so"],

@@ -139,11 +139,7 @@ StatusOr<Implementation> Find(const Graph& graph, const Node& node) {
     return reason.empty() ? Implementation{MakeRecurrent, Access::kColumns} : Declined(reason);
   }
   if (node.outputs.size() != 1) return Declined("cpu_jit has no kernel for it");
-  if (IsExpressible(graph, node)) {
-    // By way of a logarithm, whole powers would not come out whole.
-    if (op == QUERN_OP_POW) return Declined("cpu_jit has no kernel for it");
-    return Implementation{MakeElementwise};
-  }
+  if (IsExpressible(graph, node)) return Implementation{MakeElementwise};
   if (IsIntegerArithmetic(graph, node)) {
     return Implementation{MakeIntegerArithmetic, Access::kAny, Access::kAny};
   }
@@ -172,7 +168,8 @@ StatusOr<Implementation> Find(const Graph& graph, const Node& node) {
     static constexpr Access kInputs[] = {kColumns, kAny, kAny, kColumns, kDense, kDense};
     return Implementation{.make = MakeAttention, .output = kColumns, .each_input = kInputs};
   }
-  if (FamilyOf(op) == Family::kAlongAxes) {
+  if (FamilyOf(op) == Family::kAlongAxes && op != QUERN_OP_ARG_EXTREME &&
+      op != QUERN_OP_REDUCE_PRODUCT) {
     return Implementation{.make = MakeReduction, .view = ReductionView};
   }
   if (op == QUERN_OP_CAST) {

@@ -38,6 +38,16 @@ QUERN_CASES(Elementwise, Unary, 3 * std::size(kUnary), std::size(kUnary)) {
   c.Output(Map(c, std::string(op), {x}));
 }
 
+constexpr const char* kRare[] = {QUERN_OP_ACOS,  QUERN_OP_ACOSH, QUERN_OP_ASIN, QUERN_OP_ASINH,
+                                 QUERN_OP_ATAN,  QUERN_OP_ATANH, QUERN_OP_COSH, QUERN_OP_EXPM1,
+                                 QUERN_OP_LOG1P, QUERN_OP_SINH};
+
+QUERN_CASES(Elementwise, RareFunctions, 2 * std::size(kRare)) {
+  const bool first_round = c.index() < std::ssize(kRare);
+  const Value x = c.Input({3, 333}, first_round ? WithEdges(c) : Fill{});
+  c.Output(Map(c, kRare[c.index() % std::size(kRare)], {x}));
+}
+
 QUERN_CASES(Elementwise, Binary, 5 * std::size(kBinary), std::size(kBinary)) {
   const std::string op = kBinary[c.index() % std::size(kBinary)];
   const bool first_round = c.index() < std::ssize(kBinary);

@@ -79,6 +79,8 @@ Graph Recurrent(const char* op, int64_t gates, size_t activations, size_t states
 
 std::vector<Graph> Samples() {
   const Value x = Variable({1, 4, 4, 8}), bits = Variable({1, 4, 4, 8}, kBits);
+  const Value places = Variable({1, 4, 4, 8}, kInt64), pairs = Variable({4, 2});
+  const Value list = Variable({4}, kInt64), count = Variable({}, kInt64);
   const Attributes rows = {{"axis", 1}}, channels = {{"axes", Shape{3}}};
   std::vector samples = {
       OneNode(QUERN_OP_CONV, {x, Zeros({8, 8, 1, 1})}, {x}, Window({{"group", 1}})),
@@ -97,6 +99,25 @@ std::vector<Graph> Samples() {
       OneNode(QUERN_OP_GATHER, {x, Variable({4}, kInt32)}, {x}, rows),
       OneNode(QUERN_OP_RESAMPLE, {x, Zeros({4, 2}, kInt32), Zeros({4, 2})}, {x}, rows),
       OneNode(QUERN_OP_UPDATE_SLICE, {x, Variable({1, 1, 4, 8})}, {x}, {{"axis", 1}, {"start", 2}}),
+      OneNode(QUERN_OP_MAX_POOL_INDICES, {x}, {places}, Window({{"kernel_shape", Shape{1, 1}}})),
+      OneNode(QUERN_OP_ARG_EXTREME, {x}, {Variable({1, 4, 4, 1}, kInt64)},
+              {{"axes", Shape{3}}, {"largest", 1}, {"last", 0}}),
+      OneNode(QUERN_OP_ACCUMULATE, {x}, {x},
+              {{"axes", Shape{3}}, {"product", 0}, {"exclusive", 0}, {"reverse", 0}}),
+      OneNode(QUERN_OP_TOP_K, {x}, {x, places}, {{"axes", Shape{3}}, {"k", 8}, {"largest", 1}}),
+      OneNode(QUERN_OP_BIT_CAST, {x}, {Variable({1, 4, 4, 8}, kInt32)}),
+      OneNode(QUERN_OP_FLAT_INDEX, {Variable({4, 2}, kInt64)}, {list}, {{"extents", Shape{3, 5}}}),
+      OneNode(QUERN_OP_SCATTER_ROWS, {pairs, list, pairs}, {pairs}, {{"reduction", "add"}}),
+      OneNode(QUERN_OP_POOL_REGIONS, {x, pairs, pairs, list}, {Variable({4, 2, 2, 8})},
+              {{"pooled_shape", Shape{2, 2}}, {"samples", 2}, {"max", 0}}),
+      OneNode(QUERN_OP_NON_ZERO, {Variable({4}, kBool)}, {Variable({1, 4}, kInt64), count}),
+      OneNode(QUERN_OP_SELECT_BOXES, {Variable({1, 8, 4}), Variable({1, 1, 8}), Variable({})},
+              {Variable({8, 3}, kInt64), count}, {{"limit", 8}}),
+      OneNode(QUERN_OP_DISTINCT_ROWS, {pairs}, {list, list, list, count}, {{"sorted", 1}}),
+      OneNode(QUERN_OP_GATHER_ELEMENTS, {x, places}, {x}, rows),
+      OneNode(QUERN_OP_SCATTER_ELEMENTS, {x, places, x}, {x}, {{"axis", 1}, {"reduction", "none"}}),
+      OneNode(QUERN_OP_GRID_SAMPLE, {x, Variable({1, 4, 4, 2})}, {x},
+              {{"mode", "linear"}, {"padding_mode", "zeros"}, {"align_corners", 0}}),
       OneNode(QUERN_OP_LITERAL, {}, {Variable({2}, kInt64)}, {{"values", Shape{3, 5}}}),
       OneNode(QUERN_OP_IOTA, {}, {Variable({8}, kInt64)}),
       OneNode(QUERN_OP_NOISE, {Variable({}, kInt64)}, {x}),
@@ -116,8 +137,8 @@ std::vector<Graph> Samples() {
       OneNode(QUERN_OP_FOURIER, {Variable({2, 8, 1})}, {Variable({2, 5, 2})},
               {{"bins", 5}, {"inverse", 0}}),
   };
-  for (const char* op :
-       {QUERN_OP_REDUCE_MAX, QUERN_OP_REDUCE_MEAN, QUERN_OP_REDUCE_MIN, QUERN_OP_REDUCE_SUM}) {
+  for (const char* op : {QUERN_OP_REDUCE_MAX, QUERN_OP_REDUCE_MEAN, QUERN_OP_REDUCE_MIN,
+                         QUERN_OP_REDUCE_PRODUCT, QUERN_OP_REDUCE_SUM}) {
     samples.push_back(OneNode(op, {x}, {Variable({1, 4, 4, 1})}, channels));
   }
   for (const OperatorSchema& schema : OperatorSchemas()) {

@@ -28,13 +28,22 @@ const char* Formula(Function function, const Capabilities& device, bool approxim
   // clang-format off
   switch (function) {
     case Function::kAbs:         return "fabs($0)";
+    case Function::kAcos:        return "acos($0)";
+    case Function::kAcosh:       return "acosh($0)";
+    case Function::kAsin:        return "asin($0)";
+    case Function::kAsinh:       return "asinh($0)";
+    case Function::kAtan:        return "atan($0)";
+    case Function::kAtanh:       return "atanh($0)";
     case Function::kCeil:        return "ceil($0)";
     case Function::kCos:         return "cos($0)";
+    case Function::kCosh:        return "cosh($0)";
     case Function::kErf:         return approximate ? "approximate_erf($0)" : "erf($0)";
     case Function::kExp:         return "exp($0)";
+    case Function::kExpm1:       return "expm1($0)";
     case Function::kFloor:       return "floor($0)";
     case Function::kIsNan:       return "TRUTH(isnan($0))";
     case Function::kLog:         return "log($0)";
+    case Function::kLog1p:       return "log1p($0)";
     case Function::kNeg:         return "-$0";
     case Function::kNonZero:     return "TRUTH($0 != 0.0f)";
     case Function::kNot:         return "TRUTH($0 == 0.0f)";
@@ -44,6 +53,7 @@ const char* Formula(Function function, const Capabilities& device, bool approxim
     case Function::kSigmoid:     return "sigmoid($0)";
     case Function::kSign:        return "isnan($0) ? $0 : sign($0)";
     case Function::kSin:         return "sin($0)";
+    case Function::kSinh:        return "sinh($0)";
     case Function::kSqrt:        return "rounded_sqrt($0)";
     case Function::kTanh:        return device.exact_math ? "tanh($0)" : "guarded_tanh($0)";
     case Function::kAdd:         return "$0 + $1";

@@ -63,6 +63,14 @@ bool Casts(Type from, Type to) {
   return known(from) && known(to) && to != Type::kBool && to != Type::kBits;
 }
 
+// With relaxed math, these overflow early or lose small arguments.
+bool NeedsExactMath(std::optional<Function> function) {
+  using enum Function;
+  constexpr Function kDelicate[] = {kAcos,  kAcosh, kAsin,  kAsinh, kAtan,
+                                    kAtanh, kCosh,  kExpm1, kLog1p, kSinh};
+  return function && std::ranges::count(kDelicate, *function) > 0;
+}
+
 // For an Iota or a Literal.
 std::string NumbersDeclineReason(const Node& node, const ValueType& type,
                                  const Capabilities& device) {
@@ -105,6 +113,9 @@ std::string DeclineReason(const Graph& graph, const Node& node, const Target& ta
       std::string reason = TensorDeclineReason(graph.type(value), target.capabilities);
       if (!reason.empty()) return reason;
     }
+  }
+  if (!target.capabilities.exact_math && NeedsExactMath(FunctionOf(graph, node))) {
+    return "the device's version of it is not exact enough";
   }
   if (expressible) return "";
   if (node.inputs.empty())

@@ -26,7 +26,8 @@ bool IsTaken(const Call& call, const Composite::Checked& checked, const TakesCom
 }  // namespace
 
 const Composite* FindComposite(std::string_view op) {
-  for (const auto family : {AttentionComposites, FourierComposites, RecurrentComposites}) {
+  for (const auto family : {AttentionComposites, FourierComposites, IndexingComposites,
+                            RecurrentComposites, SamplingComposites}) {
     for (const Composite& composite : family()) {
       if (composite.op == op) return &composite;
     }

@@ -35,7 +35,9 @@ Tensors Negotiate(const Composite& composite, const Call& call, const TakesCompo
 // The families, each in the file of its name.
 std::span<const Composite> AttentionComposites();
 std::span<const Composite> FourierComposites();
+std::span<const Composite> IndexingComposites();
 std::span<const Composite> RecurrentComposites();
+std::span<const Composite> SamplingComposites();
 
 }  // namespace quern::ops
 

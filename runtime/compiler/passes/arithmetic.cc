@@ -53,7 +53,7 @@ void SimplifyWhere(Editor& editor, const Node& node) {
 
 bool ReducesNothing(const Editor& editor, const Node& node) {
   return FamilyOf(node.op) == Family::kAlongAxes && node.op != QUERN_OP_SOFTMAX &&
-         node.op != QUERN_OP_NORMALIZE &&
+         node.op != QUERN_OP_NORMALIZE && node.op != QUERN_OP_ARG_EXTREME &&
          editor.type(node.inputs[0]) == editor.type(node.outputs[0]);
 }
 

@@ -38,7 +38,8 @@ std::vector<bool> FindRoundingSensitiveValues(const Graph& graph) {
   std::vector<bool> sensitive(graph.values.size());
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
     const Family family = FamilyOf(node->op);
-    if (family == Family::kProduct || family == Family::kComposite) continue;
+    const bool has_products = family == Family::kProduct || family == Family::kComposite;
+    if (has_products && !IsDiscontinuous(node->op)) continue;
     if (family == Family::kOther || sensitive[node->outputs[0]] || IsDiscontinuous(node->op) ||
         (node->op == QUERN_OP_CAST && !IsFloat(graph.type(node->outputs[0]).element))) {
       for (const ValueId input : node->inputs) {

@@ -239,6 +239,7 @@ bool Sinker::SinkAlongAxes(const Node& node) {
   const Order order = OrderOf(view);
   if (!LiesIn(view, order)) return false;
   std::vector<int64_t> axes = Permuted(InverseOrder(order), node.attributes.Ints("axes"));
+  if (node.op == QUERN_OP_ARG_EXTREME && !std::ranges::is_sorted(axes)) return false;
   std::ranges::sort(axes);
   const Extents shape = Permuted(view.shape, order);
   if (axes.empty() ||

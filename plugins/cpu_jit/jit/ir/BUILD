@@ -42,7 +42,12 @@ cc_library(
 
 cc_library(
     name = "functions",
-    srcs = ["functions.cc"],
+    srcs = [
+        "arithmetic.h",
+        "functions.cc",
+        "rare_functions.cc",
+        "rare_functions.h",
+    ],
     hdrs = ["functions.h"],
     deps = [
         ":block",

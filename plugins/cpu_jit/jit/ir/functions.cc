@@ -6,36 +6,11 @@
 #include <numbers>
 #include <vector>
 
+#include "plugins/cpu_jit/jit/ir/arithmetic.h"
+#include "plugins/cpu_jit/jit/ir/rare_functions.h"
+
 namespace quern::cpu_jit {
 namespace {
-
-constexpr uint32_t kSignBit = 0x8000'0000;
-constexpr float kInfinity = std::numeric_limits<float>::infinity();
-
-// Adding this rounds a float to a whole number, which it leaves in the lowest bits.
-constexpr float kRoundingShifter = 0x1.8p23F;
-
-Vec Compare(const Vec& a, Predicate predicate, const Vec& b) {
-  return a.block->Apply(Opcode::kCompare, a, b, predicate);
-}
-
-// The data goes second, so that its NaN is kept.
-Vec AtLeast(float bound, const Vec& x) {
-  return x.block->Apply(Opcode::kMax, x.block->Constant(bound), x);
-}
-Vec AtMost(float bound, const Vec& x) {
-  return x.block->Apply(Opcode::kMin, x.block->Constant(bound), x);
-}
-
-// The highest power's coefficient comes first.
-Vec Polynomial(const Vec& x, std::initializer_list<float> coefficients) {
-  Vec sum;
-  for (const float coefficient : coefficients) {
-    const Vec term = x.block->Constant(coefficient);
-    sum = sum.size == 0 ? term : Fma(sum, x, term);
-  }
-  return sum;
-}
 
 // x P(x^2) / Q(x^2), for an odd function that levels off at 1. The minimax fit has passed 1 by
 // `limit`, so the ends are exact.
@@ -75,9 +50,6 @@ Vec BoundedExp(const Vec& x, int bias) {
   return p * (shifted << 23);
 }
 
-// A bias of -1 reaches both 0 and the largest floats.
-Vec Exp(const Vec& x) { return BoundedExp(AtLeast(-87.5F, AtMost(89, x)), -1); }
-
 // No one bias reaches the denormals too. Halving the argument is exact.
 Vec ExpWithDenormals(const Vec& x) {
   const Vec root = Exp(x * 0.5F);
@@ -102,24 +74,6 @@ Vec Sigmoid(const Vec& x) {
   const Vec even = Fma(f, f, b.Constant(25.0391091F));
   const Vec denominator = Fma(f, -kOdd, even);
   return denominator / Fma(shifted << 23, Fma(f, kOdd, even), denominator);
-}
-
-// With x = m 2^e and m within a factor of sqrt(2) from 1, log m = 2 atanh((m - 1) / (m + 1)).
-Vec Log(const Vec& x) {
-  Block& b = *x.block;
-  constexpr uint32_t kOne = 0x3F80'0000;
-  constexpr uint32_t kHalfRootTwo = 0x3F35'04F3;
-  const Vec tiny = Compare(x, kLess, b.Constant(std::numeric_limits<float>::min()));
-  const Vec normal = Select(tiny, x * 0x1p23F, x);
-  const Vec bits = b.Apply(Opcode::kAddInt, normal, b.Bits(kOne - kHalfRootTwo));
-  const Vec e = b.Apply(Opcode::kToFloat, bits >> 23) + -127.F - (tiny & b.Constant(23));
-  const Vec m = b.Apply(Opcode::kAddInt, bits & b.Bits(0x7F'FFFF), b.Bits(kHalfRootTwo));
-  const Vec s = (m + -1.F) / (m + 1.F);
-  const Vec series = s * Polynomial(s * s, {2.F / 9, 2.F / 7, 2.F / 5, 2.F / 3, 2});
-  Vec y = Fma(e, std::numbers::ln2_v<float>, series);
-  y = Select(Compare(x, kLess, b.Constant(kInfinity)), y, x);
-  y = Select(Compare(x, kEqual, b.Constant(0)), b.Constant(-kInfinity), y);
-  return y | Compare(x, kLess, b.Constant(0));  // All ones is a NaN.
 }
 
 Vec Fraction(const Vec& x) { return x - x.block->Apply(Opcode::kRound, x, kToNearest); }
@@ -158,7 +112,11 @@ Vec SineOfTurns(const Vec& turns) {
   return AtLeast(-1, AtMost(1, y));
 }
 
-Vec Abs(const Vec& x) { return x & x.block->Bits(~kSignBit); }
+Vec Sign(const Vec& x) {
+  const Vec zero = x.block->Constant(0), one = x.block->Constant(1);
+  const Vec sign = (Compare(zero, kLess, x) & one) - (Compare(x, kLess, zero) & one);
+  return sign | Compare(x, kUnordered, x);
+}
 
 Vec Unary(Function function, const Vec& x, bool denormals) {
   Block& b = *x.block;
@@ -181,15 +139,13 @@ Vec Unary(Function function, const Vec& x, bool denormals) {
     case Function::kRelu:       return AtLeast(0, x);
     case Function::kRound:      return b.Apply(Opcode::kRound, x, kToNearest);
     case Function::kSigmoid:    return denormals ? SigmoidWithDenormals(x) : Sigmoid(x);
+    case Function::kSign:       return Sign(x);
     case Function::kSin:        return SineOfTurns(Turns(x));
     case Function::kSqrt:       return b.Apply(Opcode::kSqrt, x);
     case Function::kTanh:       return Tanh(x);
-    // clang-format on
-    default: {
-      const Vec sign = (Compare(zero, kLess, x) & one) - (Compare(x, kLess, zero) & one);
-      return sign | Compare(x, kUnordered, x);
-    }
+    default:                    return RareFunction(function, x);
   }
+  // clang-format on
 }
 
 Vec Binary(Function function, const Vec& x, const Vec& y) {
@@ -206,6 +162,7 @@ Vec Binary(Function function, const Vec& x, const Vec& y) {
     case Function::kMin:         return Minimum(x, y);
     case Function::kMul:         return x * y;
     case Function::kOr:          return x | y;
+    case Function::kPow:         return Pow(x, y);
     case Function::kSub:         return x - y;
     // clang-format on
     default:
@@ -224,6 +181,32 @@ Vec WithLiteral(Function function, const Vec& x, float literal) {
 }
 
 }  // namespace
+
+LogParts::LogParts(const Vec& positive) {
+  Block& b = *positive.block;
+  constexpr uint32_t kOne = 0x3F80'0000;
+  constexpr uint32_t kHalfRootTwo = 0x3F35'04F3;
+  const Vec tiny = Compare(positive, kLess, b.Constant(std::numeric_limits<float>::min()));
+  const Vec normal = Select(tiny, positive * 0x1p23F, positive);
+  const Vec bits = b.Apply(Opcode::kAddInt, normal, b.Bits(kOne - kHalfRootTwo));
+  exponent = b.Apply(Opcode::kToFloat, bits >> 23) + -127.F - (tiny & b.Constant(23));
+  mantissa = b.Apply(Opcode::kAddInt, bits & b.Bits(0x7F'FFFF), b.Bits(kHalfRootTwo));
+}
+
+// log m = 2 atanh((m - 1) / (m + 1)).
+Vec Log(const Vec& x) {
+  Block& b = *x.block;
+  const auto [m, e] = LogParts(x);
+  const Vec s = (m + -1.F) / (m + 1.F);
+  const Vec series = s * Polynomial(s * s, {2.F / 9, 2.F / 7, 2.F / 5, 2.F / 3, 2});
+  Vec y = Fma(e, std::numbers::ln2_v<float>, series);
+  y = Select(Compare(x, kLess, b.Constant(kInfinity)), y, x);
+  y = Select(Compare(x, kEqual, b.Constant(0)), b.Constant(-kInfinity), y);
+  return y | Compare(x, kLess, b.Constant(0));  // All ones is a NaN.
+}
+
+// A bias of -1 reaches both 0 and the largest floats.
+Vec Exp(const Vec& x) { return BoundedExp(AtLeast(-87.5F, AtMost(89, x)), -1); }
 
 Vec ExpOfNonPositive(const Vec& x) {
   // At the bound n is -152, and the power of two is exactly 0. e^x has rounded to 0 by then.

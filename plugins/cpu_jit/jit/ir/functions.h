@@ -1,6 +1,7 @@
 // The elementwise functions, as vector code. The transcendental ones are within 4e-7 of the true
 // value, relatively; the sigmoid is within 1e-6, but for one rounding of its argument; sine and
 // cosine are within 1e-6 absolutely. Results below 1e-36 may be 0, unless denormals are asked for.
+// rare_functions.h has the bounds of its own.
 
 #ifndef QUERN_PLUGINS_CPU_JIT_JIT_IR_FUNCTIONS_H_
 #define QUERN_PLUGINS_CPU_JIT_JIT_IR_FUNCTIONS_H_
@@ -24,8 +25,7 @@ Vec AcrossLanes(Vec x, Vec (*combine)(const Vec&, const Vec&));
 // `mask` has all ones or zeros in each lane.
 Vec Select(const Vec& mask, const Vec& where_set, const Vec& otherwise);
 
-// The expression must not hold kPow. `denormals` costs Exp and Sigmoid a few more instructions, and
-// doubles the error of Exp.
+// `denormals` costs Exp and Sigmoid a few more instructions, and doubles the error of Exp.
 Vec Evaluate(Block& block, const Expression& expression, const Vec& result,
              absl::FunctionRef<Vec(int operand)> load, bool denormals = false);
 

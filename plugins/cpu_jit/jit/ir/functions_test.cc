@@ -21,8 +21,17 @@ namespace {
 
 using Limits = std::numeric_limits<float>;
 
+using Exact = std::pair<Function, double (*)(double)>;
+
+const Exact kRare[] = {{Function::kAcos, std::acos},   {Function::kAcosh, std::acosh},
+                       {Function::kAsin, std::asin},   {Function::kAsinh, std::asinh},
+                       {Function::kAtan, std::atan},   {Function::kAtanh, std::atanh},
+                       {Function::kCosh, std::cosh},   {Function::kExpm1, std::expm1},
+                       {Function::kLog1p, std::log1p}, {Function::kSinh, std::sinh}};
+
 double PromisedError(Function function, float x, double y) {
   if (function == Function::kSin || function == Function::kCos) return 1e-6;
+  if (std::ranges::count(kRare, function, &Exact::first) > 0) return 1e-6 * std::abs(y) + 1e-36;
   const double relative =
       function == Function::kSigmoid ? 1e-6 + std::max(-x, 0.F) * Limits::epsilon() : 4e-7;
   return relative * std::abs(y) + 1e-36;
@@ -46,6 +55,26 @@ class Generated : public testing::TestWithParam<Isa> {
     for (size_t i = 0; i < values.size(); i += Lanes(GetParam())) code.entry()(&values[i]);
     return values;
   }
+
+  // The powers of pairs of a base and an exponent.
+  static std::vector<float> Powers(const std::vector<std::pair<float, float>>& pairs) {
+    const Expression expression = {
+        {{Function::kResult}, {Function::kOperand}, {Function::kPow, {0, 1}}}, {}};
+    const auto body = [&](Assembler& a) {
+      Block::Emit(a, [&](Block& b) {
+        const auto exponent = [&](int /*operand*/) { return b.Broadcast(a.rdi + 4); };
+        b.Store(a.rdi, Evaluate(b, expression, b.Broadcast(a.rdi), exponent), 1);
+      });
+    };
+    const Code code = Code::Load(Assembler::Assemble(GetParam(), body).value()).value();
+    std::vector<float> powers;
+    for (const auto& [x, y] : pairs) {
+      float both[] = {x, y};
+      code.entry()(both);
+      powers.push_back(both[0]);
+    }
+    return powers;
+  }
 };
 
 TEST_P(Generated, FunctionsAreAsExactAsPromised) {
@@ -54,7 +83,7 @@ TEST_P(Generated, FunctionsAreAsExactAsPromised) {
     inputs.push_back(std::bit_cast<float>(bits));
   }
 
-  const std::pair<Function, double (*)(double)> functions[] = {
+  std::vector<Exact> functions = {
       {Function::kExp, std::exp},
       {Function::kLog, std::log},
       {Function::kTanh, std::tanh},
@@ -62,6 +91,7 @@ TEST_P(Generated, FunctionsAreAsExactAsPromised) {
       {Function::kSin, std::sin},
       {Function::kCos, std::cos},
       {Function::kSigmoid, [](double x) { return 1 / (1 + std::exp(-x)); }}};
+  functions.insert(functions.end(), std::begin(kRare), std::end(kRare));
   for (const auto& [function, exact] : functions) {
     const Expression expression = {{{Function::kResult}, {function}}, {}};
     const Code code = Compile(
@@ -79,6 +109,51 @@ TEST_P(Generated, FunctionsAreAsExactAsPromised) {
       ASSERT_TRUE(right) << "function " << static_cast<int>(function) << " of " << inputs[i]
                          << " gives " << results[i] << ", not " << expected;
     }
+  }
+}
+
+TEST_P(Generated, PowIsAsExactAsPromised) {
+  std::vector<float> edges = {Limits::quiet_NaN()};
+  for (const float x : {0.F, 1e-42F, 1e-12F, 0.5F, 1.F, 1 + Limits::epsilon(), 2.F, 2.5F, 3.F,
+                        127.F, 0x1p24F - 1, 1e30F, Limits::max(), Limits::infinity()}) {
+    edges.insert(edges.end(), {x, -x});
+  }
+  std::vector<std::pair<float, float>> pairs;
+  for (const float x : edges) {
+    for (const float y : edges) pairs.emplace_back(x, y);
+  }
+  // Exponents that spread the results over all magnitudes.
+  for (uint32_t bits = 1, i = 0; bits < 0x7F80'0000; bits += 65'521, ++i) {
+    const auto x = std::bit_cast<float>(bits);
+    pairs.emplace_back(x, (static_cast<float>(i % 257) - 128.3F) / std::log2(x));
+  }
+  const std::vector<float> powers = Powers(pairs);
+  for (size_t i = 0; const auto& [x, y] : pairs) {
+    const double expected = std::pow(static_cast<double>(x), y);
+    const float power = powers[i++];
+    const bool is_near = power == static_cast<float>(expected) ||
+                         std::abs(power - expected) <= 4e-7 * std::abs(expected) + 1e-44;
+    ASSERT_TRUE(std::isnan(expected) ? std::isnan(power)
+                                     : is_near && std::signbit(power) == std::signbit(expected))
+        << x << " to the " << y << " gives " << power << ", not " << expected;
+  }
+}
+
+TEST_P(Generated, WholePowersAndRootsAreExact) {
+  std::vector<std::pair<float, float>> pairs;
+  std::vector<float> expected;
+  const auto add = [&](int64_t x, float y, int64_t power) {
+    pairs.emplace_back(x, y);
+    expected.push_back(static_cast<float>(power));
+  };
+  for (int64_t x = 2; x <= 4096; ++x) {
+    for (int64_t y = 1, power = x; power <= 1 << 24; ++y, power *= x) add(x, y, power);
+    add(x * x, 0.5F, x);
+  }
+  for (int64_t x = 4097; x < 1 << 24; x += 997) add(x, 1, x);
+  const std::vector<float> powers = Powers(pairs);
+  for (size_t i = 0; i < pairs.size(); ++i) {
+    ASSERT_EQ(powers[i], expected[i]) << pairs[i].first << " to the " << pairs[i].second;
   }
 }
 

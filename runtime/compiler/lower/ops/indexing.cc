@@ -1,52 +1,13 @@
-// Operators that read or write where indices say. All come down to rows of a matrix.
+// Operators that read or write where indices say.
 
+#include "runtime/compiler/composites/indexing.h"
+
+#include "quern/composites.h"
 #include "runtime/compiler/lower/ops/formula.h"
 #include "runtime/compiler/lower/ops/lowering.h"
 
 namespace quern::ops {
 namespace {
-
-// Checks each tuple on the last axis of `indices`, and gives its row-major place among `extents`.
-Tensor FlatIndex(Tensor indices, const Extents& extents) {
-  return Primitive("FlatIndex", {indices}, {{"extents", extents}});
-}
-
-Tensor Coordinate(Emitter& emitter, const Extents& shape, int axis) {
-  return AlongAxis(Iota(emitter, shape[axis]), axis, static_cast<int>(shape.size()));
-}
-
-// The places in x of the elements that have `indices` as their coordinate on one axis.
-Tensor ElementPlaces(Tensor x, Tensor indices, int axis) {
-  Require(indices.rank() == x.rank(), "the indices ", indices.type(), " do not fit ", x.type());
-  const Extents strides = DenseStrides(x.shape());
-  Tensor base = Scalar(x.emitter(), Type::kInt64, 0);
-  for (int other = 0; other < x.rank(); ++other) {
-    if (other == axis) continue;
-    Require(indices.dim(other) <= x.dim(other), "the indices ", indices.type(), " do not fit ",
-            x.type());
-    base = base + Coordinate(x.emitter(), indices.shape(), other) * strides[other];
-  }
-  const Tensor places = FlatIndex(Unsqueeze(indices, -1), {x.dim(axis)});
-  return (strides[axis] == 1 ? places : places * strides[axis]) + base;
-}
-
-// x as a matrix whose rows are counted by its first `axes` axes.
-Tensor Rows(Tensor x, int64_t axes) {
-  Require(axes <= x.rank(), "the indices name more axes than ", x.type(), " has");
-  const ExtentSplit split = SplitAt(x.shape(), axes, axes);
-  return Reshape(x, {split.outer, split.inner});
-}
-
-Tensor Scatter(Tensor x, int64_t axes, Tensor places, Tensor updates, std::string_view reduction) {
-  const Tensor rows = Rows(x, axes);
-  const Tensors inputs = {rows, Flat(places), Reshape(updates, {places.count(), rows.dim(1)})};
-  return Reshape(Primitive("ScatterRows", inputs, {{"reduction", std::string(reduction)}}),
-                 x.shape());
-}
-
-std::string_view ReductionOf(const Call& c) {
-  return c.Choice("reduction", {"none", "add", "mul", "max", "min"});
-}
 
 // One known index is a slice, which can merge with its neighbours.
 Results GatherAlong(const Call& c) {
@@ -60,7 +21,10 @@ Results GatherAlong(const Call& c) {
 }
 
 Results GatherElements(const Call& c) {
-  return Gather(Flat(c[0]), ElementPlaces(c[0], c[1], c.Axis(0)), 0);
+  if (c.emitter.ShapeTensorElements(c[0]) != nullptr) {  // Gather folds on extents.
+    return Gather(Flat(c[0]), ElementPlaces(c[0], c[1], c.Axis(0)), 0);
+  }
+  return Op(QUERN_OP_GATHER_ELEMENTS, c.inputs, c.attributes);
 }
 
 Results GatherNd(const Call& c) {
@@ -81,7 +45,8 @@ Results GatherNd(const Call& c) {
 }
 
 Results ScatterElements(const Call& c) {
-  return Scatter(c[0], c[0].rank(), ElementPlaces(c[0], c[1], c.Axis(0)), c[2], ReductionOf(c));
+  const Tensor indices = c[1].element() == Type::kInt32 ? Cast(c[1], Type::kInt64) : c[1];
+  return Op(QUERN_OP_SCATTER_ELEMENTS, {c[0], indices, c[2]}, c.attributes);
 }
 
 Results ScatterNd(const Call& c) {
@@ -136,8 +101,8 @@ Results OneHot(const Call& c) {
   const Extent depth = IntegerOf(c[1]);
   const Tensor indices = Unsqueeze(Cast(c[0], Type::kInt64), c.Int("axis", -1));
   const Tensor classes = AlongAxis(Iota(c.emitter, depth), c.Int("axis", -1), indices.rank());
-  return Where(Equal(indices, classes) | Equal(indices, classes - depth), At(c[2], 0, 1),
-               At(c[2], 0, 0));
+  const Tensor hot = Where(indices < 0, indices + depth, indices);
+  return Where(Equal(hot, classes), At(c[2], 0, 1), At(c[2], 0, 0));
 }
 
 Results Trilu(const Call& c) {
@@ -153,7 +118,7 @@ Results ReverseSequence(const Call& c) {
   const Tensor step = Coordinate(c.emitter, x.shape(), time);
   const Tensor length = AlongAxis(Cast(c[1], Type::kInt64), c.Int("batch_axis", 1), x.rank());
   const Tensor source = Expand(Where(step < length, length - 1 - step, step), x.shape());
-  return Gather(Flat(x), ElementPlaces(x, source, time), 0);
+  return Op(QUERN_OP_GATHER_ELEMENTS, {x, source}, {{"axis", time}});
 }
 
 constexpr Lowering kLowerings[] = {

@@ -8,7 +8,8 @@ namespace {
 
 Results PaddedNonZero(const Call& c) {
   const Tensor x = c[0].rank() > 0 ? c[0] : Flat(c[0]);
-  const Tensors found = c.emitter.AddKernel("NonZeroIndices", {Cast(x, Type::kBool)}, {});
+  const Tensors found =
+      c.emitter.AddKernel(QUERN_OP_NON_ZERO, {Cast(x, Type::kBool)}, {{"leaves_rest", 1}});
   return {found[1], found[0]};
 }
 
@@ -16,7 +17,7 @@ Results PaddedCompress(const Call& c) {
   const Tensor x = c.attributes.Has("axis") ? c[0] : Flat(c[0]);
   const int64_t axis = c.Int("axis");
   const Tensor condition = Slice(Flat(c[1]), 0, 0, std::min(c[1].count(), x.dim(axis)));
-  const Tensors found = c.emitter.AddKernel("NonZeroIndices", {condition}, {});
+  const Tensors found = c.emitter.AddKernel(QUERN_OP_NON_ZERO, {condition}, {});
   return {found[1], Gather(x, Flat(found[0]), axis)};
 }
 
@@ -29,8 +30,9 @@ Results PaddedNonMaxSuppression(const Call& c) {
   const auto given = [&](size_t index) { return c[index] && c[index].count() > 0; };
   const Tensors inputs = {corners, c[1], given(3) ? c[3] : Scalar(c.emitter, Type::kFloat32, 0),
                           given(4) ? c[4] : Tensor()};
-  const Tensors found = c.emitter.AddKernel("SelectBoxes", inputs,
-                                            {{"limit", given(2) ? IntegerOf(c[2]) : Extent(0)}});
+  const Extent limit = given(2) ? IntegerOf(c[2]) : Extent(0);
+  const Tensors found =
+      c.emitter.AddKernel(QUERN_OP_SELECT_BOXES, inputs, {{"limit", limit}, {"leaves_rest", 1}});
   return {found[1], found[0]};
 }
 
@@ -40,7 +42,7 @@ Results PaddedUnique(const Call& c) {
   const Tensor slices = MoveAxis(x, axis, 0);
   const Tensor rows = Reshape(slices, {x.dim(axis), Product(slices.shape().Part(1))});
   const Tensors found =
-      c.emitter.AddKernel("DistinctRows", {rows}, {{"sorted", c.Int("sorted", 1)}});
+      c.emitter.AddKernel(QUERN_OP_DISTINCT_ROWS, {rows}, {{"sorted", c.Int("sorted", 1)}});
   return {found[3], Gather(x, found[0], axis), found[0], found[1], found[2]};
 }
 
