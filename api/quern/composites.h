@@ -77,6 +77,30 @@ enum quern_activation {
 //   h = f(X[1] + R[1] + p[1] * c) * k(c)
 #define QUERN_OP_LSTM "LstmLayer"
 
+// ---- Eight-bit integers
+//
+// A zero point that is a float32 is a whole number in the range of its integers. Scales are not
+// part of these operators: they are the Mul or Div before or after one.
+
+// Elementwise. (float32 x, float32 zero) -> int8 or uint8: round(x) + zero, saturated. Ties round
+// to even, and NaN gives the least value.
+#define QUERN_OP_QUANTIZE "RoundToBytes"
+
+// (float32 x) -> (float32 scale [1], float32 zero [1]) with which uint8 covers 0 and all of x:
+//   low = min(0, x), range = max(0, x) - low
+//   scale = range / 255, or 1 if the range is 0
+//   zero = round(-low / scale), saturated
+#define QUERN_OP_QUANTIZATION_OF "QuantizationOf"
+
+// QUERN_OP_CONV, with its attributes, on (uint8 x, constant int8 w, float32 x_zero of one element,
+// optional constant int8 w_zero [O], optional constant int32 bias [O]) -> int32 or float32. Each
+// result is bias + the sum of (x - x_zero) * (w - w_zero), in which padding counts as x_zero. It is
+// exact, wraps around as an int32 does, and is then rounded once if the output is float32.
+#define QUERN_OP_INTEGER_CONV "IntegerConv"
+
+// The same for (uint8 a [..., K], constant int8 b [K, N], ...) -> [..., N].
+#define QUERN_OP_INTEGER_MAT_MUL "IntegerMatMul"
+
 // ---- Indexing and sampling
 
 // (x, int32 or int64 indices), along `axis`, and (x, int64 indices, updates), with `axis` and

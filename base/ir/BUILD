@@ -94,6 +94,7 @@ cc_library(
     hdrs = ["window.h"],
     deps = [
         ":graph",
+        "//api:composites",
         "//api:plugin",
     ],
 )

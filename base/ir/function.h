@@ -55,6 +55,8 @@ enum class Function : uint8_t {
   kOr,
   kPow,
   kPRelu,
+  kQuantizeInt8,  // QUERN_OP_QUANTIZE, to each type.
+  kQuantizeUint8,
   kSub,
   // Of three.
   kWhere,

@@ -27,6 +27,8 @@ constexpr Signature kScatter = {{kT, kInt64, kT}, {kT}};
 constexpr Signature kTest = {{kT}, {kBool}};
 constexpr Signature kComparison = {{kT, kT}, {kBool}};
 constexpr Signature kConversion = {{kT}, {kAny}};
+constexpr Signature kQuantization = {{kFloat32, kFloat32}, {kByte}};
+constexpr Signature kIntegerProduct = {{kUint8, kInt8, kFloat32, kInt8, kInt32}, {kAny}};
 constexpr Signature kChoice = {{kBool, kT, kT}, {kT}};
 
 constexpr OperatorSchema Elementwise(std::string_view name, Signature signature,
@@ -164,6 +166,11 @@ constexpr OperatorSchema kSchemas[] = {
     {QUERN_OP_LSTM, Family::kComposite, {{kT, kT, kT, kT, kInt32, kT, kT, kT}, {kT, kT, kT}},
      {{"direction"sv, kText}, {"clip"sv, kFloat}, {"activation_kinds"sv, kInts},
       {"activation_alpha"sv, kFloats}, {"activation_beta"sv, kFloats}, {"input_forget"sv, kInt}}},
+    Elementwise(QUERN_OP_QUANTIZE, kQuantization, Function::kQuantizeUint8, kJumps),
+    {QUERN_OP_QUANTIZATION_OF, Family::kComposite, {{kFloat32}, {kFloat32, kFloat32}}},
+    {QUERN_OP_INTEGER_CONV, Family::kComposite, kIntegerProduct,
+     {{"strides"sv, kInts}, {"dilations"sv, kInts}, {"pads"sv, kInts}, {"group"sv, kInt}}},
+    {QUERN_OP_INTEGER_MAT_MUL, Family::kComposite, kIntegerProduct},
     {QUERN_OP_GATHER_ELEMENTS, Family::kComposite, {{kT, kIndex}, {kT}}, {{"axis"sv, kInt}}, {},
      kJumps},
     {QUERN_OP_SCATTER_ELEMENTS, Family::kComposite, kScatter,
@@ -210,6 +217,12 @@ bool Satisfies(Type type, TypeConstraint constraint, std::optional<Type>& t) {
       return type == Type::kInt32 || type == Type::kInt64;
     case kFloat32:
       return type == Type::kFloat32;
+    case kByte:
+      return type == Type::kInt8 || type == Type::kUint8;
+    case kInt8:
+      return type == Type::kInt8;
+    case kUint8:
+      return type == Type::kUint8;
     case kInt32:
       return type == Type::kInt32;
     case kInt64:

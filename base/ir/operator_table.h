@@ -45,7 +45,10 @@ enum class TypeConstraint {
   kT,      // Any, but the same wherever the node has a kT.
   kAny,    // Any, whatever the others are.
   kIndex,  // int32 or int64.
+  kByte,   // int8 or uint8.
   kFloat32,
+  kInt8,
+  kUint8,
   kInt32,
   kInt64,
   kBool,

@@ -1,5 +1,6 @@
 #include "base/ir/window.h"
 
+#include "quern/composites.h"
 #include "quern/ops.h"
 
 namespace quern {
@@ -30,7 +31,9 @@ VaryingWindow WindowOf(const Graph& graph, const Node& node) {
   const size_t axes = input.size() - 2;
   const Extents pads = node.attributes.ExtentsOf("pads");
   Extents kernel = node.attributes.Ints("kernel_shape");
-  if (node.op == QUERN_OP_CONV) kernel = graph.shape(node.inputs[1]).Part(2);
+  if (node.op == QUERN_OP_CONV || node.op == QUERN_OP_INTEGER_CONV) {
+    kernel = graph.shape(node.inputs[1]).Part(2);
+  }
   if (node.op == QUERN_OP_BINARY_CONV) kernel = graph.shape(node.inputs[1]).Part(1);
 
   const auto axis = [&](size_t i) -> VaryingWindowAxis {

@@ -12,10 +12,20 @@ cc_library(
     srcs = ["expression.cc"],
     hdrs = ["expression.h"],
     deps = [
+        "//api:composites",
         "//api:plugin",
         "//base/ir:function",
         "//base/ir:graph",
         "//base/ir:operator_table",
+    ],
+)
+
+cc_library(
+    name = "fusion_rules",
+    hdrs = ["fusion_rules.h"],
+    deps = [
+        ":expression",
+        "//base/ir:graph",
     ],
 )
 
@@ -26,9 +36,9 @@ cc_library(
     visibility = ["//visibility:private"],
     deps = [
         ":expression",
+        ":fusion_rules",
         "//api:plugin",
         "//base/ir:graph",
-        "@com_google_absl//absl/functional:function_ref",
     ],
 )
 
@@ -38,6 +48,7 @@ cc_library(
     hdrs = ["fusion.h"],
     deps = [
         ":expression",
+        ":fusion_rules",
         ":sources",
         "//api:plugin",
         "//base:error",

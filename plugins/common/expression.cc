@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "base/ir/operator_table.h"
+#include "quern/composites.h"
 #include "quern/ops.h"
 
 namespace quern {
@@ -12,8 +13,8 @@ namespace {
 bool IsTermType(Type type) { return type == Type::kFloat32 || type == Type::kBool; }
 
 bool IsOperandType(Type type) {
-  return IsTermType(type) || type == Type::kInt8 || type == Type::kUint8 || type == Type::kInt32 ||
-         type == Type::kInt64 || type == Type::kFloat16;
+  return IsTermType(type) || IsByte(type) || type == Type::kInt32 || type == Type::kInt64 ||
+         type == Type::kFloat16;
 }
 
 }  // namespace
@@ -72,6 +73,7 @@ std::string Expression::Key() const {
 }
 
 bool IsExpressible(const Graph& graph, const Node& node) {
+  if (node.op == QUERN_OP_QUANTIZE) return true;
   if (node.outputs.size() != 1 || !IsTermType(graph.type(node.outputs[0]).element)) return false;
   if (node.op == QUERN_OP_CAST) return IsOperandType(graph.type(node.inputs[0]).element);
   return FunctionOf(graph, node) && std::ranges::all_of(node.inputs, [&](ValueId input) {
@@ -82,6 +84,9 @@ bool IsExpressible(const Graph& graph, const Node& node) {
 std::optional<Function> FunctionOf(const Graph& graph, const Node& node) {
   if (node.op == QUERN_OP_CAST && graph.type(node.outputs[0]).element == Type::kBool) {
     return Function::kNonZero;
+  }
+  if (node.op == QUERN_OP_QUANTIZE && graph.type(node.outputs[0]).element == Type::kInt8) {
+    return Function::kQuantizeInt8;
   }
   const OperatorSchema* schema = FindSchema(node.op);
   return schema != nullptr ? schema->function : std::nullopt;

@@ -34,6 +34,11 @@ struct Operand {
 
 int Arity(Function function);
 
+inline bool IsByte(Type type) { return type == Type::kInt8 || type == Type::kUint8; }
+inline bool IsQuantization(Function function) {
+  return function == Function::kQuantizeInt8 || function == Function::kQuantizeUint8;
+}
+
 struct Term {
   Function function;
   std::array<int, 3> arguments = {};  // Earlier terms.
@@ -52,8 +57,9 @@ struct Expression {
   static Expression Identity() { return {{{Function::kResult}}, {}}; }
 };
 
-// Whether an expression can hold this node: it is elementwise on float32 and bool, or a Cast to one
-// of those from a type that an operand may have (those two, int8, uint8, int32, int64 and float16).
+// Whether an expression can hold this node: it is elementwise on float32 and bool, a quantisation,
+// or a Cast to one of those two types from one that an operand may have (those, int8, uint8, int32,
+// int64 and float16).
 bool IsExpressible(const Graph& graph, const Node& node);
 
 // What such a node computes; nothing for a Cast to float32, which changes no term.

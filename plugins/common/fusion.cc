@@ -14,17 +14,14 @@ namespace quern {
 namespace {
 
 // Grows each group backwards from its last node, taking in producers whose results nothing else
-// needs. Reshapes are transparent: a value and its reshapes share one `origin`.
+// needs. Reshapes and free casts are transparent: a value shares one `origin` with those.
 class Fuser {
  public:
   Fuser(const Graph& graph, const FusionRules& rules)
       : graph_(graph),
         rules_(rules),
         uses_(graph),
-        sources_(graph, uses_,
-                 [&](const Node& node, size_t input, const Operand& operand) {
-                   return rules.ReadsStrided(node, input, operand);
-                 }),
+        sources_(graph, uses_, rules),
         origin_(graph.values.size()),
         readers_(graph.values.size()),
         is_output_(uses_.is_output),
@@ -32,7 +29,7 @@ class Fuser {
     for (ValueId value = 0; value < std::ssize(origin_); ++value) origin_[value] = value;
     for (int index = 0; index < std::ssize(graph.nodes); ++index) {
       const Node& node = graph.nodes[index];
-      if (node.op == QUERN_OP_RESHAPE && sources_.IsFree(index)) {
+      if (node.op != QUERN_OP_VIEW && sources_.IsFree(index)) {
         const ValueId origin = origin_[node.outputs[0]] = origin_[node.inputs[0]];
         if (uses_.is_output[node.outputs[0]]) is_output_[origin] = true;
         continue;
@@ -140,7 +137,8 @@ class Fuser {
   }
 
   bool TakesEpilogue(int anchor, const Expression& expression, const Group& group) const {
-    return graph_.type(group.outputs[0]).element == Type::kFloat32 &&
+    const Type type = graph_.type(group.outputs[0]).element;
+    return (type == Type::kFloat32 || IsByte(type)) &&
            rules_.TakesEpilogue(graph_.nodes[anchor], expression);
   }
 

@@ -9,13 +9,15 @@
 #include "base/error.h"
 #include "base/ir/graph.h"
 #include "plugins/common/expression.h"
+#include "plugins/common/fusion_rules.h"
 
 namespace quern {
 
 // output = expression(anchor(inputs), operands), or just an expression of operands.
 //
-// A reshape is no group: its readers read what it reads. Nor is a view that they all can read
-// through. Any other view is an anchor, as is a reshape that has to copy into an output.
+// A reshape is no group: its readers read what it reads. Nor is a view, or a Cast of bytes, that
+// they all can read through. Any other view is an anchor, as is a reshape that has to copy into an
+// output.
 struct Group {
   const Node* anchor = nullptr;
   std::vector<Operand> inputs;  // The anchor's; a view's is the view itself, in the output's shape.
@@ -33,25 +35,6 @@ struct Group {
   Operand destination;
 
   std::vector<int32_t> nodes;  // Their places in the graph, the main one first.
-};
-
-// What a plugin's kernels can do.
-class FusionRules {
- public:
-  virtual ~FusionRules() = default;
-
-  // Whether an anchor can apply this expression to its result.
-  virtual bool TakesEpilogue(const Node& anchor, const Expression& expression) const = 0;
-
-  // Whether a node can read one of its inputs in this way, which is not dense from the start of a
-  // value. An elementwise node is asked before it is known which group it joins.
-  virtual bool ReadsStrided(const Node& node, size_t input, const Operand& operand) const = 0;
-
-  virtual bool TakesBinarize(const Node& /*anchor*/) const { return false; }
-
-  // Limits on one expression.
-  size_t max_nodes = 24;
-  size_t max_operands = 6;
 };
 
 // The groups, in an order in which they can run. They point into the graph.

@@ -15,10 +15,15 @@ std::optional<Operand> Reshaped(const Operand& operand, const Extents& shape) {
   return Operand{operand.value, shape, *std::move(strides), operand.offset};
 }
 
+bool CastsBytes(const Graph& graph, const Node& node) {
+  return node.op == QUERN_OP_CAST && IsByte(graph.type(node.inputs[0]).element) &&
+         graph.type(node.outputs[0]).element == Type::kFloat32;
+}
+
 }  // namespace
 
-Sources::Sources(const Graph& graph, const Uses& uses, ReadsStrided reads_strided)
-    : graph_(graph), uses_(uses), free_(graph.nodes.size()) {
+Sources::Sources(const Graph& graph, const Uses& uses, const FusionRules& rules)
+    : graph_(graph), uses_(uses), rules_(rules), free_(graph.nodes.size()) {
   for (ValueId value = 0; value < std::ssize(graph.values); ++value) {
     operands_.push_back(Operand::Dense(value, graph.shape(value)));
   }
@@ -26,14 +31,18 @@ Sources::Sources(const Graph& graph, const Uses& uses, ReadsStrided reads_stride
 
   for (size_t index = 0; index < graph.nodes.size(); ++index) {
     const Node& node = graph.nodes[index];
-    if (node.op != QUERN_OP_RESHAPE && node.op != QUERN_OP_VIEW) continue;
+    const bool casts = CastsBytes(graph, node);
+    if (node.op != QUERN_OP_RESHAPE && node.op != QUERN_OP_VIEW && !casts) continue;
     const ValueId output = node.outputs[0];
     if (uses.is_output[output]) continue;
-    if (node.op == QUERN_OP_RESHAPE) {
+    if (casts) {
+      free_[index] = AllCanReadBytes(output) && AllCanRead(output, Of(node.inputs[0]));
+      if (free_[index]) operands_[output] = Of(node.inputs[0]);
+    } else if (node.op == QUERN_OP_RESHAPE) {
       free_[index] = true;
       operands_[output] = *Reshaped(Of(node.inputs[0]), graph.shape(output));
     } else if (Operand viewed = Viewed(node);
-               !graph.constant(viewed.value) && AllCanRead(output, viewed, reads_strided)) {
+               !graph.constant(viewed.value) && AllCanRead(output, viewed)) {
       free_[index] = true;
       operands_[output] = std::move(viewed);
     }
@@ -61,18 +70,35 @@ void Sources::RedirectToOutputs() {
   }
 }
 
-bool Sources::AllCanRead(ValueId value, const Operand& operand, ReadsStrided reads_strided) const {
+bool Sources::AllCanRead(ValueId value, const Operand& operand) const {
   if (uses_.is_output[value]) return false;
   for (const int index : uses_.readers[value]) {
     const Node& reader = graph_.nodes[index];
     if (reader.op == QUERN_OP_RESHAPE) {
       const auto reshaped = Reshaped(operand, graph_.shape(reader.outputs[0]));
-      if (!reshaped || !AllCanRead(reader.outputs[0], *reshaped, reads_strided)) return false;
+      if (!reshaped || !AllCanRead(reader.outputs[0], *reshaped)) return false;
     } else if (reader.op == QUERN_OP_VIEW) {
       if (!operand.IsDense()) return false;
     } else if (!operand.IsDense() || operand.offset != 0) {
       for (size_t input = 0; input < reader.inputs.size(); ++input) {
-        if (reader.inputs[input] == value && !reads_strided(reader, input, operand)) return false;
+        if (reader.inputs[input] == value && !rules_.ReadsStrided(reader, input, operand)) {
+          return false;
+        }
+      }
+    }
+  }
+  return true;
+}
+
+bool Sources::AllCanReadBytes(ValueId value) const {
+  if (uses_.is_output[value]) return false;
+  for (const int index : uses_.readers[value]) {
+    const Node& reader = graph_.nodes[index];
+    for (size_t input = 0; input < reader.inputs.size(); ++input) {
+      if (reader.inputs[input] != value) continue;
+      const bool reshapes = reader.op == QUERN_OP_RESHAPE;
+      if (!(reshapes ? AllCanReadBytes(reader.outputs[0]) : rules_.ReadsBytes(reader, input))) {
+        return false;
       }
     }
   }

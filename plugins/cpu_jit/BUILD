@@ -21,6 +21,7 @@ cc_library(
         "//plugins/common:in_place",
         "//plugins/common:recurrence",
         "//plugins/cpu_jit/steps",
+        "//plugins/cpu_jit/steps:depthwise_filter",
         "//plugins/cpu_jit/steps:epilogue",
     ],
 )
@@ -31,6 +32,7 @@ cc_library(
     hdrs = ["chains.h"],
     deps = [
         ":dispatch",
+        "//api:composites",
         "//api:plugin",
         "//base/ir:window",
         "//plugins/cpu_jit/steps",
@@ -106,5 +108,5 @@ quern_shared_object(
 ) for isa, threads in [
     ("sse4.2", 2),
     ("avx2", 3),
-    ("avx512", 1),
+    ("avx512-bf16", 1),
 ]]

@@ -6,6 +6,7 @@
 #include "base/ir/window.h"
 #include "plugins/cpu_jit/dispatch.h"
 #include "plugins/cpu_jit/steps/epilogue.h"
+#include "quern/composites.h"
 #include "quern/ops.h"
 
 namespace quern::cpu_jit {
@@ -53,8 +54,12 @@ class Matcher {
 
   // The size of its weights if it is a pointwise convolution that can go a row at a time.
   std::optional<int64_t> PointwiseBytes(const Group& group) const {
-    if (!Is(group, QUERN_OP_CONV) || !graph_.constant(group.inputs[1].value)) return std::nullopt;
+    const bool of_integers = Is(group, QUERN_OP_INTEGER_CONV);
+    if (!of_integers && (!Is(group, QUERN_OP_CONV) || !graph_.constant(group.inputs[1].value)))
+      return std::nullopt;
     const VaryingWindow window = WindowOf(graph_, *group.anchor);
+    // A row is read in place, and bytes are read in fours.
+    if (of_integers && window.input_channels % 4 != 0) return std::nullopt;
     const auto same = [](const VaryingWindowAxis& axis) {
       return axis.stride == 1 && axis.pad_begin == 0 && axis.pad_end == 0;
     };
@@ -63,7 +68,7 @@ class Matcher {
         !HasColumns(group.inputs[0], group.inputs[0].shape)) {
       return std::nullopt;
     }
-    return 4 * window.input_channels * window.output_channels;
+    return graph_.type(group.inputs[1].value).bytes();
   }
 
   std::optional<Chain> Separable(Groups rest) const {

@@ -9,6 +9,7 @@
 #include "base/ir/window.h"
 #include "plugins/common/in_place.h"
 #include "plugins/common/recurrence.h"
+#include "plugins/cpu_jit/steps/depthwise_filter.h"
 #include "plugins/cpu_jit/steps/epilogue.h"
 #include "quern/composites.h"
 #include "quern/ops.h"
@@ -58,6 +59,7 @@ struct Implementation {
   Access first_input = Access::kDense, other_inputs = Access::kDense, output = Access::kDense;
   View view = nullptr;                      // Null if it takes no expression.
   std::span<const Access> each_input = {};  // Where the other inputs differ.
+  bool takes_bytes = false;                 // As the expression's operands, and as its result.
 };
 
 StepPtr MakeLoneWindow(Planner& planner, const Group& group) {
@@ -66,13 +68,25 @@ StepPtr MakeLoneWindow(Planner& planner, const Group& group) {
 
 StepPtr MakeConvolution(Planner& planner, const Group& group) {
   const VaryingWindow window = WindowOf(planner.graph, *group.anchor);
-  StepPtr step = MakeWinogradConvolution(planner, group, window);
+  StepPtr step =
+      group.anchor->op == QUERN_OP_CONV ? MakeWinogradConvolution(planner, group, window) : nullptr;
   return step ? std::move(step)
               : MakeDirectConvolution(planner, group, window, group.inputs[0].strides);
 }
 
 // With one constant matrix for all rows, a product is a pointwise convolution.
-StepPtr MakeProduct(Planner& planner, const Group& group) {
+StepPtr MakePointwise(Planner& planner, const Group& group) {
+  const Operand& a = group.inputs[0];
+  const Extents rows = AsMatrix(a.shape);
+  const VaryingWindow window = {.depth = {},
+                                .height = {},
+                                .width = {rows[0], rows[0]},
+                                .input_channels = rows[1],
+                                .output_channels = group.shape.back()};
+  return MakeDirectConvolution(planner, group, window, *a.StridesAs({1, 1, rows[0], rows[1]}));
+}
+
+StepPtr MakeMatMul(Planner& planner, const Group& group) {
   const Operand& a = group.inputs[0];
   const Operand& b = group.inputs[1];
   const Extents rows = AsMatrix(a.shape);
@@ -83,12 +97,7 @@ StepPtr MakeProduct(Planner& planner, const Group& group) {
       !std::ranges::all_of(group.expression.operands, fits)) {
     return MakeBatchedProduct(planner, group);
   }
-  const VaryingWindow window = {.depth = {},
-                                .height = {},
-                                .width = {rows[0], rows[0]},
-                                .input_channels = rows[1],
-                                .output_channels = results[1]};
-  return MakeDirectConvolution(planner, group, window, *a.StridesAs({1, 1, rows[0], rows[1]}));
+  return MakePointwise(planner, group);
 }
 
 Type FirstType(const Graph& graph, const Node& node) { return graph.type(node.inputs[0]).element; }
@@ -132,12 +141,45 @@ StatusOr<Implementation> FindBinaryConvolution(const Graph& graph, const Node& n
                         PixelView};
 }
 
+constexpr Implementation kWindow = {.make = MakeLoneWindow,
+                                    .first_input = Access::kImage,
+                                    .output = Access::kPixels,
+                                    .view = PixelView,
+                                    .takes_bytes = true};
+
+Implementation FindConvolution(const Graph& graph, const Node& node) {
+  if (IsDepthwise(graph, node)) return kWindow;
+  // A few channels in planes, as images come, are interleaved on the way into each band.
+  const Access input = graph.shape(node.inputs[0]).back() < 8 ? Access::kAny : Access::kImage;
+  // Floats keep their partial sums in the output.
+  return {.make = MakeConvolution,
+          .first_input = input,
+          .output = Access::kPixels,
+          .view = PixelView,
+          .takes_bytes = node.op == QUERN_OP_INTEGER_CONV};
+}
+
+StatusOr<Implementation> FindIntegerProduct(const Graph& graph, const Node& node) {
+  for (size_t i = 1; i < node.inputs.size(); ++i) {
+    const bool may_vary = i == 2 || node.inputs[i] == kNoValue;
+    if (!may_vary && !graph.constant(node.inputs[i]))
+      return Declined("its weights are not constant");
+  }
+  if (node.op == QUERN_OP_INTEGER_CONV) return FindConvolution(graph, node);
+  return Implementation{.make = MakePointwise,
+                        .first_input = Access::kPixels,
+                        .output = Access::kPixels,
+                        .view = PixelView,
+                        .takes_bytes = true};
+}
+
 StatusOr<Implementation> Find(const Graph& graph, const Node& node) {
   const std::string_view op = node.op;
   if (IsRecurrent(node)) {
     const std::string reason = RecurrenceDeclineReason(graph, node);
     return reason.empty() ? Implementation{MakeRecurrent, Access::kColumns} : Declined(reason);
   }
+  if (op == QUERN_OP_QUANTIZATION_OF) return Implementation{MakeQuantizationOf};
   if (node.outputs.size() != 1) return Declined("cpu_jit has no kernel for it");
   if (IsExpressible(graph, node)) return Implementation{MakeElementwise};
   if (IsIntegerArithmetic(graph, node)) {
@@ -145,23 +187,19 @@ StatusOr<Implementation> Find(const Graph& graph, const Node& node) {
   }
   if (node.inputs.empty()) return Declined("cpu_jit has no kernel for it");
   if (op == QUERN_OP_BINARY_CONV) return FindBinaryConvolution(graph, node);
+  if (op == QUERN_OP_INTEGER_CONV || op == QUERN_OP_INTEGER_MAT_MUL)
+    return FindIntegerProduct(graph, node);
   if (FirstType(graph, node) != Type::kFloat32) return FindMovement(graph, node);
 
-  if (op == QUERN_OP_MAX_POOL || op == QUERN_OP_AVERAGE_POOL || IsDepthwise(graph, node)) {
+  if (op == QUERN_OP_MAX_POOL || op == QUERN_OP_AVERAGE_POOL) {
     if (WindowOf(graph, node).width.kernel > kWidestWindow) {
       return Declined(absl::StrCat("its window is wider than ", kWidestWindow));
     }
-    return Implementation{MakeLoneWindow, Access::kImage, Access::kDense, Access::kPixels,
-                          PixelView};
+    return kWindow;
   }
-  if (op == QUERN_OP_CONV) {
-    // A few channels in planes, as images come, are interleaved on the way into each band.
-    const Access input = graph.shape(node.inputs[0]).back() < 8 ? Access::kAny : Access::kImage;
-    return Implementation{MakeConvolution, input, Access::kDense, Access::kPixels, PixelView};
-  }
+  if (op == QUERN_OP_CONV) return FindConvolution(graph, node);
   if (op == QUERN_OP_MAT_MUL) {
-    return Implementation{MakeProduct, Access::kColumns, Access::kAny, Access::kColumns,
-                          OutputView};
+    return Implementation{MakeMatMul, Access::kColumns, Access::kAny, Access::kColumns, OutputView};
   }
   if (op == QUERN_OP_ATTENTION) {
     using enum Access;
@@ -195,11 +233,19 @@ class Rules : public FusionRules {
   explicit Rules(const Graph& graph) : graph_(graph) { max_operands = kMaxOperands; }
 
   bool TakesEpilogue(const Node& anchor, const Expression& expression) const override {
-    const View view = Find(graph_, anchor)->view;
-    return view != nullptr && std::ranges::all_of(expression.operands, [&](const Operand& operand) {
-             return graph_.type(operand.value).element == Type::kFloat32 &&
-                    HasColumns(operand, view(graph_, anchor), /*may_broadcast=*/true);
-           });
+    const Implementation found = *Find(graph_, anchor);
+    if (found.view == nullptr) return false;
+    if (IsQuantization(expression.terms.back().function) && !found.takes_bytes) return false;
+    return std::ranges::all_of(expression.operands, [&](const Operand& operand) {
+      const Type type = graph_.type(operand.value).element;
+      return (type == Type::kFloat32 || (IsByte(type) && found.takes_bytes)) &&
+             HasColumns(operand, found.view(graph_, anchor), /*may_broadcast=*/true);
+    });
+  }
+
+  bool ReadsBytes(const Node& node, size_t input) const override {
+    if (IsExpressible(graph_, node)) return true;
+    return input == 0 && Find(graph_, node)->make == MakeLoneWindow;
   }
 
   bool ReadsStrided(const Node& node, size_t input, const Operand& operand) const override {
@@ -218,7 +264,8 @@ class Rules : public FusionRules {
     if (group.anchor == nullptr) {
       // Other types are converted as a whole, which would cover the gaps too.
       const auto fits = [&](const Operand& operand) {
-        return graph_.type(operand.value).element == Type::kFloat32 && RunsInVectors(operand);
+        const Type type = graph_.type(operand.value).element;
+        return (type == Type::kFloat32 || IsByte(type)) && RunsInVectors(operand);
       };
       return fits(group.destination) && std::ranges::all_of(group.expression.operands, fits);
     }
@@ -254,8 +301,13 @@ StatusOr<std::vector<Group>> FormGroups(const Graph& graph) {
 }
 
 bool IsDepthwise(const Graph& graph, const Node& node) {
-  if (node.op != QUERN_OP_CONV || !graph.constant(node.inputs[1])) return false;
+  const bool of_integers = node.op == QUERN_OP_INTEGER_CONV;
+  if ((node.op != QUERN_OP_CONV && !of_integers) || !graph.constant(node.inputs[1])) return false;
   const VaryingWindow window = WindowOf(graph, node);
+  if (of_integers && (window.taps() > kMaxIntegerDepthwiseTaps ||
+                      graph.type(node.outputs[0]).element != Type::kFloat32)) {
+    return false;
+  }
   return window.groups > 1 && window.groups == window.input_channels &&
          window.groups == window.output_channels && window.width.kernel <= kWidestWindow;
 }

@@ -12,7 +12,7 @@ namespace quern::cpu_jit {
 inline constexpr std::array kOwnOptions = {
     Option(Elsewhere::kIgnored, "max_cpu_isa", QUERN_OPTION_CHOICE, "auto",
            "The newest instruction set to generate; auto obeys $QUERN_MAX_CPU_ISA",
-           "auto|sse4.2|avx2|avx512"),
+           "auto|sse4.2|avx2|avx2-vnni|avx512|avx512-vnni|avx512-bf16"),
 };
 
 inline constexpr std::array kOptions = JoinOptions(kSharedOptions, kOwnOptions);

@@ -50,7 +50,8 @@ Graph Elementwise(const OperatorSchema& schema) {
     for (const TypeConstraint constraint : constraints) {
       const bool is_bool =
           is_logic || constraint == TypeConstraint::kBool || constraint == TypeConstraint::kAny;
-      list.push_back(Variable({2, 8}, is_bool ? kBool : kFloat32));
+      const Type other = constraint == TypeConstraint::kByte ? kUint8 : kFloat32;
+      list.push_back(Variable({2, 8}, is_bool ? kBool : other));
     }
     return list;
   };
@@ -81,6 +82,7 @@ std::vector<Graph> Samples() {
   const Value x = Variable({1, 4, 4, 8}), bits = Variable({1, 4, 4, 8}, kBits);
   const Value places = Variable({1, 4, 4, 8}, kInt64), pairs = Variable({4, 2});
   const Value list = Variable({4}, kInt64), count = Variable({}, kInt64);
+  const Value bytes = Variable({1, 4, 4, 8}, kUint8);
   const Attributes rows = {{"axis", 1}}, channels = {{"axes", Shape{3}}};
   std::vector samples = {
       OneNode(QUERN_OP_CONV, {x, Zeros({8, 8, 1, 1})}, {x}, Window({{"group", 1}})),
@@ -134,6 +136,10 @@ std::vector<Graph> Samples() {
       Recurrent(QUERN_OP_RNN, 1, 1, 1),
       Recurrent(QUERN_OP_GRU, 3, 2, 1, {{"linear_before_reset", 0}}),
       Recurrent(QUERN_OP_LSTM, 4, 3, 2, {{"input_forget", 0}}),
+      OneNode(QUERN_OP_QUANTIZATION_OF, {x}, {Variable({1}), Variable({1})}),
+      OneNode(QUERN_OP_INTEGER_CONV, {bytes, Zeros({8, 8, 1, 1}, kInt8), Zeros({1})}, {x},
+              Window({{"group", 1}})),
+      OneNode(QUERN_OP_INTEGER_MAT_MUL, {bytes, Zeros({8, 8}, kInt8), Zeros({1})}, {x}),
       OneNode(QUERN_OP_FOURIER, {Variable({2, 8, 1})}, {Variable({2, 5, 2})},
               {{"bins", 5}, {"inverse", 0}}),
   };

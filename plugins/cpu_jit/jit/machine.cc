@@ -14,42 +14,81 @@ namespace {
 
 using Xbyak::util::Cpu;
 
-constexpr Isa kIsas[] = {Isa::kSse42, Isa::kAvx2, Isa::kAvx512};
+using enum Isa::Feature;
+
+struct NamedIsa {
+  const char* name;
+  Isa isa;
+  uint32_t extras = 0;  // Features that the name allows, but does not need.
+};
+
+// From the smallest to the largest.
+constexpr NamedIsa kNamedIsas[] = {
+    {"sse4.2", {Width::k128}},
+    {"avx2", {Width::k256}},
+    {"avx2-vnni", {Width::k256, kVnni}, kEvexVnni},
+    {"avx512", {Width::k512}},
+    {"avx512-vnni", {Width::k512, kVnni | kEvexVnni}, kVbmi},
+    {"avx512-bf16", {Width::k512, kVnni | kEvexVnni | kBf16}, kVbmi},
+};
 
 // So that "SSE4_2" and "sse42" mean "sse4.2".
 std::string Plain(std::string_view name) {
   return absl::StrReplaceAll(absl::AsciiStrToLower(name), {{".", ""}, {"_", ""}, {"-", ""}});
 }
 
-StatusOr<Isa> BestIsa() {
+StatusOr<Isa> ProcessorIsa() {
   const Cpu cpu;
+  const auto feature = [&](Cpu::Type flag, uint32_t bits) { return cpu.has(flag) ? bits : 0; };
   if (cpu.has(Cpu::tAVX512F) && cpu.has(Cpu::tAVX512BW) && cpu.has(Cpu::tAVX512DQ) &&
       cpu.has(Cpu::tAVX512VL)) {
-    return Isa::kAvx512;
+    return Isa{Width::k512, feature(Cpu::tAVX512_VNNI, kVnni | kEvexVnni) |
+                                feature(Cpu::tAVX512_VBMI, kVbmi) |
+                                feature(Cpu::tAVX512_BF16, kBf16)};
   }
-  if (cpu.has(Cpu::tAVX2) && cpu.has(Cpu::tFMA)) return Isa::kAvx2;
-  if (cpu.has(Cpu::tSSE42)) return Isa::kSse42;
+  if (cpu.has(Cpu::tAVX2) && cpu.has(Cpu::tFMA) && cpu.has(Cpu::tF16C)) {
+    return Isa{Width::k256, feature(Cpu::tAVX_VNNI, kVnni)};
+  }
+  if (cpu.has(Cpu::tSSE42)) return Isa{Width::k128};
   return Error(QUERN_UNAVAILABLE, "this processor lacks SSE4.2");
+}
+
+// Leaves out what has never run on real hardware. A limit that names such a feature turns it on.
+Isa Proven(Isa isa) {
+  if (!isa.Has(kEvexVnni)) isa.features &= ~kVnni;
+  return isa;
+}
+
+StatusOr<const NamedIsa*> Find(const IsaLimit& limit) {
+  std::string names;
+  for (const NamedIsa& named : kNamedIsas) {
+    if (Plain(named.name) == Plain(limit.value)) return &named;
+    absl::StrAppend(&names, named.name, ", ");
+  }
+  return Error(QUERN_INVALID_ARGUMENT, limit.source, " is \"", limit.value, "\", but must be ",
+               names, "or auto");
 }
 
 }  // namespace
 
 const char* IsaName(Isa isa) {
-  return std::array{"sse4.2", "avx2", "avx512"}[static_cast<int>(isa)];
+  return std::ranges::find_if(std::rbegin(kNamedIsas), std::rend(kNamedIsas),
+                              [&](const NamedIsa& named) { return isa.Includes(named.isa); })
+      ->name;
 }
 
 StatusOr<Machine> DetectMachine(std::span<const IsaLimit> limits) {
-  QUERN_ASSIGN(Isa isa, BestIsa());
-  for (const auto& [source, value] : limits) {
-    const std::string name = Plain(value);
-    if (name.empty() || name == "auto") continue;
-    const Isa* limit = std::ranges::find(kIsas, name, [](Isa i) { return Plain(IsaName(i)); });
-    if (limit == std::end(kIsas)) {
-      return Error(QUERN_INVALID_ARGUMENT, source, " is \"", value,
-                   "\", but must be sse4.2, avx2, avx512 or auto");
-    }
-    isa = std::min(isa, *limit);
+  QUERN_ASSIGN(Isa isa, ProcessorIsa());
+  bool is_limited = false;
+  for (const IsaLimit& limit : limits) {
+    if (limit.value.empty() || Plain(limit.value) == "auto") continue;
+    QUERN_ASSIGN(const NamedIsa* named, Find(limit));
+    isa = {std::min(isa.width, named->isa.width),
+           isa.features & (named->isa.features | named->extras)};
+    is_limited = true;
   }
+  if (!is_limited) isa = Proven(isa);
+
   // Virtual machines may report no cache, or one that several cores share.
   const os::CacheSizes caches = os::GetCacheSizes();
   return Machine{isa, std::clamp<int64_t>(caches.l1_data, 32 << 10, 64 << 10),

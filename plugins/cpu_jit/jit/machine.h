@@ -12,13 +12,35 @@
 
 namespace quern::cpu_jit {
 
-enum class Isa { kSse42, kAvx2, kAvx512 };
+// Of a vector, in bits. Each comes with what all processors of that width have: SSE4.2; AVX2, FMA
+// and F16C; and AVX-512 F, BW, DQ and VL.
+enum class Width { k128, k256, k512 };
 
+// An instruction set is a width, and the features that only some of its processors have.
+struct Isa {
+  enum Feature : uint32_t {
+    kVnni = 1 << 0,      // Sums of four products of bytes.
+    kEvexVnni = 1 << 1,  // The same in AVX-512's encoding, which then serves any width.
+    kVbmi = 1 << 2,      // Look-ups in tables of 128 bytes.
+    kBf16 = 1 << 3,      // Sums of two products of bfloat16.
+    kAmx = 1 << 4,       // Products of tiles of bytes and of bfloat16.
+  };
+
+  constexpr bool Has(Feature feature) const { return (features & feature) != 0; }
+  constexpr bool Includes(Isa other) const {
+    return width >= other.width && (other.features & ~features) == 0;
+  }
+
+  Width width;
+  uint32_t features = 0;
+};
+
+// That of the largest named set that it includes.
 const char* IsaName(Isa isa);
 
 // Floats in a vector.
-constexpr int Lanes(Isa isa) { return 4 << static_cast<int>(isa); }
-constexpr int VectorRegisters(Isa isa) { return isa == Isa::kAvx512 ? 32 : 16; }
+constexpr int Lanes(Isa isa) { return 4 << static_cast<int>(isa.width); }
+constexpr int VectorRegisters(Isa isa) { return isa.width == Width::k512 ? 32 : 16; }
 
 struct Machine {
   Isa isa;

@@ -30,7 +30,7 @@ void Compare(Assembler& a, int vector, const RegExp& input, int count, Predicate
   const Xmm result = a.V(vector);
   const Xmm threshold = a.V(kFirstThreshold + vector);
   const auto compare = [&](const Xbyak::Operand& x) {
-    if (a.isa() == Isa::kAvx512) return a.vcmpps(MaskFor(vector), threshold, x, predicate);
+    if (a.width() == Width::k512) return a.vcmpps(MaskFor(vector), threshold, x, predicate);
     if (a.has_vex()) return a.vcmpps(result, threshold, x, predicate);
     a.movaps(result, threshold);
     a.cmpps(result, x, predicate);
@@ -41,19 +41,19 @@ void Compare(Assembler& a, int vector, const RegExp& input, int count, Predicate
 }
 
 void JoinIntoBits(Assembler& a) {
-  switch (a.isa()) {
-    case Isa::kAvx512:
+  switch (a.width()) {
+    case Width::k512:
       a.kunpckwd(MaskFor(0), MaskFor(1), MaskFor(0));
       a.kunpckwd(MaskFor(2), MaskFor(3), MaskFor(2));
       a.kunpckdq(MaskFor(0), MaskFor(2), MaskFor(0));
       return a.kmovq(kBits, MaskFor(0));
-    case Isa::kAvx2:
+    case Width::k256:
       a.vpackssdw(ymm0, ymm0, ymm1);
       a.vpackssdw(ymm2, ymm2, ymm3);
       a.vpacksswb(ymm0, ymm0, ymm2);
       a.vpermd(ymm0, Xbyak::Ymm(kOrder), ymm0);  // Packing keeps to each half of a register.
       return a.vpmovmskb(kBits.cvt32(), ymm0);
-    case Isa::kSse42:
+    case Width::k128:
       a.packssdw(xmm0, xmm1);
       a.packssdw(xmm2, xmm3);
       a.packsswb(xmm0, xmm2);
@@ -107,7 +107,7 @@ void BinarizeRows(Assembler& a, const BinarizeSpec& spec, int rows) {
 }  // namespace
 
 void Generate(Assembler& a, const BinarizeSpec& spec, const EpilogueSpec& /*unused*/) {
-  if (a.isa() == Isa::kAvx2) a.Move(a.V(kOrder), a.Constant({0, 4, 1, 5, 2, 6, 3, 7}));
+  if (a.width() == Width::k256) a.Move(a.V(kOrder), a.Constant({0, 4, 1, 5, 2, 6, 3, 7}));
   a.mov(kInput, a.Argument(offsetof(Arguments, input)));
   a.mov(kOutput, a.Argument(offsetof(Arguments, output)));
   a.mov(kRowsLeft, a.Argument(offsetof(Arguments, rows)));

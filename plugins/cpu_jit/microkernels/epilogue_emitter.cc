@@ -1,8 +1,11 @@
 #include "plugins/cpu_jit/microkernels/epilogue_emitter.h"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <cstddef>
 
+#include "plugins/cpu_jit/jit/ir/bytes.h"
 #include "plugins/cpu_jit/jit/ir/functions.h"
 
 namespace quern::cpu_jit {
@@ -18,16 +21,17 @@ static_assert(offsetof(EpiloguePointers, operands) == offsetof(EpiloguePointers,
 
 EpilogueEmitter::EpilogueEmitter(Assembler& assembler, const EpilogueSpec& spec)
     : a_(assembler), spec_(spec) {
-  for (int i = 0; i < tensors(); ++i) has_given_rows_ |= StridesOf(i).row == kGiven;
-}
-
-EpilogueSpec::Strides EpilogueEmitter::StridesOf(int tensor) const {
-  return tensor == 0 ? EpilogueSpec::Strides{spec_.output_stride, 1} : spec_.operands[tensor - 1];
+  for (int i = 0; i < tensors(); ++i) has_given_rows_ |= spec_.LayoutOf(i).row == kGiven;
 }
 
 int64_t EpilogueEmitter::OffsetOf(int tensor, const OutputVector& output) const {
-  const auto [row, column] = StridesOf(tensor);
-  return (has_given_rows_ ? 0 : output.row * row) + output.column * column;
+  const EpilogueSpec::Layout layout = spec_.LayoutOf(tensor);
+  const int64_t row = has_given_rows_ ? 0 : output.row * layout.row;
+  return (row + output.column * layout.column) * layout.size();
+}
+
+RegExp EpilogueEmitter::AddressOf(int tensor, const OutputVector& output) const {
+  return RegisterOf(tensor) + OffsetOf(tensor, output);
 }
 
 void EpilogueEmitter::LoadPointers() {
@@ -40,11 +44,11 @@ void EpilogueEmitter::LoadPointers() {
 
 void EpilogueEmitter::Write(Block& block, std::span<const OutputVector> outputs, bool accumulate) {
   if (!has_pointers_) LoadPointers();
-  const auto address = [&](const OutputVector& output) {
-    return RegisterOf(0) + 4 * OffsetOf(0, output);
-  };
+  // Four vectors of floats make one of bytes.
+  const bool writes_bytes = IsByte(spec_.output_type);
+  const size_t bundle_size = writes_bytes ? Vec::kMaxInBundle : a_.registers() / 8;
   while (!outputs.empty()) {
-    size_t size = std::min<size_t>(a_.registers() / 8, outputs.size());
+    size_t size = std::min(bundle_size, outputs.size());
     if (has_given_rows_) {
       for (; row_ < outputs[0].row; ++row_) SkipGivenRow(block);
       while (outputs[size - 1].row != row_) --size;
@@ -54,7 +58,7 @@ void EpilogueEmitter::Write(Block& block, std::span<const OutputVector> outputs,
 
     Vec results;
     for (const OutputVector& output : bundle) {
-      results.Append(accumulate ? output.value + block.Load(address(output), output.count)
+      results.Append(accumulate ? output.value + block.Load(AddressOf(0, output), output.count)
                                 : output.value);
     }
     const auto load = [&](int operand) {
@@ -62,29 +66,60 @@ void EpilogueEmitter::Write(Block& block, std::span<const OutputVector> outputs,
       for (const OutputVector& output : bundle) loads.Append(LoadOperand(block, operand, output));
       return loads;
     };
-    const Vec values = Evaluate(block, spec_.expression, results, load, spec_.keeps_denormals);
-    for (int i = 0; const OutputVector& output : bundle) {
-      block.Store(address(output), values[i++], output.count);
+    const std::vector<Vec> terms =
+        EvaluateTerms(block, spec_.expression, results, load, spec_.keeps_denormals);
+    if (writes_bytes) {
+      StoreBytes(block, bundle, terms);
+      continue;
     }
+    for (int i = 0; const OutputVector& output : bundle) {
+      block.Store(AddressOf(0, output), terms.back()[i++], output.count);
+    }
+  }
+}
+
+void EpilogueEmitter::StoreBytes(Block& block, std::span<const OutputVector> bundle,
+                                 const std::vector<Vec>& terms) {
+  // Packing does the last term's work too, if it knows the zero point.
+  const auto [x, zero_term, unused] = spec_.expression.terms.back().arguments;
+  const Term& zero = spec_.expression.terms[zero_term];
+  const bool is_known = zero.function == Function::kLiteral && std::abs(zero.literal) < 256;
+  Vec values;
+  for (int i = 0; i < std::ssize(bundle); ++i)
+    values.Append((is_known ? terms[x] : terms.back())[i]);
+  const PackedBytes bytes(values, is_known ? static_cast<int>(zero.literal) : 0, spec_.output_type);
+
+  // One store takes 1, 2 or 4 whole vectors that lie side by side, or a part of one.
+  for (size_t first = 0, run = 0; first < bundle.size(); first += run) {
+    const auto continues = [&](size_t i) {
+      return first + i < bundle.size() && bundle[first + i].count == a_.lanes() &&
+             OffsetOf(0, bundle[first + i]) - OffsetOf(0, bundle[first]) ==
+                 static_cast<int64_t>(i) * a_.lanes();
+    };
+    for (run = 0; continues(run);) ++run;
+    run = std::max<size_t>(std::bit_floor(run), 1);
+    block.StoreBytes(AddressOf(0, bundle[first]), bytes.From(static_cast<int>(first)),
+                     static_cast<int>(run) * bundle[first].count);
   }
 }
 
 void EpilogueEmitter::SkipGivenRow(Block& block) {
   for (int i = 0; i < tensors(); ++i) {
-    if (StridesOf(i).row != 0) block.Advance(RegisterOf(i).getIdx(), rax + 8 * i);
+    if (spec_.LayoutOf(i).row != 0) block.Advance(RegisterOf(i).getIdx(), rax + 8 * i);
   }
-  std::erase_if(loaded_,
-                [&](const auto& entry) { return StridesOf(std::get<0>(entry.first)).row != 0; });
+  std::erase_if(loaded_, [&](const auto& entry) {
+    return spec_.LayoutOf(std::get<0>(entry.first)).row != 0;
+  });
 }
 
 Vec EpilogueEmitter::LoadOperand(Block& block, int operand, const OutputVector& output) {
   const int tensor = 1 + operand;
-  const int64_t offset = OffsetOf(tensor, output);
-  const RegExp address = RegisterOf(tensor) + 4 * offset;
-  Vec& value = loaded_[{tensor, offset, output.count}];
+  Vec& value = loaded_[{tensor, OffsetOf(tensor, output), output.count}];
   if (value.size == 0) {
-    value = StridesOf(tensor).column == 0 ? block.Broadcast(address)
-                                          : block.Load(address, output.count);
+    const EpilogueSpec::Layout layout = spec_.LayoutOf(tensor);
+    const RegExp address = AddressOf(tensor, output);
+    value = layout.column == 0 ? BroadcastFloat(block, address, layout.type)
+                               : LoadFloats(block, address, output.count, layout.type);
   }
   return value;
 }
@@ -92,10 +127,11 @@ Vec EpilogueEmitter::LoadOperand(Block& block, int operand, const OutputVector& 
 void EpilogueEmitter::Advance(int64_t rows, int64_t columns) {
   has_pointers_ = false;
   for (int i = 0; i < tensors(); ++i) {
-    const auto [row, column] = StridesOf(i);
+    const EpilogueSpec::Layout layout = spec_.LayoutOf(i);
     const Xbyak::Address pointer = a_.Argument(FieldOf(i));
-    a_.Advance(pointer, 4 * ((row == kGiven ? 0 : rows * row) + columns * column));
-    if (row != kGiven || rows == 0) continue;
+    const int64_t down = layout.row == kGiven ? 0 : rows * layout.row;
+    a_.Advance(pointer, (down + columns * layout.column) * layout.size());
+    if (layout.row != kGiven || rows == 0) continue;
     a_.mov(rax, a_.Argument(offsetof(EpiloguePointers, row_bytes)));
     a_.imul(rax, qword[rax + 8 * i], static_cast<int>(rows));
     a_.add(pointer, rax);
@@ -122,12 +158,12 @@ void EpilogueEmitter::AlongRow(int64_t columns, Assembler::Body body) {
 
 void EpilogueEmitter::Prefetch(int64_t rows, int64_t columns) {
   for (int i = tensors() - 1; i >= 0; --i) {
-    const auto [row_stride, column_stride] = StridesOf(i);
-    if (row_stride == kGiven || (i > 0 && (row_stride == 0 || column_stride == 0))) continue;
+    const EpilogueSpec::Layout layout = spec_.LayoutOf(i);
+    if (layout.row == kGiven || (i > 0 && (layout.row == 0 || layout.column == 0))) continue;
     a_.mov(rax, a_.Argument(FieldOf(i)));
     for (int64_t row = 0; row < rows; ++row) {
-      for (int64_t column = 0; column < columns; column += 16) {
-        a_.prefetcht0(ptr[rax + 4 * (row * row_stride + column)]);
+      for (int64_t column = 0; column < columns; column += 64 / layout.size()) {
+        a_.prefetcht0(ptr[rax + (row * layout.row + column) * layout.size()]);
       }
     }
   }

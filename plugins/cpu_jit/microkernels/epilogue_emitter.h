@@ -7,6 +7,7 @@
 #include <map>
 #include <span>
 #include <tuple>
+#include <vector>
 
 #include "plugins/cpu_jit/jit/ir/block.h"
 #include "plugins/cpu_jit/jit/x86/assembler.h"
@@ -45,13 +46,15 @@ class EpilogueEmitter {
   void Prefetch(int64_t rows, int64_t columns);
 
  private:
-  // Tensors are numbered as in RowBytes.
-  int tensors() const { return 1 + static_cast<int>(spec_.operands.size()); }
-  EpilogueSpec::Strides StridesOf(int tensor) const;
+  // Tensors are numbered as in RowBytes, and offsets are in bytes.
+  int tensors() const { return spec_.tensors(); }
   int64_t OffsetOf(int tensor, const OutputVector& output) const;
+  RegExp AddressOf(int tensor, const OutputVector& output) const;
 
   void LoadPointers();
   Vec LoadOperand(Block& block, int operand, const OutputVector& output);
+  void StoreBytes(Block& block, std::span<const OutputVector> bundle,
+                  const std::vector<Vec>& terms);
 
   Assembler& a_;
   const EpilogueSpec& spec_;

@@ -1,5 +1,5 @@
 // What each generated kernel computes, what is fixed when it is generated (its spec), and what it
-// is given when it is called (its arguments, which it may change). Strides count floats.
+// is given when it is called (its arguments, which it may change). Strides count elements.
 //
 // Results form a matrix whose rows are pixels and whose columns are channels. Every kernel ends in
 // an epilogue, which applies the fused elementwise expression while they are still in registers.
@@ -8,6 +8,7 @@
 #define QUERN_PLUGINS_CPU_JIT_MICROKERNELS_MICROKERNELS_H_
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <vector>
@@ -36,20 +37,32 @@ using RowBytes = std::array<int64_t, 1 + kMaxOperands>;
 
 // Points at the first result's place in the output, and in each operand.
 struct EpiloguePointers {
-  float* output;
-  std::array<const float*, kMaxOperands> operands;
+  void* output;
+  std::array<const void*, kMaxOperands> operands;
   const RowBytes* row_bytes = nullptr;  // Needed if any row stride is kGiven.
 };
 
+// Its tensors hold float32, int8 or uint8. An output of bytes takes an expression that ends in
+// their quantisation, and one of int32 takes an integer product's sums as they are.
 struct EpilogueSpec {
-  struct Strides {
-    int64_t row, column;  // The second is 0 or 1.
+  struct Layout {
+    int64_t row, column;  // Strides. The second is 0 or 1.
+    Type type = Type::kFloat32;
+
+    int64_t size() const { return static_cast<int64_t>(ElementSize(type)); }
   };
+
+  // Tensors are numbered as in RowBytes.
+  int tensors() const { return 1 + static_cast<int>(operands.size()); }
+  Layout LayoutOf(int tensor) const {
+    return tensor == 0 ? Layout{output_stride, 1, output_type} : operands[tensor - 1];
+  }
 
   Expression expression = Expression::Identity();
   int64_t output_stride = 0;
-  std::vector<Strides> operands = {};
+  std::vector<Layout> operands = {};
   bool keeps_denormals = false;
+  Type output_type = Type::kFloat32;
 };
 
 // The expression alone, on `rows` rows.
@@ -72,6 +85,15 @@ struct ElementwiseSpec {
 // Reaching A through two tables of offsets makes this a convolution too, without a copy for each
 // tap. B's rows are padded to whole vectors, and aligned.
 struct GemmSpec {
+  // What the 32 bits of each k hold, in A and in B.
+  enum Arithmetic : int64_t {
+    kFloats,
+    // Four uint8 and four int8. The sums are int32, and start from `column_terms`.
+    kBytes,
+    // The same, where no two neighbours in B times any uint8 can overflow an int16.
+    kSmallBytes,
+  };
+
   static constexpr char kName[] = "gemm";
   int64_t rows, columns, taps;
   int64_t depth;           // Or kGiven.
@@ -84,6 +106,11 @@ struct GemmSpec {
   int64_t prefetch_lines = 0;
   int64_t prefetch_output = 0;
 
+  Arithmetic arithmetic = kFloats;
+
+  // Whether `column_terms` has a second row, which is multiplied by `row_terms` and added too.
+  int64_t has_row_terms = 0;
+
   // The kernel advances these past its tiles, so that another can go on with the tiles below.
   struct Arguments {
     EpiloguePointers pointers;
@@ -95,6 +122,8 @@ struct GemmSpec {
     int64_t prefetch_stride = 0;
     int64_t tiles = 0;
     int64_t depth = 0, tail = 0, b_row_bytes = 0;
+    const int32_t* column_terms = nullptr;  // As wide as B.
+    const int32_t* row_terms = nullptr;
   };
 };
 inline constexpr int kGemmUnroll = 4;
@@ -142,8 +171,14 @@ struct WindowSpec {
   // parts, of which the first reads from `input_offset` bytes into each row.
   int64_t is_part = 0;
 
+  int64_t input_type = static_cast<int64_t>(Type::kFloat32);  // Or int8 or uint8.
+  int64_t has_zero = 0;  // Whether `zero` is taken from each input.
+  int64_t has_bias = 0;  // Whether the sums are whole, and `bias` is added to them as an int32.
+
+  Type input() const { return static_cast<Type>(input_type); }
+
   struct Row {
-    const float* input;
+    const std::byte* input;
     const float* weights;  // [tap][channel], padded to whole vectors.
   };
   struct Arguments {
@@ -152,11 +187,13 @@ struct WindowSpec {
     int64_t row_count;
     float scale;  // For an average: 1 over the rows that count.
     int64_t input_offset = 0, repeats = 0;
+    float zero = 0;
+    const int32_t* bias = nullptr;
   };
 };
 
 // The most output pixels that the kernel keeps in registers.
-constexpr int64_t LongestWindowRun(Isa isa) { return isa == Isa::kAvx512 ? 14 : 10; }
+constexpr int64_t LongestWindowRun(Isa isa) { return isa.width == Width::k512 ? 14 : 10; }
 
 // At least 1, so that a window of nothing but padding has the average 0.
 int64_t TapsInAverage(const WindowAxis& axis, int64_t position, bool with_padding);
@@ -186,6 +223,23 @@ struct ReduceSpec {
   };
 };
 inline constexpr int kReduceVectors = 4;  // In the widest strip.
+
+// Widens a range so that it holds `count` more floats. Each end is kept as its bits: as integers
+// they are ordered as their magnitudes are, with NaN last.
+struct RangeSpec {
+  static constexpr char kName[] = "range";
+  int64_t unused = 0;
+
+  struct Range {
+    int32_t high = 0;
+    uint32_t low = 0x8000'0000;
+  };
+  struct Arguments {
+    const float* input;
+    int64_t count;
+    Range range = {};
+  };
+};
 
 // Takes a patch to its positions; see plugins/common/winograd.h. Pixels outside of the given rows
 // and columns of the patch are padding, and are not read. Each output's window must hold some that
@@ -253,6 +307,7 @@ void Generate(Assembler& a, const GemmSpec& spec, const EpilogueSpec& epilogue);
 void Generate(Assembler& a, const BinaryGemmSpec& spec, const EpilogueSpec& epilogue);
 void Generate(Assembler& a, const BinarizeSpec& spec, const EpilogueSpec& unused);
 void Generate(Assembler& a, const WindowSpec& spec, const EpilogueSpec& epilogue);
+void Generate(Assembler& a, const RangeSpec& spec, const EpilogueSpec& unused);
 void Generate(Assembler& a, const ReduceSpec& spec, const EpilogueSpec& epilogue);
 void Generate(Assembler& a, const WinogradInputSpec& spec, const EpilogueSpec& unused);
 void Generate(Assembler& a, const WinogradOutputSpec& spec, const EpilogueSpec& epilogue);

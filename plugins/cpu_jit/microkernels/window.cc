@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "plugins/cpu_jit/jit/ir/bytes.h"
 #include "plugins/cpu_jit/jit/ir/functions.h"
 #include "plugins/cpu_jit/microkernels/epilogue_emitter.h"
 #include "plugins/cpu_jit/microkernels/long_sums.h"
@@ -24,12 +25,17 @@ using Arguments = WindowSpec::Arguments;
 
 constexpr Reg64 kInputOffset = rsi;   // Of the run's first window and the channels at hand.
 constexpr Reg64 kWeightOffset = rdx;  // Of those channels.
+constexpr Reg64 kBias = rcx;
 constexpr Reg64 kInput = r8, kWeights = r9, kRow = r10, kRowsLeft = r11;
 
 class WindowGenerator {
  public:
   WindowGenerator(Assembler& assembler, const WindowSpec& spec, const EpilogueSpec& epilogue)
-      : a_(assembler), spec_(spec), width_(spec.width), epilogue_(assembler, epilogue) {}
+      : a_(assembler),
+        spec_(spec),
+        width_(spec.width),
+        input_size_(static_cast<int>(ElementSize(spec.input()))),
+        epilogue_(assembler, epilogue) {}
 
   void Generate() {
     const int64_t most = LongestWindowRun(a_.isa());
@@ -39,7 +45,7 @@ class WindowGenerator {
       a_.mov(kInputOffset, a_.Argument(offsetof(Arguments, input_offset)));
       return a_.CountDown(a_.Argument(offsetof(Arguments, repeats)), [&] { Run(0, run); });
     }
-    a_.mov(kInputOffset, -4 * width_.pad_begin * spec_.pixel_stride);
+    a_.mov(kInputOffset, -input_size_ * width_.pad_begin * spec_.pixel_stride);
     for (int64_t first = 0; first < width_.output;) {
       const auto pixels = static_cast<int>(std::min<int64_t>(run, width_.output - first));
       int64_t times = 1;
@@ -63,13 +69,15 @@ class WindowGenerator {
         Block::Emit(a_, [&](Block& b) { AddRow(b, first, pixels, count); });
         if (long_sums_) CarryEveryFewRows(pixels);
       });
+      if (spec_.has_bias != 0) a_.mov(kBias, a_.Argument(offsetof(Arguments, bias)));
       Block::Emit(a_, [&](Block& b) { Finish(b, first, pixels, count); });
       epilogue_.Advance(0, count);
-      a_.add(kInputOffset, 4 * count);
+      a_.add(kInputOffset, input_size_ * count);
       a_.add(kWeightOffset, 4 * count);
     });
     epilogue_.Advance(pixels, -spec_.channels);
-    a_.Advance(kInputOffset, 4 * (pixels * width_.stride * spec_.pixel_stride - spec_.channels));
+    a_.Advance(kInputOffset,
+               input_size_ * (pixels * width_.stride * spec_.pixel_stride - spec_.channels));
   }
 
   void Start(int pixels) {
@@ -127,15 +135,19 @@ class WindowGenerator {
       weights[tap] = b.Load(kWeights + 4 * tap * RoundUp(spec_.channels, a_.lanes()));
     }
 
+    const Vec zero = b.Broadcast(rdi + offsetof(Arguments, zero));
     for (const auto& [column, uses] : readers) {
       const int64_t offset = (column - width_.Source(first, 0)) * spec_.pixel_stride;
-      const Vec x = b.Load(kInput + 4 * offset, count);
+      Vec x = LoadFloats(b, kInput + input_size_ * offset, count, spec_.input());
+      if (spec_.has_zero != 0) x = x - zero;
       for (const auto& [pixel, tap] : uses) {
         Vec& sum = sums[pixel];
         if (spec_.kind == WindowSpec::kConvolve) {
           sum = Fma(weights[tap], x, sum);
+        } else if (spec_.kind == WindowSpec::kMax) {
+          sum = IsByte(spec_.input()) ? b.Apply(Opcode::kMax, sum, x) : Maximum(sum, x);
         } else {
-          sum = spec_.kind == WindowSpec::kMax ? Maximum(sum, x) : sum + x;
+          sum = sum + x;
         }
       }
     }
@@ -144,10 +156,15 @@ class WindowGenerator {
 
   void Finish(Block& b, int64_t first, int pixels, int count) {
     const Vec scale = b.Broadcast(rdi + offsetof(Arguments, scale));
+    const Vec bias = b.Load(kBias + kWeightOffset, count);
     std::vector<OutputVector> outputs;
     for (int pixel = 0; pixel < pixels; ++pixel) {
       Vec value = b.Take(pixel);
       if (long_sums_) value = long_sums_->Finish(pixel, value);
+      if (spec_.has_bias != 0) {
+        value = b.Apply(Opcode::kToFloat,
+                        b.Apply(Opcode::kAddInt, b.Apply(Opcode::kToInt, value), bias));
+      }
       if (spec_.kind >= WindowSpec::kAverage) {
         const int64_t taps =
             TapsInAverage(width_, first + pixel, spec_.kind == WindowSpec::kAverageWithPadding);
@@ -161,6 +178,7 @@ class WindowGenerator {
   Assembler& a_;
   const WindowSpec& spec_;
   const WindowAxis& width_;
+  const int input_size_;  // In bytes.
   EpilogueEmitter epilogue_;
   std::optional<LongSums> long_sums_;
 };

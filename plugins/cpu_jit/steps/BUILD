@@ -112,6 +112,29 @@ cc_library(
 )
 
 cc_library(
+    name = "integer_operands",
+    hdrs = ["integer_operands.h"],
+    deps = [
+        ":planner",
+        "//plugins/common:fusion",
+    ],
+)
+
+cc_library(
+    name = "depthwise_filter",
+    srcs = ["depthwise_filter.cc"],
+    hdrs = ["depthwise_filter.h"],
+    deps = [
+        ":copy",
+        ":integer_operands",
+        ":planner",
+        "//api:plugin",
+        "//base/ir:window",
+        "//plugins/common:fusion",
+    ],
+)
+
+cc_library(
     name = "gate_product",
     srcs = ["gate_product.cc"],
     hdrs = ["gate_product.h"],
@@ -158,6 +181,7 @@ cc_library(
         "integers.cc",
         "matrices.h",
         "movement.cc",
+        "quantization_of.cc",
         "recurrent.cc",
         "reduction.cc",
         "softmax_totals.h",
@@ -178,8 +202,8 @@ cc_library(
     deps = [
         ":bands",
         ":copy",
+        ":depthwise_filter",
         ":epilogue",
-        ":filter",
         ":gate_product",
         ":gemm",
         ":lockstep",
@@ -191,5 +215,6 @@ cc_library(
         "//plugins/common:fusion",
         "//plugins/common:in_place",
         "//plugins/common:winograd",
+        "//plugins/cpu_jit/steps/products:table",
     ],
 )

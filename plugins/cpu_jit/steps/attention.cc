@@ -49,7 +49,7 @@ class Terms {
   }
 };
 
-constexpr EpilogueSpec::Strides kEachRow = {1, 0}, kEachColumn = {0, 1};
+constexpr EpilogueSpec::Layout kEachRow = {1, 0}, kEachColumn = {0, 1};
 
 // max(result, operand 0), for each row.
 EpilogueSpec RunningMaximum() {
@@ -59,7 +59,7 @@ EpilogueSpec RunningMaximum() {
 }
 
 // exp(operand 0 - operand 1).
-EpilogueSpec RelativeExp(int64_t stride, EpilogueSpec::Strides x, EpilogueSpec::Strides largest) {
+EpilogueSpec RelativeExp(int64_t stride, EpilogueSpec::Layout x, EpilogueSpec::Layout largest) {
   Terms t;
   t.Apply(Function::kExp, {t.Apply(Function::kSub, {t.Operand(0), t.Operand(1)})});
   return {t.expression, stride, {x, largest}};
@@ -322,7 +322,7 @@ class Attention : public StepOf<Attention> {
     ForEachKeyBlock(context, group, band.Keys(query, query + rows - 1, key_count_), workspace,
                     attend);
     totals.Finish(SumsOf(rows, running));
-    Finish(rows, running, results_.At(context, head, query).output);
+    Finish(rows, running, static_cast<float*>(results_.At(context, head, query).output));
   }
 
   void Score(const Gemm::Rows& queries, const KeyBlock& block,
@@ -334,14 +334,15 @@ class Attention : public StepOf<Attention> {
                      scoring_.Offset(scores, 0, panel.first));
       });
     }
+    auto* products = static_cast<float*>(scores.output);
     for (int64_t row = 0; row < queries.count; ++row) {
-      (*dots_)({.pointers = {scores.output + row * scores_stride_, {}},
+      (*dots_)({.pointers = {products + row * scores_stride_, {}},
                 .input = keys.start,
                 .rows = keys.columns,
                 .stride_bytes = 4 * keys.strides.column,
                 .factors = static_cast<const float*>(queries.start) + queries.offsets[row] / 4});
     }
-    block.kernels.scoring({scores, queries.count, keys.columns, scores.output});
+    block.kernels.scoring({scores, queries.count, keys.columns, products});
   }
 
   void HideOutside(const Band& band, int64_t rows, int64_t keys, float* scores) const {

@@ -47,6 +47,9 @@ class Bands {
   // Each band has as many pixels as the first or as the last.
   std::array<int64_t, 2> sizes() const { return {(*this)[0].pixels, (*this)[count_ - 1].pixels}; }
 
+  // At any size.
+  int64_t most_pixels() const { return std::ssize(rows_); }
+
   // In bytes. If taps are joined, as they then are at all sizes, each is a whole row of the window.
   const int64_t* rows() const { return rows_.data(); }
   const std::vector<int64_t>& taps() const { return taps_; }

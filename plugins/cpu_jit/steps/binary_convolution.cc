@@ -74,7 +74,8 @@ class BinaryConvolution : public StepOf<BinaryConvolution> {
         planes_{planner.Refer(group.inputs[0]),
                 planner.Refer(group.inputs[group.anchor->input(2) != kNoValue ? 2 : 0])},
         epilogue_(planner, group, AsMatrix(group.shape),
-                  group.binarize != nullptr ? std::optional(panels_[0].width) : std::nullopt),
+                  group.binarize != nullptr ? std::optional(Epilogue::Local{panels_[0].width})
+                                            : std::nullopt),
         padding_(expander_.nibbles) {
     const int64_t pad_value = group.anchor->attributes.Int("pad_value");
     const std::vector<uint8_t> x(expander_.bytes, pad_value > 0 ? 0xFF : 0);

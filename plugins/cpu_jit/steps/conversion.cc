@@ -26,8 +26,6 @@ auto ConverterFor(Type from, Type to) {
   // clang-format off
   switch (from) {
     case Type::kBool:    return Convert<Bool, float>;
-    case Type::kUint8:   return Convert<uint8_t, float>;
-    case Type::kInt8:    return Convert<int8_t, float>;
     case Type::kInt32:   return Convert<int32_t, float>;
     case Type::kInt64:   return Convert<int64_t, float>;
     case Type::kFloat16: return Convert<Float16, float>;

@@ -1,4 +1,4 @@
-// Conversions between float32, which is all that kernels know, and other types.
+// Conversions between float32 and the types that kernels do not know.
 
 #ifndef QUERN_PLUGINS_CPU_JIT_STEPS_CONVERSION_H_
 #define QUERN_PLUGINS_CPU_JIT_STEPS_CONVERSION_H_

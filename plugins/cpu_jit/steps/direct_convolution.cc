@@ -1,13 +1,12 @@
 // Dense and grouped convolution as a matrix product over bands of pixels.
 
 #include <algorithm>
-#include <cstring>
-#include <optional>
+#include <memory>
+#include <span>
 
 #include "plugins/cpu_jit/steps/bands.h"
 #include "plugins/cpu_jit/steps/epilogue.h"
-#include "plugins/cpu_jit/steps/filter.h"
-#include "plugins/cpu_jit/steps/gemm.h"
+#include "plugins/cpu_jit/steps/products/table.h"
 #include "plugins/cpu_jit/steps/steps.h"
 
 namespace quern::cpu_jit {
@@ -21,14 +20,15 @@ class DirectConvolution : public StepOf<DirectConvolution> {
         input_(planner.Refer(group.inputs[0])),
         pixel_stride_(strides[strides.size() - 2]),
         channel_stride_(window.input_channels > 1 ? strides.back() : Extent(1)),
-        filter_(planner, group, window_),
+        product_(MakeProduct(planner, {group, window_})),
+        layout_(product_->layout()),
         epilogue_(planner, group, AsMatrix(group.shape)),
         bands_(window,
                {.strides = strides,
-                .element_bytes = 4,
-                .pixel_bytes = 4 * window.input_channels,
-                .must_copy = channel_stride_.extent() != 1,
-                .may_join_taps = window.groups == 1},
+                .element_bytes = layout_.element_bytes,
+                .pixel_bytes = window.groups * layout_.group_bytes,
+                .must_copy = layout_.must_copy || channel_stride_.extent() != 1,
+                .may_join_taps = layout_.may_join_taps && window.groups == 1},
                PixelsInBand(planner.machine())) {
     Sizing example = planner.Example();
     DirectConvolution::Resize(example);
@@ -36,44 +36,47 @@ class DirectConvolution : public StepOf<DirectConvolution> {
     // So few rows read the weights once, in order and without a pause. The processor's own
     // prefetching then keeps up best: on Zen 4, explicit prefetches cost 7 to 25%.
     const bool streams = !example.varies() && window_.output_pixels() <= 4;
-    const Gemm::Problem problem = {
+    const int64_t output_bytes =
+        epilogue_.spec().LayoutOf(0).size() * window_.output_pixels() * window.output_channels;
+    const WeightProduct::Work work = {
         .rows = {bands_.sizes()[0], bands_.sizes()[1], example.varies()},
-        .columns = window.output_channels / window.groups,
+        .most_rows = bands_.most_pixels(),
+        .taps = std::ssize(bands_.taps()),
         .depth =
             window.input_channels / window.groups * (bands_.joins_taps() ? window.width.kernel : 1),
-        .taps = std::ssize(bands_.taps()),
-        .prefetch_b = !streams && (filter_.bytes() > cache / 4 || bands_.count() < 4),
-        .prefetch_output = 4 * window_.output_pixels() * window.output_channels > cache / 4};
-    gemm_.emplace(planner, problem, epilogue_.spec());
+        .prefetch_weights = !streams && (product_->bytes() > cache / 4 || bands_.count() < 4),
+        .prefetch_output = output_bytes > cache / 4};
+    product_->Generate(planner, work, epilogue_.spec());
   }
 
   void Resize(Sizing& sizing) override {
     sizing.Resize(window_, pixel_stride_, channel_stride_, epilogue_);
     const int64_t pixels = window_.output_pixels();
-    const int64_t threads = sizing.ThreadsFor(std::max<int64_t>(pixels, 4) * filter_.bytes() / 4);
+    const int64_t threads =
+        sizing.ThreadsFor(std::max<int64_t>(pixels, 4) * product_->multiply_adds());
 
     // Threads share out whichever is larger, the weights or the input, and each reads all of the
     // other. Unless each slice would copy the input again, slices are single panels, so that a
     // thread that is ahead can take some of another's.
-    const bool by_weights = threads > 1 && filter_.bytes() > pixels * InputBytesPerPixel();
+    const bool by_weights = threads > 1 && product_->bytes() > pixels * InputBytesPerPixel();
     slices_ = !by_weights ? 1 : bands_.copies() ? std::min(threads, panel_count()) : panel_count();
     bands_.Resize(sizing, window_, DivideUp(threads, slices_));
-    sizing.workspace.BookPerThread(bands_.copy_bytes());
+    copy_at_ = sizing.workspace.BookPerThread(bands_.copy_bytes() + layout_.slack_bytes);
   }
 
   Status Run(RunContext& context) const override {
-    const float* weights = filter_.Prepare(context);
+    product_->Prepare(context);
     context.Parallel(slices_ * bands_.count(), [&](int64_t task, std::byte* workspace) {
-      RunBand(context, weights, bands_[task % bands_.count()], task / bands_.count(), workspace);
+      RunBand(context, bands_[task % bands_.count()], task / bands_.count(), workspace);
     });
     return OkStatus();
   }
 
  private:
-  int64_t panel_count() const { return window_.groups * std::ssize(filter_.panels()); }
+  int64_t panel_count() const { return window_.groups * std::ssize(product_->panels()); }
   int64_t InputBytesPerPixel() const {
     const auto read = [](const WindowAxis& axis) { return std::min(axis.stride, axis.kernel); };
-    return 4 * std::max<int64_t>(window_.input_channels, 1) * read(window_.depth) *
+    return std::max<int64_t>(window_.groups * layout_.group_bytes, 1) * read(window_.depth) *
            read(window_.height) * read(window_.width);
   }
 
@@ -83,46 +86,45 @@ class DirectConvolution : public StepOf<DirectConvolution> {
     return std::clamp<int64_t>(machine.l2_bytes / 3 / InputBytesPerPixel(), 48, most);
   }
 
-  void RunBand(const RunContext& context, const float* weights, const Bands::Band& band,
-               int64_t slice, std::byte* workspace) const {
-    const int64_t channels = window_.input_channels;
+  void RunBand(const RunContext& context, const Bands::Band& band, int64_t slice,
+               std::byte* workspace) const {
     const std::byte* input = bands_.Fetch(
-        band, context.At(input_), workspace,
+        band, context.At(input_), workspace + copy_at_,
         [&](std::byte* to, const std::byte* from, int64_t pixels) {
-          CopyMatrix(to, {channels, 1}, from, {pixel_stride_, channel_stride_}, pixels, channels);
+          product_->Copy(to, from, {pixel_stride_, channel_stride_}, pixels);
         },
-        [&](std::byte* to, int64_t pixels) { std::memset(to, 0, 4 * pixels * channels); });
+        [&](std::byte* to, int64_t pixels) { product_->Pad(context, to, pixels); });
 
     const EpiloguePointers pointers = epilogue_.At(context, 0, band.first_pixel);
-    const int64_t panels = std::ssize(filter_.panels());
-    for (int64_t i = panel_count() * slice / slices_; i < panel_count() * (slice + 1) / slices_;
-         ++i) {
-      if (context.cancelled()) return;
-      const int64_t group = i / panels;
-      const Panel& panel = filter_.panels()[i % panels];
-      const int64_t column = group * (window_.output_channels / window_.groups) + panel.first;
-      const Gemm::Rows rows = {input + 4 * group * (channels / window_.groups), bands_.rows(),
-                               band.pixels, bands_.taps().data()};
-      gemm_->Run(panel, rows, weights + filter_.Offset(group, panel),
-                 epilogue_.Offset(pointers, 0, column));
+    const std::span<const Panel> panels = product_->panels();
+    const int64_t end = panel_count() * (slice + 1) / slices_;
+    for (int64_t i = panel_count() * slice / slices_; i < end;) {
+      const int64_t group = i / std::ssize(panels), first = i % std::ssize(panels);
+      const int64_t count = std::min(std::ssize(panels) - first, end - i);
+      const Gemm::Rows rows = {input + group * layout_.group_bytes, bands_.rows(), band.pixels,
+                               bands_.taps().data()};
+      const int64_t column = group * (window_.output_channels / window_.groups);
+      product_->Run({context, workspace, rows, group, panels.subspan(first, count), epilogue_,
+                     epilogue_.Offset(pointers, 0, column)});
+      i += count;
     }
   }
 
   SizedWindow window_;
   Ref input_;
   Size pixel_stride_, channel_stride_;
-  Filter filter_;
+  std::shared_ptr<WeightProduct> product_;
+  WeightProduct::Layout layout_;
   Epilogue epilogue_;
   Bands bands_;
   int64_t slices_ = 1;  // Of the panels.
-  std::optional<Gemm> gemm_;
+  int64_t copy_at_ = 0;
 };
 
 }  // namespace
 
 StepPtr MakeDirectConvolution(Planner& planner, const Group& group, const VaryingWindow& window,
                               const Extents& strides) {
-  planner.requirements.implementation = "gemm";
   return std::make_unique<DirectConvolution>(planner, group, window, strides);
 }
 

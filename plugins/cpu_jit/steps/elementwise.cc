@@ -1,4 +1,5 @@
-// An expression on its own. Kernels know only float32: other types are converted in the workspace.
+// An expression on its own. Kernels know float32 and bytes: other types are converted in the
+// workspace.
 
 #include <algorithm>
 #include <array>
@@ -34,15 +35,20 @@ class Elementwise : public StepOf<Elementwise> {
     std::vector<Epilogue::Tensor> tensors;
     tensors.reserve(operands.size());
     for (size_t i = 0; i < operands.size(); ++i) {
-      tensors.push_back({AsFloats(planner, operands[i]), strides[i + 1]});
+      const Type type = planner.graph.type(operands[i].value).element;
+      tensors.push_back(IsByte(type)
+                            ? Epilogue::Tensor{planner.Refer(operands[i]), strides[i + 1], type}
+                            : Epilogue::Tensor{AsFloats(planner, operands[i]), strides[i + 1]});
     }
     Ref output = planner.Refer(group.destination);
-    if (planner.graph.type(group.destination.value).element == Type::kBool) {
+    Type type = planner.graph.type(group.destination.value).element;
+    if (type == Type::kBool) {
+      type = Type::kFloat32;
       const Ref floats = planner.BookShared(4 * Product(view));
       after_.emplace(Type::kFloat32, floats, Type::kBool, std::exchange(output, floats),
                      Product(view));
     }
-    epilogue_.emplace(group.expression, view, Epilogue::Tensor{output, strides[0]}, tensors,
+    epilogue_.emplace(group.expression, view, Epilogue::Tensor{output, strides[0], type}, tensors,
                       planner.requirements.keeps_denormals);
 
     view_ = view;

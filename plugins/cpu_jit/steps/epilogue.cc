@@ -6,7 +6,8 @@ namespace quern::cpu_jit {
 namespace {
 
 Epilogue::Tensor TensorOf(Planner& planner, const Operand& operand, const Extents& view) {
-  return {planner.Refer(operand), *operand.StridesAs(view)};
+  return {planner.Refer(operand), *operand.StridesAs(view),
+          planner.graph.type(operand.value).element};
 }
 
 std::vector<Epilogue::Tensor> OperandsOf(Planner& planner, const Group& group,
@@ -19,10 +20,10 @@ std::vector<Epilogue::Tensor> OperandsOf(Planner& planner, const Group& group,
   return tensors;
 }
 
-Epilogue::Tensor LocalTensor(const Extents& view, int64_t row_stride) {
+Epilogue::Tensor LocalTensor(const Extents& view, const Epilogue::Local& local) {
   Extents strides(view.size());
-  strides[view.size() - 2] = row_stride;
-  return {{}, std::move(strides)};
+  strides[view.size() - 2] = local.row_stride;
+  return {{}, std::move(strides), local.type};
 }
 
 }  // namespace
@@ -54,31 +55,36 @@ int64_t OffsetOf(int64_t index, std::span<const int64_t> shape, const Shape& str
 }
 
 Epilogue::Epilogue(Planner& planner, const Group& group, const Extents& view,
-                   std::optional<int64_t> local_stride)
+                   std::optional<Local> local)
     : Epilogue(group.expression, view,
-               local_stride ? LocalTensor(view, *local_stride)
-                            : TensorOf(planner, group.destination, view),
+               local ? LocalTensor(view, *local) : TensorOf(planner, group.destination, view),
                OperandsOf(planner, group, view), planner.requirements.keeps_denormals) {}
 
 Epilogue::Epilogue(const Expression& expression, Extents view, Tensor output,
                    std::vector<Tensor> operands, bool keeps_denormals)
     : view_(std::move(view)), output_(std::move(output)), operands_(std::move(operands)) {
   const size_t rows = view_.size() - 2;
-  spec_ = {
-      {expression.terms, {}}, BakedOrGiven(output_.strides.extents[rows]), {}, keeps_denormals};
+  spec_ = {{expression.terms, {}},
+           BakedOrGiven(output_.strides.extents[rows]),
+           {},
+           keeps_denormals,
+           output_.type};
   for (const Tensor& operand : operands_) {
     const Extents& strides = operand.strides.extents;
-    spec_.operands.push_back({BakedOrGiven(strides[rows]), strides[rows + 1]});
+    spec_.operands.push_back({BakedOrGiven(strides[rows]), strides[rows + 1], operand.type});
+  }
+  for (int i = 0; i < spec_.tensors(); ++i) {
+    column_bytes_[i] = spec_.LayoutOf(i).column * spec_.LayoutOf(i).size();
   }
 }
 
 void Epilogue::Resize(Sizing& sizing) {
   const size_t rows = view_.size() - 2;
   sizing.Resize(view_, output_.strides);
-  row_bytes_[0] = 4 * output_.strides[rows];
+  row_bytes_[0] = column_bytes_[0] * output_.strides[rows];
   for (size_t i = 0; i < operands_.size(); ++i) {
     sizing.Resize(operands_[i].strides);
-    row_bytes_[1 + i] = 4 * operands_[i].strides[rows];
+    row_bytes_[1 + i] = spec_.operands[i].size() * operands_[i].strides[rows];
   }
 }
 
@@ -86,7 +92,10 @@ EpiloguePointers Epilogue::At(const RunContext& context, int64_t matrix, int64_t
                               int64_t column) const {
   const std::span matrices = std::span(view_).first(view_.size() - 2);
   const auto start = [&](const Tensor& tensor) {
-    return context.At<float>(tensor.start) + OffsetOf(matrix, matrices, tensor.strides);
+    std::byte* first = context.At(tensor.start);
+    if (matrix == 0) return first;
+    const auto size = static_cast<int64_t>(ElementSize(tensor.type));
+    return first + OffsetOf(matrix, matrices, tensor.strides) * size;
   };
   EpiloguePointers pointers = {start(output_), {}, &row_bytes_};
   for (size_t i = 0; i < operands_.size(); ++i) pointers.operands[i] = start(operands_[i]);
@@ -94,20 +103,21 @@ EpiloguePointers Epilogue::At(const RunContext& context, int64_t matrix, int64_t
 }
 
 EpiloguePointers Epilogue::Offset(EpiloguePointers pointers, int64_t rows, int64_t columns) const {
-  pointers.output += rows * (row_bytes_[0] >> 2) + columns;
+  const auto bytes = [&](size_t i) { return rows * row_bytes_[i] + columns * column_bytes_[i]; };
+  pointers.output = static_cast<std::byte*>(pointers.output) + bytes(0);
   for (size_t i = 0; i < spec_.operands.size(); ++i) {
-    pointers.operands[i] += rows * (row_bytes_[1 + i] >> 2) + columns * spec_.operands[i].column;
+    pointers.operands[i] = static_cast<const std::byte*>(pointers.operands[i]) + bytes(1 + i);
   }
   return pointers;
 }
 
 void Epilogue::AddPrefetches(const EpiloguePointers& pointers, int64_t rows, int64_t columns,
                              Prefetcher& prefetcher) const {
-  prefetcher.Add(pointers.output, rows, row_bytes_[0] / 4, columns);
+  prefetcher.Add(static_cast<float*>(pointers.output), rows, row_bytes_[0] / 4, columns);
   for (size_t i = 0; i < spec_.operands.size(); ++i) {
     const int64_t row = row_bytes_[1 + i] / 4;
     if (row != 0 && spec_.operands[i].column != 0)
-      prefetcher.Add(pointers.operands[i], rows, row, columns);
+      prefetcher.Add(static_cast<const float*>(pointers.operands[i]), rows, row, columns);
   }
 }
 

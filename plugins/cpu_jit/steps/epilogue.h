@@ -32,12 +32,18 @@ class Epilogue {
   struct Tensor {
     Ref start;
     SizedShape strides;
+    Type type = Type::kFloat32;
   };
 
-  // `view` is the result's shape as {matrices..., rows, columns}. With a `local_stride`, results
-  // stay in a buffer of the step's own, whose address it sets as the output of each call.
+  // A buffer of the step's own, whose address it sets as the output of each call.
+  struct Local {
+    int64_t row_stride;
+    Type type = Type::kFloat32;
+  };
+
+  // `view` is the result's shape as {matrices..., rows, columns}.
   Epilogue(Planner& planner, const Group& group, const Extents& view,
-           std::optional<int64_t> local_stride = std::nullopt);
+           std::optional<Local> local = std::nullopt);
   Epilogue(const Expression& expression, Extents view, Tensor output, std::vector<Tensor> operands,
            bool keeps_denormals = false);
 
@@ -51,6 +57,7 @@ class Epilogue {
   EpiloguePointers Offset(EpiloguePointers pointers, int64_t rows, int64_t columns) const;
 
   // Adds the lines that so many results will write, and those that they alone will read.
+  // All must be of floats.
   void AddPrefetches(const EpiloguePointers& pointers, int64_t rows, int64_t columns,
                      Prefetcher& prefetcher) const;
 
@@ -59,7 +66,7 @@ class Epilogue {
   Tensor output_;
   std::vector<Tensor> operands_;
   EpilogueSpec spec_;
-  RowBytes row_bytes_ = {};
+  RowBytes row_bytes_ = {}, column_bytes_ = {};
 };
 
 }  // namespace quern::cpu_jit

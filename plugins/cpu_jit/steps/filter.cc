@@ -32,14 +32,13 @@ Filter::Filter(Planner& planner, const Group& group, const Window& window)
       });
 }
 
-const float* Filter::Prepare(RunContext& context) const {
-  if (constant_ != nullptr) return constant_;
+void Filter::Prepare(RunContext& context) const {
+  if (constant_ != nullptr) return;
   const int64_t count = std::ssize(panels_);
   context.Parallel(groups_ * count, [&](int64_t index, std::byte* /*workspace*/) {
     Pack(context.At<float>(source_), index / count, panels_[index % count],
          context.At<float>(copy_));
   });
-  return context.At<float>(copy_);
 }
 
 void Filter::Pack(const float* weights, int64_t group, const Panel& panel, float* packed) const {

@@ -22,15 +22,16 @@ class Filter {
   const std::vector<Panel>& panels() const { return panels_; }
   int64_t bytes() const { return 4 * groups_ * group_size_; }
 
-  // Returns the packed weights.
-  const float* Prepare(RunContext& context) const;
+  void Prepare(RunContext& context) const;
 
-  // Where a panel lies in them.
-  int64_t Offset(int64_t group, const Panel& panel) const {
-    return group * group_size_ + panel.first * taps_ * channels_;
+  const float* At(const RunContext& context, int64_t group, const Panel& panel) const {
+    return (constant_ != nullptr ? constant_ : context.At<float>(copy_)) + Offset(group, panel);
   }
 
  private:
+  int64_t Offset(int64_t group, const Panel& panel) const {
+    return group * group_size_ + panel.first * taps_ * channels_;
+  }
   void Pack(const float* weights, int64_t group, const Panel& panel, float* packed) const;
 
   int64_t groups_, taps_, channels_, columns_;  // The last two are a group's.

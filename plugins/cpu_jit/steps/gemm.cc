@@ -26,7 +26,11 @@ std::vector<Panel> EvenPanels(int64_t count, int64_t columns, int64_t columns_in
 }
 
 // The registers that hold a tile's sums and one row of B.
-int TileRegisters(Isa isa) { return VectorRegisters(isa) - (isa == Isa::kSse42 ? 2 : 1); }
+int TileRegisters(Isa isa, GemmSpec::Arithmetic arithmetic = GemmSpec::kFloats) {
+  const bool is_fused =
+      arithmetic == GemmSpec::kFloats ? isa.width != Width::k128 : isa.Has(Isa::kVnni);
+  return VectorRegisters(isa) - (is_fused ? 1 : 2);
+}
 
 // How far a pass must prefetch in each of its iterations to cover as much of B as it reads.
 int64_t PrefetchStride(const Tiling& tiling, int64_t taps, int64_t depth, int64_t width) {
@@ -39,8 +43,9 @@ int64_t PrefetchStride(const Tiling& tiling, int64_t taps, int64_t depth, int64_
 std::vector<Panel> SplitIntoPanels(Isa isa, int64_t columns, int64_t columns_in_vector) {
   // A tile one vector wide needs a load for every multiplication, so an odd vector widens a panel.
   const int64_t vectors = DivideUp(columns, columns_in_vector);
-  return EvenPanels(isa == Isa::kAvx512 ? DivideUp(vectors, 4) : std::max<int64_t>(vectors / 2, 1),
-                    columns, columns_in_vector);
+  return EvenPanels(
+      isa.width == Width::k512 ? DivideUp(vectors, 4) : std::max<int64_t>(vectors / 2, 1), columns,
+      columns_in_vector);
 }
 
 std::vector<Panel> SplitIntoPanelsForRows(Isa isa, int64_t columns, int64_t rows) {
@@ -150,14 +155,19 @@ int64_t Gemm::KeyOf(const Panel& panel) const {
 Gemm::Schedule Gemm::ScheduleFor(Planner& planner, const Problem& problem, const Panel& panel,
                                  const EpilogueSpec& epilogue) const {
   // A pass's part of B takes half of the first cache, unless storing the sums would cost too much.
+  // Integers have a quarter of the bytes to load for each product, which the second cache delivers.
   const int64_t max_depth =
-      std::clamp<int64_t>(planner.machine().l1_bytes / 2 / (4 * panel.width), 128, kMaxSerialTerms);
+      problem.arithmetic != GemmSpec::kFloats
+          ? problem.taps * problem.depth
+          : std::clamp<int64_t>(planner.machine().l1_bytes / 2 / (4 * panel.width), 128,
+                                kMaxSerialTerms);
   const bool depth_varies = problem.depth == kGiven;
   const int64_t vectors = panel.width / lanes_;
-  Schedule schedule = {KeyOf(panel),
-                       Tiler(problem.rows, TileRegisters(planner.machine().isa) / vectors - 1),
-                       max_depth,
-                       {problem.taps, depth_varies ? 1 : problem.depth, max_depth, depth_varies}};
+  Schedule schedule = {
+      KeyOf(panel),
+      Tiler(problem.rows, TileRegisters(planner.machine().isa, problem.arithmetic) / vectors - 1),
+      max_depth,
+      {problem.taps, depth_varies ? 1 : problem.depth, max_depth, depth_varies}};
 
   const auto make = [&](const Pass& pass) {
     PassKernels& kernels = schedule.kinds[pass.kind()];
@@ -169,7 +179,9 @@ Gemm::Schedule Gemm::ScheduleFor(Planner& planner, const Problem& problem, const
                      .accumulate = !pass.is_first,
                      .has_tail = schedule.key < 0,
                      .b_in_place = problem.b_in_place,
-                     .prefetch_output = problem.prefetch_output && (pass.is_first || pass.is_last)};
+                     .prefetch_output = problem.prefetch_output && (pass.is_first || pass.is_last),
+                     .arithmetic = problem.arithmetic,
+                     .has_row_terms = problem.has_row_terms};
     if (problem.prefetch_b && problem.rows.varies) {
       spec.prefetch_lines = kGiven;
       kernels.most_prefetched = std::numeric_limits<int64_t>::max();
@@ -201,7 +213,9 @@ struct Gemm::Call {
                                      .prefetch = first_b + pass.taps * pass.depth * b_stride,
                                      .depth = pass.depth,
                                      .tail = tail,
-                                     .b_row_bytes = 4 * b_stride};
+                                     .b_row_bytes = 4 * b_stride,
+                                     .column_terms = a.column_terms,
+                                     .row_terms = a.row_terms};
     if (kernels.most_prefetched > 0) {
       arguments.prefetch_stride = std::min(kernels.most_prefetched,
                                            PrefetchStride(tiling, pass.taps, pass.depth, b_stride));
@@ -217,14 +231,14 @@ struct Gemm::Call {
   int64_t depth, columns, tail, b_stride;
 };
 
-void Gemm::Run(const Panel& panel, const Rows& a, const float* b, const EpiloguePointers& pointers,
+void Gemm::Run(const Panel& panel, const Rows& a, const void* b, const EpiloguePointers& pointers,
                int64_t b_stride) const {
   const Schedule& schedule = *std::ranges::find(schedules_, KeyOf(panel), &Schedule::key);
   const Passes passes =
       schedule.passes.is_given ? Passes(1, a.depth, schedule.max_depth, true) : schedule.passes;
   const Call call = {.schedule = schedule,
                      .a = a,
-                     .b = b,
+                     .b = static_cast<const float*>(b),
                      .pointers = pointers,
                      .depth = passes.depth,
                      .columns = panel.columns,
@@ -251,7 +265,8 @@ void Gemm::RunDeep(Call call, const Passes& passes, Tiling left) const {
     const auto for_each_sum = [&](auto visit) {
       for (int64_t row = 0; row < rows; ++row) {
         for (int64_t column = 0; column < call.columns; ++column) {
-          visit(call.pointers.output[row * stride + column], totals[row * call.columns + column]);
+          visit(static_cast<float*>(call.pointers.output)[row * stride + column],
+                totals[row * call.columns + column]);
         }
       }
     };

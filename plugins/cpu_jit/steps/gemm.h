@@ -103,6 +103,10 @@ class Gemm {
     bool prefetch_output = false;
     bool b_in_place = false;         // B is not packed, but has adjacent columns.
     std::vector<Panel> panels = {};  // By default, those of SplitIntoPanels.
+
+    // See GemmSpec. Sums of integers are exact, and go in one pass.
+    GemmSpec::Arithmetic arithmetic = GemmSpec::kFloats;
+    bool has_row_terms = false;
   };
 
   // The rows of A.
@@ -113,13 +117,15 @@ class Gemm {
     const int64_t* offsets;  // In bytes, as are the taps.
     int64_t count;
     const int64_t* taps = &kOneTap;
-    int64_t depth = 0;  // If it is given.
+    int64_t depth = 0;                      // If it is given.
+    const int32_t* column_terms = nullptr;  // For integers, as is the next.
+    const int32_t* row_terms = nullptr;
   };
 
   Gemm(Planner& planner, const Problem& problem, const EpilogueSpec& epilogue);
 
   // `b` and `pointers` are at the panel's start. The stride is that of B's rows, if it is in place.
-  void Run(const Panel& panel, const Rows& a, const float* b, const EpiloguePointers& pointers,
+  void Run(const Panel& panel, const Rows& a, const void* b, const EpiloguePointers& pointers,
            int64_t b_stride = 0) const;
 
  private:

@@ -62,9 +62,12 @@ Code::Entry Planner::FindKernel(std::string_view name, std::string_view spec,
                                 const EpilogueSpec& epilogue,
                                 const std::function<void(Assembler&)>& generate) {
   if (!requirements.status.ok()) return nullptr;
-  std::string key = absl::StrCat(name, spec, epilogue.expression.Key(), epilogue.output_stride,
-                                 epilogue.keeps_denormals ? "d" : "");
-  for (const auto [row, column] : epilogue.operands) absl::StrAppend(&key, " ", row, ",", column);
+  std::string key =
+      absl::StrCat(name, spec, epilogue.expression.Key(), epilogue.keeps_denormals ? "d" : "");
+  for (int i = 0; i < epilogue.tensors(); ++i) {
+    const auto [row, column, type] = epilogue.LayoutOf(i);
+    absl::StrAppend(&key, " ", row, ",", column, ",", static_cast<int>(type));
+  }
 
   const auto code = device_.kernels.Get<Code>(0, key, [&]() -> StatusOr<Code> {
     QUERN_ASSIGN(const std::vector<uint8_t> bytes, Assembler::Assemble(machine().isa, generate));

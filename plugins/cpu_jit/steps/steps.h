@@ -29,6 +29,8 @@ StepPtr MakeWinogradConvolution(Planner& planner, const Group& group, const Vary
 // null.
 StepPtr MakeWindow(Planner& planner, const Group* before, const Group& group, const Group* after);
 
+StepPtr MakeQuantizationOf(Planner& planner, const Group& group);
+
 StepPtr MakeBatchedProduct(Planner& planner, const Group& group);
 StepPtr MakeAttention(Planner& planner, const Group& group);
 

@@ -2,13 +2,14 @@
 // after can go along with it: the wide tensors between them then exist only as a few rows in cache.
 
 #include <algorithm>
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "plugins/cpu_jit/steps/bands.h"
+#include "plugins/cpu_jit/steps/depthwise_filter.h"
 #include "plugins/cpu_jit/steps/epilogue.h"
-#include "plugins/cpu_jit/steps/filter.h"
-#include "plugins/cpu_jit/steps/gemm.h"
+#include "plugins/cpu_jit/steps/products/table.h"
 #include "plugins/cpu_jit/steps/steps.h"
 #include "plugins/cpu_jit/steps/window_row.h"
 #include "quern/ops.h"
@@ -20,35 +21,42 @@ namespace {
 class PointwiseRow {
  public:
   PointwiseRow(Planner& planner, const Group& group, int64_t input_stride,
-               std::optional<int64_t> local_stride)
+               std::optional<Epilogue::Local> local)
       : window_(WindowOf(planner.graph, *group.anchor)),
-        filter_(planner, group, window_),
-        epilogue_(planner, group, AsMatrix(group.shape), local_stride),
-        input_stride_(input_stride),
-        varies_(window_.extents.width.output.varies()),
-        pixels_(EvenRows(varies_ ? kMostVaryingPixels : window_.width.output, input_stride)),
-        gemm_(planner,
-              {.rows = {.usual = window_.width.output, .varies = varies_},
-               .columns = window_.output_channels,
-               .depth = window_.input_channels,
-               .prefetch_output = !local_stride},
-              epilogue_.spec()) {}
+        product_(MakeProduct(planner, {group, window_, /*in_place=*/true})),
+        epilogue_(planner, group, AsMatrix(group.shape), local),
+        pixel_bytes_(input_stride * product_->layout().element_bytes) {
+    const bool varies = window_.extents.width.output.varies();
+    for (int64_t x = 0; x < (varies ? kMostVaryingPixels : window_.width.output); ++x) {
+      pixels_.push_back(x * pixel_bytes_);
+    }
+    product_->Generate(planner,
+                       {.rows = {.usual = window_.width.output, .varies = varies},
+                        .most_rows = std::ssize(pixels_),
+                        .depth = window_.input_channels,
+                        .prefetch_output = !local},
+                       epilogue_.spec());
+  }
 
   void Resize(Sizing& sizing) { sizing.Resize(window_, epilogue_); }
+  void Prepare(RunContext& context) const { product_->Prepare(context); }
 
-  int64_t multiply_adds() const { return window_.output_pixels() * filter_.bytes() / 4; }
+  int64_t multiply_adds() const { return window_.output_pixels() * product_->multiply_adds(); }
 
   // `row` counts the rows of all images. The result goes to `local`, if that is not null.
-  void Run(RunContext& context, int64_t row, const float* input, float* local) const {
+  void Run(const RunContext& context, int64_t row, const std::byte* input, std::byte* local,
+           std::byte* workspace) const {
     EpiloguePointers pointers = epilogue_.At(context, 0, row * window_.width.output);
     if (local != nullptr) pointers.output = local;
-    for (const Panel& panel : filter_.panels()) {
-      const float* weights = filter_.Prepare(context) + filter_.Offset(0, panel);
-      for (int64_t x = 0; x < window_.width.output; x += std::ssize(pixels_)) {
-        const int64_t count = std::min(std::ssize(pixels_), window_.width.output - x);
-        gemm_.Run(panel, {input + x * input_stride_, pixels_.data(), count}, weights,
-                  epilogue_.Offset(pointers, x, panel.first));
-      }
+    for (int64_t x = 0; x < window_.width.output; x += std::ssize(pixels_)) {
+      const int64_t count = std::min(std::ssize(pixels_), window_.width.output - x);
+      product_->Run({context,
+                     workspace,
+                     {input + x * pixel_bytes_, pixels_.data(), count},
+                     0,
+                     product_->panels(),
+                     epilogue_,
+                     epilogue_.Offset(pointers, x, 0)});
     }
   }
 
@@ -56,17 +64,15 @@ class PointwiseRow {
   static constexpr int64_t kMostVaryingPixels = 192;  // At a time. Whole tiles, of any height.
 
   SizedWindow window_;
-  Filter filter_;
+  std::shared_ptr<WeightProduct> product_;
   Epilogue epilogue_;
-  int64_t input_stride_;
-  bool varies_;
+  int64_t pixel_bytes_;
   std::vector<int64_t> pixels_;
-  Gemm gemm_;
 };
 
 WindowSpec::Kind KindOf(const Node& node) {
-  if (node.op == QUERN_OP_CONV) return WindowSpec::kConvolve;
   if (node.op == QUERN_OP_MAX_POOL) return WindowSpec::kMax;
+  if (node.op != QUERN_OP_AVERAGE_POOL) return WindowSpec::kConvolve;
   return node.attributes.Int("count_include_pad") != 0 ? WindowSpec::kAverageWithPadding
                                                        : WindowSpec::kAverage;
 }
@@ -79,14 +85,23 @@ class WindowStep : public StepOf<WindowStep> {
         local_stride_(RoundUp(window_.input_channels, planner.lanes())),
         input_(planner.Refer((before != nullptr ? *before : group).inputs[0])),
         input_strides_((before != nullptr ? *before : group).inputs[0].strides),
+        input_type_(
+            planner.graph.type((before != nullptr ? *before : group).inputs[0].value).element),
+        input_size_(static_cast<int64_t>(ElementSize(input_type_))),
+        filter_(kind_ == WindowSpec::kConvolve
+                    ? std::optional(DepthwiseFilter(planner, group, window_, local_stride_))
+                    : std::nullopt),
         epilogue_(planner, group, AsMatrix(group.shape),
-                  after != nullptr ? std::optional(local_stride_) : std::nullopt),
-        kernels_(planner, kind_, window_, before != nullptr ? local_stride_ : InputPixelStride(),
-                 epilogue_.spec()),
-        ring_rows_((window_.height.kernel - 1) * window_.height.dilation + 1) {
-    if (kind_ == WindowSpec::kConvolve) PackWeights(planner, group.inputs[1].value);
-    planner.BookPerThread(kernels_.list_size() * sizeof(WindowSpec::Row));
-    if (before != nullptr) before_.emplace(planner, *before, InputPixelStride(), local_stride_);
+                  after != nullptr
+                      ? std::optional<Epilogue::Local>(
+                            {local_stride_, planner.graph.type(group.destination.value).element})
+                      : std::nullopt),
+        kernels_(planner, SpecOfRow(/*reads_ring=*/before != nullptr), window_, epilogue_.spec()),
+        ring_rows_((window_.height.kernel - 1) * window_.height.dilation + 1),
+        list_at_(planner.BookPerThread(kernels_.list_size() * sizeof(WindowSpec::Row))) {
+    // The ring holds floats even where the graph has bytes, since each is read several times.
+    if (before != nullptr)
+      before_.emplace(planner, *before, InputPixelStride(), Epilogue::Local{local_stride_});
     if (after != nullptr) after_.emplace(planner, *after, local_stride_, std::nullopt);
   }
 
@@ -113,6 +128,8 @@ class WindowStep : public StepOf<WindowStep> {
   }
 
   Status Run(RunContext& context) const override {
+    if (before_) before_->Prepare(context);
+    if (after_) after_->Prepare(context);
     context.Parallel(tasks_, [&](int64_t task, std::byte* workspace) {
       int64_t next_in_ring = 0;
       for (int64_t row = rows() * task / tasks_; row < rows() * (task + 1) / tasks_; ++row) {
@@ -129,18 +146,25 @@ class WindowStep : public StepOf<WindowStep> {
 
   int64_t InputPixelStride() const { return input_strides_.extents[input_strides_.size() - 2]; }
 
-  void PackWeights(Planner& planner, ValueId weights) {
-    const int64_t taps = window_.taps();
-    weights_ = planner.Packed<float>(weights, absl::StrCat("depthwise ", taps),
-                                     taps * local_stride_, [&](const void* plain, void* packed) {
-                                       CopyMatrix(packed, {local_stride_, 1}, plain, {1, taps},
-                                                  taps, window_.input_channels);
-                                     });
+  WindowSpec SpecOfRow(bool reads_ring) const {
+    WindowSpec spec = {
+        .kind = kind_,
+        .channels = window_.input_channels,
+        .pixel_stride = reads_ring ? local_stride_ : InputPixelStride(),
+        .width = window_.width,
+        .long_sums = kind_ != WindowSpec::kMax && window_.taps() > kMaxSerialTerms,
+        .input_type = static_cast<int64_t>(reads_ring ? Type::kFloat32 : input_type_)};
+    if (filter_) filter_->Describe(spec);
+    return spec;
   }
 
-  float* InRing(std::byte* workspace, int64_t y) const {
-    return reinterpret_cast<float*>(workspace + ring_at_) +
-           y % ring_rows_ * window_.width.input * local_stride_;
+  const std::byte* InputRow(const RunContext& context, int64_t image, int64_t z, int64_t y) const {
+    return context.At(input_) +
+           (image * strides_[0] + z * strides_[1] + y * strides_[2]) * input_size_;
+  }
+
+  std::byte* InRing(std::byte* workspace, int64_t y) const {
+    return workspace + ring_at_ + 4 * (y % ring_rows_) * window_.width.input * local_stride_;
   }
 
   // Computes the input rows that an output row needs, from `next` on, which counts through all
@@ -151,8 +175,8 @@ class WindowStep : public StepOf<WindowStep> {
     const int64_t top = height.Source(row % height.output, 0);
     for (int64_t y = std::max({top, next - image * height.input, int64_t{0}});
          y < std::min(top + ring_rows_, height.input); ++y) {
-      const float* input = context.At<float>(input_) + image * strides_[0] + y * strides_[2];
-      before_->Run(context, image * height.input + y, input, InRing(workspace, y));
+      before_->Run(context, image * height.input + y, InputRow(context, image, 0, y),
+                   InRing(workspace, y), workspace);
       next = image * height.input + y + 1;
     }
   }
@@ -162,10 +186,9 @@ class WindowStep : public StepOf<WindowStep> {
     const WindowAxis& height = window_.height;
     const int64_t y = row % height.output;
     const int64_t z = row / height.output % depth.output;
-    const float* image =
-        context.At<float>(input_) + row / height.output / depth.output * strides_[0];
+    const int64_t image = row / height.output / depth.output;
 
-    auto* rows = reinterpret_cast<WindowSpec::Row*>(workspace);
+    auto* rows = reinterpret_cast<WindowSpec::Row*>(workspace + list_at_);
     WindowSpec::Arguments arguments = {epilogue_.At(context, 0, row * window_.width.output), rows,
                                        0, 0};
     for (int64_t i = 0; i < depth.kernel; ++i) {
@@ -175,21 +198,21 @@ class WindowStep : public StepOf<WindowStep> {
         if (!depth.Inside(from_z) || !height.Inside(from_y)) continue;
         const int64_t first_tap = (i * height.kernel + j) * window_.width.kernel;
         rows[arguments.row_count++] = {
-            before_ ? InRing(workspace, from_y)
-                    : image + from_z * strides_[1] + from_y * strides_[2],
-            weights_ != nullptr ? weights_ + first_tap * local_stride_ : nullptr};
+            before_ ? InRing(workspace, from_y) : InputRow(context, image, from_z, from_y),
+            filter_ ? filter_->weights() + first_tap * local_stride_ : nullptr};
       }
     }
+    if (filter_) filter_->Bind(context, arguments);
     if (kind_ >= WindowSpec::kAverage) {
       const bool padding = kind_ == WindowSpec::kAverageWithPadding;
       arguments.scale = 1 / static_cast<float>(TapsInAverage(depth, z, padding) *
                                                TapsInAverage(height, y, padding));
     }
 
-    auto* result = reinterpret_cast<float*>(workspace + result_at_);
+    std::byte* result = workspace + result_at_;
     if (after_) arguments.pointers.output = result;
     kernels_.Run(window_.width, epilogue_, arguments, rows + arguments.row_count);
-    if (after_) after_->Run(context, row, result, nullptr);
+    if (after_) after_->Run(context, row, result, nullptr, workspace);
   }
 
   SizedWindow window_;
@@ -198,20 +221,24 @@ class WindowStep : public StepOf<WindowStep> {
   Ref input_;
   SizedShape input_strides_;
   PixelStrides strides_ = {};
+  Type input_type_;
+  int64_t input_size_;  // In bytes.
+  std::optional<DepthwiseFilter> filter_;
   Epilogue epilogue_;
   WindowRow kernels_;
-  const float* weights_ = nullptr;
   std::optional<PointwiseRow> before_, after_;
-  int64_t ring_rows_, ring_at_ = 0, result_at_ = 0;
+  int64_t ring_rows_, list_at_, ring_at_ = 0, result_at_ = 0;
   int64_t tasks_ = 1;
 };
 
 }  // namespace
 
 StepPtr MakeWindow(Planner& planner, const Group* before, const Group& group, const Group* after) {
-  planner.requirements.implementation =
-      absl::StrCat(before != nullptr ? "gemm+" : "", "window", after != nullptr ? "+gemm" : "");
-  return std::make_unique<WindowStep>(planner, before, group, after);
+  StepPtr step = std::make_unique<WindowStep>(planner, before, group, after);
+  std::string& name = planner.requirements.implementation;  // That of the products, if any.
+  name = absl::StrCat(before != nullptr ? name + "+" : "", "window",
+                      after != nullptr ? "+" + name : "");
+  return step;
 }
 
 }  // namespace quern::cpu_jit

@@ -13,15 +13,13 @@ constexpr int64_t kShortRun = 4;
 
 }  // namespace
 
-WindowRow::WindowRow(Planner& planner, WindowSpec::Kind kind, const SizedWindow& window,
-                     int64_t pixel_stride, const EpilogueSpec& epilogue)
-    : kind_(kind),
-      pixel_stride_(pixel_stride),
+WindowRow::WindowRow(Planner& planner, WindowSpec spec, const SizedWindow& window,
+                     const EpilogueSpec& epilogue)
+    : kind_(spec.kind),
+      pixel_bytes_(spec.pixel_stride * static_cast<int64_t>(ElementSize(spec.input()))),
       tap_stride_(RoundUp(window.input_channels, planner.lanes())),
       long_run_(LongestWindowRun(planner.machine().isa)),
       list_size_(window.depth.kernel * window.height.kernel) {
-  WindowSpec spec = {kind, window.input_channels, pixel_stride, window.width,
-                     kind != WindowSpec::kMax && window.taps() > kMaxSerialTerms};
   const VaryingWindowAxis& width = window.extents.width;
   if (!Extents{width.input, width.output, width.pad_begin, width.pad_end}.varies()) {
     whole_ = planner.KernelFor(spec, epilogue);
@@ -45,7 +43,7 @@ void WindowRow::Run(const WindowAxis& width, const Epilogue& epilogue, WindowSpe
   const auto from = [&](int64_t x, int64_t repeats) {
     WindowSpec::Arguments part = row;
     part.pointers = epilogue.Offset(row.pointers, x, 0);
-    part.input_offset = 4 * width.Source(x, 0) * pixel_stride_;
+    part.input_offset = width.Source(x, 0) * pixel_bytes_;
     part.repeats = repeats;
     return part;
   };
@@ -77,7 +75,7 @@ void WindowRow::RunPixel(const WindowAxis& width, int64_t x, WindowSpec::Argumen
     const int64_t source = width.Source(x, tap);
     if (!width.Inside(source)) continue;
     for (const auto& [input, weights] : std::span(pixel.rows, pixel.row_count)) {
-      *next++ = {input + source * pixel_stride_,
+      *next++ = {input + source * pixel_bytes_,
                  weights != nullptr ? weights + tap * tap_stride_ : nullptr};
     }
   }

@@ -17,8 +17,9 @@ namespace quern::cpu_jit {
 
 class WindowRow {
  public:
-  WindowRow(Planner& planner, WindowSpec::Kind kind, const SizedWindow& window,
-            int64_t pixel_stride, const EpilogueSpec& epilogue);
+  // `spec` is that of a whole row.
+  WindowRow(Planner& planner, WindowSpec spec, const SizedWindow& window,
+            const EpilogueSpec& epilogue);
 
   // The room for a list of input rows and, after it, for Run's own.
   int64_t list_size() const { return list_size_; }
@@ -31,7 +32,7 @@ class WindowRow {
                 WindowSpec::Row* taps) const;
 
   WindowSpec::Kind kind_;
-  int64_t pixel_stride_, tap_stride_, long_run_, list_size_;
+  int64_t pixel_bytes_, tap_stride_, long_run_, list_size_;
   std::optional<Kernel<WindowSpec>> whole_;
   Kernel<WindowSpec> long_runs_, short_runs_, pixel_;
 };

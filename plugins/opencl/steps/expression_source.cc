@@ -68,6 +68,8 @@ const char* Formula(Function function, const Capabilities& device, bool approxim
     case Function::kOr:          return "TRUTH(($0 != 0.0f) | ($1 != 0.0f))";
     case Function::kPow:         return device.exact_math ? "pow($0, $1)" : "guarded_pow($0, $1)";
     case Function::kPRelu:       return "$0 < 0.0f ? $0 * $1 : $0";
+    case Function::kQuantizeInt8:  return "fmin(fmax(rint($0) + $1, -128.0f), 127.0f)";
+    case Function::kQuantizeUint8: return "fmin(fmax(rint($0) + $1, 0.0f), 255.0f)";
     case Function::kSub:         return "$0 - $1";
     // clspv turns ?: between two loads into a load from either buffer, and crashes on that.
     // Oclgrind gets the mask wrong if != makes it of a broadcast scalar.

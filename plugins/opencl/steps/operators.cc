@@ -104,7 +104,7 @@ std::string DeclineReason(const Graph& graph, const Node& node, const Target& ta
   if (target.is_custom(node)) return "";
   const Operator* op = FindOperator(graph, node);
   const bool expressible = IsExpressible(graph, node);
-  if (op == nullptr && !expressible && !FunctionOf(graph, node)) {
+  if (node.op == QUERN_OP_QUANTIZE || (op == nullptr && !expressible && !FunctionOf(graph, node))) {
     return absl::StrCat("there is no OpenCL kernel for ", node.op);
   }
   for (const auto* values : {&node.inputs, &node.outputs}) {

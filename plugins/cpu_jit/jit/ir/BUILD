@@ -41,6 +41,16 @@ cc_library(
 )
 
 cc_library(
+    name = "bytes",
+    srcs = ["bytes.cc"],
+    hdrs = ["bytes.h"],
+    deps = [
+        ":block",
+        "//base/ir:tensor",
+    ],
+)
+
+cc_library(
     name = "functions",
     srcs = [
         "arithmetic.h",
@@ -51,6 +61,7 @@ cc_library(
     hdrs = ["functions.h"],
     deps = [
         ":block",
+        ":bytes",
         "//plugins/common:expression",
         "@com_google_absl//absl/functional:function_ref",
     ],

@@ -31,22 +31,34 @@ Vec Block::Bits(uint32_t bits) { return Bits(0, bits, bits); }
 Vec Block::Bits(int count, uint32_t inside, uint32_t outside) {
   std::vector<uint32_t> bits(lanes(), outside);
   std::fill_n(bits.begin(), count, inside);
+  return EachLane(std::move(bits));
+}
+
+Vec Block::EachLane(std::vector<uint32_t> bits) {
   const auto [entry, is_new] = constants_.try_emplace(std::move(bits));
   if (is_new)
     entry->second = Add({.memory = {.kind = Location::Kind::kConstant, .constant = &entry->first}});
   return entry->second;
 }
 
-Vec Block::Load(const Address& address, int count) {
-  return Add({.memory = {.kind = Location::Kind::kMemory, .count = count, .address = address}});
+Vec Block::Load(const Address& address, int count, Element element) {
+  return Add({.memory = {.kind = Location::Kind::kMemory,
+                         .count = count,
+                         .address = address,
+                         .element = element}});
 }
 
-Vec Block::Broadcast(const Address& address) {
-  return Add({.memory = {.kind = Location::Kind::kBroadcast, .address = address}});
+Vec Block::Broadcast(const Address& address, Element element) {
+  return Add(
+      {.memory = {.kind = Location::Kind::kBroadcast, .address = address, .element = element}});
 }
 
 void Block::Store(const Address& address, const Vec& value, int count) {
   instructions_.push_back({Opcode::kStore, -1, {value.ids[0], -1, -1}, count, address});
+}
+
+void Block::StoreBytes(const Address& address, const Vec& value, int count) {
+  instructions_.push_back({Opcode::kStoreBytes, -1, {value.ids[0], -1, -1}, count, address});
 }
 
 void Block::Advance(int pointer, const Address& bytes) {

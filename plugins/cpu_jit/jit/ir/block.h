@@ -47,14 +47,18 @@ class Block {
 
   // `inside` in the first `count` lanes, and `outside` in the rest.
   Vec Bits(int count, uint32_t inside, uint32_t outside);
+  Vec EachLane(std::vector<uint32_t> bits);
+
+  using Element = Location::Element;
 
   // Memory is read when the value is needed, perhaps more than once: the block must not store there
   // before it is done with the value.
-  Vec Load(const Address& address, int count);
+  Vec Load(const Address& address, int count, Element element = Element::k32Bits);
   Vec Load(const Address& address) { return Load(address, lanes()); }
-  Vec Broadcast(const Address& address);
+  Vec Broadcast(const Address& address, Element element = Element::k32Bits);
   void Store(const Address& address, const Vec& value, int count);
   void Store(const Address& address, const Vec& value) { Store(address, value, lanes()); }
+  void StoreBytes(const Address& address, const Vec& value, int count);  // See Encoder.
 
   // Adds the distance that memory holds to a general register. The block must be done with what it
   // has loaded through that.

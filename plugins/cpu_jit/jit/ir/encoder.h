@@ -31,6 +31,9 @@ class Encoder {
   virtual void EncodeMove(int reg, const Location& from) = 0;
   virtual void EncodeStore(const Address& to, int reg, int count) = 0;
 
+  // A register's first bytes: fewer than it has lanes, or 1, 2 or 4 times as many.
+  virtual void EncodeStoreBytes(const Address& to, int reg, int count) = 0;
+
   // Adds the distance that memory holds to a general register.
   virtual void EncodeAdvance(int pointer, const Address& bytes) = 0;
 

@@ -1,12 +1,16 @@
 #include "plugins/cpu_jit/jit/ir/functions.h"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <initializer_list>
 #include <limits>
 #include <numbers>
+#include <utility>
 #include <vector>
 
 #include "plugins/cpu_jit/jit/ir/arithmetic.h"
+#include "plugins/cpu_jit/jit/ir/bytes.h"
 #include "plugins/cpu_jit/jit/ir/rare_functions.h"
 
 namespace quern::cpu_jit {
@@ -234,6 +238,12 @@ Vec Select(const Vec& mask, const Vec& where_set, const Vec& otherwise) {
 
 Vec Evaluate(Block& block, const Expression& expression, const Vec& result,
              absl::FunctionRef<Vec(int operand)> load, bool denormals) {
+  return EvaluateTerms(block, expression, result, load, denormals).back();
+}
+
+std::vector<Vec> EvaluateTerms(Block& block, const Expression& expression, const Vec& result,
+                               absl::FunctionRef<Vec(int operand)> load, bool denormals) {
+  const bool contracts = std::ranges::any_of(expression.terms, IsQuantization, &Term::function);
   std::vector<Vec> values;
   const auto evaluate = [&](const Term& term) {
     const auto [x, y, z] = term.arguments;
@@ -245,12 +255,24 @@ Vec Evaluate(Block& block, const Expression& expression, const Vec& result,
     }
     if (Arity(term.function) == 1) return Unary(term.function, values[x], denormals);
     const Term& second = expression.terms[y];
+    if (IsQuantization(term.function)) {
+      const bool has_zero = second.function != Function::kLiteral || second.literal != 0;
+      return Quantize(values[x], has_zero ? values[y] : Vec(),
+                      term.function == Function::kQuantizeInt8 ? Type::kInt8 : Type::kUint8);
+    }
+    if (term.function == Function::kAdd && contracts) {
+      for (const auto& [product, addend] : {std::pair(x, y), std::pair(y, x)}) {
+        if (expression.terms[product].function != Function::kMul) continue;
+        const std::array<int, 3>& factors = expression.terms[product].arguments;
+        return Fma(values[factors[0]], values[factors[1]], values[addend]);
+      }
+    }
     return second.function == Function::kLiteral && std::isfinite(second.literal)
                ? WithLiteral(term.function, values[x], second.literal)
                : Binary(term.function, values[x], values[y]);
   };
   for (const Term& term : expression.terms) values.push_back(evaluate(term));
-  return values.back();
+  return values;
 }
 
 }  // namespace quern::cpu_jit

@@ -6,6 +6,8 @@
 #ifndef QUERN_PLUGINS_CPU_JIT_JIT_IR_FUNCTIONS_H_
 #define QUERN_PLUGINS_CPU_JIT_JIT_IR_FUNCTIONS_H_
 
+#include <vector>
+
 #include "absl/functional/function_ref.h"
 #include "plugins/common/expression.h"
 #include "plugins/cpu_jit/jit/ir/block.h"
@@ -25,9 +27,14 @@ Vec AcrossLanes(Vec x, Vec (*combine)(const Vec&, const Vec&));
 // `mask` has all ones or zeros in each lane.
 Vec Select(const Vec& mask, const Vec& where_set, const Vec& otherwise);
 
-// `denormals` costs Exp and Sigmoid a few more instructions, and doubles the error of Exp.
+// `denormals` costs Exp and Sigmoid a few more instructions, and doubles the error of Exp. Where
+// the expression quantises, a product is not rounded before it is added.
 Vec Evaluate(Block& block, const Expression& expression, const Vec& result,
              absl::FunctionRef<Vec(int operand)> load, bool denormals = false);
+
+// The value of each of its terms. Those that nothing uses cost nothing.
+std::vector<Vec> EvaluateTerms(Block& block, const Expression& expression, const Vec& result,
+                               absl::FunctionRef<Vec(int operand)> load, bool denormals);
 
 }  // namespace quern::cpu_jit
 

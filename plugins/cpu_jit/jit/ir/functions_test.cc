@@ -40,7 +40,7 @@ double PromisedError(Function function, float x, double y) {
 class Generated : public testing::TestWithParam<Isa> {
  protected:
   void SetUp() override {
-    if (DetectMachine({})->isa < GetParam()) GTEST_SKIP() << "this processor lacks it";
+    if (!DetectMachine({})->isa.Includes(GetParam())) GTEST_SKIP() << "this processor lacks it";
   }
 
   // Code that replaces one vector with a function of it.
@@ -208,7 +208,8 @@ TEST_P(Generated, CodeCannotBeWritten) {
   EXPECT_EQ(found, "r-xp");
 }
 
-INSTANTIATE_TEST_SUITE_P(, Generated, testing::Values(Isa::kSse42, Isa::kAvx2, Isa::kAvx512));
+INSTANTIATE_TEST_SUITE_P(, Generated,
+                         testing::Values(Isa{Width::k128}, Isa{Width::k256}, Isa{Width::k512}));
 
 }  // namespace
 }  // namespace quern::cpu_jit

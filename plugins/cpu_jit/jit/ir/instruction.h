@@ -16,6 +16,10 @@ enum class Opcode : uint8_t {
   kAnd,
   kOr,
   kXor,
+  kMulInt,
+  kMaxInt,
+  kMaxUnsigned,
+  kAddWordsSaturated,
   kAddInt,
   // Of two. On NaN, kMin and kMax give the second. kCompare gives all ones or zeros.
   kSub,
@@ -24,17 +28,25 @@ enum class Opcode : uint8_t {
   kMax,
   kCompare,
   kSubInt,
+  kPermute,  // The lanes of the second that the first names. Not for four lanes.
+  // Narrow, with saturation. Each 128 bits of the result have the first's, then the second's.
+  kPackToWords,
+  kPackToInt8,  // From words, as is the next.
+  kPackToUint8,
   // Of one. kSwap exchanges lanes that are `immediate` apart.
   kSqrt,
   kRound,
   kToFloat,
+  kToInt,  // The nearest. What does not fit becomes the least.
   kShiftLeft,
   kShiftRight,
   kShiftWordsRight,  // Of 16 bits each.
+  kShiftLanesDown,   // Only for four lanes.
   kSwap,
   // The rest are the block's own.
   kFma,
   kStore,
+  kStoreBytes,
   kKeep,
   kAdvance,
 };
@@ -66,12 +78,16 @@ struct Address {
 struct Location {
   enum class Kind : uint8_t { kNone, kRegister, kMemory, kBroadcast, kSpillSlot, kConstant };
 
+  // What memory holds for each lane. Bytes are extended to 32-bit integers.
+  enum class Element : uint8_t { k32Bits, kInt8, kUint8 };
+
   static Location Register(int reg) { return {.kind = Kind::kRegister, .reg = reg}; }
 
   Kind kind = Kind::kNone;
   int reg = -1;
   int count = 0;  // Of the lanes in memory. The others are 0.
   Address address = {};
+  Element element = Element::k32Bits;
   const std::vector<uint32_t>* constant = nullptr;
 };
 

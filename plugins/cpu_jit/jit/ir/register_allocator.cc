@@ -57,6 +57,8 @@ class Allocator {
     int result = kNone;
     if (instruction.opcode == Opcode::kStore) {
       encoder_.EncodeStore(instruction.address, InRegister(x), instruction.immediate);
+    } else if (instruction.opcode == Opcode::kStoreBytes) {
+      encoder_.EncodeStoreBytes(instruction.address, InRegister(x), instruction.immediate);
     } else if (instruction.opcode == Opcode::kAdvance) {
       encoder_.EncodeAdvance(instruction.immediate, instruction.address);
     } else if (instruction.opcode == Opcode::kKeep) {

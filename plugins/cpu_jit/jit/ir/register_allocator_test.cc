@@ -35,6 +35,9 @@ class Simulator : public Encoder {
   void EncodeStore(const Address& to, int reg, int /*count*/) override {
     memory[to.displacement] = registers.at(reg);
   }
+  void EncodeStoreBytes(const Address& /*to*/, int /*reg*/, int /*count*/) override {
+    ADD_FAILURE() << "its memory has only words";
+  }
   void EncodeAdvance(int /*pointer*/, const Address& /*bytes*/) override {
     ADD_FAILURE() << "it has no general registers";
   }

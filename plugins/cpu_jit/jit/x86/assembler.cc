@@ -8,8 +8,8 @@ Assembler::Assembler(Isa isa, HeapAllocator* allocator)
     : CodeGenerator(16 << 10, Xbyak::AutoGrow, allocator),
       Encoder({.lanes = Lanes(isa),
                .registers = VectorRegisters(isa),
-               .three_operands = isa != Isa::kSse42,
-               .fma = isa != Isa::kSse42}),
+               .three_operands = isa.width != Width::k128,
+               .fma = isa.width != Width::k128}),
       isa_(isa) {}
 
 StatusOr<std::vector<uint8_t>> Assembler::Assemble(Isa isa,
@@ -45,8 +45,8 @@ StatusOr<std::vector<uint8_t>> Assembler::Assemble(Isa isa,
 }
 
 Xmm Assembler::V(int index) const {
-  if (isa_ == Isa::kAvx512) return Xbyak::Zmm(index);
-  return isa_ == Isa::kAvx2 ? Xbyak::Ymm(index) : Xmm(index);
+  if (isa_.width == Width::k512) return Xbyak::Zmm(index);
+  return isa_.width == Width::k256 ? Xbyak::Ymm(index) : Xmm(index);
 }
 
 RegExp Assembler::Reserve(int bytes) {
@@ -61,7 +61,7 @@ void Assembler::SetTail(const Xbyak::Operand& count) {
   if (!tail_) tail_ = Reserve(8);
   mov(rax, count);
   mov(qword[*tail_], rax);
-  if (isa_ != Isa::kAvx512) return;
+  if (isa_.width != Width::k512) return;
   bzhi(eax, Constant(std::vector<uint32_t>(lanes(), ~0U)), eax);
   kmovw(k3, eax);
 }
@@ -91,14 +91,15 @@ void Assembler::ForEachTail(int count, absl::FunctionRef<void(int count)> body) 
 }
 
 void Assembler::Load(const Xmm& vector, const RegExp& address, int count) {
-  if (isa_ == Isa::kAvx512 && count < lanes()) {
+  if (isa_.width == Width::k512 && count < lanes()) {
     return vmovups(vector | MaskOf(count) | T_z, ptr[address]);
   }
   ForEachTail(count, [&](int exact) { LoadUnmasked(vector, address, exact); });
 }
 
 void Assembler::Store(const RegExp& address, const Xmm& vector, int count) {
-  if (isa_ == Isa::kAvx512 && count < lanes()) return vmovups(ptr[address] | MaskOf(count), vector);
+  if (isa_.width == Width::k512 && count < lanes())
+    return vmovups(ptr[address] | MaskOf(count), vector);
   ForEachTail(count, [&](int exact) { StoreUnmasked(address, vector, exact); });
 }
 
@@ -146,6 +147,37 @@ void Assembler::StoreUpToFour(const RegExp& address, const Xmm& vector, int coun
   has_vex() ? vmovq(ptr[address], vector) : movq(ptr[address], vector);
   if (count == 2) return;
   has_vex() ? vpextrd(ptr[address + 8], vector, 2) : pextrd(ptr[address + 8], vector, 2);
+}
+
+void Assembler::LoadBytes(const Xmm& vector, const RegExp& address, int count, bool is_signed) {
+  const auto extend = [&](const Xmm& to, const Xbyak::Operand& bytes) {
+    if (is_signed) return has_vex() ? vpmovsxbd(to, bytes) : pmovsxbd(to, bytes);
+    has_vex() ? vpmovzxbd(to, bytes) : pmovzxbd(to, bytes);
+  };
+  if (count == lanes()) return extend(vector, ptr[address]);
+  if (width() == Width::k512) return extend(vector | MaskOf(count) | T_z, ptr[address]);
+  const Xmm low(vector.getIdx());
+  Zero(low);
+  ForEachTail(count, [&](int exact) {
+    for (int i = 0; i < exact; ++i) {
+      has_vex() ? vpinsrb(low, low, ptr[address + i], i) : pinsrb(low, ptr[address + i], i);
+    }
+  });
+  extend(vector, low);
+}
+
+void Assembler::StoreBytes(const RegExp& address, const Xmm& vector, int count) {
+  const Xmm low(vector.getIdx());
+  if (count == vector_bytes()) return Store(address, vector, lanes());
+  if (count == 32) return vmovups(ptr[address], Xbyak::Ymm(vector.getIdx()));
+  if (count >= lanes()) return StoreUpToFour(address, low, count / 4);
+  if (width() == Width::k512) return vmovdqu8(ptr[address] | MaskOf(count), low);
+  ForEachTail(count, [&](int exact) {
+    if (exact >= 4) StoreUpToFour(address, low, exact / 4);
+    for (int i = exact / 4 * 4; i < exact; ++i) {
+      has_vex() ? vpextrb(ptr[address + i], low, i) : pextrb(ptr[address + i], low, i);
+    }
+  });
 }
 
 void Assembler::Broadcast(const Xmm& vector, const RegExp& address) {

@@ -40,7 +40,8 @@ class Assembler : public Xbyak::CodeGenerator, public Encoder {
   static StatusOr<std::vector<uint8_t>> Assemble(Isa isa, absl::FunctionRef<void(Assembler&)> body);
 
   Isa isa() const { return isa_; }
-  bool has_vex() const { return isa_ != Isa::kSse42; }
+  Width width() const { return isa_.width; }
+  bool has_vex() const { return isa_.width != Width::k128; }
   int lanes() const { return Lanes(isa_); }
   int vector_bytes() const { return 4 * lanes(); }
   int registers() const { return VectorRegisters(isa_); }
@@ -60,6 +61,10 @@ class Assembler : public Xbyak::CodeGenerator, public Encoder {
   // The first `count` lanes. Memory past those is not touched, and loads clear the other lanes.
   void Load(const Xmm& vector, const RegExp& address, int count);
   void Store(const RegExp& address, const Xmm& vector, int count);
+
+  // The same for a byte to each lane, and for a vector's first bytes as Encoder has it.
+  void LoadBytes(const Xmm& vector, const RegExp& address, int count, bool is_signed);
+  void StoreBytes(const RegExp& address, const Xmm& vector, int count);
 
   // For a number of lanes that is known only when the code runs, from 1 to all. From here on, a
   // count of tail() stands for it. Changes rax.
@@ -103,6 +108,7 @@ class Assembler : public Xbyak::CodeGenerator, public Encoder {
   Address NewSpillSlot() override;
   void EncodeMove(int reg, const Location& from) override;
   void EncodeStore(const Address& to, int reg, int count) override;
+  void EncodeStoreBytes(const Address& to, int reg, int count) override;
   void EncodeAdvance(int pointer, const Address& bytes) override;
   void EncodeOperation(Opcode opcode, int result, int x, const Location& y, int immediate) override;
   void EncodeFma(int result, int x, const Location& y, const Location& z) override;

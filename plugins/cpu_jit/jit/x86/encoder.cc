@@ -26,7 +26,7 @@ void WithOperand(Assembler& a, const Location& location,
 void EncodeSwap(Assembler& a, const Xmm& d, const Xmm& x, int distance) {
   const uint8_t order = distance == 1 || distance == 4 ? 0b10'11'00'01 : 0b01'00'11'10;
   if (distance < 4) return a.has_vex() ? a.vshufps(d, x, x, order) : a.shufps(d, d, order);
-  if (a.isa() == Isa::kAvx2) {
+  if (a.width() == Width::k256) {
     const Xbyak::Ymm source(x.getIdx());
     return a.vperm2f128(Xbyak::Ymm(d.getIdx()), source, source, 1);
   }
@@ -38,7 +38,7 @@ void EncodeSwap(Assembler& a, const Xmm& d, const Xmm& x, int distance) {
 void Encode(Assembler& a, Opcode opcode, const Xmm& d, const Xmm& x, const Operand& y,
             uint8_t imm) {
   const bool vex = a.has_vex();
-  const bool evex = a.isa() == Isa::kAvx512;
+  const bool evex = a.width() == Width::k512;
   // clang-format off
   switch (opcode) {
     case Opcode::kAdd:        return vex ? a.vaddps(d, x, y) : a.addps(d, y);
@@ -57,6 +57,17 @@ void Encode(Assembler& a, Opcode opcode, const Xmm& d, const Xmm& x, const Opera
     case Opcode::kShiftLeft:  return vex ? a.vpslld(d, x, imm) : a.pslld(d, imm);
     case Opcode::kShiftRight: return vex ? a.vpsrld(d, x, imm) : a.psrld(d, imm);
     case Opcode::kShiftWordsRight: return vex ? a.vpsrlw(d, x, imm) : a.psrlw(d, imm);
+    case Opcode::kMulInt:       return vex ? a.vpmulld(d, x, y) : a.pmulld(d, y);
+    case Opcode::kMaxInt:       return vex ? a.vpmaxsd(d, x, y) : a.pmaxsd(d, y);
+    case Opcode::kMaxUnsigned:  return vex ? a.vpmaxud(d, x, y) : a.pmaxud(d, y);
+    case Opcode::kToInt:        return vex ? a.vcvtps2dq(d, x) : a.cvtps2dq(d, x);
+    case Opcode::kPackToWords:  return vex ? a.vpackssdw(d, x, y) : a.packssdw(d, y);
+    case Opcode::kPackToInt8:   return vex ? a.vpacksswb(d, x, y) : a.packsswb(d, y);
+    case Opcode::kPackToUint8:  return vex ? a.vpackuswb(d, x, y) : a.packuswb(d, y);
+    case Opcode::kAddWordsSaturated: return vex ? a.vpaddsw(d, x, y) : a.paddsw(d, y);
+    case Opcode::kShiftLanesDown:    return a.psrldq(d, 4 * imm);
+    case Opcode::kPermute:    return a.vpermd(Xbyak::Ymm(d.getIdx(), d.getKind(), d.getBit()),
+                                              Xbyak::Ymm(x.getIdx(), x.getKind(), x.getBit()), y);
     case Opcode::kSwap:       return EncodeSwap(a, d, x, imm);
     // clang-format on
     case Opcode::kRound:
@@ -68,6 +79,7 @@ void Encode(Assembler& a, Opcode opcode, const Xmm& d, const Xmm& x, const Opera
       return a.vpmovm2d(d, a.k2);
     case Opcode::kFma:
     case Opcode::kStore:
+    case Opcode::kStoreBytes:
     case Opcode::kKeep:
     case Opcode::kAdvance:
       return;
@@ -77,15 +89,24 @@ void Encode(Assembler& a, Opcode opcode, const Xmm& d, const Xmm& x, const Opera
 }  // namespace
 
 bool Assembler::TakesOperand(const Location& memory) const {
+  if (memory.element != Location::Element::k32Bits) return false;
   // Without VEX, an operand in memory must be aligned.
   if (memory.kind == Kind::kMemory) return memory.count == lanes() && has_vex();
-  return memory.kind != Kind::kBroadcast || isa_ == Isa::kAvx512;
+  return memory.kind != Kind::kBroadcast || isa_.width == Width::k512;
 }
 
 Address Assembler::NewSpillSlot() { return Reserve(vector_bytes()); }
 
 void Assembler::EncodeMove(int reg, const Location& from) {
   if (from.kind == Kind::kRegister) return Move(V(reg), V(from.reg));
+  if (from.element != Location::Element::k32Bits) {
+    const bool is_signed = from.element == Location::Element::kInt8;
+    if (from.kind == Kind::kMemory) {
+      return LoadBytes(V(reg), ToRegExp(from.address), from.count, is_signed);
+    }
+    LoadBytes(V(reg), ToRegExp(from.address), 1, is_signed);
+    return has_vex() ? vbroadcastss(V(reg), Xmm(reg)) : shufps(V(reg), V(reg), 0);
+  }
   if (from.kind == Kind::kBroadcast) return Broadcast(V(reg), ToRegExp(from.address));
   if (from.kind != Kind::kConstant) return Load(V(reg), ToRegExp(from.address), from.count);
   if (std::ranges::max(*from.constant) == 0) return Zero(V(reg));
@@ -94,6 +115,10 @@ void Assembler::EncodeMove(int reg, const Location& from) {
 
 void Assembler::EncodeStore(const Address& to, int reg, int count) {
   Store(ToRegExp(to), V(reg), count);
+}
+
+void Assembler::EncodeStoreBytes(const Address& to, int reg, int count) {
+  StoreBytes(ToRegExp(to), V(reg), count);
 }
 
 void Assembler::EncodeAdvance(int pointer, const Address& bytes) {

@@ -1,0 +1,48 @@
+# The products of activations and weights, by their types and the instructions that multiply them.
+
+load("//tools/dev:cc.bzl", "cc_library")
+
+package(default_visibility = ["//plugins/cpu_jit:__subpackages__"])
+
+cc_library(
+    name = "weight_product",
+    hdrs = ["weight_product.h"],
+    deps = [
+        "//base/ir:window",
+        "//plugins/common:fusion",
+        "//plugins/cpu_jit/steps:copy",
+        "//plugins/cpu_jit/steps:epilogue",
+        "//plugins/cpu_jit/steps:gemm",
+        "//plugins/cpu_jit/steps:planner",
+    ],
+)
+
+cc_library(
+    name = "integer_filter",
+    srcs = ["integer_filter.cc"],
+    hdrs = ["integer_filter.h"],
+    copts = select({
+        "//tools/dev:clang": [],
+        "//conditions:default": ["-fvect-cost-model=dynamic"],
+    }),
+    deps = [
+        ":weight_product",
+        "//api:composites",
+        "//plugins/cpu_jit/steps:integer_operands",
+    ],
+)
+
+cc_library(
+    name = "table",
+    srcs = [
+        "float_product.cc",
+        "integer_product.cc",
+        "table.cc",
+    ],
+    hdrs = ["table.h"],
+    deps = [
+        ":integer_filter",
+        ":weight_product",
+        "//plugins/cpu_jit/steps:filter",
+    ],
+)

@@ -1,0 +1,109 @@
+// uint8 times int8, in vector registers.
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <optional>
+
+#include "plugins/cpu_jit/steps/products/integer_filter.h"
+#include "plugins/cpu_jit/steps/products/table.h"
+
+namespace quern::cpu_jit {
+namespace {
+
+class IntegerProduct : public WeightProduct {
+ public:
+  IntegerProduct(Planner& planner, const Layer& layer)
+      : group_(&layer.group),
+        window_(layer.window),
+        panels_(SplitIntoPanels(planner.machine().isa, window_.output_channels / window_.groups,
+                                planner.lanes())),
+        ones_{0, 1, planner.lanes()} {}
+
+  // Kernels read whole quads of channels. The weights of those past the last are 0.
+  Layout layout() const override {
+    const int64_t channels = window_.input_channels / window_.groups;
+    return {.element_bytes = 1,
+            .group_bytes = channels,
+            .must_copy = channels % 4 != 0,
+            .slack_bytes = 3};
+  }
+
+  const std::vector<Panel>& panels() const override { return panels_; }
+
+  int64_t bytes() const override {
+    return (panels_.back().first + panels_.back().width) * window_.taps() * window_.input_channels;
+  }
+
+  void Generate(Planner& planner, const Work& work, const EpilogueSpec& epilogue) override {
+    const int64_t quads = DivideUp(work.depth, 4);
+    filter_.emplace(planner, Layer{*group_, window_}, panels_,
+                    IntegerFilter::Shape{work.taps, work.depth, 4 * quads});
+    Gemm::Problem problem = {
+        .rows = work.rows,
+        .columns = window_.output_channels / window_.groups,
+        .depth = quads,
+        .taps = work.taps,
+        .prefetch_b = work.prefetch_weights,
+        .prefetch_output = work.prefetch_output,
+        .arithmetic = filter_->is_small() ? GemmSpec::kSmallBytes : GemmSpec::kBytes,
+        .has_row_terms = filter_->has_row_terms()};
+    gemm_.emplace(planner, problem, epilogue);
+    if (!filter_->has_row_terms()) return;
+
+    problem = {.rows = work.rows,
+               .columns = 1,
+               .depth = quads,
+               .taps = work.taps,
+               .arithmetic = GemmSpec::kSmallBytes};
+    row_sums_.emplace(planner, problem,
+                      EpilogueSpec{.output_stride = 1, .output_type = Type::kInt32});
+    row_sums_at_ = planner.BookPerThread(4 * work.most_rows);
+  }
+
+  void Prepare(RunContext& context) const override { filter_->Prepare(context); }
+
+  void Copy(std::byte* to, const std::byte* from, MatrixStrides strides,
+            int64_t pixels) const override {
+    CopyMatrix(to, {window_.input_channels, 1}, from, strides, pixels, window_.input_channels, 1);
+  }
+
+  void Pad(const RunContext& context, std::byte* to, int64_t pixels) const override {
+    if (pixels > 0) std::memset(to, filter_->InputZero(context), pixels * window_.input_channels);
+  }
+
+  void Run(const Task& task) const override {
+    Gemm::Rows rows = task.rows;
+    if (row_sums_) {
+      static constexpr std::array<int32_t, 16> kZeros = {};
+      auto* sums = reinterpret_cast<int32_t*>(task.workspace + row_sums_at_);
+      rows.column_terms = kZeros.data();
+      row_sums_->Run(ones_, rows, filter_->ones(), {sums, {}});
+      rows.row_terms = sums;
+    }
+    for (const Panel& panel : task.panels) {
+      if (task.context.cancelled()) return;
+      rows.column_terms = filter_->ColumnTerms(task.context, task.group, panel);
+      gemm_->Run(panel, rows, filter_->At(task.group, panel),
+                 task.epilogue.Offset(task.pointers, 0, panel.first));
+    }
+  }
+
+ private:
+  const Group* group_;  // Only until Generate.
+  Window window_;
+  std::vector<Panel> panels_;
+  Panel ones_;
+  std::optional<IntegerFilter> filter_;
+  std::optional<Gemm> gemm_, row_sums_;
+  int64_t row_sums_at_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<WeightProduct> MakeIntegerProduct(Planner& planner,
+                                                  const WeightProduct::Layer& layer) {
+  return std::make_unique<IntegerProduct>(planner, layer);
+}
+
+}  // namespace quern::cpu_jit

@@ -1,0 +1,33 @@
+#include "plugins/cpu_jit/steps/products/table.h"
+
+namespace quern::cpu_jit {
+namespace {
+
+using enum Type;
+
+// clang-format off
+constexpr ProductKind kKinds[] = {
+    {"gemm_vnni", kUint8,   kInt8,    {Width::k256, Isa::kVnni}, MakeIntegerProduct},
+    {"gemm_int8", kUint8,   kInt8,    {Width::k128},             MakeIntegerProduct},
+    {"gemm",      kFloat32, kFloat32, {Width::k128},             MakeFloatProduct},
+};
+// clang-format on
+
+}  // namespace
+
+std::span<const ProductKind> ProductKinds() { return kKinds; }
+
+std::unique_ptr<WeightProduct> MakeProduct(Planner& planner, const WeightProduct::Layer& layer) {
+  const auto type = [&](int i) { return planner.graph.type(layer.group.inputs[i].value).element; };
+  for (const ProductKind& kind : kKinds) {
+    if (kind.input != type(0) || kind.weights != type(1)) continue;
+    if (!planner.machine().isa.Includes(kind.needs)) continue;
+    if (std::unique_ptr<WeightProduct> product = kind.make(planner, layer)) {
+      planner.requirements.implementation = kind.name;
+      return product;
+    }
+  }
+  return nullptr;  // The last kind of each pair of types takes any layer.
+}
+
+}  // namespace quern::cpu_jit
