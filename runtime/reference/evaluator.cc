@@ -55,13 +55,12 @@ struct Place {
 
 struct Step {
   std::string text;
-  ops::Kernel kernel;         // Without `run` if its extents vary.
+  ops::Kernel kernel;
   std::vector<Place> places;  // The inputs, the outputs, then the workspace.
 };
 
 struct ReferencePlan : Plan {
-  Status Build(const Graph& given, const CustomOperators& custom) {
-    graph = given;
+  Status Build(const Graph& graph, const CustomOperators& custom) {
     std::vector<Place> places(graph.values.size());
     for (int i = 0; i < std::ssize(graph.inputs); ++i) places[graph.inputs[i]] = {Place::kInput, i};
     for (int i = 0; i < std::ssize(graph.outputs); ++i) {
@@ -89,13 +88,11 @@ struct ReferencePlan : Plan {
           step.places.push_back(place);
         }
       }
-      const size_t workspace = step.kernel.workspace_bytes;
-      step.places.push_back(workspace > 0 || !step.kernel.run ? Book(step.text, workspace, index)
-                                                              : Place{});
+      const Extent workspace = step.kernel.workspace_bytes;
+      step.places.push_back(workspace != 0 ? Book(step.text, workspace, index) : Place{});
       steps.push_back(std::move(step));
       step_infos.push_back({"reference", {index}});
     }
-    for (Value& value : graph.values) value.constant = nullptr;
     QUERN_ASSIGN(layout, registry.Arrange(rules));
     scratchpad_blocks = layout.blocks;
     return OkStatus();
@@ -111,7 +108,6 @@ struct ReferencePlan : Plan {
   bool is_profiled = false;
   ScratchpadRules rules;
 
-  Graph graph;  // Without its constants.
   std::vector<Step> steps;
   std::vector<std::vector<std::byte>> constants;
   ScratchpadRegistry registry;
@@ -129,22 +125,9 @@ class ReferenceExecution : public Execution {
   }
 
   StatusOr<std::span<const size_t>> Resize(Variables variables) override {
-    Graph graph;
-    for (const Value& value : plan_.graph.values)
-      graph.AddValue({"", value.type.At(variables), {}});
-    Shape sizes = plan_.piece_sizes.At(variables);
-    resized_.resize(plan_.steps.size());
-    for (size_t index = 0; index < resized_.size(); ++index) {
-      const Step& step = plan_.steps[index];
-      if (step.kernel.run) continue;
-      Node node = plan_.graph.nodes[index];
-      node.attributes = node.attributes.At(variables);
-      StatusOr<ops::Kernel> kernel = Prepare(graph, node, {});
-      QUERN_TRY(InContext(kernel.status(), step.text));
-      resized_[index] = *std::move(kernel);
-      sizes[step.places.back().index] = static_cast<int64_t>(resized_[index].workspace_bytes);
-    }
-    QUERN_TRY(plan_.registry.Refit(plan_.rules, [&](PieceId id) { return sizes[id]; }, layout_));
+    variables_.assign(variables.begin(), variables.end());
+    const auto size_of = [&](PieceId id) { return plan_.piece_sizes[id].At(variables); };
+    QUERN_TRY(plan_.registry.Refit(plan_.rules, size_of, layout_));
     return layout_.blocks;
   }
 
@@ -153,12 +136,12 @@ class ReferenceExecution : public Execution {
     for (size_t index = 0; index < times_.size(); ++index) {
       if (IsCancelled(args)) return Error(QUERN_CANCELLED, "the run was cancelled");
       const Step& step = plan_.steps[index];
-      const ops::Kernel& kernel = step.kernel.run ? step.kernel : resized_[index];
+      const ops::Kernel& kernel = step.kernel;
       const double begin = Now();
       void** end = pointers_.data();
       for (const Place place : step.places) *end++ = Find(place, args);
       const ops::Buffers io = {pointers_.data(), end - 1 - kernel.outputs.size(), end[-1],
-                               args.cancelled};
+                               args.cancelled, variables_};
       QUERN_TRY(InContext(ops::CatchRefusal([&] { kernel.run(io); }), step.text));
       times_[index] = {begin - start, Now() - begin};
     }
@@ -191,7 +174,7 @@ class ReferenceExecution : public Execution {
   }
 
   const ReferencePlan& plan_;
-  std::vector<ops::Kernel> resized_;  // By step, for those whose extents vary.
+  std::vector<int64_t> variables_;
   ScratchpadLayout layout_;
   std::vector<StepTime> times_;
   std::vector<void*> pointers_;

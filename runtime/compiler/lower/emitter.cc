@@ -105,11 +105,11 @@ Tensors Emitter::AddKernel(std::string_view op, const Tensors& inputs, Attribute
   return outputs;
 }
 
-Constants Emitter::Fold(const Signature& node, Kernel& kernel, const Tensors& inputs) {
+Constants Emitter::Fold(const Signature& node, const Kernel& kernel, const Tensors& inputs) {
   double written = 0, read = 0, fetched = 0;  // In elements.
   for (const ValueType& type : kernel.outputs) written += static_cast<double>(type.count().hint());
   if (written == 0) return Compute(kernel, {});
-  if (!kernel.run) return {};  // Its extents vary.
+  if (node.varies()) return {};
 
   Constants constants;
   for (const Tensor input : inputs) {
@@ -130,7 +130,7 @@ Constants Emitter::Fold(const Signature& node, Kernel& kernel, const Tensors& in
   // A constant that is much larger than what it is made from is better made at run time.
   if (!folds_all_ && written > std::max(1024 * kSmall, 4 * read)) return {};
   if (kernel.outputs.size() == 1 && !WouldBeCostly(kernel, constants)) {
-    return {MakeLazyConstant(node, std::move(kernel), std::move(constants))};
+    return {MakeLazyConstant(node, std::move(constants))};
   }
   const double charge = work + 8 * written;  // Results stay in memory.
   if (!folds_all_ && charge > folding_budget_) return {};
@@ -159,6 +159,7 @@ Tensor Emitter::WithFloatCopy(Tensor x, Tensor floats) {
 Tensor Emitter::Widen(Tensor x) {
   if (!x || !IsHalf(x.element())) return x;
   if (!FloatCopyOf(x)) WithFloatCopy(x, WidenRounded(x));
+  if (RoomOf(x).whole != kNoValue) facts_[FloatCopyOf(x).id()].halves_with_room = x.id();
   return FloatCopyOf(x);
 }
 
@@ -169,6 +170,7 @@ Tensor Emitter::WidenRounded(Tensor x) {
 
 Tensor Emitter::Narrow(Tensor x, Type type) {
   if (!IsHalf(type) || x.element() != Type::kFloat32) return x;
+  if (const Tensor halves = HalvesWithRoomOf(x); halves && halves.element() == type) return halves;
   return WithFloatCopy(AddKernel(QUERN_OP_CAST, {x}, {{"to", static_cast<int64_t>(type)}})[0], x);
 }
 

@@ -105,6 +105,9 @@ class Emitter {
   };
   Room& RoomOf(Tensor x) { return facts_[x.id()].room; }
 
+  // The 16-bit value with a Room that Widen has made this one from; else no tensor.
+  Tensor HalvesWithRoomOf(Tensor x) { return {this, facts_[x.id()].halves_with_room}; }
+
   // Names the nodes that follow.
   void BeginSource(std::string_view name) { source_ = name; }
 
@@ -122,11 +125,12 @@ class Emitter {
     ValueId float_copy = kNoValue;
     Addends addends = {};
     Room room = {};
+    ValueId halves_with_room = kNoValue;
     Extents elements = {};  // Of a shape tensor.
   };
 
   // Empty if the kernel is left to run time.
-  std::vector<ConstantPtr> Fold(const Signature& node, Kernel& kernel, const Tensors& inputs);
+  std::vector<ConstantPtr> Fold(const Signature& node, const Kernel& kernel, const Tensors& inputs);
 
   size_t memory_limit_;
   bool folds_all_;

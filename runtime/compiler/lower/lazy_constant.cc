@@ -98,9 +98,23 @@ class Description {
   std::string bytes_;
 };
 
+// A constant may outlive the Symbols, to which even an extent that has been fixed still points.
+Kernel PrepareWithPlainNumbers(const Signature& node) {
+  const Attributes attributes = node.attributes.At({});
+  const Extents shape = node.shape != nullptr ? node.shape->hints() : Shape();
+  Signature plain = {node.op, {}, attributes, node.shape != nullptr ? &shape : nullptr, node.to};
+  std::vector<ValueType> types;
+  types.reserve(node.inputs.size());
+  for (const ValueType* type : node.inputs) {
+    plain.inputs.push_back(type != nullptr ? &types.emplace_back(type->hint()) : nullptr);
+  }
+  return FindKernel(node.op)->prepare(plain);
+}
+
 }  // namespace
 
-ConstantPtr MakeLazyConstant(const Signature& node, Kernel kernel, Constants inputs) {
+ConstantPtr MakeLazyConstant(const Signature& node, Constants inputs) {
+  Kernel kernel = PrepareWithPlainNumbers(node);
   const ValueType& output = kernel.outputs[0];
   Description description;
   description.Add(node.op);

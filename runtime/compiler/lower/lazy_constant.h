@@ -14,8 +14,9 @@ namespace quern::ops {
 // `inputs` are null where the node's are.
 using Constants = std::vector<ConstantPtr>;
 
-// The kernel's only output. Its id depends on nothing but the node and the ids of its inputs.
-ConstantPtr MakeLazyConstant(const Signature& node, Kernel kernel, Constants inputs);
+// The only output of a node whose extents do not vary. Its id depends on nothing but the node and
+// the ids of its inputs.
+ConstantPtr MakeLazyConstant(const Signature& node, Constants inputs);
 
 // Whether a lazy constant on these inputs would nest deeply, or do work over and over, when it is
 // read.

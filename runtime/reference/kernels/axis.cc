@@ -14,8 +14,7 @@ namespace {
 
 // The lines along the attribute "axes", as far as preparing needs them.
 struct CheckedLines {
-  explicit CheckedLines(const Signature& node)
-      : x(node.input(0)), reduced(x.shape), varies(node.varies()) {
+  explicit CheckedLines(const Signature& node) : x(node.input(0)), reduced(x.shape) {
     if (x.element == Type::kBits) Unsupported(x.element);
     const Shape& axes = node.attributes.Ints("axes");
     int64_t begin = 0, end = 0;
@@ -29,15 +28,16 @@ struct CheckedLines {
     Require(SplitAt(reduced, begin, end).extent == 1, "the axes ", axes, " are not adjacent");
   }
 
+  // Of the workspace that holds one.
+  Extent bytes() const { return split.extent * sizeof(double); }
+
   ValueType x;
   Extents reduced;
   ExtentSplit split;
-  bool varies;
 };
 
+// The same in one run.
 struct Lines {
-  explicit Lines(const CheckedLines& checked) : element(checked.x.element), split(checked.split) {}
-
   int64_t count() const { return split.outer * split.inner; }
 
   // In a tensor whose lines are `length` long.
@@ -74,8 +74,6 @@ struct Lines {
     }
   }
 
-  size_t bytes() const { return split.extent * sizeof(double); }
-
   Type element;
   AxisSplit split;
 };
@@ -92,31 +90,30 @@ void ForEach(const Buffers& io, std::span<T> line, Visit visit) {
 // `transform` changes a line in place.
 template <typename T, typename Transform>
 Kernel MapLines(const CheckedLines& checked, Transform transform) {
-  if (checked.varies) return {{checked.x}};
-  const Lines lines(checked);
   return {{checked.x},
-          [lines, transform](const Buffers& io) {
+          [element = checked.x.element, split = checked.split, transform](const Buffers& io) {
+            const Lines lines = {element, io.At(split)};
             for (int64_t line = 0; line < lines.count(); ++line) {
               const std::span<T> values = lines.Read<T>(io, line);
               transform(io, values);
               lines.Write<T>(io, line, values);
             }
           },
-          lines.bytes()};
+          checked.bytes()};
 }
 
 template <typename T, typename Result>
 Kernel ReduceLines(const CheckedLines& checked, Type type,
                    std::function<Result(const Buffers&, std::span<T>)> reduce) {
-  if (checked.varies) return {{{type, checked.reduced}}};
-  const Lines lines(checked);
   return {{{type, checked.reduced}},
-          [lines, type, reduce = std::move(reduce)](const Buffers& io) {
+          [element = checked.x.element, split = checked.split, type,
+           reduce = std::move(reduce)](const Buffers& io) {
+            const Lines lines = {element, io.At(split)};
             for (int64_t line = 0; line < lines.count(); ++line) {
               StoreOne(reduce(io, lines.Read<T>(io, line)), type, io.out(), line);
             }
           },
-          lines.bytes()};
+          checked.bytes()};
 }
 
 template <typename T>
@@ -151,13 +148,12 @@ Kernel Reduce(const Signature& node) {
     if (node.op == QUERN_OP_REDUCE_MAX) fold = {Lowest<T>(type), Larger<T>};
     if (node.op == QUERN_OP_REDUCE_MIN) fold = {Highest<T>(type), Smaller<T>};
     if (node.op == "ProductOver") fold = {1, Times<T>};
-    const int64_t length = lines.split.extent.hint();
-    const bool divides = node.op == QUERN_OP_REDUCE_MEAN && (IsFloat(type) || length > 0);
-    const T divisor = divides ? length : 1;
-    return ReduceLines<T, T>(lines, type, [fold, divisor](const Buffers& io, std::span<T> line) {
+    const bool divides =
+        node.op == QUERN_OP_REDUCE_MEAN && (IsFloat(type) || lines.split.extent > 0);
+    return ReduceLines<T, T>(lines, type, [fold, divides](const Buffers& io, std::span<T> line) {
       T total = fold.first;
       ForEach(io, line, [&](T x) { total = fold.second(total, x); });
-      return total / divisor;
+      return divides ? total / static_cast<T>(line.size()) : total;
     });
   });
 }
@@ -250,12 +246,11 @@ Kernel TopK(const Signature& node) {
   Extents shape = checked.reduced;
   shape[node.PerAxis("axes", 1)[0]] = count;
   const std::vector<ValueType> outputs = {{checked.x.element, shape}, {Type::kInt64, shape}};
-  if (node.varies()) return {outputs};
-
-  const Lines lines(checked);
-  const int64_t k = count;
-  return WithWideType(lines.element, [&]<typename T>(T) -> Kernel {
-    const auto run = [lines, k, largest](const Buffers& io) {
+  return WithWideType(checked.x.element, [&]<typename T>(T) -> Kernel {
+    const auto run = [element = checked.x.element, split = checked.split, count,
+                      largest](const Buffers& io) {
+      const Lines lines = {element, io.At(split)};
+      const int64_t k = io.At(count);
       const std::span order(io.work<int64_t>() + lines.split.extent, lines.split.extent);
       for (int64_t line = 0; line < lines.count(); ++line) {
         const std::span<T> x = lines.Read<T>(io, line);
@@ -273,7 +268,7 @@ Kernel TopK(const Signature& node) {
         }
       }
     };
-    return {outputs, run, 2 * lines.bytes()};
+    return {outputs, run, 2 * checked.bytes()};
   });
 }
 

@@ -178,15 +178,23 @@ constexpr Implementation kImplementations[] = {
     On<kNumbers>(QUERN_OP_IS_NAN, [](auto x) { return IsNan(x); }),
 };
 
-// The walk's tensors are the inputs, then the output. Those that are dense and hold T are used
-// where they lie.
+Walk BroadcastWalk(const Buffers& io, std::span<const ValueType> types) {
+  std::array<Dims, Walk::kMaxTensors> strides;
+  for (size_t i = 0; i < types.size(); ++i) strides[i] = StridesOf(io.At(types[i].shape));
+  return {io.At(types.back().shape), std::span(strides).first(types.size())};
+}
+
+// `types` are the inputs', then the output's. Tensors that are dense and hold T are used where they
+// lie.
 template <typename T>
-void Apply(RunFunction<T> run, const Walk& walk, std::span<const Type> types, const Buffers& io) {
+void Apply(RunFunction<T> run, std::span<const ValueType> types, const Buffers& io) {
   constexpr int64_t kRun = 512;
+  const Walk walk = BroadcastWalk(io, types);
   const size_t arity = types.size() - 1;
   const Walk::Axis& row = walk.row();
   const auto lies_ready = [&](size_t tensor) {
-    return std::is_same_v<T, float> && types[tensor] == Type::kFloat32 && row.strides[tensor] == 1;
+    return std::is_same_v<T, float> && types[tensor].element == Type::kFloat32 &&
+           row.strides[tensor] == 1;
   };
   T converted[Walk::kMaxTensors][kRun];
   walk.ForEachRow([&](const Walk::Offsets& offsets) {
@@ -198,27 +206,29 @@ void Apply(RunFunction<T> run, const Walk& walk, std::span<const Type> types, co
         const Line line = {offsets[i] + done * row.strides[i], row.strides[i]};
         x[i] = lies_ready(i) ? io.in<T>(i) + line.start : converted[i];
         if (line.step == 0) {
-          std::fill_n(converted[i], count, LoadOne<T>(types[i], io.in(i), line.start));
+          std::fill_n(converted[i], count, LoadOne<T>(types[i].element, io.in(i), line.start));
         } else if (!lies_ready(i)) {
-          Load<T>(types[i], io.in(i), line, {converted[i], count});
+          Load<T>(types[i].element, io.in(i), line, {converted[i], count});
         }
       }
       const int64_t start = offsets[arity] + done;
       run(x, lies_ready(arity) ? io.out<T>() + start : converted[arity], count);
-      if (!lies_ready(arity)) Store<T>({converted[arity], count}, types[arity], io.out(), {start});
+      if (!lies_ready(arity))
+        Store<T>({converted[arity], count}, types[arity].element, io.out(), {start});
     }
   });
 }
 
-Kernel UnpackBits(const TensorType& bits, Type to) {
-  return {
-      {{to, bits.shape}}, [to, count = bits.count(), width = bits.shape.back()](const Buffers& io) {
-        for (int64_t i = 0; i < count; ++i) {
-          io.Poll();
-          const uint8_t byte = io.in<uint8_t>(0)[i / width * DivideUp(width, 8) + i % width / 8];
-          StoreOne<int64_t>((byte >> (i % width % 8) & 1) != 0 ? 1 : -1, to, io.out(), i);
-        }
-      }};
+Kernel UnpackBits(const ValueType& bits, Type to) {
+  return {{{to, bits.shape}},
+          [to, size = bits.count(), width = int64_t{bits.shape.back()}](const Buffers& io) {
+            for (int64_t i = 0, count = io.At(size); i < count; ++i) {
+              io.Poll();
+              const uint8_t byte =
+                  io.in<uint8_t>(0)[i / width * DivideUp(width, 8) + i % width / 8];
+              StoreOne<int64_t>((byte >> (i % width % 8) & 1) != 0 ? 1 : -1, to, io.out(), i);
+            }
+          }};
 }
 
 }  // namespace
@@ -240,35 +250,26 @@ Kernel PrepareElementwise(const Signature& node) {
     if (ElementSize(node.to) == 0 || node.to == Type::kBits) {
       Unsupported("a cast to the type numbered ", static_cast<int>(node.to));
     }
-    if (last.element == Type::kBits) {
-      return node.varies() ? Kernel{{{node.to, last.shape}}} : UnpackBits(last, node.to);
-    }
+    if (last.element == Type::kBits) return UnpackBits(last, node.to);
     if (node.to == Type::kFloat32) computed = node.to;
   }
   if (computed == Type::kBits) Unsupported(computed);
 
-  std::vector<Type> types;
+  std::vector<ValueType> types;
   for (size_t i = 0; i < arity; ++i) {
     const ValueType& input = node.input(i);
     RequireType(input, element(signature.inputs.begin()[i]));
     Require(input.rank() == last.rank(), "the ranks of ", input, " and ", last, " differ");
     output.shape = BroadcastShapes(output.shape, input.shape);
-    types.push_back(input.element);
+    types.push_back(input);
   }
-  types.push_back(output.element);
+  types.push_back(output);
 
   const auto in = [&]<typename T>(T) -> Kernel {
     const auto run = std::get<RunFunction<T>>(found->runs);
     if (run == nullptr) Unsupported(computed);
-    if (node.varies()) return {{output}};
-
-    std::vector<Shape> strides;
-    strides.reserve(types.size());
-    for (const ValueType* input : node.inputs) strides.push_back(BroadcastStrides(input->shape));
-    strides.push_back(DenseStrides(output.shape));
-    return {{output}, [run, types, walk = Walk(output.shape, strides)](const Buffers& io) {
-              Apply(run, walk, types, io);
-            }};
+    return {{output},
+            [run, types = std::move(types)](const Buffers& io) { Apply<T>(run, types, io); }};
   };
   if (computed == Type::kFloat32 && std::get<0>(found->runs) != nullptr) return in(float{});
   return WithWideType(computed, in);

@@ -17,6 +17,19 @@ constexpr size_t kBytesPerPoll = size_t{1} << 20;
 
 }  // namespace
 
+AxisSplit Buffers::At(const ExtentSplit& split) const {
+  return {At(split.outer), At(split.extent), At(split.inner)};
+}
+
+Dims Buffers::At(const Extents& list) const {
+  Require(list.size() <= QUERN_MAX_RANK, list, " has too many axes");
+  Dims dims;
+  for (size_t axis = 0; axis < dims.size(); ++axis) {
+    dims[axis] = axis < list.size() ? At(list[axis]) : 1;
+  }
+  return dims;
+}
+
 std::byte* Buffers::Copy(const std::byte* from, size_t size, std::byte* to) const {
   for (size_t done = 0; done < size; done += kBytesPerPoll) {
     Poll();

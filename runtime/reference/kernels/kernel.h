@@ -3,12 +3,13 @@
 // Preparing one checks the node, gives its output types and captures all that running needs. So
 // each attribute is read in one place, and a run allocates nothing.
 //
-// Where extents vary, a kernel gives only its output types, and is prepared again for each run's
-// shapes. One that goes on to read them as numbers fixes them instead.
+// Extents that may vary are captured as they are, and a run learns their values from its Buffers. A
+// kernel that reads one as a number while it is prepared fixes it instead.
 
 #ifndef QUERN_RUNTIME_REFERENCE_KERNELS_KERNEL_H_
 #define QUERN_RUNTIME_REFERENCE_KERNELS_KERNEL_H_
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -44,6 +45,9 @@ struct Signature {
   Type to = Type::kUnknown;
 };
 
+// A number for each axis, and 1 for each past the rank.
+using Dims = std::array<int64_t, QUERN_MAX_RANK>;
+
 struct Buffers {
   template <typename T = std::byte>
   const T* in(size_t index) const {
@@ -58,6 +62,11 @@ struct Buffers {
     return static_cast<T*>(workspace);
   }
 
+  // Their values in this run.
+  int64_t At(Extent extent) const { return extent.At(variables); }
+  AxisSplit At(const ExtentSplit& split) const;
+  Dims At(const Extents& list) const;
+
   // Throws a refusal once the work is cancelled. A kernel calls it at least every few milliseconds.
   void Poll() const {
     if (IsSet(cancelled)) Refuse(QUERN_CANCELLED, {"it was cancelled"});
@@ -71,12 +80,13 @@ struct Buffers {
   void* const* outputs;
   void* workspace;
   const int32_t* cancelled = nullptr;
+  Variables variables = {};
 };
 
 struct Kernel {
   std::vector<ValueType> outputs;
   std::function<void(const Buffers&)> run = {};  // Only called if some output has elements.
-  size_t workspace_bytes = 0;
+  Extent workspace_bytes = 0;
   int64_t work_per_element = 1;  // Roughly, in multiplications.
 };
 

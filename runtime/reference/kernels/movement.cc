@@ -17,50 +17,40 @@ size_t MovedSize(const ValueType& x) {
   return ElementSize(x.element);
 }
 
-// Copies between two strided tensors.
-class Copier {
- public:
-  Copier(const TensorType& type, const Shape& from_strides, const Shape& to_strides)
-      : size_(MovedSize(type)),
-        walk_(type.shape, {{from_strides, to_strides}}),
-        column_(walk_.TakeDenseAxis(0)) {}
-
-  void operator()(const Buffers& io, const std::byte* from, std::byte* to) const {
-    if (size_ == 1) Copy<1>(io, from, to);
-    if (size_ == 2) Copy<2>(io, from, to);
-    if (size_ == 4) Copy<4>(io, from, to);
-    if (size_ == 8) Copy<8>(io, from, to);
-  }
-
- private:
-  // A transposition goes in strips, so that each cache line that it reads is used up.
-  template <int64_t size>
-  void Copy(const Buffers& io, const std::byte* from, std::byte* to) const {
-    constexpr int64_t kStrip = 16;
-    const Walk::Axis row = walk_.row();
-    const Walk::Axis column = column_;
-    walk_.ForEachRow([=](const Walk::Offsets& at) {
-      if (row.strides[0] == 1 && row.strides[1] == 1) {
-        io.Copy(from + at[0] * size, row.extent * size, to + at[1] * size);
-        return;
-      }
-      for (int64_t begin = 0; begin < row.extent; begin += kStrip) {
-        const int64_t end = std::min(begin + kStrip, row.extent);
-        for (int64_t j = 0; j < column.extent; ++j) {
-          io.Poll();
-          for (int64_t i = begin; i < end; ++i) {
-            std::memcpy(to + (at[1] + j * column.strides[1] + i * row.strides[1]) * size,
-                        from + (at[0] + j + i * row.strides[0]) * size, size);
-          }
+// A transposition goes in strips, so that each cache line that it reads is used up.
+template <int64_t size>
+void CopyElements(const Buffers& io, Walk walk, const std::byte* from, std::byte* to) {
+  constexpr int64_t kStrip = 16;
+  const Walk::Axis column = walk.TakeDenseAxis(0);
+  const Walk::Axis row = walk.row();
+  walk.ForEachRow([=, &io](const Walk::Offsets& at) {
+    if (row.strides[0] == 1 && row.strides[1] == 1) {
+      io.Copy(from + at[0] * size, row.extent * size, to + at[1] * size);
+      return;
+    }
+    for (int64_t begin = 0; begin < row.extent; begin += kStrip) {
+      const int64_t end = std::min(begin + kStrip, row.extent);
+      for (int64_t j = 0; j < column.extent; ++j) {
+        io.Poll();
+        for (int64_t i = begin; i < end; ++i) {
+          std::memcpy(to + (at[1] + j * column.strides[1] + i * row.strides[1]) * size,
+                      from + (at[0] + j + i * row.strides[0]) * size, size);
         }
       }
-    });
-  }
+    }
+  });
+}
 
-  size_t size_;
-  Walk walk_;
-  Walk::Axis column_;
-};
+// Between two strided tensors, whose elements have `size` bytes.
+void CopyStrided(const Buffers& io, const Dims& shape, size_t size, const std::byte* from,
+                 const Dims& from_strides, std::byte* to, const Dims& to_strides) {
+  if (Product(shape) == 0) return;
+  const Walk walk(shape, {{from_strides, to_strides}});
+  if (size == 1) CopyElements<1>(io, walk, from, to);
+  if (size == 2) CopyElements<2>(io, walk, from, to);
+  if (size == 4) CopyElements<4>(io, walk, from, to);
+  if (size == 8) CopyElements<8>(io, walk, from, to);
+}
 
 Kernel ViewOf(const Signature& node, const Extents& shape, Extent offset, const Extents& strides) {
   const ValueType& x = node.input(0);
@@ -79,10 +69,11 @@ Kernel ViewOf(const Signature& node, const Extents& shape, Extent offset, const 
     Require(inside && lowest >= 0 && highest < x.count(), "a view of shape ", shape,
             " with offset ", offset, " and strides ", strides, " reaches outside of ", x);
   }
-  if (node.varies()) return {{output}};
-  return {{output},
-          [copy = Copier(output, strides, DenseStrides(shape)), start = offset.hint() * size](
-              const Buffers& io) { copy(io, io.in(0) + start, io.out()); }};
+  return {{output}, [shape, offset, strides, size](const Buffers& io) {
+            const Dims dims = io.At(shape);
+            CopyStrided(io, dims, size, io.in(0) + io.At(offset) * size, io.At(strides), io.out(),
+                        StridesOf(dims));
+          }};
 }
 
 const Extents& ShapeOfSameRank(const Signature& node) {
@@ -128,16 +119,19 @@ Kernel Expand(const Signature& node) {
   const ValueType& x = node.input(0);
   const Extents& shape = ShapeOfSameRank(node);
   Require(BroadcastShapes(x.shape, shape) == shape, x, " cannot be broadcast to ", shape);
-  return ViewOf(node, shape, 0, BroadcastStrides(x.shape));
+  Extents strides = DenseStrides(x.shape);
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (x.shape[axis] == 1) strides[axis] = 0;
+  }
+  return ViewOf(node, shape, 0, strides);
 }
 
 Kernel CopyAs(const Signature& node, const ValueType& output) {
   const ValueType& x = node.input(0);
   Require(Unify(output.count(), x.count()) && Unify(output.bytes(), x.bytes()), x,
           " cannot be read as ", output);
-  if (node.varies()) return {{output}};
   return {{output},
-          [size = x.bytes().hint()](const Buffers& io) { io.Copy(io.in(0), size, io.out()); }};
+          [size = x.bytes()](const Buffers& io) { io.Copy(io.in(0), io.At(size), io.out()); }};
 }
 
 Kernel Reshape(const Signature& node) {
@@ -154,26 +148,25 @@ Kernel Concat(const Signature& node) {
   const int axis = node.Axis();
   ValueType output = node.input(0);
   const size_t size = MovedSize(output);
+  Extents lengths;
   Extent total = 0;
   for (size_t index = 0; index < node.inputs.size(); ++index) {
     const ValueType& x = node.input(index);
     if (x.rank() == output.rank()) output.shape[axis] = x.shape[axis];
     Require(x.element == output.element && Unify(x.shape, output.shape), node.input(0), " and ", x,
             " cannot be joined along axis ", axis);
+    lengths.push_back(x.shape[axis]);
     total = std::min<Extent>(total + x.shape[axis], kMaxElements + 1);
   }
   output.shape[axis] = total;
-  if (node.varies()) return {{output}};
-
-  const AxisSplit split = SplitAt(output.shape, axis, axis + 1);
-  std::vector<size_t> row_sizes;
-  row_sizes.reserve(node.inputs.size());
-  for (const ValueType* x : node.inputs) row_sizes.push_back(x->shape[axis] * split.inner * size);
-  return {{output}, [rows = split.outer, row_sizes](const Buffers& io) {
+  return {{output},
+          [parts = SplitAt(output.shape, axis, axis + 1), lengths, size](const Buffers& io) {
+            const AxisSplit split = io.At(parts);
             std::byte* y = io.out();
-            for (int64_t row = 0; row < rows; ++row) {
-              for (size_t index = 0; index < row_sizes.size(); ++index) {
-                y = io.Copy(io.in(index) + row * row_sizes[index], row_sizes[index], y);
+            for (int64_t row = 0; row < split.outer; ++row) {
+              for (size_t index = 0; index < lengths.size(); ++index) {
+                const size_t bytes = io.At(lengths[index]) * split.inner * size;
+                y = io.Copy(io.in(index) + row * bytes, bytes, y);
               }
             }
           }};
@@ -189,15 +182,11 @@ Kernel UpdateSlice(const Signature& node) {
   Require(update.element == x.element && Unify(update.shape, fitting) &&
               start + fitting[axis] <= x.shape[axis],
           update, " does not fit into ", x, " from ", start, " on along axis ", axis);
-  if (node.varies()) return {{x}};
-
-  const Shape strides = DenseStrides(x.shape);
-  return {{x},
-          [copy = Copier(update, DenseStrides(update.shape), strides), size = x.bytes().hint(),
-           is_empty = update.count() == 0,
-           offset = start.hint() * strides[axis] * MovedSize(x)](const Buffers& io) {
-            if (io.out() != io.in(0)) io.Copy(io.in(0), size, io.out());
-            if (!is_empty) copy(io, io.in(1), io.out() + offset);
+  return {{x}, [shape = x.shape, fitting, axis, start, size = MovedSize(x)](const Buffers& io) {
+            const Dims whole = io.At(shape), part = io.At(fitting), strides = StridesOf(whole);
+            if (io.out() != io.in(0)) io.Copy(io.in(0), Product(whole) * size, io.out());
+            CopyStrided(io, part, size, io.in(1), StridesOf(part),
+                        io.out() + io.At(start) * strides[axis] * size, strides);
           }};
 }
 
@@ -209,18 +198,16 @@ Kernel Pad(const Signature& node) {
   for (size_t i = 0; i < growth.size(); ++i) {
     output.shape[i % output.rank()] += CheckedExtent("a pad", growth[i]);
   }
-  if (node.varies()) return {{output}};
-
-  const TensorType x = node.input(0);
-  const Shape pads = growth, strides = DenseStrides(output.shape);
-  return {{output},
-          [fill = Copier(output, Shape(x.rank()), strides),
-           copy = Copier(x, DenseStrides(x.shape), strides), pads, strides, x](const Buffers& io) {
-            fill(io, io.in(1), io.out());
-            int64_t offset = 0;
-            for (int axis = 0; axis < x.rank(); ++axis) offset += pads[axis] * strides[axis];
-            if (x.count() > 0) copy(io, io.in(0), io.out() + offset * ElementSize(x.element));
-          }};
+  const auto run = [inner = node.input(0).shape, outer = output.shape, growth,
+                    size = MovedSize(output)](const Buffers& io) {
+    const Dims part = io.At(inner), whole = io.At(outer), strides = StridesOf(whole);
+    CopyStrided(io, whole, size, io.in(1), {}, io.out(), strides);
+    int64_t offset = 0;
+    for (size_t axis = 0; axis < inner.size(); ++axis)
+      offset += io.At(growth[axis]) * strides[axis];
+    CopyStrided(io, part, size, io.in(0), StridesOf(part), io.out() + offset * size, strides);
+  };
+  return {{output}, run};
 }
 
 void RequireIndices(const ValueType& indices) {
@@ -240,10 +227,11 @@ Kernel Gather(const Signature& node) {
   const int axis = node.Axis();
   Extents shape = x.shape;
   shape.insert(shape.erase(shape.begin() + axis), indices.shape.begin(), indices.shape.end());
-  if (node.varies()) return {{{x.element, shape}}};
   return {{{x.element, shape}},
-          [split = SplitAt(x.shape.hints(), axis, axis + 1), type = indices.element,
-           count = indices.count().hint(), element_size = MovedSize(x)](const Buffers& io) {
+          [parts = SplitAt(x.shape, axis, axis + 1), type = indices.element,
+           index_count = indices.count(), element_size = MovedSize(x)](const Buffers& io) {
+            const AxisSplit split = io.At(parts);
+            const int64_t count = io.At(index_count);
             const size_t size = split.inner * element_size;
             std::byte* y = io.out();
             for (int64_t outer = 0; outer < split.outer; ++outer) {
@@ -261,14 +249,13 @@ Kernel FlatIndex(const Signature& node) {
   RequireIndices(indices);
   const Extents bounds = node.PerAxis("extents", indices.shape[CheckedAxis(-1, indices.rank())]);
   const Extents shape = indices.shape.Part(0, indices.rank() - 1);
-  if (node.varies()) return {{{Type::kInt64, shape}}};
   return {{{Type::kInt64, shape}},
-          [extents = bounds.hints(), type = indices.element,
-           count = Product(shape).hint()](const Buffers& io) {
-            for (int64_t i = 0, read = 0; i < count; ++i) {
+          [bounds, type = indices.element, tuples = Product(shape)](const Buffers& io) {
+            const Dims extents = io.At(bounds);
+            for (int64_t i = 0, read = 0, count = io.At(tuples); i < count; ++i) {
               io.Poll();
               uint64_t flat = 0;
-              for (const int64_t extent : extents) {
+              for (const int64_t extent : std::span(extents).first(bounds.size())) {
                 const int64_t index = IndexAt(type, io.in(0), read++);
                 flat = flat * extent + CheckedIndex(index, std::max<int64_t>(extent, 0));
               }
@@ -277,41 +264,51 @@ Kernel FlatIndex(const Signature& node) {
           }};
 }
 
-// Calls `body` with the offsets of each update, and of the row that it goes to.
-template <typename Body>
-void ForEachUpdate(const Buffers& io, const Shape& shape, int64_t count, Body body) {
-  for (int64_t i = 0; i < count; ++i) {
-    io.Poll();
-    body(i * shape[1], CheckedIndex(io.in<int64_t>(1)[i], shape[0]) * shape[1]);
+// Of a matrix, some of whose rows are updated.
+struct Scattering {
+  // Calls `body` with the offsets of each update, and of the row that it goes to.
+  void ForEachUpdate(const Buffers& io, absl::FunctionRef<void(int64_t, int64_t)> body) const {
+    const int64_t height = io.At(rows), length = io.At(width);
+    for (int64_t i = 0, count = io.At(updates); i < count; ++i) {
+      io.Poll();
+      body(i * length, CheckedIndex(io.in<int64_t>(1)[i], height) * length);
+    }
   }
-}
+  void CopyMatrix(const Buffers& io) const {
+    io.Copy(io.in(0), io.At(rows) * io.At(width) * ElementSize(element), io.out());
+  }
+
+  Type element;
+  Extent rows, width, updates;
+};
 
 // The rows that are updated are held in T meanwhile, so that a long sum is rounded only once.
 template <typename T>
-Kernel ScatterAndReduce(const TensorType& x, int64_t count, std::string_view reduction) {
+Kernel ScatterAndReduce(const ValueType& matrix, const Scattering& x, std::string_view reduction) {
   T (*combine)(T, T) = nullptr;
   if (reduction == "add") combine = [](T a, T b) -> T { return Wrapping(a) + Wrapping(b); };
   if (reduction == "mul") combine = [](T a, T b) -> T { return Wrapping(a) * Wrapping(b); };
   if (reduction == "max") combine = Larger<T>;
   if (reduction == "min") combine = Smaller<T>;
   if (combine == nullptr) Unsupported("the reduction ", reduction);
-  const auto run = [x, count, combine](const Buffers& io) {
-    const auto wide = [&](int64_t row) { return std::span(io.work<T>() + row, x.shape[1]); };
-    io.Copy(io.in(0), x.bytes(), io.out());
-    ForEachUpdate(io, x.shape, count, [&](int64_t /*update*/, int64_t row) {
+  const auto run = [x, combine](const Buffers& io) {
+    const size_t width = io.At(x.width);
+    const auto wide = [&](int64_t row) { return std::span(io.work<T>() + row, width); };
+    x.CopyMatrix(io);
+    x.ForEachUpdate(io, [&](int64_t /*update*/, int64_t row) {
       Load<T>(x.element, io.in(0), {row}, wide(row));
     });
-    ForEachUpdate(io, x.shape, count, [&](int64_t update, int64_t row) {
+    x.ForEachUpdate(io, [&](int64_t update, int64_t row) {
       for (T& result : wide(row)) {
         io.Poll();
         result = combine(result, LoadOne<T>(x.element, io.in(2), update++));
       }
     });
-    ForEachUpdate(io, x.shape, count, [&](int64_t /*update*/, int64_t row) {
+    x.ForEachUpdate(io, [&](int64_t /*update*/, int64_t row) {
       Store<T>(wide(row), x.element, io.out(), {row});
     });
   };
-  return {{x}, run, x.count() * sizeof(T)};
+  return {{matrix}, run, matrix.count() * sizeof(T)};
 }
 
 // (x [ROWS, W], int64 rows [N], updates [N, W]) -> x with those rows updated, by `reduction`.
@@ -323,19 +320,18 @@ Kernel ScatterRows(const Signature& node) {
   Require(matrix.rank() == 2 && node.input(2).element == matrix.element &&
               Unify(node.input(2).shape, {rows, matrix.shape[1]}),
           "the updates ", node.input(2), " do not fit ", rows, " rows of ", matrix);
-  if (node.varies()) return {{matrix}};
 
-  const TensorType x = matrix;
-  const int64_t count = rows;
+  const Scattering x = {matrix.element, matrix.shape[0], matrix.shape[1], rows};
   const std::string_view reduction = node.attributes.Text("reduction", "none");
   if (reduction != "none") {
     return WithWideType(x.element,
-                        [&]<typename T>(T) { return ScatterAndReduce<T>(x, count, reduction); });
+                        [&]<typename T>(T) { return ScatterAndReduce<T>(matrix, x, reduction); });
   }
-  return {{x}, [x, count, size](const Buffers& io) {
-            io.Copy(io.in(0), x.bytes(), io.out());
-            ForEachUpdate(io, x.shape, count, [&](int64_t update, int64_t row) {
-              io.Copy(io.in(2) + update * size, x.shape[1] * size, io.out() + row * size);
+  return {{matrix}, [x, size](const Buffers& io) {
+            const size_t bytes = io.At(x.width) * size;
+            x.CopyMatrix(io);
+            x.ForEachUpdate(io, [&](int64_t update, int64_t row) {
+              io.Copy(io.in(2) + update * size, bytes, io.out() + row * size);
             });
           }};
 }

@@ -24,7 +24,7 @@ Sum<T>* ClearSums(const Buffers& io, int64_t width) {
   std::fill_n(io.work<Sum<T>>(), width, 0);
   return io.work<Sum<T>>();
 }
-size_t BytesOfSums(int64_t width) { return width * sizeof(double); }
+Extent BytesOfSums(Extent width) { return width * sizeof(double); }
 
 // y[n] += sum over k of x[k] * w[k][n].
 template <typename T>
@@ -56,12 +56,11 @@ Kernel MatMul(const Signature& node) {
   const Extents rows = BroadcastShapes(a_rows, b_rows);
   Extents shape = rows;
   shape.back() = b.shape.back();
-  if (node.varies()) return {{{a.element, shape}}};
-
-  const int64_t depth = a.shape.back(), width = b.shape.back();
-  const Walk walk(rows, std::array<Shape, 2>{BroadcastStrides(a_rows), BroadcastStrides(b_rows)});
+  const Extent terms = a.shape.back(), columns = b.shape.back();
   const auto in = [&]<typename T>(T) -> Kernel {
-    const auto run = [walk, depth, width](const Buffers& io) {
+    const auto run = [rows, a_rows, b_rows, terms, columns](const Buffers& io) {
+      const int64_t depth = io.At(terms), width = io.At(columns);
+      const Walk walk(io.At(rows), {{StridesOf(io.At(a_rows)), StridesOf(io.At(b_rows))}});
       T* y = io.out<T>();
       const Walk::Axis& row = walk.row();
       walk.ForEachRow([&](const Walk::Offsets& at) {
@@ -74,7 +73,7 @@ Kernel MatMul(const Signature& node) {
         }
       });
     };
-    return {{{a.element, shape}}, run, BytesOfSums(width), depth};
+    return {{{a.element, shape}}, run, BytesOfSums(columns), terms.hint()};
   };
   return a.element == Type::kInt64 ? in(uint64_t{}) : WithFloatType(a, in);
 }
@@ -88,12 +87,12 @@ Kernel Resample(const Signature& node) {
   const int axis = node.Axis();
   ValueType output = x;
   output.shape[axis] = indices.shape[0];
-  if (node.varies()) return {{output}};
 
   return WithFloatType(x, [&]<typename T>(T) -> Kernel {
-    const AxisSplit split = SplitAt(x.shape, axis, axis + 1);
-    const auto run = [split, count = indices.shape[0].hint(),
-                      taps = indices.shape[1].hint()](const Buffers& io) {
+    const ExtentSplit parts = SplitAt(x.shape, axis, axis + 1);
+    const auto run = [parts, table = indices.shape](const Buffers& io) {
+      const AxisSplit split = io.At(parts);
+      const int64_t count = io.At(table[0]), taps = io.At(table[1]);
       for (int64_t row = 0; row < split.outer * count; ++row) {
         Sum<T>* sums = ClearSums<T>(io, split.inner);
         for (int64_t tap = row % count * taps; tap < (row % count + 1) * taps; ++tap) {
@@ -105,7 +104,7 @@ Kernel Resample(const Signature& node) {
         std::copy_n(sums, split.inner, io.out<T>() + row * split.inner);
       }
     };
-    return {{output}, run, BytesOfSums(split.inner), indices.shape[1]};
+    return {{output}, run, BytesOfSums(parts.inner), indices.shape[1].hint()};
   });
 }
 
@@ -143,8 +142,10 @@ struct CheckedWindow {
   Extents shape;  // Of the output.
 };
 
+// In one run.
 struct Windows : Window {
-  explicit Windows(const CheckedWindow& checked) : Window(HintOf(checked.window)) {}
+  Windows(const Buffers& io, const VaryingWindow& window)
+      : Window(WindowAt(window, io.variables)) {}
 
   int64_t input_pixels() const { return depth.input * height.input * width.input; }
 
@@ -212,17 +213,17 @@ Kernel Conv(const Signature& node) {
   const ValueType& w = node.input(1);
   RequireType(w, x.element);
   Require(w.rank() == x.rank() && w.rank() > 2, "the weights ", w, " do not fit ", x);
-  const CheckedWindow checked(node, w.shape.Part(2), w.shape[0]);
-  Windows window(checked);
+  CheckedWindow checked(node, w.shape.Part(2), w.shape[0]);
+  VaryingWindow& window = checked.window;
   window.groups = CheckedCount("group", node.attributes.Int("group", 1));
   const int64_t depth = w.shape[1], width = w.shape[0] / window.groups;
   Require(Product({{depth, window.groups}}) == window.input_channels &&
               width * window.groups == w.shape[0],
           "the weights ", w, " do not fit ", window.input_channels, " channels in ", window.groups,
           " groups");
-  if (node.varies()) return {{{x.element, checked.shape}}};
   return WithFloatType(x, [&]<typename T>(T) -> Kernel {
-    const auto run = [window, depth, width](const Buffers& io) {
+    const auto run = [varying = window, depth, width](const Buffers& io) {
+      const Windows window(io, varying);
       const int64_t taps = window.taps(), channels = window.input_channels;
       T* const packed = PastSums<T>(window, io);
       for (int64_t c = 0; c < channels; ++c) {
@@ -236,7 +237,7 @@ Kernel Conv(const Signature& node) {
     };
     return {{{x.element, checked.shape}},
             run,
-            BytesOfSums(w.shape[0]) + w.bytes().hint(),
+            BytesOfSums(w.shape[0]) + w.bytes(),
             depth * window.taps()};
   });
 }
@@ -247,10 +248,8 @@ Kernel PoolPixels(const Signature& node, Type type, Pool pool) {
   const ValueType& x = node.input(0);
   const CheckedWindow checked(node, node.attributes.Ints("kernel_shape"),
                               x.shape[CheckedAxis(-1, x.rank())]);
-  if (node.varies()) return {{{type, checked.shape}}};
-
-  const Windows window(checked);
-  const auto run = [window, pool](const Buffers& io) {
+  const auto run = [varying = checked.window, pool](const Buffers& io) {
+    const Windows window(io, varying);
     for (int64_t pixel = 0; pixel < window.output_pixels(); ++pixel) {
       io.Poll();
       pool(window, pixel, io);
@@ -258,7 +257,7 @@ Kernel PoolPixels(const Signature& node, Type type, Pool pool) {
   };
   return {{{type, checked.shape}},
           run,
-          BytesOfSums(window.input_channels),
+          BytesOfSums(checked.window.input_channels),
           Product(node.attributes.Ints("kernel_shape"))};
 }
 
@@ -336,11 +335,9 @@ Kernel Binarize(const Signature& node) {
           "the threshold ", node.input(1), " and mask ", node.input(2),
           " must be float32 and bool, with one element for each of ", channels, " channels");
   const bool inclusive = node.attributes.Int("inclusive") != 0;
-  if (node.varies()) return {{{Type::kBits, x.shape}}};
-  return {{{Type::kBits, x.shape}},
-          [count = x.count().hint(), channels, inclusive](const Buffers& io) {
+  return {{{Type::kBits, x.shape}}, [count = x.count(), channels, inclusive](const Buffers& io) {
             const int64_t bytes = DivideUp(channels, 8);
-            for (int64_t pixel = 0; pixel < count / channels; ++pixel) {
+            for (int64_t pixel = 0, pixels = io.At(count) / channels; pixel < pixels; ++pixel) {
               io.Poll();
               uint8_t* y = io.out<uint8_t>() + pixel * bytes;
               std::fill_n(y, bytes, 0);
@@ -368,11 +365,10 @@ Kernel BinaryConv(const Signature& node) {
   const int64_t pad = node.attributes.Int("pad_value");
   Require(pad >= -1 && pad <= 1, "pad_value is ", pad, ", but must be 0, 1 or -1");
   const CheckedWindow checked(node, w.shape.Part(1, w.rank() - 1), w.shape[0]);
-  if (node.varies()) return {{{Type::kFloat32, checked.shape}}};
 
-  const Windows window(checked);
-
-  const auto run = [window, second, pad, x_count = x.count().hint()](const Buffers& io) {
+  const auto run = [varying = checked.window, second, pad, count = x.count()](const Buffers& io) {
+    const Windows window(io, varying);
+    const int64_t x_count = io.At(count);
     const int64_t channels = window.input_channels, width = window.output_channels;
     const int64_t depth = window.taps() * channels;
     const auto value = [&](size_t input, int64_t i) {
@@ -399,8 +395,8 @@ Kernel BinaryConv(const Signature& node) {
   };
   return {{{Type::kFloat32, checked.shape}},
           run,
-          BytesOfSums(w.shape[0]) + (x.count() + w.count() + w.shape[0]).hint() * sizeof(float),
-          window.taps() * window.input_channels};
+          BytesOfSums(w.shape[0]) + (x.count() + w.count() + w.shape[0]) * sizeof(float),
+          checked.window.taps() * checked.window.input_channels};
 }
 
 constexpr KernelEntry kKernels[] = {

@@ -20,16 +20,16 @@ Kernel NonZeroIndices(const Signature& node) {
   const ValueType& flags = node.input(0);
   RequireType(flags, Type::kBool);
   const ValueType coordinates = {Type::kInt64, {flags.rank(), flags.count()}};
-  if (node.varies()) return {{coordinates, CountType()}};
-  return {{coordinates, CountType()},
-          [x = flags.hint(), size = flags.count().hint()](const Buffers& io) {
+  return {{coordinates, CountType()}, [x = flags](const Buffers& io) {
+            const Dims shape = io.At(x.shape);
+            const int64_t size = Product(shape);
             io.Clear(io.out(), x.rank() * size * sizeof(int64_t));
             int64_t count = 0;
             for (int64_t i = 0; i < size; ++i) {
               io.Poll();
               if (io.in<uint8_t>(0)[i] == 0) continue;
-              for (int64_t axis = x.rank() - 1, rest = i; axis >= 0; rest /= x.shape[axis--]) {
-                io.out<int64_t>()[axis * size + count] = rest % x.shape[axis];
+              for (int64_t axis = x.rank() - 1, rest = i; axis >= 0; rest /= shape[axis--]) {
+                io.out<int64_t>()[axis * size + count] = rest % shape[axis];
               }
               ++count;
             }
@@ -63,12 +63,10 @@ Kernel SelectBoxes(const Signature& node) {
           "the boxes ", node.input(0), " do not fit the scores ", scores);
   const Extent most = std::clamp<Extent>(node.attributes.ExtentOf("limit"), 0, scores.shape[2]);
   const ValueType triples = {Type::kInt64, {scores.shape[0] * scores.shape[1] * most, 3}};
-  if (node.varies()) return {{triples, CountType()}};
 
-  const int64_t classes = scores.shape[1], boxes = scores.shape[2], limit = most;
-  const int64_t lists = limit > 0 ? scores.shape[0].hint() * classes : 0;
-
-  const auto run = [=](const Buffers& io) {
+  const auto run = [shape = scores.shape, most, has_floor](const Buffers& io) {
+    const int64_t classes = io.At(shape[1]), boxes = io.At(shape[2]), limit = io.At(most);
+    const int64_t lists = limit > 0 ? io.At(shape[0]) * classes : 0;
     auto* y = io.out<int64_t>();
     auto* const order = io.work<int64_t>();
     for (int64_t list = 0; list < lists; ++list) {
@@ -98,15 +96,14 @@ Kernel SelectBoxes(const Signature& node) {
     *io.out<int64_t>(1) = (y - io.out<int64_t>()) / 3;
     std::fill(y, io.out<int64_t>() + 3 * lists * limit, 0);
   };
-  return {{triples, CountType()}, run, boxes * sizeof(int64_t), limit};
+  return {{triples, CountType()}, run, scores.shape[2] * sizeof(int64_t), most.hint()};
 }
 
 // (x [N, W]) -> for each distinct row where it first occurs, for each row which distinct one it is,
 // and how often each occurs, all [N] and padded with 0; and their count. With `sorted`.
 Kernel DistinctRows(const Signature& node) {
-  const TensorType& x = node.input(0);
+  const ValueType& x = node.input(0);
   Require(x.rank() == 2, "the input ", x, " is no matrix");
-  const int64_t rows = x.shape[0], width = x.shape[1];
   const bool sorted = node.attributes.Int("sorted") != 0;
   const auto is_below = WithWideType(x.element, []<typename T>(T) {
     return +[](Type type, const void* x, int64_t i, int64_t j) {
@@ -114,7 +111,8 @@ Kernel DistinctRows(const Signature& node) {
       return a < b || (IsNan(b) && !IsNan(a));
     };
   });
-  const auto run = [=, type = x.element](const Buffers& io) {
+  const auto run = [shape = x.shape, type = x.element, sorted, is_below](const Buffers& io) {
+    const int64_t rows = io.At(shape[0]), width = io.At(shape[1]);
     const auto compare = [&](int64_t a, int64_t b) {
       io.Poll();
       for (int64_t i = 0; i < width; ++i) {
@@ -144,8 +142,8 @@ Kernel DistinctRows(const Signature& node) {
     }
     *io.out<int64_t>(3) = count;
   };
-  const TensorType list = {Type::kInt64, {rows}};
-  return {{list, list, list, CountType()}, run, 2 * rows * sizeof(int64_t)};
+  const ValueType list = {Type::kInt64, {x.shape[0]}};
+  return {{list, list, list, CountType()}, run, 2 * list.bytes()};
 }
 
 // The two pixels around a point on one axis, and their weights.
@@ -166,25 +164,29 @@ struct Neighbours {
 // (x [N, H, W, C], each region's corner (x, y) [R, 2], its size [R, 2], its image [R]) ->
 // [R, `pooled_shape`..., C], as in RoiAlign. With `samples` for each axis of a bin, and `max`.
 Kernel PoolRegions(const Signature& node) {
-  constexpr int64_t kMostSamples = 4096;
-  const TensorType& x = node.input(0);
-  const TensorType pairs = {Type::kFloat32, {node.input(3).count(), 2}};
+  static constexpr int64_t kMostSamples = 4096;
+  const ValueType& x = node.input(0);
+  const ValueType pairs = {Type::kFloat32, {node.input(3).count(), 2}};
+  const auto is_pairs = [&](const ValueType& type) {
+    return type.element == pairs.element && Unify(type.shape, pairs.shape);
+  };
   RequireType(x, Type::kFloat32);
   RequireType(node.input(3), Type::kInt64);
-  Require(x.rank() == 4 && x.shape[1] * x.shape[2] > 0 && node.input(1) == ValueType(pairs) &&
-              node.input(2) == ValueType(pairs),
+  Require(x.rank() == 4 && x.shape[1] > 0 && x.shape[2] > 0 && is_pairs(node.input(1)) &&
+              is_pairs(node.input(2)),
           "the regions ", node.input(1), " do not fit ", x);
   const Shape& bins = node.PerAxis("pooled_shape", 2);
-  const Shape shape = {pairs.shape[0], bins[0], bins[1], x.shape[3]};
+  const Extents pooled = {pairs.shape[0], bins[0], bins[1], x.shape[3]};
   const int64_t samples = node.attributes.Int("samples");
   const bool takes_max = node.attributes.Int("max") != 0;
 
-  const auto run = [=](const Buffers& io) {
-    const int64_t height = x.shape[1], width = x.shape[2], channels = x.shape[3];
+  const auto run = [input = x.shape, pooled, samples, takes_max](const Buffers& io) {
+    const int64_t height = io.At(input[1]), width = io.At(input[2]), channels = io.At(input[3]);
+    const Dims shape = io.At(pooled);
     for (int64_t bin = 0; bin < shape[0] * shape[1] * shape[2]; ++bin) {
       io.Poll();
       const int64_t region = bin / shape[2] / shape[1];
-      const int64_t image = CheckedIndex(io.in<int64_t>(3)[region], x.shape[0]);
+      const int64_t image = CheckedIndex(io.in<int64_t>(3)[region], io.At(input[0]));
       const int64_t place[] = {bin % shape[2], bin / shape[2] % shape[1]};  // Across, then down.
       float begin[2], step[2];
       int64_t count[2];
@@ -219,7 +221,7 @@ Kernel PoolRegions(const Signature& node) {
       std::copy_n(y, channels, io.out<float>() + bin * channels);
     }
   };
-  return {{{Type::kFloat32, shape}}, run, x.shape[3] * sizeof(double), 16};
+  return {{{Type::kFloat32, pooled}}, run, x.shape[3] * sizeof(double), 16};
 }
 
 // By elimination with partial pivoting, which overwrites the matrix.
@@ -242,16 +244,16 @@ double Determinant(const Buffers& io, double* a, int64_t n) {
 }
 
 Kernel Det(const Signature& node) {
-  const TensorType& x = node.input(0);
-  Require(IsFloat(x.element) && x.rank() >= 2 && x.shape.back() == x.shape.end()[-2], "the input ",
-          x, " does not hold square matrices of floats");
-  const TensorType output = {x.element, Shape(x.shape.begin(), x.shape.end() - 2)};
+  const ValueType& x = node.input(0);
+  Require(IsFloat(x.element) && x.rank() >= 2 && Unify(x.shape.back(), x.shape.end()[-2]),
+          "the input ", x, " does not hold square matrices of floats");
+  const ValueType output = {x.element, x.shape.Part(0, x.rank() - 2)};
   const int64_t n = x.shape.back();
-  const auto run = [output, n](const Buffers& io) {
-    for (int64_t i = 0; i < output.count(); ++i) {
+  const auto run = [type = x.element, matrices = output.count(), n](const Buffers& io) {
+    for (int64_t i = 0; i < io.At(matrices); ++i) {
       io.Poll();
-      Load(output.element, io.in(0), {i * n * n}, std::span(io.work<double>(), n * n));
-      StoreOne(Determinant(io, io.work<double>(), n), output.element, io.out(), i);
+      Load(type, io.in(0), {i * n * n}, std::span(io.work<double>(), n * n));
+      StoreOne(Determinant(io, io.work<double>(), n), type, io.out(), i);
     }
   };
   return {{output}, run, n * n * sizeof(double), Product({{n, n, n}})};
@@ -268,10 +270,9 @@ Kernel Noise(const Signature& node) {
   RequireType(node.input(0), Type::kInt64);
   Require(node.input(0).count() == 1, "the counter is ", node.input(0));
   const ValueType output = {Type::kFloat32, node.output_shape()};
-  if (node.varies()) return {{output}};
-  return {{output}, [count = output.count().hint()](const Buffers& io) {
+  return {{output}, [count = output.count()](const Buffers& io) {
             uint64_t counter = *io.in<uint64_t>(0);
-            for (float& y : std::span(io.out<float>(), count)) {
+            for (float& y : std::span(io.out<float>(), io.At(count))) {
               io.Poll();
               y = Uniform(counter++);
             }
@@ -281,17 +282,16 @@ Kernel Noise(const Signature& node) {
 Kernel Literal(const Signature& node) {
   const ValueType output = {node.to, node.output_shape()};
   const Extents values = node.PerAxis("values", output.count());
-  if (node.varies()) return {{output}};
-  return {{output}, [type = node.to, numbers = values.hints()](const Buffers& io) {
-            Store<int64_t>(numbers, type, io.out());
+  return {{output}, [type = node.to, values](const Buffers& io) {
+            for (int64_t i = 0; const Extent value : values)
+              StoreOne(io.At(value), type, io.out(), i++);
           }};
 }
 
 Kernel Iota(const Signature& node) {
   const ValueType output = {node.to, node.output_shape()};
-  if (node.varies()) return {{output}};
-  return {{output}, [type = node.to, count = output.count().hint()](const Buffers& io) {
-            for (int64_t i = 0; i < count; ++i) {
+  return {{output}, [type = node.to, count = output.count()](const Buffers& io) {
+            for (int64_t i = 0, end = io.At(count); i < end; ++i) {
               io.Poll();
               StoreOne(i, type, io.out(), i);
             }
@@ -303,13 +303,12 @@ Kernel MakeResizeTable(const Signature& node) {
   const Extents& shape = node.output_shape();
   const Extent input = CheckedExtent("input", node.attributes.ExtentOf("input"), 1);
   Require(shape.size() == 2 && shape[0] > 0, "the table's shape is ", shape);
-  const std::vector<ValueType> outputs = {{node.to, shape}, {Type::kInt32, shape}};
-  if (node.varies()) return {outputs};
-
-  ResizedAxis axis = {input, shape[0], node.attributes.Float("scale")};
-  if (!(axis.scale > 0)) axis.scale = static_cast<double>(axis.output) / axis.input;
-  Require(shape[1] == filter.TapsFor(axis.scale), "the table's shape is ", shape);
-  const auto run = [filter, axis, taps = shape[1].hint(), type = node.to](const Buffers& io) {
+  const auto run = [filter, input, shape, scale = node.attributes.Float("scale"),
+                    type = node.to](const Buffers& io) {
+    ResizedAxis axis = {io.At(input), io.At(shape[0]), scale};
+    if (!(axis.scale > 0)) axis.scale = static_cast<double>(axis.output) / axis.input;
+    const int64_t taps = io.At(shape[1]);
+    Require(taps == filter.TapsFor(axis.scale), "the table has ", taps, " taps");
     const std::span indices(io.work<double>(), taps), weights(io.work<double>() + taps, taps);
     for (int64_t i = 0; i < axis.output; ++i) {
       io.Poll();
@@ -318,7 +317,7 @@ Kernel MakeResizeTable(const Signature& node) {
       Store<double>(indices, Type::kInt32, io.out(1), {i * taps});
     }
   };
-  return {outputs, run, 2 * shape[1].hint() * sizeof(double)};
+  return {{{node.to, shape}, {Type::kInt32, shape}}, run, 2 * shape[1] * sizeof(double)};
 }
 
 constexpr KernelEntry kKernels[] = {

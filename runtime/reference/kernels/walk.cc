@@ -1,41 +1,39 @@
 #include "runtime/reference/kernels/walk.h"
 
-#include "runtime/reference/refusal.h"
+#include <algorithm>
 
 namespace quern::ops {
 
-Walk::Walk(const Shape& shape, std::span<const Shape> strides) {
-  Require(shape.size() <= QUERN_MAX_RANK, "the shape ", shape, " has too many axes");
+Walk::Walk(const Dims& shape, std::span<const Dims> strides) {
   for (size_t index = 0; index < shape.size(); ++index) {
     if (shape[index] == 1) continue;
     Axis axis = {shape[index]};
-    bool merges = !axes_.empty();
+    bool merges = rank_ > 0;
     for (size_t tensor = 0; tensor < strides.size(); ++tensor) {
       axis.strides[tensor] = strides[tensor][index];
       merges = merges && row().strides[tensor] == Product({{axis.strides[tensor], axis.extent}});
     }
     if (merges) {
-      axes_.back() = {Product({{row().extent, axis.extent}}), axis.strides};
+      axes_[rank_ - 1] = {Product({{row().extent, axis.extent}}), axis.strides};
     } else {
-      axes_.push_back(axis);
+      axes_[rank_++] = axis;
     }
   }
-  if (axes_.empty()) axes_.emplace_back();
+  rank_ = std::max(rank_, 1);
 }
 
 Walk::Axis Walk::TakeDenseAxis(int tensor) {
   if (row().strides[tensor] == 1) return {};
-  for (auto axis = axes_.begin(); axis != axes_.end(); ++axis) {
-    if (axis->strides[tensor] != 1) continue;
-    const Axis taken = *axis;
-    axes_.erase(axis);
-    return taken;
+  for (int axis = 0; axis < rank_; ++axis) {
+    if (axes_[axis].strides[tensor] != 1) continue;
+    std::rotate(axes_.begin() + axis, axes_.begin() + axis + 1, axes_.begin() + rank_);
+    return axes_[--rank_];
   }
   return {};
 }
 
 void Walk::ForEachRow(absl::FunctionRef<void(const Offsets&)> visit) const {
-  std::array<int64_t, QUERN_MAX_RANK> position = {};
+  Dims position = {};
   Offsets offsets = {};
   const auto move = [&](int axis, int64_t distance) {
     position[axis] += distance;
@@ -43,7 +41,7 @@ void Walk::ForEachRow(absl::FunctionRef<void(const Offsets&)> visit) const {
   };
   while (true) {
     visit(offsets);
-    int axis = static_cast<int>(axes_.size()) - 2;
+    int axis = rank_ - 2;
     for (; axis >= 0 && position[axis] + 1 == axes_[axis].extent; --axis) {
       move(axis, -position[axis]);
     }
@@ -52,10 +50,11 @@ void Walk::ForEachRow(absl::FunctionRef<void(const Offsets&)> visit) const {
   }
 }
 
-Extents BroadcastStrides(const Extents& shape) {
-  Extents strides = DenseStrides(shape);
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] == 1) strides[axis] = 0;
+Dims StridesOf(const Dims& shape) {
+  Dims strides;
+  int64_t stride = 1;
+  for (size_t axis = shape.size(); axis-- > 0; stride *= shape[axis]) {
+    strides[axis] = shape[axis] == 1 ? 0 : stride;
   }
   return strides;
 }

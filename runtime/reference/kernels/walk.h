@@ -6,10 +6,9 @@
 #include <array>
 #include <cstdint>
 #include <span>
-#include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "base/ir/extent.h"
+#include "runtime/reference/kernels/kernel.h"
 
 namespace quern::ops {
 
@@ -24,9 +23,9 @@ class Walk {
   };
 
   // `strides` are by tensor. Axes are merged where they can be, so that rows are long.
-  Walk(const Shape& shape, std::span<const Shape> strides);
+  Walk(const Dims& shape, std::span<const Dims> strides);
 
-  const Axis& row() const { return axes_.back(); }
+  const Axis& row() const { return axes_[rank_ - 1]; }
 
   // Takes an axis along which `tensor` is dense out of the walk, unless that is the row. If there
   // is none, the result has extent 1.
@@ -36,11 +35,12 @@ class Walk {
   void ForEachRow(absl::FunctionRef<void(const Offsets&)> visit) const;
 
  private:
-  std::vector<Axis> axes_;
+  std::array<Axis, QUERN_MAX_RANK> axes_;
+  int rank_ = 0;
 };
 
 // Dense strides, but 0 where the extent is 1.
-Extents BroadcastStrides(const Extents& shape);
+Dims StridesOf(const Dims& shape);
 
 }  // namespace quern::ops
 
