@@ -11,12 +11,12 @@
 
 namespace quern {
 
-// A tensor that is the first part, along one axis, of a longer dense one. If a routine's output is
+// A tensor that is the first part, along one axis, of a longer dense one. If the model's output is
 // this input with more appended, it may be written into the rest.
 struct Room {
   int axis;
   int64_t capacity;  // The longer one's extent.
-  size_t output;     // Its place among the routine's.
+  size_t output;     // Its place among the model's.
 };
 
 struct TensorLayout {

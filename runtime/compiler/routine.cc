@@ -7,13 +7,14 @@
 
 namespace quern {
 
-std::shared_ptr<const Routine> MakeRoutine(Graph graph, std::vector<bool> deciding, bool repeats,
-                                           std::vector<std::vector<bool>> varying) {
+std::shared_ptr<const Routine> MakeRoutine(Routine routine) {
   static std::atomic<int64_t> serial = 0;
-  deciding.resize(graph.inputs.size());
-  varying.resize(graph.inputs.size());
-  return std::make_shared<const Routine>(
-      Routine{std::move(graph), std::move(deciding), std::move(varying), repeats, ++serial});
+  routine.deciding.resize(routine.graph.inputs.size());
+  routine.varying.resize(routine.graph.inputs.size());
+  std::vector<size_t>& places = routine.output_places;
+  while (places.size() < routine.graph.outputs.size()) places.push_back(places.size());
+  routine.serial = ++serial;
+  return std::make_shared<const Routine>(std::move(routine));
 }
 
 void SeparateAllCounts(Graph& graph) {

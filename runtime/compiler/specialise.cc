@@ -95,7 +95,7 @@ class Specialiser {
     if (grown == kNoValue) return false;
     const Register input = wholes_.at(whole);
     const Room& room = *inputs[input].room;
-    if (room.output != output) return false;
+    if (room.output != routine_.output_places[output]) return false;
     wiring_.growths.push_back({results_.size(), input, builder_.graph().shape(value)[room.axis]});
     results_.push_back(grown);
     wiring_.outputs.push_back(static_cast<Register>(inputs.size() + output));
@@ -119,6 +119,14 @@ class Specialiser {
     if (built == kNoValue) return called_registers_.at(deferred);
     if (!registers_.contains(built)) AddResult(built, NewLocal());
     return registers_.at(built);
+  }
+
+  // If the value is an input whose room this stage has not used, the rest may. Else no register.
+  Register InputWithRoomOf(ValueId deferred) const {
+    const ValueId built = later_.source[deferred];
+    if (built == kNoValue || later_.deciding[deferred]) return kNoRegister;
+    const auto [whole, grown] = builder_.GrowthOf(built);
+    return whole != kNoValue && grown == kNoValue ? wholes_.at(whole) : kNoRegister;
   }
 
   bool IsReady(ValueId deferred) const {
@@ -160,17 +168,20 @@ class Specialiser {
     if (rest.outputs.empty()) return OkStatus();
 
     const std::vector<bool> needed = RemoveDeadNodes(graph);
-    std::vector<bool> deciding;
-    std::vector<std::vector<bool>> varying;
+    Routine routine = {.graph = std::move(graph), .repeats = routine_.repeats};
     for (ValueId value = 0; std::cmp_less(value, needed.size()); ++value) {
-      if (!needed[value] || graph.constant(value) != nullptr || !IsReady(value)) continue;
-      graph.inputs.push_back(value);
-      deciding.push_back(later_.deciding[value]);
-      QUERN_ASSIGN(varying.emplace_back(), WhatVaries(value));
-      rest.inputs.push_back(RegisterOf(value));
+      if (!needed[value] || routine.graph.constant(value) != nullptr || !IsReady(value)) continue;
+      routine.graph.inputs.push_back(value);
+      routine.deciding.push_back(later_.deciding[value]);
+      QUERN_ASSIGN(routine.varying.emplace_back(), WhatVaries(value));
+      const Register with_room = InputWithRoomOf(value);
+      rest.inputs.push_back(with_room != kNoRegister ? with_room : RegisterOf(value));
     }
-    rest.routine =
-        MakeRoutine(std::move(graph), std::move(deciding), routine_.repeats, std::move(varying));
+    for (const Register output : rest.outputs) {
+      routine.output_places.push_back(
+          routine_.output_places[output - routine_.graph.inputs.size()]);
+    }
+    rest.routine = MakeRoutine(std::move(routine));
     wiring_.calls.push_back(std::move(rest));
     return OkStatus();
   }
@@ -222,7 +233,7 @@ class Specialiser {
       }
     }
     RemoveDeadNodes(body);
-    loop.routine = MakeRoutine(std::move(body), {}, true);
+    loop.routine = MakeRoutine({.graph = std::move(body), .repeats = true});
     return OkStatus();
   }
 

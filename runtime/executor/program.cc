@@ -111,7 +111,7 @@ Status Program::Tailor(Model model, const ProgramOptions& options) {
   }
   inputs_ = Ports("input", std::move(inputs));
   SeparateAllCounts(graph);
-  main_ = MakeRoutine(std::move(graph));
+  main_ = MakeRoutine({std::move(graph)});
   return OkStatus();
 }
 

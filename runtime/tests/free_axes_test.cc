@@ -1,5 +1,7 @@
 // One plan for many shapes.
 
+#include <array>
+#include <numeric>
 #include <optional>
 #include <random>
 
@@ -137,6 +139,30 @@ const Case kCases[] = {
        const int32_t steps = m.Op("Reshape", {moved, m.Ints({0, 0, -1})});
        return m.Op("GRU", {steps, m.Weights({1, 15, 24}), m.Weights({1, 15, 5})}, "hidden_size=5");
      }},
+    {"Noise",
+     [](Model& m) {
+       return m.Op("Add", {m.x, m.Op("Floor", {m.Op("RandomUniformLike", {m.x})})});
+     }},
+    {"RunningSum", [](Model& m) { return m.Op("CumSum", {m.x, m.Number(2)}); }},
+    {"ScatterToTheLargest",
+     [](Model& m) {
+       const int32_t places = m.Op("ArgMax", {m.x}, "axis=2");
+       const int32_t updates = m.Op("GatherElements", {m.x, places}, "axis=2");
+       return m.Op("ScatterElements", {m.x, places, updates}, "axis=2 reduction=add");
+     }},
+    {"RareArithmetic",
+     [](Model& m) { return m.Op("Atan", {m.Op("ReduceProd", {m.x, m.Ints({1})})}); }},
+    {"GroupQueryAttention",
+     [](Model& m) {
+       const int32_t moved = m.Op("Transpose", {m.x}, "perm=[0,2,1,3]");
+       const int32_t q = m.Op("Reshape", {moved, m.Ints({0, 0, -1})});
+       const int32_t total = m.Op("Mul", {m.Dim(m.x, 2), m.Number(2)});
+       const int32_t last =
+           m.Op("Expand", {m.Op("Sub", {total, m.Number(1)}), m.List({m.Dim(m.x, 0)})});
+       return m.Op("com.microsoft::GroupQueryAttention",
+                   {q, q, q, m.x, m.x, m.Op("Cast", {last}, "to=6"), m.Op("Cast", {total}, "to=6")},
+                   "num_heads=4 kv_num_heads=4");
+     }},
     {"CountThatDependsOnData",
      [](Model& m) {
        const int32_t flat = m.Op("Reshape", {m.x, m.Ints({-1})});
@@ -171,6 +197,24 @@ TEST_P(FreeAxes, NewShapesCompileNothing) {
   for (const int64_t length : {31, 12, 24, 17, 40})
     ExpectRight(instance, graph, length % 3 + 2, length);
   EXPECT_EQ(engine.compilations(), compilations);
+}
+
+TEST_P(FreeAxes, NewShapesThatThereHasBeenRoomForAllocateNothing) {
+  const Graph graph = Build(GetParam());
+  const Floats x = Random({5, 4, 40, 6});
+  for (const std::string target : {"cpu", "reference"}) {
+    // It has no kernel for a recurrent layer, and so unrolls one.
+    if (target == "reference" && GetParam().name == std::string("Recurrent")) continue;
+    const Counted engine(target, {{"threads", "2"}});
+    Instance instance = engine.InstanceOf(graph);
+    const auto run = [&](int64_t batch, int64_t length) {
+      instance.SetInput("x", {QUERN_FLOAT32, {batch, 4, length, 6}, x.data()});
+      instance.Run();
+    };
+    run(2, 20);
+    run(5, 40);
+    EXPECT_EQ(AllocationsDuring([&] { run(3, 31), run(4, 17); }), 0) << target;
+  }
 }
 
 // Small extents equal one another, and the model's own, by accident.
@@ -278,6 +322,58 @@ TEST(OnePlan, ATiedCacheGrowsInPlace) {
   const Floats x = Random({2, 3, 1, 4});
   instance.SetInput("x", {x, {2, 3, 1, 4}});
   for (int token = 0; token < 5; ++token) instance.Run();
+  for (const quern_step* step : instance.steps()) EXPECT_FALSE(Holds(step->ops, "Concat"));
+}
+
+TEST(OnePlan, ATiedCacheGrowsInPlaceInABranch) {
+  for (const char* target : {"cpu", "remote"}) {
+    const Counted engine(target);
+    Instance instance = engine.InstanceOf(Load(MergedDecoderModel()));
+    instance.Tie("present", "past", Tensor(QUERN_FLOAT32, {2, 0}));
+    std::array<Floats, 2> rows;
+    for (int token = 0; token < 200; ++token) {
+      const bool appends = token != 0 && token != 90;
+      const Floats x = Random({2, 1}, token);
+      instance.SetInput("appends", {QUERN_BOOL, {1}, &appends});
+      instance.SetInput("x", {x, {2, 1}});
+      if (token % 7 == 0) instance.InferShapes();
+      instance.Run();
+      Floats expected;
+      for (const int row : {0, 1}) {
+        if (!appends) rows[row].clear();
+        rows[row].push_back(-x[row]);
+        expected.insert(expected.end(), rows[row].begin(), rows[row].end());
+      }
+      ASSERT_EQ(FloatsOf(instance.Output("y")), expected) << target << " at " << token;
+    }
+    if (target != std::string("cpu")) continue;
+    for (const quern_step* step : instance.steps()) EXPECT_FALSE(Holds(step->ops, "Concat"));
+  }
+}
+
+TEST(OnePlan, ATiedCacheOfHalvesGrowsInPlace) {
+  Builder b;
+  const int32_t x = b.Input("x", QUERN_FLOAT32, {3, 1, 4});
+  const int32_t past = b.Input("past", QUERN_FLOAT16, {3, -1, 4});
+  const int32_t all = b.Op("Concat", {past, b.Op("Cast", {x}, "to=10")}, "axis=1");
+  b.Output("present", all);
+  b.Output("y", b.Op("Cast", {b.Op("Neg", {all})}, "to=1"));
+  const Counted engine("cpu");
+  Instance instance = engine.InstanceOf(b.Finish());
+  instance.Tie("present", "past", Tensor(QUERN_FLOAT16, {3, 0, 4}));
+  constexpr int kTokens = 100;
+  for (int token = 0; token < kTokens; ++token) {
+    Floats row(12);
+    std::iota(row.begin(), row.end(), 12 * token);
+    instance.SetInput("x", {row, {3, 1, 4}});
+    instance.Run();
+  }
+  Floats expected(12 * kTokens);
+  for (int i = 0; i < std::ssize(expected); ++i) {
+    const int head = i / (4 * kTokens), token = i / 4 % kTokens;
+    expected[i] = static_cast<float>(-(12 * token + 4 * head + i % 4));
+  }
+  EXPECT_EQ(FloatsOf(instance.Output("y")), expected);
   for (const quern_step* step : instance.steps()) EXPECT_FALSE(Holds(step->ops, "Concat"));
 }
 

@@ -59,6 +59,17 @@ std::string GrowingLoopModel() {
               Node("Loop", {"trips", "", "x"}, {"y"}, Body(nodes, {"before"}, {"more", "after"})));
 }
 
+std::string MergedDecoderModel() {
+  const std::string append = Node("Concat", {"past", "x"}, {"a"}, IntAttribute("axis", 1));
+  return File(
+      Input("appends", Int(1, QUERN_BOOL)) + Input("x") + Input("past") + Output("copy") +
+      Output("y") + Output("present") + Node("Identity", {"x"}, {"copy"}) +
+      Node("If", {"appends"}, {"present"},
+           GraphAttribute("then_branch", append + Output("a")) +
+               GraphAttribute("else_branch", Node("Identity", {"x"}, {"b"}) + Output("b"))) +
+      Node("Neg", {"present"}, {"y"}));
+}
+
 std::string EndlessModel() {
   return File(Input("x") + Output("y") +
               Node("Loop", {"", "", "x"}, {"y"},

@@ -18,6 +18,10 @@ std::string LoopModel();
 // (int64 trips, x) -> y: each trip appends x to y, which starts as x.
 std::string GrowingLoopModel();
 
+// (bool appends, x, past) -> (a copy of x, y, present): present is past with x appended along axis
+// 1, or else only x, as in a decoder that also reads prompts; y = -present.
+std::string MergedDecoderModel();
+
 // (x) -> y: negates for ever.
 std::string EndlessModel();
 

@@ -56,6 +56,11 @@ size_t MovedInputs(Emitter& emitter, std::string_view op, const Tensors& inputs)
 // No tensor unless the first part has room for the others.
 Tensor AppendInPlace(const Tensors& parts, int axis) {
   Emitter& emitter = parts[0].emitter();
+  if (const Tensor halves = emitter.HalvesWithRoomOf(parts[0])) {
+    Tensors narrowed;
+    for (const Tensor part : parts) narrowed.push_back(emitter.Narrow(part, halves.element()));
+    return emitter.Widen(AppendInPlace(narrowed, axis));
+  }
   const Emitter::Room room = emitter.RoomOf(parts[0]);
   if (room.whole == kNoValue || room.grown != kNoValue || room.axis != axis) return {};
   emitter.RoomOf(parts[0]) = {};
