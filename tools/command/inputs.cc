@@ -137,19 +137,29 @@ Array RandomArray(int32_t type, const Shape& shape, std::mt19937& random) {
   return array;
 }
 
-// A batch of one, of pictures or sequences of a common size.
-int64_t UsualExtent(const quern_port& port, int axis) {
+// Exporters name a decoder's cache "past_key_values.0.key" or the like.
+bool IsCache(const quern_port* port) {
+  return std::string_view(port->name).starts_with("past") && port->rank > 2;
+}
+
+// A batch of one, of pictures or sequences of a common size. A decoder gets the last token of such
+// a sequence: its cache has those before, and its mask covers all.
+int64_t UsualExtent(const quern_port& port, int axis, bool is_decoder) {
+  constexpr int64_t kSide = 224, kLength = 128;
   const std::string_view name = port.dim_names[axis];
   const bool in_recurrent_state = port.rank == 3 && axis == 1 && name.empty();
   if (axis == 0 || in_recurrent_state || absl::StrContains(name, "batch")) return 1;
-  return port.rank == 4 ? 224 : 128;
+  if (!is_decoder) return port.rank == 4 ? kSide : kLength;
+  if (absl::StrContains(port.name, "encoder")) return kLength;
+  if (IsCache(&port)) return kLength - 1;
+  return absl::StrContains(port.name, "mask") && axis == port.rank - 1 ? kLength : 1;
 }
 
-Shape GuessShape(const quern_port& port, OpenExtents& open) {
+Shape GuessShape(const quern_port& port, bool is_decoder, OpenExtents& open) {
   Shape shape = open.Apply(port);
   if (std::ranges::count(shape, -1) == 0) return shape;
   for (int axis = 0; axis < port.rank; ++axis) {
-    if (shape[axis] < 0) shape[axis] = UsualExtent(port, axis);
+    if (shape[axis] < 0) shape[axis] = UsualExtent(port, axis, is_decoder);
   }
   open.Learn(port, shape);
   Tell(absl::StrCat("taking input ", Describe(port), " to be ", ShapeText(shape),
@@ -191,14 +201,20 @@ std::vector<Input> GatherInputs(const Graph& graph, const Request& request, Miss
     Tell("warning: --mean, --std, --pixel-max and --bgr are for pictures, and no input is one");
   }
 
+  const bool is_decoder = std::ranges::any_of(ports, IsCache);
   std::mt19937 random(request.seed);
   std::vector<Input> inputs;
   for (size_t i = 0; i < ports.size(); ++i) {
     const quern_port& port = *ports[i];
     if (!arrays[i]) {
       arrays[i] = InContext(context(i), [&] {
-        return RandomArray(port.type, shapes[i] ? *shapes[i] : GuessShape(port, open), random);
+        const Shape shape = shapes[i] ? *shapes[i] : GuessShape(port, is_decoder, open);
+        return RandomArray(port.type, shape, random);
       });
+      // Optimum's merged decoders ignore their cache without this.
+      if (std::string_view(port.name) == "use_cache_branch" && arrays[i]->count() == 1) {
+        arrays[i]->Set(0, 1);
+      }
     }
     inputs.push_back({port.name, files[i].value_or(""), *std::move(arrays[i])});
   }

@@ -102,6 +102,21 @@ def test_an_unknown_target_or_device_gets_the_list():
     assert name in refusal("run", "model.onnx", "-ix.npy", "--device=abacus")
 
 
+def test_a_decoder_is_given_one_token_after_its_cache():
+    nodes = [
+        helper.make_node("Concat", ["past_key", "x"], ["present_key"], axis=2),
+        helper.make_node("MatMul", ["attention_mask", "present_key"], ["y"]),
+    ]
+    inputs = [
+        port("x", ["batch", 2, "length", 4]),
+        port("attention_mask", ["batch", "past_length + length"]),
+        port("past_key", ["batch", 2, "past_length", 4]),
+    ]
+    make_model(nodes, inputs, [port("y"), port("present_key")])
+    result = quern("inspect", "model.onnx", "--target=cpu")
+    assert re.findall(r"to be (\w+);", result.stderr) == ["1x2x1x4", "1x128", "1x2x127x4"]
+
+
 def test_inspect():
     network()
     text = quern("inspect", "model.onnx").stdout
