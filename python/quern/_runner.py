@@ -8,6 +8,9 @@ from quern import errors
 from quern._handles import Binding, Instance, Program
 from quern._recycler import Recycler
 
+# Copying results of so many bytes takes as long as inferring their shapes.
+_WORTH_INFERRING = 256 * 1024
+
 
 class Runner:
     """One instance, and so for one thread at a time."""
@@ -17,24 +20,35 @@ class Runner:
         self._inputs = [Binding(name) for name in inputs]
         self._outputs = {name: (Binding(name), Recycler()) for name in outputs}
         self._layouts: list[object] | None = None  # Of the inputs, as the bindings have them.
-        self._knows_outputs = False
+        self._knows_outputs: bool | None = None  # None until inferring them has been tried.
+        self._last_bytes = _WORTH_INFERRING  # Of the last results; the first are inferred.
 
     def run(self, feed: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         """`feed` has every input, dense and aligned, and in their order."""
         layouts: list[object] = [(array.shape, array.dtype) for array in feed.values()]
         if layouts != self._layouts:
             self._layouts = None
-            self._knows_outputs = self._infer_outputs(feed)
+            self._forget_outputs()
+            for binding, array in zip(self._inputs, feed.values(), strict=True):
+                binding.set_layout(array.shape, array.dtype)
             self._layouts = layouts
+        if self._knows_outputs is None and self._last_bytes >= _WORTH_INFERRING:
+            self._knows_outputs = self._infer_outputs()
 
         for binding, array in zip(self._inputs, feed.values(), strict=True):
             self.instance.bind_input(binding, array)
-        if not self._knows_outputs:
-            self.instance.run()
-            return {
-                name: self.instance.copy_output(name, memory.empty)
-                for name, (_, memory) in self._outputs.items()
-            }
+        results = self._run_into_arrays() if self._knows_outputs else self._run_and_copy()
+        self._last_bytes = sum([array.nbytes for array in results.values()])
+        return results
+
+    def _run_and_copy(self) -> dict[str, np.ndarray]:
+        self.instance.run()
+        return {
+            name: self.instance.copy_output(name, memory.empty)
+            for name, (_, memory) in self._outputs.items()
+        }
+
+    def _run_into_arrays(self) -> dict[str, np.ndarray]:
         results = {}
         for name, (binding, memory) in self._outputs.items():
             results[name] = memory.empty(*binding.layout)
@@ -42,13 +56,16 @@ class Runner:
         self.instance.run()
         return results
 
-    def _infer_outputs(self, feed: Mapping[str, np.ndarray]) -> bool:
-        """Gives the inputs their layouts, and unbinds the outputs. False if theirs are unknown."""
-        for binding, array in zip(self._inputs, feed.values(), strict=True):
-            binding.set_layout(array.shape, array.dtype)
+    def _forget_outputs(self) -> None:
+        if self._knows_outputs:
+            for binding, _ in self._outputs.values():
+                self.instance.bind_output(binding, None)
+        self._knows_outputs = None
+
+    def _infer_outputs(self) -> bool:
+        """Gives the outputs their layouts, from the inputs' alone. False if those do not tell."""
+        for binding in self._inputs:
             self.instance.bind_input(binding, None)
-        for binding, _ in self._outputs.values():
-            self.instance.bind_output(binding, None)
         try:
             self.instance.infer_shapes()
             for name, (binding, _) in self._outputs.items():
