@@ -12,6 +12,7 @@ cc_library(
         "elementwise.cc",
         "epilogue_emitter.cc",
         "epilogue_emitter.h",
+        "exponentials.cc",
         "gates.cc",
         "gemm.cc",
         "integer_gemm.cc",

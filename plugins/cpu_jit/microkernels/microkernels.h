@@ -241,6 +241,23 @@ struct RangeSpec {
   };
 };
 
+// For each row of x, in place:
+//   largest = max(floor, x),  x = exp(x - largest),  sum = the sum of that x.
+// Rows are aligned, and padded to whole vectors, which may hold anything and are overwritten. They
+// have at most kMaxSerialTerms vectors.
+struct ExponentialsSpec {
+  static constexpr char kName[] = "exponentials";
+  int64_t stride;
+
+  struct Arguments {
+    float* x;
+    int64_t rows, columns;
+    const float* floors;
+    float* largest;
+    float* sums;
+  };
+};
+
 // Takes a patch to its positions; see plugins/common/winograd.h. Pixels outside of the given rows
 // and columns of the patch are padding, and are not read. Each output's window must hold some that
 // is not.
@@ -302,6 +319,7 @@ struct GatesSpec {
 };
 
 void Generate(Assembler& a, const ElementwiseSpec& spec, const EpilogueSpec& epilogue);
+void Generate(Assembler& a, const ExponentialsSpec& spec, const EpilogueSpec& unused);
 void Generate(Assembler& a, const GatesSpec& spec, const EpilogueSpec& unused);
 void Generate(Assembler& a, const GemmSpec& spec, const EpilogueSpec& epilogue);
 void Generate(Assembler& a, const BinaryGemmSpec& spec, const EpilogueSpec& epilogue);

@@ -51,18 +51,11 @@ class Terms {
 
 constexpr EpilogueSpec::Layout kEachRow = {1, 0}, kEachColumn = {0, 1};
 
-// max(result, operand 0), for each row.
-EpilogueSpec RunningMaximum() {
-  Terms t;
-  t.Apply(Function::kMax, {t.Result(), t.Operand(0)});
-  return {t.expression, 1, {kEachRow}};
-}
-
 // exp(operand 0 - operand 1).
-EpilogueSpec RelativeExp(int64_t stride, EpilogueSpec::Layout x, EpilogueSpec::Layout largest) {
+EpilogueSpec RelativeExp() {
   Terms t;
   t.Apply(Function::kExp, {t.Apply(Function::kSub, {t.Operand(0), t.Operand(1)})});
-  return {t.expression, stride, {x, largest}};
+  return {t.expression, 0, {kEachColumn, kEachColumn}};
 }
 
 // result + operand 0 * the row's operand 1.
@@ -132,8 +125,6 @@ struct KeyBlockKernels {
   std::optional<BlockProduct> scores;
   Kernel<ElementwiseSpec> scoring;  // Without those: from dot products to scores.
   BlockProduct weighted_values;
-  Kernel<ReduceSpec> largest, total;
-  Kernel<ElementwiseSpec> weights;
 };
 
 // A block of one group's keys and values.
@@ -178,12 +169,12 @@ class Attention : public StepOf<Attention> {
         scoring_(ScoresEpilogue(
             planner, group, {group.shape[0], group.shape[1], group.shape[2], key_count_.extent()},
             scores_stride_, ConvertMask(planner, group))),
+        exponentials_(planner.KernelFor(ExponentialsSpec{scores_stride_})),
         finish_(planner.KernelFor(ElementwiseSpec{width_},
                                   Rescaling(sums_stride_, results_.spec().output_stride))) {
     if (Has(group, kShift)) shifts_ = planner.Refer(group.inputs[kShift]);
     const RowCounts rows = blocks_.counts();
-    decay_ = planner.KernelFor(ElementwiseSpec{rows.varies ? kGiven : rows.usual},
-                               RelativeExp(0, kEachColumn, kEachColumn));
+    decay_ = planner.KernelFor(ElementwiseSpec{rows.varies ? kGiven : rows.usual}, RelativeExp());
     const bool in_place = blocks_.AreFew(heads_ / groups_);
     if (in_place && keys_.has_adjacent_columns()) {
       dots_ = planner.KernelFor(ReduceSpec{ReduceSpec::kDot, depth_, 1, 0, kGiven},
@@ -251,18 +242,11 @@ class Attention : public StepOf<Attention> {
   }
 
   KeyBlockKernels KernelsFor(Planner& planner, int64_t keys, bool in_place) const {
-    const auto along_rows = [&](ReduceSpec::Kind kind, const EpilogueSpec& epilogue) {
-      return planner.KernelFor(ReduceSpec{kind, keys, 1, 0, scores_stride_}, epilogue);
-    };
     KeyBlockKernels kernels = {
         .scores = {},
         .scoring = {},
         .weighted_values = {planner, blocks_.counts(), keys, width_,
-                            in_place && values_.has_adjacent_columns(), DecayingSum(sums_stride_)},
-        .largest = along_rows(ReduceSpec::kMax, RunningMaximum()),
-        .total = along_rows(ReduceSpec::kSum, DecayingSum(1)),
-        .weights = planner.KernelFor(ElementwiseSpec{keys},
-                                     RelativeExp(scores_stride_, {scores_stride_, 1}, kEachRow))};
+                            in_place && values_.has_adjacent_columns(), DecayingSum(sums_stride_)}};
     if (dots_) {
       kernels.scoring = planner.KernelFor(ElementwiseSpec{keys, scores_stride_}, scoring_.spec());
     } else {
@@ -347,6 +331,7 @@ class Attention : public StepOf<Attention> {
 
   void HideOutside(const Band& band, int64_t rows, int64_t keys, float* scores) const {
     constexpr float kHidden = -std::numeric_limits<float>::infinity();
+    if (band.lower <= 1 - rows && band.upper >= keys - 1) return;
     for (int64_t row = 0; row < rows; ++row, scores += scores_stride_) {
       const auto [begin, end] = band.Keys(row, row, keys);
       std::fill(scores, scores + begin, kHidden);
@@ -359,10 +344,10 @@ class Attention : public StepOf<Attention> {
     const KeyBlockKernels& kernels = block.kernels;
     const int64_t keys = block.keys.columns;
     const int next = 1 - now;
-    kernels.largest({{largest[next].data(), {largest[now].data()}}, scores, rows, keys});
+    std::array<float, kQueryBlock> added;
+    exponentials_({scores, rows, keys, largest[now].data(), largest[next].data(), added.data()});
     decay_({{decay.data(), {largest[now].data(), largest[next].data()}}, 1, rows});
-    kernels.weights({{scores, {scores, largest[next].data()}}, rows, keys});
-    kernels.total({{total.data(), {total.data(), decay.data()}}, scores, rows, keys});
+    for (int64_t row = 0; row < rows; ++row) total[row] = total[row] * decay[row] + added[row];
     kernels.weighted_values.ForEachPanel(block.values, [&](const Panel& panel, int64_t at) {
       kernels.weighted_values.Run({running.scores, score_rows_.data(), rows}, panel, block.values,
                                   block.packed_values + at,
@@ -406,6 +391,7 @@ class Attention : public StepOf<Attention> {
   std::optional<Ref> shifts_;
   std::optional<Conversion> mask_conversion_;
   Epilogue results_, scoring_;
+  Kernel<ExponentialsSpec> exponentials_;
   Kernel<ElementwiseSpec> decay_, finish_;
   std::optional<Kernel<ReduceSpec>> dots_;
 
