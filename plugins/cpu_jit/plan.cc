@@ -45,8 +45,8 @@ struct CpuPlan : Plan {
   std::vector<PlannedStep> steps;
   size_t value_count = 0;
   std::vector<ValueId> inputs, outputs;
-  std::map<ValueId, PieceId> pieces;  // Of the values between steps.
-  Extents piece_sizes;                // For the workspaces, only an example.
+  std::vector<std::pair<ValueId, PieceId>> pieces;  // Of the values between steps.
+  Extents piece_sizes;                              // For the workspaces, only an example.
   ScratchpadRules rules;
   ScratchpadRegistry registry;
   ScratchpadLayout layout;
@@ -177,6 +177,7 @@ Status ArrangeMemory(const Graph& graph, CpuPlan& plan) {
   std::set<ValueId> callers(graph.inputs.begin(), graph.inputs.end());
   callers.insert(graph.outputs.begin(), graph.outputs.end());
 
+  std::map<ValueId, PieceId> pieces;
   for (int index = 0; PlannedStep& planned : plan.steps) {
     const auto book = [&](const std::string& name, Extent bytes) {
       plan.piece_sizes.push_back(bytes);
@@ -184,7 +185,7 @@ Status ArrangeMemory(const Graph& graph, CpuPlan& plan) {
     };
     for (const ValueId value : planned.requirements.values) {
       if (callers.contains(value)) continue;
-      const auto [entry, is_new] = plan.pieces.try_emplace(value);
+      const auto [entry, is_new] = pieces.try_emplace(value);
       if (is_new) entry->second = book(graph.values[value].name, graph.type(value).bytes());
       plan.registry.Use(entry->second, index);
     }
@@ -192,6 +193,7 @@ Status ArrangeMemory(const Graph& graph, CpuPlan& plan) {
     planned.piece = book("workspace", shared + plan.host.threads() * per_thread);
     ++index;
   }
+  plan.pieces.assign(pieces.begin(), pieces.end());
   QUERN_ASSIGN(plan.layout, plan.registry.Arrange(plan.rules));
   plan.scratchpad_blocks = plan.layout.blocks;
   return OkStatus();

@@ -10,6 +10,7 @@ int64_t Sizing::ThreadsFor(int64_t multiply_adds) const {
 }
 
 void SizedShape::Resize(Sizing& sizing) {
+  if (!varies) return;
   for (size_t axis = 0; axis < size(); ++axis) (*this)[axis] = sizing(extents[axis]);
 }
 

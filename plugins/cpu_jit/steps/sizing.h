@@ -80,10 +80,12 @@ struct SizedSplit {
 };
 
 struct SizedShape : Shape {
-  SizedShape(Extents extents = {}) : Shape(extents.hints()), extents(std::move(extents)) {}
+  SizedShape(Extents extents = {})
+      : Shape(extents.hints()), varies(extents.varies()), extents(std::move(extents)) {}
 
   void Resize(Sizing& sizing);
 
+  bool varies;  // Without this, most of a Resize would wait for extents that are not in cache.
   Extents extents;
 };
 
