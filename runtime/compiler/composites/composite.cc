@@ -27,7 +27,7 @@ bool IsTaken(const Call& call, const Composite::Checked& checked, const TakesCom
 
 const Composite* FindComposite(std::string_view op) {
   for (const auto family : {AttentionComposites, FourierComposites, IndexingComposites,
-                            RecurrentComposites, SamplingComposites}) {
+                            QuantisedComposites, RecurrentComposites, SamplingComposites}) {
     for (const Composite& composite : family()) {
       if (composite.op == op) return &composite;
     }
@@ -42,6 +42,7 @@ Tensors Negotiate(const Composite& composite, const Call& call, const TakesCompo
     return call.emitter.AddNode(call.op, call.inputs, std::move(checked.attributes),
                                 checked.outputs);
   }
+  checked.attributes.Set("to", static_cast<int64_t>(checked.outputs[0].element));
   return composite.decompose(
       {call.emitter, call.op, call.inputs, checked.attributes, checked.outputs.size()});
 }

@@ -22,7 +22,7 @@ struct Composite {
 
   std::string_view op;
   Checked (*check)(const Call& call);
-  Results (*decompose)(const Call& call);  // Gets the checked attributes.
+  Results (*decompose)(const Call& call);  // Gets the checked attributes, and "to".
 };
 
 // Null if there is none.
@@ -32,10 +32,14 @@ const Composite* FindComposite(std::string_view op);
 // all constants, or any of which is empty, is always decomposed, so that it folds.
 Tensors Negotiate(const Composite& composite, const Call& call, const TakesComposite& takes);
 
+// Whether the target takes an ordinary QUERN_OP_INTEGER_MAT_MUL.
+bool MultipliesBytes(const TakesComposite& takes);
+
 // The families, each in the file of its name.
 std::span<const Composite> AttentionComposites();
 std::span<const Composite> FourierComposites();
 std::span<const Composite> IndexingComposites();
+std::span<const Composite> QuantisedComposites();
 std::span<const Composite> RecurrentComposites();
 std::span<const Composite> SamplingComposites();
 

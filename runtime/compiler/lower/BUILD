@@ -40,6 +40,7 @@ cc_library(
         exclude = [
             "ops/lowering.h",
             "ops/formula.*",
+            "ops/scaled_bytes.*",
         ],
     ),
     hdrs = ["ops/lowering.h"],
@@ -61,14 +62,17 @@ cc_library(
     srcs = [
         "call.cc",
         "ops/formula.cc",
+        "ops/scaled_bytes.cc",
     ],
     hdrs = [
         "call.h",
         "ops/formula.h",
+        "ops/scaled_bytes.h",
     ],
     visibility = ["//runtime/compiler/composites:__pkg__"],
     deps = [
         ":emitter",
+        "//api:composites",
         "//base/ir:operator_table",
     ],
 )

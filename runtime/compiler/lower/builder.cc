@@ -68,8 +68,9 @@ StatusOr<ValueId> AddValue(ops::Emitter& emitter, Value value) {
 
 Builder::Builder(BuilderOptions options)
     : custom_(options.custom),
-      emitter_(std::make_unique<ops::Emitter>(options.memory_limit, options.folds_all,
-                                              DispatchFor(std::move(options.takes_composite)))) {}
+      emitter_(std::make_unique<ops::Emitter>(
+          options.memory_limit, options.folds_all, DispatchFor(options.takes_composite),
+          [takes = options.takes_composite] { return ops::MultipliesBytes(takes); })) {}
 
 Builder::~Builder() = default;
 

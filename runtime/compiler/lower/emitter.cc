@@ -30,6 +30,11 @@ const ValueType& Tensor::type() const { return emitter().facts_[id_].type; }
 Extent Tensor::dim(int64_t axis) const { return shape()[CheckedAxis(axis, rank())]; }
 ConstantPtr Tensor::constant() const { return emitter().graph_.constant(id_); }
 
+bool Emitter::MultipliesBytes() {
+  if (!multiplies_bytes_) multiplies_bytes_ = ask_about_bytes_();
+  return *multiplies_bytes_;
+}
+
 void Emitter::Check(const ValueType& type) const {
   if (ElementSize(type.element) == 0) {
     Unsupported("the type numbered ", static_cast<int>(type.element));

@@ -53,6 +53,12 @@ struct Addend {
 };
 using Addends = std::vector<Addend>;
 
+// Real numbers as a model stores them: (bytes - zero) * scale. The last two are float32, and have
+// no axis or as many as the bytes. The scale is optional.
+struct ScaledBytes {
+  Tensor bytes, zero, scale;
+};
+
 // Finds out what an operator is, and emits it. Lowerings and decompositions call one another
 // through this, so that neither needs to know the other's table.
 using Dispatch = std::function<Tensors(const Call& call)>;
@@ -60,10 +66,18 @@ using Dispatch = std::function<Tensors(const Call& call)>;
 class Emitter {
  public:
   // Unless `folds_all`, a fold that takes much time or memory is left to be done at run time.
-  Emitter(size_t memory_limit, bool folds_all, Dispatch dispatch)
-      : memory_limit_(memory_limit), folds_all_(folds_all), dispatch_(std::move(dispatch)) {}
+  Emitter(size_t memory_limit, bool folds_all, Dispatch dispatch,
+          std::function<bool()> ask_about_bytes)
+      : memory_limit_(memory_limit),
+        folds_all_(folds_all),
+        dispatch_(std::move(dispatch)),
+        ask_about_bytes_(std::move(ask_about_bytes)) {}
 
   const Dispatch& dispatch() const { return dispatch_; }
+
+  // Whether the target has integer products, so that activations are best kept in bytes. It is
+  // asked once, and only of a graph that has any.
+  bool MultipliesBytes();
 
   // Refuses a tensor that is malformed or past the limits.
   void Check(const ValueType& type) const;
@@ -86,9 +100,13 @@ class Emitter {
   Tensor FloatCopyOf(Tensor x) { return {this, facts_[x.id()].float_copy}; }
   Tensor WithFloatCopy(Tensor x, Tensor floats);
 
-  // What an int32 value is the exact sum of, where ops/integer_sums.h knows that; else nothing.
+  // What an int32 value is the exact sum of, where composites/integer_sums.h knows that.
   const Addends& AddendsOf(Tensor x) const { return facts_[x.id()].addends; }
   void SetAddends(Tensor x, Addends addends) { facts_[x.id()].addends = std::move(addends); }
+
+  // What a value was dequantised from, where ops/scaled_bytes.h knows that; else no tensors.
+  const ScaledBytes& BytesOf(Tensor x) const { return facts_[x.id()].bytes; }
+  void SetBytes(Tensor x, const ScaledBytes& bytes) { facts_[x.id()].bytes = bytes; }
 
   // 16-bit floats are computed in float32. Widen may give a result as it was before it was
   // narrowed.
@@ -124,6 +142,7 @@ class Emitter {
     ValueType type;  // Unlike the graph's copy, this stays where it is.
     ValueId float_copy = kNoValue;
     Addends addends = {};
+    ScaledBytes bytes = {};
     Room room = {};
     ValueId halves_with_room = kNoValue;
     Extents elements = {};  // Of a shape tensor.
@@ -135,6 +154,8 @@ class Emitter {
   size_t memory_limit_;
   bool folds_all_;
   Dispatch dispatch_;
+  std::function<bool()> ask_about_bytes_;
+  std::optional<bool> multiplies_bytes_;
   Graph graph_;
   std::deque<Facts> facts_;
   std::string source_;

@@ -154,7 +154,10 @@ void SimplifyArithmetic(Editor& editor) {
     } else if (ReducesNothing(editor, node)) {
       editor.Replace(node.outputs[0], node.inputs[0]);
     } else if (FamilyOf(node.op) == Family::kElementwise) {
-      SimplifyWithConstant(editor, node, sensitive[node.outputs[0]]);
+      // The Erf of a GELU is approximated, and so would lose what an exact quotient has kept.
+      const ValueId output = node.outputs[0];
+      const bool feeds_erf = editor.OnlyReader(output, QUERN_OP_ERF) != nullptr;
+      SimplifyWithConstant(editor, node, sensitive[output] && !feeds_erf);
     }
   }
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "quern/composites.h"
 #include "quern/ops.h"
 #include "runtime/reference/kernels/kernel.h"
 
@@ -13,6 +14,13 @@ std::optional<WithConstant> SplitOffConstant(const Editor& editor, const Node& n
   const bool first = editor.IsConstant(node.inputs[0]);
   if (first == editor.IsConstant(node.inputs[1])) return std::nullopt;
   return WithConstant{node.inputs[first ? 1 : 0], node.inputs[first ? 0 : 1], first};
+}
+
+bool IsByChannel(const Editor& editor, const Node& node) {
+  const std::optional<WithConstant> operands = SplitOffConstant(editor, node);
+  if (!operands || editor.shape(operands->variable) != editor.shape(node.outputs[0])) return false;
+  const ValueType& type = editor.type(operands->constant);
+  return type.count() == 1 || type.count() == type.shape.back();
 }
 
 ValueId AddElementwise(Editor& editor, std::string_view op, const std::vector<ValueId>& inputs,
@@ -32,6 +40,10 @@ bool HasConstantWeights(const Editor& editor, const Node& node) {
   const auto& [name, type, constant] = editor.value(node.inputs[1]);
   if (constant == nullptr || type.element != Type::kFloat32 || type.count() == 0) return false;
   return node.op == QUERN_OP_CONV || Product(type.shape.Part(type.rank() - 2)) == type.count();
+}
+
+bool IsIntegerProduct(const Node& node) {
+  return node.op == QUERN_OP_INTEGER_CONV || node.op == QUERN_OP_INTEGER_MAT_MUL;
 }
 
 std::vector<bool> FindRoundingSensitiveValues(const Graph& graph) {

@@ -2,17 +2,29 @@
 
 #include <algorithm>
 
+#include "quern/composites.h"
 #include "quern/ops.h"
 #include "runtime/compiler/passes/families.h"
 #include "runtime/compiler/passes/rewrites.h"
 
 namespace quern::passes {
+namespace {
+
+std::optional<float> FillOf(const Editor& editor, const Node& pad) {
+  const auto& [name, type, constant] = editor.value(pad.inputs[1]);
+  if (type.element != Type::kUint8) return editor.Scalar(pad.inputs[1]);
+  uint8_t byte = 0;
+  return constant != nullptr && constant->Read(&byte).ok() ? std::optional<float>(byte)
+                                                           : std::nullopt;
+}
+
+}  // namespace
 
 std::optional<Padding> FindPadding(const Editor& editor, const Node& convolution) {
   const View input = LookThroughMovements(editor, convolution.inputs[0]);
   const Node* pad = editor.Producer(input.source, QUERN_OP_PAD);
   if (pad == nullptr || editor.type(pad->inputs[0]).count() == 0) return std::nullopt;
-  const std::optional<float> value = editor.Scalar(pad->inputs[1]);
+  const std::optional<float> value = FillOf(editor, *pad);
   const auto axes = input.map.ByAxis(input.shape);
   if (!value || !axes || !input.map.Inverse(editor.type(input.source).count())) return std::nullopt;
 
@@ -44,17 +56,22 @@ std::optional<Padding> FindPadding(const Editor& editor, const Node& convolution
 
 void FoldPadding(Editor& editor) {
   for (const Node& node : editor.graph().nodes) {
-    if (node.op != QUERN_OP_CONV) continue;
+    const bool of_integers = node.op == QUERN_OP_INTEGER_CONV;
+    if (node.op != QUERN_OP_CONV && !of_integers) continue;
     editor.StandIn(node);
     std::optional<Padding> padding = FindPadding(editor, node);
-    if (!padding || padding->value != 0) continue;
+    const auto zero = of_integers ? editor.Scalar(node.inputs[kActivationsZero]) : 0;
+    if (!padding || padding->value != zero) continue;
     std::ranges::transform(padding->pads, node.attributes.ExtentsOf("pads"), padding->pads.begin(),
                            std::plus());
     Attributes attributes = node.attributes;
     attributes.Set("pads", padding->pads);
-    const ValueId image = Materialise(editor, padding->image), output = node.outputs[0];
-    editor.Replace(output,
-                   editor.Add(node.op, {image, node.inputs[1]}, attributes, editor.type(output)));
+    std::vector<ValueId> inputs = node.inputs;
+    inputs[0] = Materialise(editor, padding->image);
+    const ValueType& type = editor.type(node.outputs[0]);
+    const ValueId result = of_integers ? editor.AddComposite(node.op, inputs, attributes, type)
+                                       : editor.Add(node.op, inputs, attributes, type);
+    if (result != kNoValue) editor.Replace(node.outputs[0], result);
   }
 }
 

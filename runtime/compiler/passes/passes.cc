@@ -59,6 +59,8 @@ StatusOr<Graph> Optimise(const Graph& graph, const TakesComposite& takes) {
                  // From here on, a layer's arithmetic follows it directly.
                  passes::SinkMovements,
                  passes::ShareCommonWork,
+                 passes::FinishIntegerProducts,
+                 passes::Requantise,
                  passes::FoldPadding,
                  passes::RecogniseOneBitLayers,
                  passes::DropIdleTaps,

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <span>
 
+#include "quern/composites.h"
 #include "quern/ops.h"
 #include "runtime/compiler/passes/families.h"
 #include "runtime/compiler/passes/rewrites.h"
@@ -43,15 +44,10 @@ struct Affine {
 
 // The constant that a node applies to each channel of its other input, the last axis being those.
 std::optional<std::vector<float>> ChannelConstant(const Editor& editor, const Node& node) {
-  const std::optional<WithConstant> operands = SplitOffConstant(editor, node);
-  if (!operands) return std::nullopt;
-  const ValueType& type = editor.type(operands->constant);
-  const Extents& shape = editor.shape(operands->variable);
-  if (shape != editor.shape(node.outputs[0]) || type.count() != type.shape.back()) {
-    return std::nullopt;
-  }
-  std::optional<std::vector<float>> numbers = editor.Floats(operands->constant);
-  if (numbers) numbers->resize(shape.back(), numbers->front());
+  if (!IsByChannel(editor, node)) return std::nullopt;
+  std::optional<std::vector<float>> numbers =
+      editor.Floats(SplitOffConstant(editor, node)->constant);
+  if (numbers) numbers->resize(editor.shape(node.outputs[0]).back(), numbers->front());
   return numbers;
 }
 
@@ -176,23 +172,45 @@ void GatherScales(Editor& editor, const Node& node) {
 
 // ---- Projections of one input
 
+// product * scales * factor + bias. Only an integer product has scales, or a computed factor.
 struct Projection {
   const Node* product;
-  ValueId bias;  // Or kNoValue.
   ValueId result;
+  std::vector<float> scales = {}, bias = {};
+  ValueId factor = kNoValue;
 };
+
+// Takes in the result's only reader, if that is `op` with a constant for each channel.
+std::vector<float> TakeConstant(const Editor& editor, std::string_view op, float neutral,
+                                ValueId& result) {
+  const Node* node = editor.OnlyReader(result, op);
+  const auto numbers = node != nullptr ? ChannelConstant(editor, *node) : std::nullopt;
+  if (numbers) result = node->outputs[0];
+  return numbers.value_or(std::vector(editor.shape(result).back(), neutral));
+}
 
 // A MatMul with its bias, unless more follows that a plugin could have fused into it.
 std::optional<Projection> AsProjection(const Editor& editor, const Node& node) {
-  if (node.op != QUERN_OP_MAT_MUL || !HasConstantWeights(editor, node) ||
-      editor.OnlyReader(node.inputs[1]) == nullptr) {
+  const bool of_integers = node.op == QUERN_OP_INTEGER_MAT_MUL &&
+                           editor.type(node.outputs[0]).element == Type::kFloat32 &&
+                           node.input(kIntegerBias) == kNoValue;
+  const bool of_floats = node.op == QUERN_OP_MAT_MUL && HasConstantWeights(editor, node);
+  if (!(of_integers || of_floats) || editor.OnlyReader(node.inputs[1]) == nullptr) {
     return std::nullopt;
   }
-  Projection projection = {&node, kNoValue, node.outputs[0]};
-  const Node* add = editor.OnlyReader(projection.result, QUERN_OP_ADD);
-  if (add != nullptr && ChannelConstant(editor, *add)) {
-    projection = {&node, SplitOffConstant(editor, *add)->constant, add->outputs[0]};
+  Projection projection = {&node, node.outputs[0]};
+  if (of_integers) {
+    projection.scales = TakeConstant(editor, QUERN_OP_MUL, 1, projection.result);
+    if (const Node* scaling = editor.OnlyReader(projection.result, QUERN_OP_MUL)) {
+      const ValueId factor = scaling->inputs[scaling->inputs[0] == projection.result];
+      projection.factor = LookThroughMovements(editor, factor).source;
+      if (editor.type(factor).count() != 1 || editor.type(projection.factor).count() != 1) {
+        return std::nullopt;
+      }
+      projection.result = scaling->outputs[0];
+    }
   }
+  projection.bias = TakeConstant(editor, QUERN_OP_ADD, 0, projection.result);
   if (editor.uses().is_output[projection.result]) return std::nullopt;
   for (const int reader : editor.uses().readers[projection.result]) {
     const std::string& op = editor.graph().nodes[reader].op;
@@ -201,27 +219,50 @@ std::optional<Projection> AsProjection(const Editor& editor, const Node& node) {
   return projection;
 }
 
+bool CanMerge(const Projection& a, const Projection& b) {
+  const Node &first = *a.product, &second = *b.product;
+  return first.op == second.op && a.factor == b.factor &&
+         first.input(kActivationsZero) == second.input(kActivationsZero) &&
+         (first.input(kWeightsZero) == kNoValue) == (second.input(kWeightsZero) == kNoValue);
+}
+
+// The parts' constants that are input number `index`, joined along their last axis.
+ValueId Joined(Editor& editor, std::span<const Projection> parts, size_t index, int64_t width) {
+  std::vector<ValueId> constants;
+  for (const Projection& part : parts) constants.push_back(part.product->inputs[index]);
+  ValueType type = editor.type(constants[0]);
+  type.shape.back() = width;
+  return editor.Fold(QUERN_OP_CONCAT, constants, {{"axis", type.rank() - 1}}, type);
+}
+
 void Merge(Editor& editor, std::span<const Projection> parts) {
   const Node& first = *parts[0].product;
   editor.StandIn(first);
-  std::vector<ValueId> weights;
-  std::vector<double> biases;
+  std::vector<double> scales, biases;
   for (const Projection& part : parts) {
-    weights.push_back(part.product->inputs[1]);
-    const std::vector<float> bias =
-        part.bias != kNoValue ? *editor.Floats(part.bias) : std::vector<float>{0};
-    for (int64_t channel = 0; channel < editor.shape(part.result).back(); ++channel) {
-      biases.push_back(bias[channel % bias.size()]);
-    }
+    scales.insert(scales.end(), part.scales.begin(), part.scales.end());
+    biases.insert(biases.end(), part.bias.begin(), part.bias.end());
   }
-  ValueType type = editor.type(first.outputs[0]), weight_type = editor.type(weights[0]);
+  ValueType type = editor.type(first.outputs[0]);
   const int64_t last = type.rank() - 1, width = std::ssize(biases);
-  type.shape[last] = weight_type.shape[last] = width;
-  const ValueId merged = editor.Fold(QUERN_OP_CONCAT, weights, {{"axis", last}}, weight_type);
-  ValueId result = editor.Add(QUERN_OP_MAT_MUL, {first.inputs[0], merged}, {}, type);
+  type.shape[last] = width;
+  std::vector<ValueId> inputs = first.inputs;
+  for (const size_t index : {size_t{1}, size_t{kWeightsZero}}) {
+    if (first.input(index) != kNoValue) inputs[index] = Joined(editor, parts, index, width);
+  }
+  ValueId result = IsIntegerProduct(first) ? editor.AddComposite(first.op, inputs, {}, type)
+                                           : editor.Add(first.op, inputs, {}, type);
+  if (result == kNoValue) return;
+  const auto apply = [&](std::string_view op, ValueId operand) {
+    result = editor.Add(op, {result, operand}, {}, type);
+  };
+  const Shape columns = AlongAxis(type.rank(), last, width);
+  if (!scales.empty()) apply(QUERN_OP_MUL, AddFloats(editor, columns, scales));
+  if (parts[0].factor != kNoValue) {
+    apply(QUERN_OP_MUL, editor.Reshape(parts[0].factor, Extents(type.rank(), 1)));
+  }
   if (std::ranges::count(biases, 0) != width) {
-    const ValueId bias = AddFloats(editor, AlongAxis(type.rank(), last, width), biases);
-    result = editor.Add(QUERN_OP_ADD, {result, bias}, {}, type);
+    apply(QUERN_OP_ADD, AddFloats(editor, columns, biases));
   }
   Extent offset = 0;
   for (const Projection& part : parts) {
@@ -253,12 +294,14 @@ void GatherAttentionScales(Editor& editor) {
 }
 
 void MergeProjections(Editor& editor) {
-  for (const std::vector<int>& readers : editor.uses().readers) {
+  for (ValueId input = 0; input < std::ssize(editor.graph().values); ++input) {
+    const std::vector<int>& readers = editor.uses().readers[input];
     if (readers.size() < 2) continue;
     std::vector<Projection> parts;
     for (const int reader : readers) {
-      if (const auto part = AsProjection(editor, editor.graph().nodes[reader]))
-        parts.push_back(*part);
+      const Node& node = editor.graph().nodes[reader];
+      auto part = node.inputs[0] == input ? AsProjection(editor, node) : std::nullopt;
+      if (part && (parts.empty() || CanMerge(parts[0], *part))) parts.push_back(*std::move(part));
     }
     for (size_t first = 0; first + 1 < parts.size(); first += kMaxMerged) {
       Merge(editor, std::span(parts).subspan(first, std::min(kMaxMerged, parts.size() - first)));

@@ -36,6 +36,13 @@ void FindAttentionBands(Editor& editor);
 // moved, with a single View. So the transpositions around convolutions cancel.
 void SinkMovements(Editor& editor);
 
+// Has an integer product take in the int32 bias and the cast that follow it, and keeps its constant
+// scales apart from a computed one.
+void FinishIntegerProducts(Editor& editor);
+
+// Shortens the linear arithmetic between whole numbers and each Quantize.
+void Requantise(Editor& editor);
+
 // Has a convolution do the padding with zeros that comes before it.
 void FoldPadding(Editor& editor);
 

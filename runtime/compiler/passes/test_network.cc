@@ -53,9 +53,10 @@ Graph At(const Graph& graph, Variables variables) {
     const TensorType type = graph.type(node.outputs[0]).At(variables);
     Attributes attributes = node.attributes.At(variables);
     attributes.Set("shape", type.shape).Set("to", static_cast<int64_t>(type.element));
-    const ValueId output = builder.Emit(node.op, renumbered(node.inputs), attributes).value()[0];
-    EXPECT_EQ(builder.graph().type(output).hint(), type) << node.op;
-    ids[node.outputs[0]] = output;
+    const std::vector<ValueId> outputs =
+        builder.Emit(node.op, renumbered(node.inputs), attributes, node.outputs.size()).value();
+    EXPECT_EQ(builder.graph().type(outputs[0]).hint(), type) << node.op;
+    for (size_t i = 0; i < outputs.size(); ++i) ids[node.outputs[i]] = outputs[i];
   }
   std::vector<ValueId> outputs = renumbered(graph.outputs);
   return std::move(builder).Finish(std::move(outputs));

@@ -41,6 +41,9 @@ class TestNetwork {
 
   ValueId Op(std::string_view op, const std::vector<ValueId>& inputs,
              const Attributes& attributes = {});
+  std::vector<ValueId> Emit(std::string_view op, const std::vector<ValueId>& inputs, size_t count) {
+    return builder_.Emit(op, inputs, {}, count).value();
+  }
   Extents shape(ValueId value) const { return builder_.graph().shape(value); }
 
   // Images are channels-first, as in ONNX.
@@ -54,7 +57,7 @@ class TestNetwork {
   }
   ValueId Slice(ValueId x, int64_t axis, Extent start, Extent end, int64_t step = 1);
 
-  // Has the passes raise every composite. Those are evaluated by their decompositions.
+  // Has lowerings and passes raise every composite. Those are evaluated by their decompositions.
   void TakeComposites() {
     takes_ = [](const Graph&) { return true; };
   }
@@ -79,8 +82,10 @@ class TestNetwork {
   Shape hints_;
   Symbols symbols_;
   Extents variables_;
-  Builder builder_;
   TakesComposite takes_;
+  Builder builder_{{.takes_composite = [this](const Graph& graph) -> StatusOr<bool> {
+    return takes_ ? takes_(graph) : false;
+  }}};
   Graph original_, optimised_;
   std::map<ValueId, std::vector<float>> given_elements_;
 };

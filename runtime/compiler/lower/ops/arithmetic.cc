@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "runtime/compiler/composites/integer_sums.h"
 #include "runtime/compiler/lower/ops/formula.h"
-#include "runtime/compiler/lower/ops/integer_sums.h"
 #include "runtime/compiler/lower/ops/lowering.h"
 
 namespace quern::ops {

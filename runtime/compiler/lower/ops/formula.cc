@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/ir/operator_table.h"
+#include "runtime/compiler/lower/ops/scaled_bytes.h"
 #include "runtime/reference/kernels/elements.h"
 
 namespace quern::ops {
@@ -85,11 +86,12 @@ Tensor Op(std::string_view op, const Tensors& inputs, const Attributes& attribut
 Tensor Primitive(std::string_view op, const Tensors& inputs, Attributes attributes) {
   Emitter& emitter = EmitterOf(inputs);
   const Tensor result = emitter.AddKernel(op, inputs, attributes)[0];
+  if (const Tensor same = FromBytes(op, inputs, attributes, result)) return same;
   const size_t moved = MovedInputs(emitter, op, inputs);
   if (moved == 0) return result;
   Tensors floats = inputs;
   for (Tensor& x : std::span(floats).first(moved)) x = Cast(x, Type::kFloat32);
-  return emitter.WithFloatCopy(result, emitter.AddKernel(op, floats, std::move(attributes))[0]);
+  return emitter.WithFloatCopy(result, Primitive(op, floats, std::move(attributes)));
 }
 
 Tensor Integers(Emitter& emitter, const Extents& values) {

@@ -1,11 +1,14 @@
-// Quantised operators, by way of float32, and those of the QONNX family.
+// ONNX's quantised operators, and those of the QONNX family.
 
 #include <algorithm>
 #include <cmath>
 
+#include "quern/composites.h"
+#include "runtime/compiler/composites/integer_sums.h"
 #include "runtime/compiler/lower/ops/formula.h"
-#include "runtime/compiler/lower/ops/integer_sums.h"
 #include "runtime/compiler/lower/ops/lowering.h"
+#include "runtime/compiler/lower/ops/scaled_bytes.h"
+#include "runtime/compiler/lower/ops/window.h"
 
 namespace quern::ops {
 namespace {
@@ -33,13 +36,6 @@ Tensor Spread(Tensor parameter, Tensor x, int64_t axis, int64_t block = 0) {
                x.dim(axis));
 }
 
-Tensor Quantise(Tensor scaled, Tensor zero, Type type, int bits = 0) {
-  if (IsFloat(type) || ElementSize(type) == 0) {
-    Unsupported("quantising to the type numbered ", static_cast<int>(type));
-  }
-  return SaturatingCast(zero ? Round(scaled) + Floats(zero) : Round(scaled), type, bits);
-}
-
 Type OutputType(const Call& c, Type otherwise) {
   const int64_t number = CheckedCount("output_dtype", c.Int("output_dtype"), 0);
   return number != 0 ? static_cast<Type>(number) : otherwise;
@@ -57,22 +53,43 @@ Results QuantizeLinear(const Call& c) {
 }
 
 Results DequantizeLinear(const Call& c) {
-  const Tensor y = Centered(c[0], SpreadInput(c, 2)) * SpreadInput(c, 1);
+  const Tensor y = Dequantise(c[0], SpreadInput(c, 2), Floats(SpreadInput(c, 1)));
   return c.emitter.Narrow(y, OutputType(c, c[1].element()));
 }
 
 Results DynamicQuantizeLinear(const Call& c) {
-  const Tensor all = Flat(c[0]);
-  const Tensor low = Reshape(Min(Over(QUERN_OP_REDUCE_MIN, all, {0}), 0), {});
-  const Tensor range = Reshape(Relu(MaxOver(all, {0})), {}) - low;
-  const Tensor scale = Where(Equal(range, 0), 1, range / 255);
-  const Tensor zero = Round(Clamp(-low / scale, 0, 255));
-  return {Quantise(c[0] / scale, zero, Type::kUint8), scale, WholeCast(zero, Type::kUint8)};
+  const Tensor x = Floats(c[0]);
+  const Tensors chosen = Apply({c.emitter, QUERN_OP_QUANTIZATION_OF, {x}, {}});
+  const Tensor scale = Reshape(chosen[0], {}), zero = Reshape(chosen[1], {});
+  return {Quantise(x / scale, zero, Type::kUint8), scale, WholeCast(zero, Type::kUint8)};
 }
 
 // Input number `integers`, with the zero point that input number `zero` has along `axis`.
 Bytes BytesAt(const Call& c, size_t integers, size_t zero, int64_t axis) {
+  for (const Tensor input : {c[integers], c[zero] ? c[zero] : c[integers]}) {
+    Require(IsByte(input.element()), "an input is ", input.type(), ", but must be int8 or uint8");
+  }
   return {c[integers], Spread(c[zero], c[integers], axis)};
+}
+
+Tensors OperandsOf(const Bytes& x, const Bytes& w, int axis) {
+  return IntegerOperands(AsScaledBytes(x.integers, x.zero), AsScaledBytes(w.integers, w.zero),
+                         axis);
+}
+
+// Both give int32 sums.
+Tensor IntegerMatMul(const Bytes& a, const Bytes& b) {
+  const bool fits = a.integers.rank() > 1 && b.integers.rank() == 2;
+  const Tensors operands = fits ? OperandsOf(a, b, 1) : Tensors();
+  if (operands.empty()) return ExactMatMul(a, b);
+  return Op(QUERN_OP_INTEGER_MAT_MUL, operands, {{"to", QUERN_INT32}});
+}
+
+Tensor IntegerConv(const Call& c, const Bytes& x, const Bytes& w) {
+  Tensors operands = OperandsOf(x, w, 0);
+  if (operands.empty()) return ExactConv("Conv", x, w, c.attributes);
+  operands[0] = ChannelsLast(operands[0]);
+  return ChannelsFirst(ConvolveIntegers(c, operands));
 }
 
 Results MatMulInteger(const Call& c) {
@@ -80,7 +97,7 @@ Results MatMulInteger(const Call& c) {
 }
 
 Results ConvInteger(const Call& c) {
-  return IntegerConv(BytesAt(c, 0, 2, 1), BytesAt(c, 1, 3, 0), c.attributes);
+  return IntegerConv(c, BytesAt(c, 0, 2, 1), BytesAt(c, 1, 3, 0));
 }
 
 Results QLinearMatMul(const Call& c) {
@@ -90,7 +107,7 @@ Results QLinearMatMul(const Call& c) {
 }
 
 Results QLinearConv(const Call& c) {
-  Tensor sums = IntegerConv(BytesAt(c, 0, 2, 1), BytesAt(c, 3, 5, 0), c.attributes);
+  Tensor sums = IntegerConv(c, BytesAt(c, 0, 2, 1), BytesAt(c, 3, 5, 0));
   if (c[8]) sums = ExactAdd(sums, AlongAxis(Reshape(c[8], {sums.dim(1)}), 1, sums.rank()));
   const Tensor scale = Spread(c[1], c[0], 1) * Spread(c[4], sums, 1) / Spread(c[6], sums, 1);
   return Quantise(Floats(sums) * scale, Spread(c[7], sums, 1), c[7].element());

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "quern/composites.h"
 #include "runtime/compiler/lower/ops/formula.h"
 #include "runtime/compiler/lower/ops/lowering.h"
 
@@ -86,7 +87,8 @@ Tensor Slide(std::string_view op, Tensors inputs, WindowAxes axes, Extent channe
   if (is_line) {
     axes.insert(axes.begin(), VaryingWindowAxis());
     for (size_t i = 0; i < inputs.size(); ++i) {
-      if (inputs[i]) inputs[i] = Unsqueeze(inputs[i], i == 1 && op == QUERN_OP_CONV ? 2 : 1);
+      if (!inputs[i] || inputs[i].rank() < 2) continue;  // Zero points have no spatial axis.
+      inputs[i] = Unsqueeze(inputs[i], i == 1 && op != QUERN_OP_BINARY_CONV ? 2 : 1);
     }
   }
   const auto each = [&](auto field) {
@@ -100,7 +102,8 @@ Tensor Slide(std::string_view op, Tensors inputs, WindowAxes axes, Extent channe
       .Set("shape",
            Joined(Joined({inputs[0].dim(0)}, each(&VaryingWindowAxis::output)), {channels}));
   if (is_pool) attributes.Set("kernel_shape", each(&VaryingWindowAxis::kernel));
-  const Tensor y = Primitive(op, inputs, std::move(attributes));
+  const Tensor y =
+      op == QUERN_OP_INTEGER_CONV ? Op(op, inputs, attributes) : Primitive(op, inputs, attributes);
   return is_line ? At(y, 1, 0) : y;
 }
 
@@ -228,6 +231,12 @@ constexpr Lowering kLowerings[] = {
 
 WindowAxes ReadWindow(const Call& c, const Extents& image, const Shape& kernel) {
   return CountWindows(c, image, kernel, /*is_pool=*/false);
+}
+
+Tensor ConvolveIntegers(const Call& c, const Tensors& operands) {
+  const Tensor x = operands[0], w = operands[1];
+  return Slide(QUERN_OP_INTEGER_CONV, operands, ReadWindow(c, ImageOf(x), w.shape().Part(2)),
+               w.dim(0), {{"group", c.Int("group", 1)}, {"to", QUERN_INT32}});
 }
 
 WindowAxes ReadTransposedWindow(const Call& c) {

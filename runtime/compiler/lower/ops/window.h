@@ -18,6 +18,9 @@ WindowAxes ReadWindow(const Call& call, const Extents& image, const Shape& kerne
 // The same for ConvTranspose, whose pads crop its output.
 WindowAxes ReadTransposedWindow(const Call& call);
 
+// QUERN_OP_INTEGER_CONV to int32, in the window that ONNX's attributes describe.
+Tensor ConvolveIntegers(const Call& call, const Tensors& operands);
+
 }  // namespace quern::ops
 
 #endif  // QUERN_RUNTIME_COMPILER_LOWER_OPS_WINDOW_H_

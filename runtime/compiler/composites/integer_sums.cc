@@ -7,13 +7,14 @@
 // adding them is the only rounding. More addends than two, such as three partial sums or two and a
 // bias, are each split into a multiple of 4,096 and a remainder, and those are added up apart.
 
-#include "runtime/compiler/lower/ops/integer_sums.h"
+#include "runtime/compiler/composites/integer_sums.h"
 
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include "runtime/compiler/lower/ops/formula.h"
+#include "runtime/compiler/lower/ops/scaled_bytes.h"
 
 namespace quern::ops {
 namespace {
@@ -32,23 +33,20 @@ constexpr int64_t kMostElementsRead = 1 << 16;
 
 Tensor Floats(Tensor x) { return Cast(x, Type::kFloat32); }
 
-// The least and the greatest of a tensor of bytes or of int32.
-std::pair<double, double> RangeOf(Tensor x) {
+// The least and the greatest of whole numbers. If they are floats, they fit `integer`.
+std::pair<double, double> RangeOf(Tensor x, Type integer) {
   if (x.constant() != nullptr && x.count() > 0 && x.count() <= kMostElementsRead) {
     const auto [least, greatest] = std::ranges::minmax(RealsOf(x));
     return {least, greatest};
   }
-  return IntegerRange(x.element());
+  return IntegerRange(IsFloat(x.element()) ? integer : x.element());
 }
 
 // Of the distances from the zero point.
 double BoundOf(const Bytes& x) {
-  for (const Tensor part : {x.integers, x.zero ? x.zero : x.integers}) {
-    Require(part.element() == Type::kInt8 || part.element() == Type::kUint8, "an input is ",
-            part.type(), ", but must be int8 or uint8");
-  }
   const auto [least, greatest] = IntegerRange(x.integers.element());
-  const auto [least_zero, greatest_zero] = x.zero ? RangeOf(x.zero) : std::pair(0.0, 0.0);
+  const auto [least_zero, greatest_zero] =
+      x.zero ? RangeOf(x.zero, x.integers.element()) : std::pair(0.0, 0.0);
   return std::max(greatest - least_zero, greatest_zero - least);
 }
 
@@ -93,7 +91,7 @@ Tensor WithAddends(Tensor total, Addends addends) {
 // Of any int32 tensor.
 Addends AddendsOf(Tensor x) {
   if (!x.emitter().AddendsOf(x).empty()) return x.emitter().AddendsOf(x);
-  const auto [least, greatest] = RangeOf(x);
+  const auto [least, greatest] = RangeOf(x, Type::kInt32);
   const double bound = std::max(-least, greatest);
   if (bound <= kMostExact) return {{Floats(x), bound}};
   const Tensor remainder = Binary("BitwiseAnd", x, kRadix - 1);
@@ -166,20 +164,17 @@ Tensor Contract(const Bytes& x, const Bytes& w, const Contraction& how) {
 
 }  // namespace
 
-Tensor Centered(Tensor integers, Tensor zero) {
-  return zero && KnownScalar(zero) != 0 ? Floats(integers) - Floats(zero) : Floats(integers);
-}
-
-Tensor IntegerMatMul(const Bytes& a, const Bytes& b) {
+Tensor ExactMatMul(const Bytes& a, const Bytes& b) {
   return Contract(a, b, {"MatMul", {}, -1, b.integers.rank() > 1 ? -2 : 0});
 }
 
-Tensor IntegerConv(const Bytes& x, const Bytes& w, const Attributes& attributes) {
+Tensor ExactConv(std::string_view op, const Bytes& x, const Bytes& w,
+                 const Attributes& attributes) {
   // "exact" keeps plugins from algorithms such as Winograd's, whose sums are not whole.
   return Contract(
       x, w,
-      {"Conv", Attributes(attributes).Set("exact", 1), 1, 1,
-       CheckedCount("group", attributes.Int("group", 1)), Product(w.integers.shape().Part(2))});
+      {op, Attributes(attributes).Set("exact", 1), op == QUERN_OP_CONV ? x.integers.rank() - 1 : 1,
+       1, CheckedCount("group", attributes.Int("group", 1)), Product(w.integers.shape().Part(2))});
 }
 
 Tensor ExactAdd(Tensor a, Tensor b) { return AddOrSub(QUERN_OP_ADD, a, b); }
