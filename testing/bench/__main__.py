@@ -37,26 +37,31 @@ def _parser() -> argparse.ArgumentParser:
     suite("binarization", "binarization", "the last part of `binary`, alone")
     recurrent = suite("recurrent", "recurrent", "LSTM, GRU and DFT: start-up, memory and speed")
     shapes = suite("shapes", "shapes", "inputs whose shapes keep changing, and decoders")
+    quantised = suite("quantised", "quantised", "int8, four bits and bf16: speed and accuracy")
     layers = suite("layers", "layers", "each layer's share of the time and of the CPU's limit")
     startup = suite("startup", "startup", "first result, peak memory, new sizes, size of the files")
     growth = suite("growth", "growth", "the cost of loading 20,000 nodes against 2,000")
     pretrained = suite("pretrained", "pretrained", "outputs of pretrained models on real inputs")
     gpu = suite("gpu", "gpu", "OpenCL beside cuDNN, cuBLAS and CLBlast")
 
-    for each in (cpu, binary, recurrent, shapes, layers, growth, pretrained, gpu):
+    for each in (cpu, binary, recurrent, shapes, quantised, layers, growth, pretrained, gpu):
         each.add_argument("--only", nargs="+", default=[], metavar="NETWORK")
-    for each in (cpu, binary, recurrent, shapes, layers, startup):
+    for each in (cpu, binary, recurrent, shapes, quantised, layers, startup):
         each.add_argument("--threads", nargs="+", type=int, default=[1, 2], metavar="N")
-    for each in (cpu, binary):
+    for each in (cpu, binary, quantised):
         each.add_argument("--rounds", type=int, default=15, help="turns for each runtime")
+    for each in (cpu, binary):
         each.add_argument("--chart", type=Path, metavar="FILE.svg")
     recurrent.add_argument("--rounds", type=int, default=3, help="turns for each runtime")
     for each in (layers, gpu):
         each.add_argument("--rows", type=int, default=12, help="how many layers to list")
-    for name, each in (("pretrained", pretrained), ("shapes", shapes)):
+    for name, each in (("pretrained", pretrained), ("shapes", shapes), ("quantised", quantised)):
         each.add_argument("--folder", type=Path, default=CACHE / name)
     pretrained.add_argument("--no-export", action="store_true", help="take what the folder holds")
     shapes.add_argument("--calls", type=int, metavar="N", help="time at most so many in each row")
+    quantised.add_argument(
+        "--isa", nargs="+", default=[], metavar="NAME", help="time int8 under each max_cpu_isa too"
+    )
     gpu.add_argument("--no-tune", action="store_true", help="time quern's defaults alone")
     gpu.add_argument("--no-compile", action="store_true", help="deny the peer torch.compile")
     return parser

@@ -29,9 +29,9 @@ def _open_onnxruntime(model: Path, threads: int) -> Call:
     return partial(runtimes.onnxruntime_session(model, threads).run, None)
 
 
-def _open_openvino(model: Path, threads: int, in_flight: int = 1) -> Call:
+def _open_openvino(model: Path, threads: int, precision: str = "f32", in_flight: int = 1) -> Call:
     """Nothing is copied, so outputs last only for `in_flight` calls."""
-    compiled = runtimes.openvino_model(model, threads)
+    compiled = runtimes.openvino_model(model, threads, precision)
     requests = itertools.cycle([compiled.create_infer_request() for _ in range(in_flight)])
     return lambda feed: list(
         next(requests).infer(feed, share_inputs=True, share_outputs=True).to_tuple()

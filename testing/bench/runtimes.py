@@ -1,4 +1,4 @@
-"""Each runtime at its best true-float32 settings, with its inputs and outputs bound beforehand.
+"""Each runtime at its best settings, by default in true float32, with its tensors bound beforehand.
 
 Each is imported only by the process that uses it.
 """
@@ -58,22 +58,22 @@ def load_onnxruntime(model: Path, feed: Feed, threads: int) -> Loaded:
     return Loaded(lambda: session.run_with_iobinding(binding), binding.copy_outputs_to_cpu)
 
 
-def openvino_model(model: Path, threads: int) -> Any:
+def openvino_model(model: Path, threads: int, precision: str = "f32") -> Any:
     import openvino
 
     settings = {
         "PERFORMANCE_HINT": "LATENCY",
-        "INFERENCE_PRECISION_HINT": "f32",  # By default it takes bfloat16 where the CPU has it.
+        "INFERENCE_PRECISION_HINT": precision,  # By default it takes bf16 where the CPU has it.
         "INFERENCE_NUM_THREADS": threads,
         "ENABLE_HYPER_THREADING": True,  # Or it may start fewer threads than it is allowed.
     }
     return openvino.Core().compile_model(model, "CPU", settings)
 
 
-def load_openvino(model: Path, feed: Feed, threads: int) -> Loaded:
+def load_openvino(model: Path, feed: Feed, threads: int, precision: str = "f32") -> Loaded:
     import openvino
 
-    request = openvino_model(model, threads).create_infer_request()
+    request = openvino_model(model, threads, precision).create_infer_request()
     for name, array in feed.items():
         request.set_tensor(name, openvino.Tensor(array))
     return Loaded(

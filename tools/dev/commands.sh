@@ -79,10 +79,11 @@ dev_package() {
 
 dev_bench() {
   local python=bench requirements=("${PYPI_BENCH[@]}")
-  if [[ ${1-} == pretrained || ${1-} == shapes || ${1-} == gpu ]]; then
+  if [[ ${1-} =~ ^(pretrained|shapes|quantised|gpu)$ ]]; then
     python=torch requirements=("${PYPI_TORCH[@]}")
   fi
   [[ ${1-} != gpu ]] || need_debian "${DEBIAN_BENCH_GPU[@]}"
+  [[ ${1-} != quantised ]] || need_debian "${DEBIAN_DEMO[@]}"
   need_python "$python" "${requirements[@]}"
   if [[ -z ${QUERN_PREFIX-} && " $* " != *" --help "* ]]; then
     export QUERN_PREFIX=$PWD/bazel-bin/bench_prefix
