@@ -148,8 +148,11 @@ Value Network::Moved(const Value& x, bool is_real) {
   switch (c_.Pick(0, 4)) {
     case 0:
       return Transpose(c_, x, {0, 1, 3, 2});
-    case 1:
-      return Pad(c_, x, {0, 0, 1, 0, 0, 0, 2, 1}, is_real ? 0 : 3);
+    case 1: {
+      const Value fill = is_real ? Value() : c_.Constant({}, {3, 3}, x.type);
+      return c_.Op("Pad", {x, c_.Ints({0, 0, 1, 0, 0, 0, 2, 1}), fill},
+                   {x.shape[0], x.shape[1], x.shape[2] + 3, x.shape[3] + 1}, "", x.type);
+    }
     case 2: {
       const Value scales = Cast(c_, c_.Ints({1, 1, 1, 2}), QUERN_FLOAT32);
       return c_.Op("Resize", {x, Value(), scales},
@@ -206,7 +209,7 @@ Activation Network::GlobalMean(const Activation& x) {
 // Only the bytes' way in and out is left to test then.
 int64_t LayerCount(Case& c, int64_t most) { return c.arithmetic().half ? 0 : c.Pick(1, most); }
 
-QUERN_CASES(Qdq, Networks, 60, 4) {
+QUERN_CASES(Qdq, Networks, 60, 2) {
   Network network(c);
   Activation x = network.Input({c.Pick(1, 2), Extent(c, 24), c.Pick(1, 8), c.Pick(1, 8)});
   for (int64_t left = LayerCount(c, 4); left > 0; --left) {

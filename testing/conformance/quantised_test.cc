@@ -116,7 +116,7 @@ QUERN_CASES(Quantised, QuantizeByChannel, 4) {
 }
 
 // Of numbers on both sides of 0, on either, and of zeros.
-QUERN_CASES(Quantised, QuantizationOf, 16, 4) {
+QUERN_CASES(Quantised, QuantizationOf, 16) {
   const Fill ranges[] = {{-50, 205, 1}, {1, 255, 1}, {-255, -3, 1}, {0, 0}};
   const Fill& fill = ranges[c.index() % 4];
   Shape shape = c.OneIn(3) ? Shape{c.Free(2, 40), Extent(c, 2000)} : AnyShape(c, 1, 3);
@@ -147,7 +147,7 @@ QUERN_CASES(Quantised, GroupedConv, 12) {
          depth * Product(window.kernel));
 }
 
-QUERN_CASES(Quantised, Depthwise, 24, 2) {
+QUERN_CASES(Quantised, Depthwise, 24) {
   const Value x = Bytes(c, ImageShape(c, Extent(c, 140), 16));
   const Window window = c.OneIn(2) ? Window::Any(c, x.shape) : Window::Same(3, c.Pick(1, 2));
   const int64_t channels = x.channels() * c.OneOf({1, 1, 1, 1, 2});
@@ -160,14 +160,14 @@ QUERN_CASES(Quantised, ConvInThreeDimensions, 4) {
   Finish(c, IntegerConv(c, x, Extent(c, 20), window), x.channels() * Product(window.kernel));
 }
 
-QUERN_CASES(Quantised, MatMul, 30, 2) {
+QUERN_CASES(Quantised, MatMul, 30) {
   Shape shape = c.OneIn(3) ? Shape{c.Pick(1, 3)} : Shape();
   shape.insert(shape.end(), {c.OneIn(4) ? 1 : Extent(c, 70), Extent(c, 400)});
   Finish(c, IntegerMatMul(c, Bytes(c, shape), Extent(c, 200)), shape.back());
 }
 
 // A pair of such products is beyond the 16 bits of vpmaddubsw, and their sum beyond float32's 24.
-QUERN_CASES(Quantised, Extremes, 12, 4) {
+QUERN_CASES(Quantised, Extremes, 12) {
   const double weight = c.index() % 2 == 0 ? -128 : 127;
   const Options options = {.weights = {weight, weight, 0, {weight, weight, -1 - weight}}};
   const Fill high = {255, 255, 0, {255, 254, 0}};
@@ -181,7 +181,7 @@ QUERN_CASES(Quantised, Extremes, 12, 4) {
 }
 
 // With a bias that may wrap the sums around.
-QUERN_CASES(Quantised, Int32Results, 12, 3) {
+QUERN_CASES(Quantised, Int32Results, 12) {
   const Options options = {.bias = {-9, 9, 0, {-0x1p31, 0x1p31 - 1, 123'456'789}},
                            .type = QUERN_INT32};
   if (c.index() % 3 == 0) {
@@ -192,7 +192,7 @@ QUERN_CASES(Quantised, Int32Results, 12, 3) {
   c.Output(IntegerConv(c, x, x.channels(), Window::Any(c, x.shape), group, options));
 }
 
-QUERN_CASES(Quantised, Varying, 12, 3) {
+QUERN_CASES(Quantised, Varying, 12) {
   c.AllowGuards();
   if (c.index() % 3 == 0) {
     const int64_t batch = c.Free(2, 4), rows = c.Free(2, 70);

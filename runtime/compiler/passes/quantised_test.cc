@@ -82,14 +82,14 @@ TEST_F(Quantised, OnlyBoundsWithinTheRangeStay) {
 TEST_F(Quantised, AResidualIsTwoMultiplyAdds) {
   const ValueId x = Image(), y = Qdq(Layer(x), 0.3F, 120);
   EXPECT_EQ(Steps(Qdq(Op("Relu", {Op("Add", {y, x})}), 0.7F, 0)),
-            "Cast IntegerConv Mul Q Cast Mul Add Mul Add Q");
+            "IntegerConv Mul Q Cast Cast Mul Add Mul Add Q");
 }
 
 TEST_F(Quantised, MovementsAndMaximaKeepBytes) {
   ValueId x = Qdq(Op("Resize", {Image(), kNoValue, Constant({4}, {1, 1, 4, 4})}), 0.25F, 100);
   x = Qdq(Op("Pad", {MaxPool(x), Ints({0, 0, 1, 0, 0, 0, 0, 0})}), 0.25F, 100);
   EXPECT_EQ(Steps(Qdq(Op("Flatten", {Slice(Layer(x, 2), 2, 0, 1)}), 0.3F, 9)).substr(0, 31),
-            "View Cast MaxPool Q IntegerConv");
+            "Cast View MaxPool Q IntegerConv");
 }
 
 TEST_F(Quantised, PartsOfAConcatenationAreRequantisedApart) {

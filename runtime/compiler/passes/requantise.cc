@@ -22,6 +22,7 @@
 #include "quern/ops.h"
 #include "runtime/compiler/passes/families.h"
 #include "runtime/compiler/passes/rewrites.h"
+#include "runtime/compiler/passes/views.h"
 
 namespace quern::passes {
 namespace {
@@ -114,12 +115,14 @@ class LinearForm {
   struct Term {
     ValueId value;
     Numbers factors;
-    const Node* product;  // Null for bytes.
+    ValueId bytes = kNoValue;       // If it is their cast.
+    const Node* product = nullptr;  // If it is one's sums.
   };
 
   LinearForm(Editor& editor, const Clipped& bounds) : editor_(editor), bounds_(bounds) {}
 
   bool Collect(ValueId value, const Numbers& factors, bool is_shared, int depth);
+  bool CollectMoved(const View& view, const Numbers& factors, int depth);
   bool IsTame() const;
   void MoveOffsetsIntoSums();
   ValueId Apply(std::string_view op, ValueId x, const Numbers& numbers);
@@ -136,12 +139,15 @@ bool LinearForm::Collect(ValueId value, const Numbers& factors, bool is_shared, 
   if (node == nullptr || depth == kMostNodesDeep || terms_.size() == kMostTerms) return false;
   is_shared |= editor_.OnlyReader(value) == nullptr;
   if (BytesOf(editor_, value) != kNoValue || IsPoolOfBytes(editor_, *node)) {
-    terms_.push_back({value, factors, nullptr});
+    terms_.push_back({value, factors, BytesOf(editor_, value)});
     return true;
   }
   if (IsIntegerProduct(*node)) {
-    terms_.push_back({value, factors, node});
+    terms_.push_back({value, factors, kNoValue, node});
     return !is_shared;  // Or the bare sums would have to be stored for the others.
+  }
+  if (const View view = LookThroughMovements(editor_, value); view.source != value) {
+    return CollectMoved(view, factors, depth);
   }
 
   const auto collect = [&](ValueId input, const Numbers& times) {
@@ -165,6 +171,20 @@ bool LinearForm::Collect(ValueId value, const Numbers& factors, bool is_shared, 
   if (node->op == QUERN_OP_MUL) return collect(operands->variable, Times(factors, numbers));
   return node->op == QUERN_OP_DIV && !first &&
          collect(operands->variable, Combined(factors, numbers, std::divides()));
+}
+
+// Where dequantised numbers are moved, their bytes are moved instead.
+bool LinearForm::CollectMoved(const View& view, const Numbers& factors, int depth) {
+  LinearForm before(editor_, bounds_);
+  if (!before.Collect(view.source, {1}, true, depth + 1) || before.terms_.size() != 1) return false;
+  const Term& term = before.terms_[0];
+  if (term.bytes == kNoValue || term.factors.size() != 1 || before.offsets_.size() != 1)
+    return false;
+  const ValueId bytes = Materialise(editor_, {term.bytes, view.map, view.shape});
+  terms_.push_back({AddElementwise(editor_, QUERN_OP_CAST, {bytes}, Type::kFloat32),
+                    Times(factors, term.factors), bytes});
+  offsets_ = Combined(offsets_, Times(factors, before.offsets_), std::plus());
+  return true;
 }
 
 bool LinearForm::IsTame() const {
@@ -222,7 +242,7 @@ ValueId LinearForm::Quantised(const Node& quantize, float zero) {
   const double least = type == Type::kInt8 ? -128 : 0, greatest = least + 255;
   const bool has_low = std::nearbyint(bounds_.low) + zero > least;
   const bool has_high = std::nearbyint(bounds_.high) + zero < greatest;
-  const ValueId bytes = BytesOf(editor_, terms_[0].value);
+  const ValueId bytes = terms_[0].bytes;
   if (terms_.size() == 1 && bytes != kNoValue && editor_.type(bytes).element == type &&
       AreAll(terms_[0].factors, 1) && AreAll(offsets_, -zero) && !has_low && !has_high) {
     return bytes;
@@ -235,8 +255,9 @@ ValueId LinearForm::Quantised(const Node& quantize, float zero) {
 
   // With the offset first, each term is one fused multiply-add.
   ValueId x = kNoValue;
-  for (const auto& [value, factors, product] : terms_) {
-    const ValueId term = AreAll(factors, 1) ? value : Apply(QUERN_OP_MUL, value, factors);
+  for (const Term& each : terms_) {
+    const ValueId term =
+        AreAll(each.factors, 1) ? each.value : Apply(QUERN_OP_MUL, each.value, each.factors);
     x = x != kNoValue         ? AddElementwise(editor_, QUERN_OP_ADD, {term, x}, Type::kFloat32)
         : AreAll(offsets_, 0) ? term
                               : Apply(QUERN_OP_ADD, term, offsets_);
@@ -252,6 +273,7 @@ void RequantiseNode(Editor& editor, const Node& node, float zero) {
   const Node* concat = editor.Producer(whole.value, QUERN_OP_CONCAT);
   if (concat != nullptr && (whole.is_shared || editor.OnlyReader(whole.value) == nullptr)) return;
 
+  editor.StandIn(node);
   std::vector<LinearForm> forms;
   for (const ValueId value : concat != nullptr ? concat->inputs : std::vector{whole.value}) {
     Clipped part = whole;
@@ -260,7 +282,6 @@ void RequantiseNode(Editor& editor, const Node& node, float zero) {
     if (!form) return;
     forms.push_back(*std::move(form));
   }
-  editor.StandIn(node);
   std::vector<ValueId> parts;
   parts.reserve(forms.size());
   for (LinearForm& form : forms) parts.push_back(form.Quantised(node, zero));

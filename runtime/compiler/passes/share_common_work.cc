@@ -4,9 +4,12 @@
 #include <unordered_map>
 #include <utility>
 
+#include "quern/composites.h"
+#include "quern/ops.h"
 #include "runtime/compiler/lower/operators.h"
 #include "runtime/compiler/passes/families.h"
 #include "runtime/compiler/passes/rewrites.h"
+#include "runtime/compiler/passes/views.h"
 
 namespace quern::passes {
 namespace {
@@ -54,6 +57,16 @@ class Key {
   std::string bytes_;
 };
 
+// A quantised layer's bytes times a scale. Each reader does that in passing; shared, it would be
+// stored as floats.
+bool ScalesBytes(const Editor& editor, const Node& node) {
+  const Node* cast =
+      node.op == QUERN_OP_MUL ? editor.Producer(node.inputs[0], QUERN_OP_CAST) : nullptr;
+  return cast != nullptr && editor.IsConstant(node.inputs[1]) &&
+         editor.Producer(LookThroughMovements(editor, cast->inputs[0]).source, QUERN_OP_QUANTIZE) !=
+             nullptr;
+}
+
 }  // namespace
 
 void ShareCommonWork(Editor& editor) {
@@ -75,6 +88,7 @@ void ShareCommonWork(Editor& editor) {
   }
   for (const Node& node : graph.nodes) {
     if (FamilyOf(node.op) == Family::kOther && !IsPureKernel(node.op)) continue;
+    if (ScalesBytes(editor, node)) continue;
     Key key;
     key.Add(node.op);
     key.Add(node.inputs.size());

@@ -8,6 +8,7 @@
 #include "quern/composites.h"
 #include "runtime/compiler/lower/ops/formula.h"
 #include "runtime/compiler/lower/ops/lowering.h"
+#include "runtime/compiler/lower/ops/scaled_bytes.h"
 
 namespace quern::ops {
 namespace {
@@ -151,7 +152,9 @@ Results MaxPool(const Call& c) {
   if (type == Type::kBits) return PoolChannelsLast(c, QUERN_OP_MAX_POOL, c[0]);
   const Type exact = IsFloat(type) ? type : ElementSize(type) < 4 ? Type::kFloat32 : Type::kFloat64;
   const Tensor x = ChannelsLast(Cast(c[0], exact));
-  Results results = WholeCast(ChannelsFirst(PoolChannelsLast(c, QUERN_OP_MAX_POOL, x)), type);
+  const Tensor y = ChannelsFirst(PoolChannelsLast(c, QUERN_OP_MAX_POOL, x));
+  const bool in_bytes = IsByte(type) && c.emitter.MultipliesBytes();
+  Results results = in_bytes ? Quantise(y, {}, type) : WholeCast(y, type);
   if (c.output_count > 1) results.push_back(IndicesOfMaxima(c, x));
   return results;
 }
