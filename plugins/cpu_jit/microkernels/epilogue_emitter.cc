@@ -4,8 +4,9 @@
 #include <bit>
 #include <cmath>
 #include <cstddef>
+#include <optional>
+#include <vector>
 
-#include "plugins/cpu_jit/jit/ir/bytes.h"
 #include "plugins/cpu_jit/jit/ir/functions.h"
 
 namespace quern::cpu_jit {
@@ -16,6 +17,19 @@ using namespace Xbyak::util;  // NOLINT(google-build-using-namespace): the regis
 Reg64 RegisterOf(int tensor) { return Reg64(r8.getIdx() + tensor); }
 size_t FieldOf(int tensor) { return offsetof(EpiloguePointers, output) + 8 * tensor; }
 static_assert(offsetof(EpiloguePointers, operands) == offsetof(EpiloguePointers, output) + 8);
+
+// The bytes of a term that quantises, for a bundle of `size`. Packing does that term's work too, if
+// it knows the zero point.
+PackedBytes Pack(const Expression& expression, const std::vector<Vec>& values, int index,
+                 int size) {
+  const Term& term = expression.terms[index];
+  const Term& zero = expression.terms[term.arguments[1]];
+  const bool is_known = zero.function == Function::kLiteral && std::abs(zero.literal) < 256;
+  Vec bundle;
+  for (int i = 0; i < size; ++i) bundle.Append(values[is_known ? term.arguments[0] : index][i]);
+  return {bundle, is_known ? static_cast<int>(zero.literal) : 0,
+          term.function == Function::kQuantizeInt8 ? Type::kInt8 : Type::kUint8};
+}
 
 }  // namespace
 
@@ -45,8 +59,8 @@ void EpilogueEmitter::LoadPointers() {
 void EpilogueEmitter::Write(Block& block, std::span<const OutputVector> outputs, bool accumulate) {
   if (!has_pointers_) LoadPointers();
   // Four vectors of floats make one of bytes.
-  const bool writes_bytes = IsByte(spec_.output_type);
-  const size_t bundle_size = writes_bytes ? Vec::kMaxInBundle : a_.registers() / 8;
+  const bool packs = IsByte(spec_.output_type) || spec_.table;
+  const size_t bundle_size = packs ? Vec::kMaxInBundle : a_.registers() / 8;
   while (!outputs.empty()) {
     size_t size = std::min(bundle_size, outputs.size());
     if (has_given_rows_) {
@@ -61,34 +75,41 @@ void EpilogueEmitter::Write(Block& block, std::span<const OutputVector> outputs,
       results.Append(accumulate ? output.value + block.Load(AddressOf(0, output), output.count)
                                 : output.value);
     }
-    const auto load = [&](int operand) {
-      Vec loads;
-      for (const OutputVector& output : bundle) loads.Append(LoadOperand(block, operand, output));
-      return loads;
-    };
-    const std::vector<Vec> terms =
-        EvaluateTerms(block, spec_.expression, results, load, spec_.keeps_denormals);
-    if (writes_bytes) {
-      StoreBytes(block, bundle, terms);
-      continue;
-    }
-    for (int i = 0; const OutputVector& output : bundle) {
-      block.Store(AddressOf(0, output), terms.back()[i++], output.count);
-    }
+    WriteBundle(block, bundle, results);
+  }
+}
+
+void EpilogueEmitter::WriteBundle(Block& block, std::span<const OutputVector> bundle,
+                                  const Vec& results) {
+  constexpr int kLookedUp = -1;  // In place of an operand's number.
+  std::optional<PackedBytes> bytes;
+  const auto load = [&](int operand) {
+    if (operand == kLookedUp) return bytes->AsFloats();
+    Vec loads;
+    for (const OutputVector& output : bundle) loads.Append(LoadOperand(block, operand, output));
+    return loads;
+  };
+  const int last = static_cast<int>(spec_.expression.terms.size()) - 1;
+  std::vector<Vec> values =
+      EvaluateTerms(block, spec_.expression, results, load, spec_.keeps_denormals);
+  if (const auto& table = spec_.table) {
+    bytes = Pack(spec_.expression, values, table->from, results.size);
+    bytes->LookUp(table->entries);
+    if (table->to == last && IsByte(spec_.output_type)) return StoreBytes(block, bundle, *bytes);
+    Expression rest = spec_.expression;
+    rest.terms[table->to] = {.function = Function::kOperand, .operand = kLookedUp};
+    values = EvaluateTerms(block, rest, results, load, spec_.keeps_denormals);
+  }
+  if (IsByte(spec_.output_type)) {
+    return StoreBytes(block, bundle, Pack(spec_.expression, values, last, results.size));
+  }
+  for (int i = 0; const OutputVector& output : bundle) {
+    block.Store(AddressOf(0, output), values[last][i++], output.count);
   }
 }
 
 void EpilogueEmitter::StoreBytes(Block& block, std::span<const OutputVector> bundle,
-                                 const std::vector<Vec>& terms) {
-  // Packing does the last term's work too, if it knows the zero point.
-  const auto [x, zero_term, unused] = spec_.expression.terms.back().arguments;
-  const Term& zero = spec_.expression.terms[zero_term];
-  const bool is_known = zero.function == Function::kLiteral && std::abs(zero.literal) < 256;
-  Vec values;
-  for (int i = 0; i < std::ssize(bundle); ++i)
-    values.Append((is_known ? terms[x] : terms.back())[i]);
-  const PackedBytes bytes(values, is_known ? static_cast<int>(zero.literal) : 0, spec_.output_type);
-
+                                 const PackedBytes& bytes) const {
   // One store takes 1, 2 or 4 whole vectors that lie side by side, or a part of one.
   for (size_t first = 0, run = 0; first < bundle.size(); first += run) {
     const auto continues = [&](size_t i) {

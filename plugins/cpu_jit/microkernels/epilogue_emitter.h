@@ -7,9 +7,9 @@
 #include <map>
 #include <span>
 #include <tuple>
-#include <vector>
 
 #include "plugins/cpu_jit/jit/ir/block.h"
+#include "plugins/cpu_jit/jit/ir/bytes.h"
 #include "plugins/cpu_jit/jit/x86/assembler.h"
 #include "plugins/cpu_jit/microkernels/microkernels.h"
 
@@ -53,8 +53,9 @@ class EpilogueEmitter {
 
   void LoadPointers();
   Vec LoadOperand(Block& block, int operand, const OutputVector& output);
+  void WriteBundle(Block& block, std::span<const OutputVector> bundle, const Vec& results);
   void StoreBytes(Block& block, std::span<const OutputVector> bundle,
-                  const std::vector<Vec>& terms);
+                  const PackedBytes& bytes) const;
 
   Assembler& a_;
   const EpilogueSpec& spec_;

@@ -11,6 +11,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <vector>
 
 #include "base/ir/window.h"
@@ -52,6 +53,13 @@ struct EpilogueSpec {
     int64_t size() const { return static_cast<int64_t>(ElementSize(type)); }
   };
 
+  // A term that quantises to uint8, and whose value follows from that of an earlier such term
+  // alone. Quantised networks have these for activations such as SiLU.
+  struct ByteTable {
+    int from, to;
+    std::array<uint8_t, 256> entries;
+  };
+
   // Tensors are numbered as in RowBytes.
   int tensors() const { return 1 + static_cast<int>(operands.size()); }
   Layout LayoutOf(int tensor) const {
@@ -63,6 +71,7 @@ struct EpilogueSpec {
   std::vector<Layout> operands = {};
   bool keeps_denormals = false;
   Type output_type = Type::kFloat32;
+  std::optional<ByteTable> table = {};  // Only a quicker way to the same results.
 };
 
 // The expression alone, on `rows` rows.

@@ -52,6 +52,16 @@ cc_library(
 )
 
 cc_library(
+    name = "byte_table",
+    srcs = ["byte_table.cc"],
+    hdrs = ["byte_table.h"],
+    deps = [
+        ":planner",
+        "//plugins/cpu_jit/microkernels",
+    ],
+)
+
+cc_library(
     name = "epilogue",
     srcs = ["epilogue.cc"],
     hdrs = [
@@ -59,6 +69,7 @@ cc_library(
         "prefetcher.h",
     ],
     deps = [
+        ":byte_table",
         ":planner",
         "//plugins/common:fusion",
         "//plugins/cpu_jit/microkernels",

@@ -1,6 +1,6 @@
 #include "plugins/cpu_jit/steps/copy.h"
 
-#include <xmmintrin.h>
+#include <tmmintrin.h>
 
 #include <algorithm>
 #include <cstring>
@@ -77,6 +77,29 @@ void Interleave(float* to, const float* from, int64_t plane, int64_t pixels) {
   CopyEach<float>(to + 3 * pixel, {3, 1}, from + pixel, {1, plane}, pixels - pixel, 3);
 }
 
+// The same for bytes, sixteen pixels at a time.
+[[gnu::target("sse4.2")]] void Interleave(uint8_t* to, const uint8_t* from, int64_t plane,
+                                          int64_t pixels) {
+  const __m128i first_three = _mm_setr_epi8(0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0);
+  int64_t pixel = 0;
+  for (; pixel + 18 <= pixels; pixel += 16) {
+    const auto* source = from + pixel;
+    const __m128i a = _mm_loadu_si128(reinterpret_cast<const __m128i*>(source));
+    const __m128i b = _mm_loadu_si128(reinterpret_cast<const __m128i*>(source + plane));
+    const __m128i c = _mm_loadu_si128(reinterpret_cast<const __m128i*>(source + 2 * plane));
+    for (const int half : {0, 1}) {
+      const __m128i ab = half == 0 ? _mm_unpacklo_epi8(a, b) : _mm_unpackhi_epi8(a, b);
+      const __m128i cc = half == 0 ? _mm_unpacklo_epi8(c, c) : _mm_unpackhi_epi8(c, c);
+      uint8_t* target = to + 3 * (pixel + 8 * half);
+      _mm_storeu_si128(reinterpret_cast<__m128i*>(target),
+                       _mm_shuffle_epi8(_mm_unpacklo_epi16(ab, cc), first_three));
+      _mm_storeu_si128(reinterpret_cast<__m128i*>(target + 12),
+                       _mm_shuffle_epi8(_mm_unpackhi_epi16(ab, cc), first_three));
+    }
+  }
+  CopyEach<uint8_t>(to + 3 * pixel, {3, 1}, from + pixel, {1, plane}, pixels - pixel, 3);
+}
+
 }  // namespace
 
 void CopyMatrix(void* to, MatrixStrides to_strides, const void* from, MatrixStrides from_strides,
@@ -99,6 +122,11 @@ void CopyMatrix(void* to, MatrixStrides to_strides, const void* from, MatrixStri
     if (columns == 3 && to_strides.row == 3)
       return Interleave(target, source, from_strides.column, rows);
     return Transpose(target, to_strides.row, source, from_strides.column, rows, columns);
+  }
+  if (size == 1 && columns == 3 && to_strides.row == 3 && to_strides.column == 1 &&
+      from_strides.row == 1) {
+    return Interleave(static_cast<uint8_t*>(to), static_cast<const uint8_t*>(from),
+                      from_strides.column, rows);
   }
   const auto copy = size == 1   ? CopyEach<uint8_t>
                     : size == 2 ? CopyEach<uint16_t>

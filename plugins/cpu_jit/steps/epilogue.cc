@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "plugins/cpu_jit/steps/byte_table.h"
+
 namespace quern::cpu_jit {
 namespace {
 
@@ -58,7 +60,9 @@ Epilogue::Epilogue(Planner& planner, const Group& group, const Extents& view,
                    std::optional<Local> local)
     : Epilogue(group.expression, view,
                local ? LocalTensor(view, *local) : TensorOf(planner, group.destination, view),
-               OperandsOf(planner, group, view), planner.requirements.keeps_denormals) {}
+               OperandsOf(planner, group, view), planner.requirements.keeps_denormals) {
+  spec_.table = Tabulate(planner, group.expression);
+}
 
 Epilogue::Epilogue(const Expression& expression, Extents view, Tensor output,
                    std::vector<Tensor> operands, bool keeps_denormals)

@@ -40,7 +40,8 @@ class Block {
   // Registers below `first_free` are left alone, unless the block is told of them.
   static void Emit(Encoder& encoder, absl::FunctionRef<void(Block&)> body, int first_free = 0);
 
-  int lanes() const { return encoder_.features().lanes; }
+  const Encoder::Features& features() const { return encoder_.features(); }
+  int lanes() const { return features().lanes; }
 
   Vec Constant(float value);
   Vec Bits(uint32_t bits);
@@ -103,6 +104,11 @@ inline Vec operator>>(const Vec& a, int bits) {
 }
 inline Vec operator+(const Vec& a, float b) { return a + a.block->Constant(b); }
 inline Vec operator*(const Vec& a, float b) { return a * a.block->Constant(b); }
+
+// Takes each bit from one of the two.
+inline Vec Select(const Vec& mask, const Vec& where_set, const Vec& otherwise) {
+  return ((where_set ^ otherwise) & mask) ^ otherwise;
+}
 
 // a * b + c, rounded once where the processor can.
 inline Vec Fma(const Vec& a, const Vec& b, const Vec& c) { return a.block->Fma(a, b, c); }

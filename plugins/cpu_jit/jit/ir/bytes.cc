@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <vector>
 
 namespace quern::cpu_jit {
@@ -10,6 +11,16 @@ namespace {
 Block::Element ElementOf(Type type) {
   return type == Type::kInt8 ? Block::Element::kInt8 : Block::Element::kUint8;
 }
+
+// The `size` entries of a table from `first` on, as often as they fit in a vector.
+Vec Entries(Block& b, const std::array<uint8_t, 256>& table, int first, int size) {
+  std::vector<uint32_t> lanes(b.lanes());
+  for (int lane = 0; lane < b.lanes(); ++lane)
+    std::memcpy(&lanes[lane], &table[first + 4 * lane % size], 4);
+  return b.EachLane(lanes);
+}
+
+Vec EachByte(Block& b, int byte) { return b.Bits(byte * 0x0101'0101U); }
 
 }  // namespace
 
@@ -33,7 +44,7 @@ Vec Quantize(const Vec& x, const Vec& zero, Type type) {
   return b.Apply(Opcode::kMin, above, b.Constant(least + 255));
 }
 
-PackedBytes::PackedBytes(const Vec& x, int zero, Type type) {
+PackedBytes::PackedBytes(const Vec& x, int zero, Type type) : size_(x.size) {
   Block& b = *x.block;
   // NaN and what is too small become the least integer. So would what is too large.
   const Vec integers = b.Apply(Opcode::kToInt, b.Apply(Opcode::kMin, b.Constant(0x1p30F), x));
@@ -46,6 +57,39 @@ PackedBytes::PackedBytes(const Vec& x, int zero, Type type) {
   const Vec low = words(0);
   packed_ = b.Apply(type == Type::kInt8 ? Opcode::kPackToInt8 : Opcode::kPackToUint8, low,
                     x.size > 2 ? words(2) : low);
+}
+
+void PackedBytes::LookUp(const std::array<uint8_t, 256>& table) {
+  Block& b = *packed_.block;
+  const Vec indices = packed_;
+  if (b.features().permutes_bytes) {
+    const Vec bit_6 = b.Apply(Opcode::kSignsOfBytes, indices << 1);
+    const auto quarter = [&](int first) {
+      return b.Apply(Opcode::kPermuteBytes, indices, Entries(b, table, first, 64));
+    };
+    const auto half = [&](int first) { return Select(bit_6, quarter(first + 64), quarter(first)); };
+    packed_ = Select(b.Apply(Opcode::kSignsOfBytes, indices), half(128), half(0));
+    return;
+  }
+  // Sixteen entries at a time. The sum reaches 128, and so picks 0, for any index that is not
+  // theirs.
+  for (int first = 0; first < 256; first += 16) {
+    const Vec picks =
+        b.Apply(Opcode::kAddBytesSaturated, indices ^ EachByte(b, first), EachByte(b, 128 - 16));
+    const Vec found = b.Apply(Opcode::kShuffleBytes, Entries(b, table, first, 16), picks);
+    packed_ = first == 0 ? found : packed_ | found;
+  }
+}
+
+Vec PackedBytes::AsFloats() const {
+  Block& b = *packed_.block;
+  Vec integers;
+  for (int i = 0; i < size_; ++i) {
+    std::vector<uint32_t> picks(b.lanes());
+    for (int lane = 0; lane < b.lanes(); ++lane) picks[lane] = 0x8080'8000U | (4 * i + lane % 4);
+    integers.Append(b.Apply(Opcode::kShuffleBytes, packed_, b.EachLane(picks)));
+  }
+  return b.Apply(Opcode::kToFloat, integers);
 }
 
 // Lane i of each four has four bytes of the bundle's vector i.

@@ -3,6 +3,9 @@
 #ifndef QUERN_PLUGINS_CPU_JIT_JIT_IR_BYTES_H_
 #define QUERN_PLUGINS_CPU_JIT_JIT_IR_BYTES_H_
 
+#include <array>
+#include <cstdint>
+
 #include "base/ir/tensor.h"
 #include "plugins/cpu_jit/jit/ir/block.h"
 
@@ -21,11 +24,18 @@ class PackedBytes {
  public:
   PackedBytes(const Vec& x, int zero, Type type);
 
+  // Replaces each uint8 with its entry.
+  void LookUp(const std::array<uint8_t, 256>& table);
+
+  // The bundle again, if the bytes are uint8.
+  Vec AsFloats() const;
+
   // A vector that starts with the bytes of the bundle's vectors from `first` on, in order.
   Vec From(int first) const;
 
  private:
   Vec packed_;
+  int size_;  // Of the bundle.
 };
 
 }  // namespace quern::cpu_jit

@@ -15,6 +15,7 @@ class Encoder {
     int registers;        // At most 32.
     bool three_operands;  // If not, an operation overwrites its first argument.
     bool fma;
+    bool permutes_bytes = false;  // Across a vector of 64.
   };
 
   explicit Encoder(const Features& features) : features_(features) {}

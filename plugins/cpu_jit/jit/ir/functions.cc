@@ -232,10 +232,6 @@ Vec AcrossLanes(Vec x, Vec (*combine)(const Vec&, const Vec&)) {
   return x;
 }
 
-Vec Select(const Vec& mask, const Vec& where_set, const Vec& otherwise) {
-  return ((where_set ^ otherwise) & mask) ^ otherwise;
-}
-
 Vec Evaluate(Block& block, const Expression& expression, const Vec& result,
              absl::FunctionRef<Vec(int operand)> load, bool denormals) {
   return EvaluateTerms(block, expression, result, load, denormals).back();

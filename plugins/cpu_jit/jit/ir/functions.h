@@ -24,9 +24,6 @@ Vec Minimum(const Vec& a, const Vec& b);
 // Gives every lane the combination of all lanes.
 Vec AcrossLanes(Vec x, Vec (*combine)(const Vec&, const Vec&));
 
-// `mask` has all ones or zeros in each lane.
-Vec Select(const Vec& mask, const Vec& where_set, const Vec& otherwise);
-
 // `denormals` costs Exp and Sigmoid a few more instructions, and doubles the error of Exp. Where
 // the expression quantises, a product is not rounded before it is added.
 Vec Evaluate(Block& block, const Expression& expression, const Vec& result,

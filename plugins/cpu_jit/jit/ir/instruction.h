@@ -20,6 +20,7 @@ enum class Opcode : uint8_t {
   kMaxInt,
   kMaxUnsigned,
   kAddWordsSaturated,
+  kAddBytesSaturated,  // Unsigned.
   kAddInt,
   // Of two. On NaN, kMin and kMax give the second. kCompare gives all ones or zeros.
   kSub,
@@ -28,7 +29,10 @@ enum class Opcode : uint8_t {
   kMax,
   kCompare,
   kSubInt,
-  kPermute,  // The lanes of the second that the first names. Not for four lanes.
+  kPermute,       // The lanes of the second that the first names. Not for four lanes.
+  kPermuteBytes,  // The same for bytes, by their low six bits. See Encoder::Features.
+  kShuffleBytes,  // Within each 128 bits, the bytes of the first that the second names; 0 from 128
+                  // on.
   // Narrow, with saturation. Each 128 bits of the result have the first's, then the second's.
   kPackToWords,
   kPackToInt8,  // From words, as is the next.
@@ -42,6 +46,7 @@ enum class Opcode : uint8_t {
   kShiftRight,
   kShiftWordsRight,  // Of 16 bits each.
   kShiftLanesDown,   // Only for four lanes.
+  kSignsOfBytes,     // All ones or zeros in each. It comes with kPermuteBytes.
   kSwap,
   // The rest are the block's own.
   kFma,

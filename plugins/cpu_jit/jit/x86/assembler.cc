@@ -9,7 +9,8 @@ Assembler::Assembler(Isa isa, HeapAllocator* allocator)
       Encoder({.lanes = Lanes(isa),
                .registers = VectorRegisters(isa),
                .three_operands = isa.width != Width::k128,
-               .fma = isa.width != Width::k128}),
+               .fma = isa.width != Width::k128,
+               .permutes_bytes = isa.width == Width::k512 && isa.Has(Isa::kVbmi)}),
       isa_(isa) {}
 
 StatusOr<std::vector<uint8_t>> Assembler::Assemble(Isa isa,

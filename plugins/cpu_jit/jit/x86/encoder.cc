@@ -65,6 +65,9 @@ void Encode(Assembler& a, Opcode opcode, const Xmm& d, const Xmm& x, const Opera
     case Opcode::kPackToInt8:   return vex ? a.vpacksswb(d, x, y) : a.packsswb(d, y);
     case Opcode::kPackToUint8:  return vex ? a.vpackuswb(d, x, y) : a.packuswb(d, y);
     case Opcode::kAddWordsSaturated: return vex ? a.vpaddsw(d, x, y) : a.paddsw(d, y);
+    case Opcode::kAddBytesSaturated: return vex ? a.vpaddusb(d, x, y) : a.paddusb(d, y);
+    case Opcode::kShuffleBytes:      return vex ? a.vpshufb(d, x, y) : a.pshufb(d, y);
+    case Opcode::kPermuteBytes:      return a.vpermb(d, x, y);
     case Opcode::kShiftLanesDown:    return a.psrldq(d, 4 * imm);
     case Opcode::kPermute:    return a.vpermd(Xbyak::Ymm(d.getIdx(), d.getKind(), d.getBit()),
                                               Xbyak::Ymm(x.getIdx(), x.getKind(), x.getBit()), y);
@@ -73,6 +76,9 @@ void Encode(Assembler& a, Opcode opcode, const Xmm& d, const Xmm& x, const Opera
     case Opcode::kRound:
       if (evex) return a.vrndscaleps(d, x, imm);
       return vex ? a.vroundps(d, x, imm) : a.roundps(d, x, imm);
+    case Opcode::kSignsOfBytes:
+      a.vpmovb2m(a.k2, x);
+      return a.vpmovm2b(d, a.k2);
     case Opcode::kCompare:
       if (!evex) return vex ? a.vcmpps(d, x, y, imm) : a.cmpps(d, y, imm);
       a.vcmpps(a.k2, x, y, imm);
