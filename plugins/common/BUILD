@@ -50,6 +50,7 @@ cc_library(
         ":expression",
         ":fusion_rules",
         ":sources",
+        "//api:composites",
         "//api:plugin",
         "//base:error",
         "//base/ir:graph",

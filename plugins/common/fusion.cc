@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "plugins/common/sources.h"
+#include "quern/composites.h"
 #include "quern/ops.h"
 
 namespace quern {
@@ -80,7 +81,11 @@ class Fuser {
     group.shape = graph_.shape(last.outputs[0]);
 
     Members members = {.elementwise = {}, .anchor = root};
-    if (IsExpressible(graph_, last)) members = Grow(root, group);
+    if (IsExpressible(graph_, last)) {
+      members = Grow(root, {}, group);
+      const std::set<int> apart = QuantisersOfOtherLayers(members);
+      if (!apart.empty()) members = Grow(root, apart, group);
+    }
 
     if (members.anchor >= 0) {
       group.anchor = &graph_.nodes[members.anchor];
@@ -95,8 +100,26 @@ class Fuser {
     return group;
   }
 
-  // Sets the group's expression and shape.
-  Members Grow(int root, Group& group) const {
+  // Those members that do not follow from the anchor. Each is better off after its own layer, whose
+  // result is then bytes rather than floats.
+  std::set<int> QuantisersOfOtherLayers(const Members& members) const {
+    std::set<int> following = {members.anchor}, others;
+    if (members.anchor < 0) return others;
+    for (const int index : members.elementwise) {
+      const Node& node = graph_.nodes[index];
+      const auto follows = [&](ValueId input) { return following.contains(uses_.producer[origin_[input]]); };
+      if (std::ranges::any_of(node.inputs, follows)) {
+        following.insert(index);
+      } else if (node.op == QUERN_OP_QUANTIZE) {
+        others.insert(index);
+      }
+    }
+    return others;
+  }
+
+  // Sets the group's expression and shape. The nodes `apart` do not join.
+  Members Grow(int root, const std::set<int>& apart, Group& group) const {
+    group.shape = graph_.shape(graph_.nodes[root].outputs[0]);
     Members members = {.elementwise = {root}};
     group.expression = *Express(members, group.shape);
 
@@ -110,7 +133,7 @@ class Fuser {
     consider_producers(root);
     while (!candidates.empty() && members.elementwise.size() < rules_.max_nodes) {
       const int index = candidates.extract(candidates.begin()).value();
-      if (index < 0 || !FeedsOnly(index, members, Product(group.shape))) continue;
+      if (index < 0 || apart.contains(index) || !FeedsOnly(index, members, Product(group.shape))) continue;
 
       const Node& node = graph_.nodes[index];
       const bool elementwise = IsExpressible(graph_, node);
