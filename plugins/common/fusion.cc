@@ -107,7 +107,9 @@ class Fuser {
     if (members.anchor < 0) return others;
     for (const int index : members.elementwise) {
       const Node& node = graph_.nodes[index];
-      const auto follows = [&](ValueId input) { return following.contains(uses_.producer[origin_[input]]); };
+      const auto follows = [&](ValueId input) {
+        return following.contains(uses_.producer[origin_[input]]);
+      };
       if (std::ranges::any_of(node.inputs, follows)) {
         following.insert(index);
       } else if (node.op == QUERN_OP_QUANTIZE) {
@@ -133,7 +135,8 @@ class Fuser {
     consider_producers(root);
     while (!candidates.empty() && members.elementwise.size() < rules_.max_nodes) {
       const int index = candidates.extract(candidates.begin()).value();
-      if (index < 0 || apart.contains(index) || !FeedsOnly(index, members, Product(group.shape))) continue;
+      if (index < 0 || apart.contains(index) || !FeedsOnly(index, members, Product(group.shape)))
+        continue;
 
       const Node& node = graph_.nodes[index];
       const bool elementwise = IsExpressible(graph_, node);

@@ -37,6 +37,12 @@ class Matcher {
 
   Chain AtStartOf(Groups rest) const {
     if (const std::optional<Chain> chain = Separable(rest)) return *chain;
+    if (GivesRange(rest)) {
+      return {rest.first(2), [](Planner& planner, Groups groups) {
+                return MakeQuantizationAfter(
+                    planner, [&] { return MakeStep(planner, groups[0]); }, groups[1]);
+              }};
+    }
     return {rest.first(1),
             [](Planner& planner, Groups groups) { return MakeStep(planner, groups[0]); }};
   }
@@ -50,6 +56,19 @@ class Matcher {
     return mentions_[result.value] == 2 && input.value == result.value &&
            input.offset == result.offset && input.shape == result.shape && input.IsDense() &&
            result.IsDense();
+  }
+
+  // Whether the second group needs the range of the first one's result, and that has an epilogue
+  // through which each result goes just as it is stored.
+  bool GivesRange(Groups rest) const {
+    if (rest.size() < 2 || !Is(rest[1], QUERN_OP_QUANTIZATION_OF)) return false;
+    const Group& layer = rest[0];
+    const Operand& input = rest[1].inputs[0];
+    const Extent count = graph_.type(input.value).count();
+    return layer.destination.value == input.value && Product(layer.shape) == count &&
+           Product(input.shape) == count &&
+           (layer.anchor == nullptr || Is(layer, QUERN_OP_INTEGER_CONV) ||
+            Is(layer, QUERN_OP_INTEGER_MAT_MUL) || Is(layer, QUERN_OP_NORMALIZE));
   }
 
   // The size of its weights if it is a pointwise convolution that can go a row at a time.

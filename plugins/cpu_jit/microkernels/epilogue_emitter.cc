@@ -36,6 +36,7 @@ PackedBytes Pack(const Expression& expression, const std::vector<Vec>& values, i
 EpilogueEmitter::EpilogueEmitter(Assembler& assembler, const EpilogueSpec& spec)
     : a_(assembler), spec_(spec) {
   for (int i = 0; i < tensors(); ++i) has_given_rows_ |= spec_.LayoutOf(i).row == kGiven;
+  if (spec.widens_range) range_.emplace(a_);
 }
 
 int64_t EpilogueEmitter::OffsetOf(int tensor, const OutputVector& output) const {
@@ -103,9 +104,15 @@ void EpilogueEmitter::WriteBundle(Block& block, std::span<const OutputVector> bu
   if (IsByte(spec_.output_type)) {
     return StoreBytes(block, bundle, Pack(spec_.expression, values, last, results.size));
   }
+  Vec written;
   for (int i = 0; const OutputVector& output : bundle) {
-    block.Store(AddressOf(0, output), values[last][i++], output.count);
+    const Vec value = values[last][i++];
+    if (spec_.stores) block.Store(AddressOf(0, output), value, output.count);
+    // Loading clears the lanes that are no results.
+    written.Append(output.count == a_.lanes() ? value
+                                              : block.Load(AddressOf(0, output), output.count));
   }
+  if (range_) range_->Widen(block, written);
 }
 
 void EpilogueEmitter::StoreBytes(Block& block, std::span<const OutputVector> bundle,

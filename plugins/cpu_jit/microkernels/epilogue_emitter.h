@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
 #include <tuple>
 
@@ -12,6 +13,7 @@
 #include "plugins/cpu_jit/jit/ir/bytes.h"
 #include "plugins/cpu_jit/jit/x86/assembler.h"
 #include "plugins/cpu_jit/microkernels/microkernels.h"
+#include "plugins/cpu_jit/microkernels/range_emitter.h"
 
 namespace quern::cpu_jit {
 
@@ -26,6 +28,7 @@ struct OutputVector {
 // to r14.
 class EpilogueEmitter {
  public:
+  // Comes before all else in a kernel.
   EpilogueEmitter(Assembler& assembler, const EpilogueSpec& spec);
 
   // A block writes its rows in order. With `accumulate`, what the output holds is added to the
@@ -59,6 +62,7 @@ class EpilogueEmitter {
 
   Assembler& a_;
   const EpilogueSpec& spec_;
+  std::optional<RangeEmitter> range_;
   bool has_given_rows_ = false;  // The pointers then move from row to row.
   bool has_pointers_ = false;
   int64_t row_ = 0;                                      // That they have moved to.

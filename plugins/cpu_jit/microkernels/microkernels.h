@@ -36,11 +36,19 @@ inline constexpr int64_t kMaxSerialTerms = 384;
 // From one row to the next, in bytes: in the output, and then in each operand.
 using RowBytes = std::array<int64_t, 1 + kMaxOperands>;
 
+// The ends of a range of floats that holds 0, as their bits. As these integers they are in the
+// order of their magnitudes, with NaN last.
+struct Range {
+  int32_t high = 0;
+  uint32_t low = 0x8000'0000;
+};
+
 // Points at the first result's place in the output, and in each operand.
 struct EpiloguePointers {
   void* output;
   std::array<const void*, kMaxOperands> operands;
   const RowBytes* row_bytes = nullptr;  // Needed if any row stride is kGiven.
+  Range* range = nullptr;               // Threads share it.
 };
 
 // Its tensors hold float32, int8 or uint8. An output of bytes takes an expression that ends in
@@ -71,6 +79,9 @@ struct EpilogueSpec {
   std::vector<Layout> operands = {};
   bool keeps_denormals = false;
   Type output_type = Type::kFloat32;
+
+  bool widens_range = false;            // So that the pointers' range holds the results.
+  bool stores = true;                   // If not, the output must hold the results already.
   std::optional<ByteTable> table = {};  // Only a quicker way to the same results.
 };
 
@@ -233,23 +244,6 @@ struct ReduceSpec {
 };
 inline constexpr int kReduceVectors = 4;  // In the widest strip.
 
-// Widens a range so that it holds `count` more floats. Each end is kept as its bits: as integers
-// they are ordered as their magnitudes are, with NaN last.
-struct RangeSpec {
-  static constexpr char kName[] = "range";
-  int64_t unused = 0;
-
-  struct Range {
-    int32_t high = 0;
-    uint32_t low = 0x8000'0000;
-  };
-  struct Arguments {
-    const float* input;
-    int64_t count;
-    Range range = {};
-  };
-};
-
 // For each row of x, in place:
 //   largest = max(floor, x),  x = exp(x - largest),  sum = the sum of that x.
 // Rows are aligned, and padded to whole vectors, which may hold anything and are overwritten. They
@@ -334,7 +328,6 @@ void Generate(Assembler& a, const GemmSpec& spec, const EpilogueSpec& epilogue);
 void Generate(Assembler& a, const BinaryGemmSpec& spec, const EpilogueSpec& epilogue);
 void Generate(Assembler& a, const BinarizeSpec& spec, const EpilogueSpec& unused);
 void Generate(Assembler& a, const WindowSpec& spec, const EpilogueSpec& epilogue);
-void Generate(Assembler& a, const RangeSpec& spec, const EpilogueSpec& unused);
 void Generate(Assembler& a, const ReduceSpec& spec, const EpilogueSpec& epilogue);
 void Generate(Assembler& a, const WinogradInputSpec& spec, const EpilogueSpec& unused);
 void Generate(Assembler& a, const WinogradOutputSpec& spec, const EpilogueSpec& epilogue);

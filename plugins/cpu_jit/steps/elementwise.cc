@@ -50,6 +50,7 @@ class Elementwise : public StepOf<Elementwise> {
     }
     epilogue_.emplace(group.expression, view, Epilogue::Tensor{output, strides[0], type}, tensors,
                       planner.requirements.keeps_denormals);
+    epilogue_->WidenRangeOf(planner);
 
     view_ = view;
     const int64_t columns = BakedOrGiven(view.back());

@@ -62,6 +62,7 @@ Epilogue::Epilogue(Planner& planner, const Group& group, const Extents& view,
                local ? LocalTensor(view, *local) : TensorOf(planner, group.destination, view),
                OperandsOf(planner, group, view), planner.requirements.keeps_denormals) {
   spec_.table = Tabulate(planner, group.expression);
+  if (!local) WidenRangeOf(planner);
 }
 
 Epilogue::Epilogue(const Expression& expression, Extents view, Tensor output,
@@ -80,6 +81,11 @@ Epilogue::Epilogue(const Expression& expression, Extents view, Tensor output,
   for (int i = 0; i < spec_.tensors(); ++i) {
     column_bytes_[i] = spec_.LayoutOf(i).column * spec_.LayoutOf(i).size();
   }
+}
+
+void Epilogue::WidenRangeOf(const Planner& planner) {
+  range_ = planner.range;
+  spec_.widens_range = range_.has_value();
 }
 
 void Epilogue::Resize(Sizing& sizing) {
@@ -101,7 +107,8 @@ EpiloguePointers Epilogue::At(const RunContext& context, int64_t matrix, int64_t
     const auto size = static_cast<int64_t>(ElementSize(tensor.type));
     return first + OffsetOf(matrix, matrices, tensor.strides) * size;
   };
-  EpiloguePointers pointers = {start(output_), {}, &row_bytes_};
+  EpiloguePointers pointers = {
+      start(output_), {}, &row_bytes_, range_ ? context.At<Range>(*range_) : nullptr};
   for (size_t i = 0; i < operands_.size(); ++i) pointers.operands[i] = start(operands_[i]);
   return Offset(pointers, row, column);
 }

@@ -47,6 +47,9 @@ class Epilogue {
   Epilogue(const Expression& expression, Extents view, Tensor output, std::vector<Tensor> operands,
            bool keeps_denormals = false);
 
+  // Has kernels widen the planner's range, if it has one. The first constructor does this.
+  void WidenRangeOf(const Planner& planner);
+
   void Resize(Sizing& sizing);
 
   const EpilogueSpec& spec() const { return spec_; }
@@ -65,6 +68,7 @@ class Epilogue {
   SizedShape view_;
   Tensor output_;
   std::vector<Tensor> operands_;
+  std::optional<Ref> range_;
   EpilogueSpec spec_;
   RowBytes row_bytes_ = {}, column_bytes_ = {};
 };

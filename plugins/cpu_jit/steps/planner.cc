@@ -63,7 +63,8 @@ Code::Entry Planner::FindKernel(std::string_view name, std::string_view spec,
                                 const std::function<void(Assembler&)>& generate) {
   if (!requirements.status.ok()) return nullptr;
   std::string key =
-      absl::StrCat(name, spec, epilogue.expression.Key(), epilogue.keeps_denormals ? "d" : "");
+      absl::StrCat(name, spec, epilogue.expression.Key(), epilogue.keeps_denormals ? "d" : "",
+                   epilogue.widens_range ? "r" : "", epilogue.stores ? "s" : "");
   for (int i = 0; i < epilogue.tensors(); ++i) {
     const auto [row, column, type] = epilogue.LayoutOf(i);
     absl::StrAppend(&key, " ", row, ",", column, ",", static_cast<int>(type));

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -90,6 +91,9 @@ class Planner {
 
   const Graph& graph;
   Requirements requirements;
+
+  // If it is set, the step's epilogue widens this Range by its results.
+  std::optional<Ref> range;
 
  private:
   std::byte* PackBytes(ValueId constant, std::string_view format, size_t size, Pack pack);

@@ -29,7 +29,10 @@ StepPtr MakeWinogradConvolution(Planner& planner, const Group& group, const Vary
 // null.
 StepPtr MakeWindow(Planner& planner, const Group* before, const Group& group, const Group* after);
 
+// The second makes the layer before too, whose one epilogue must write all of the group's input.
 StepPtr MakeQuantizationOf(Planner& planner, const Group& group);
+StepPtr MakeQuantizationAfter(Planner& planner, absl::FunctionRef<StepPtr()> make_layer,
+                              const Group& group);
 
 StepPtr MakeBatchedProduct(Planner& planner, const Group& group);
 StepPtr MakeAttention(Planner& planner, const Group& group);

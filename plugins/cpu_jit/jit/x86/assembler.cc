@@ -26,6 +26,7 @@ StatusOr<std::vector<uint8_t>> Assembler::Assemble(Isa isa,
   a.sub(a.rsp, 0x10000);  // Any 32-bit number: the frame's size is not known yet.
   const size_t frame_size_at = a.getSize() - 4;
   body(a);
+  if (a.before_return_) a.before_return_();
   a.rewrite(frame_size_at, a.frame_bytes_, 4);
   if (a.has_vex()) a.vzeroupper();
   a.mov(a.rsp, a.rbp);

@@ -7,8 +7,10 @@
 
 #include <concepts>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -54,6 +56,9 @@ class Assembler : public Xbyak::CodeGenerator, public Encoder {
 
   // Aligned room on the stack, until the function ends.
   RegExp Reserve(int bytes);
+
+  // Has `emit` called after the function's body.
+  void BeforeReturn(std::function<void()> emit) { before_return_ = std::move(emit); }
 
   // A constant vector, as a memory operand.
   Xbyak::Address Constant(const std::vector<uint32_t>& lanes);
@@ -122,6 +127,7 @@ class Assembler : public Xbyak::CodeGenerator, public Encoder {
   void StoreUpToFour(const RegExp& address, const Xmm& vector, int count);
 
   Isa isa_;
+  std::function<void()> before_return_;
   int frame_bytes_ = 0;
   int mask_count_ = 0;          // Of the lanes that k1 is known to select.
   std::optional<RegExp> tail_;  // Holds its count. k3 selects its lanes.
