@@ -66,6 +66,7 @@ cc_library(
     hdrs = ["compiler.h"],
     deps = [
         ":stage",
+        "//runtime/compiler/bands",
         "//runtime/compiler/passes",
         "//runtime/engine",
     ],

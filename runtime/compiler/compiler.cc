@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "runtime/cancellation.h"
+#include "runtime/compiler/bands/bands.h"
 #include "runtime/compiler/passes/passes.h"
 #include "runtime/compiler/specialise.h"
 #include "runtime/compiler/stage_key.h"
@@ -59,6 +60,10 @@ StatusOr<Specialised> Compiler::BuildGraph(const Device& device, const Routine& 
   QUERN_ASSIGN(specialised.graph, IsOracle()
                                       ? Legalise(specialised.graph)
                                       : Optimise(specialised.graph, options.takes_composite));
+  // A GPU needs whole images to be busy.
+  if (!IsOracle() && device.on_host()) {
+    QUERN_ASSIGN(specialised.graph, InBands(std::move(specialised.graph)));
+  }
   return specialised;
 }
 

@@ -64,6 +64,21 @@ cc_library(
     ],
 )
 
+cc_library(
+    name = "test_network",
+    testonly = True,
+    srcs = ["test_network.cc"],
+    hdrs = ["test_network.h"],
+    visibility = ["//runtime/compiler:__subpackages__"],
+    deps = [
+        ":passes",
+        "//api:plugin",
+        "//runtime/compiler/lower",
+        "//third_party:gtest_main",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
 cc_test(
     name = "passes_test",
     size = "medium",
@@ -74,11 +89,10 @@ cc_test(
         "passes_test.cc",
         "quantised_test.cc",
         "random_graphs_test.cc",
-        "test_network.cc",
-        "test_network.h",
     ],
     deps = [
         ":passes",
+        ":test_network",
         "//api:plugin",
         "//runtime/compiler/lower",
         "//third_party:gtest_main",

@@ -173,6 +173,7 @@ void TestNetwork::OnlyOptimise(const std::vector<ValueId>& outputs) {
   const auto free = std::ranges::count_if(variables_, &Extent::varies);
   optimised_ = Optimise(original_, takes_).value();
   EXPECT_EQ(std::ranges::count_if(variables_, &Extent::varies), free);
+  if (rewrite_) optimised_ = rewrite_(std::move(optimised_));
 }
 
 std::string TestNetwork::Check(const std::vector<ValueId>& outputs, float tolerance) {

@@ -3,9 +3,11 @@
 #ifndef QUERN_RUNTIME_COMPILER_PASSES_TEST_NETWORK_H_
 #define QUERN_RUNTIME_COMPILER_PASSES_TEST_NETWORK_H_
 
+#include <functional>
 #include <map>
 #include <random>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/ir/symbols.h"
@@ -62,6 +64,9 @@ class TestNetwork {
     takes_ = [](const Graph&) { return true; };
   }
 
+  // Counts one more rewrite as the last of the optimisation.
+  void ThenRewrite(std::function<Graph(Graph)> rewrite) { rewrite_ = std::move(rewrite); }
+
   // Expects the legalised and the optimised graph to give what the original does, to within
   // `tolerance` of each output's largest magnitude: at the hints, and at other values of the
   // variables that satisfy the guards. Expects the passes to fix none of those. Returns the
@@ -83,6 +88,7 @@ class TestNetwork {
   Symbols symbols_;
   Extents variables_;
   TakesComposite takes_;
+  std::function<Graph(Graph)> rewrite_;
   Builder builder_{{.takes_composite = [this](const Graph& graph) -> StatusOr<bool> {
     return takes_ ? takes_(graph) : false;
   }}};
