@@ -110,3 +110,22 @@ quern_shared_object(
     ("avx2", 3),
     ("avx512-bf16", 1),
 ]]
+
+# Features that only products of bytes use, and their absence at the full width.
+[sh_test(
+    name = "quantised_%s_test" % isa,
+    size = "small",
+    srcs = ["//testing/conformance:quern_conformance"],
+    args = [
+        "$(rootpath :libquern_cpu_jit.so)",
+        "--max-cpu-isa=" + isa,
+        "--threads=2",
+        "--strict",
+        "--gtest_filter=Quantised.*",
+        "--gtest_brief=1",
+    ],
+    data = [":libquern_cpu_jit.so"],
+) for isa in [
+    "avx2-vnni",
+    "avx512",
+]]

@@ -127,6 +127,26 @@ QUERN_CASES(Quantised, QuantizationOf, 16) {
   for (const Value& y : c.Node(QUERN_OP_QUANTIZATION_OF, {x}, {{1}, {1}}, {})) c.Output(y);
 }
 
+// The results are at most 1,000 less something, where lanes past the last column would have 1,000.
+QUERN_CASES(Quantised, QuantizationOfALayer, 18) {
+  const int64_t rows = c.OneIn(2) ? c.Free(2, 70) : c.OneOf({1, 5, 400});
+  const int64_t columns = c.index() % 3 != 0 && c.OneIn(2) ? c.Free(2, 90) : Extent(c, 150);
+  Value y;
+  if (c.index() % 3 == 0) {
+    const Value a = c.Input({rows, Extent(c, 90)}, kUnsigned, QUERN_UINT8);
+    y = Map(c, "Mul", {IntegerMatMul(c, a, columns), c.Scalar(1.0 / 1024)});
+  } else {
+    y = c.Input({rows, columns}, {1, 90, 1});
+    if (c.index() % 3 == 2) y = Over(c, QUERN_OP_NORMALIZE, y, 1, 2, "epsilon=0.1 centered=0");
+  }
+  y = Map(c, "Sub", {c.Scalar(1000), Map(c, "Abs", {y})});
+  if (c.OneIn(2)) y = Map(c, "Neg", {y});
+  c.AddRoundings(4, 2);
+  c.SetMagnitude(0);
+  c.AllowGuards();
+  c.Output(c.Node(QUERN_OP_QUANTIZATION_OF, {y}, {{1}, {1}}, {})[0]);
+}
+
 QUERN_CASES(Quantised, Conv, 40, 2) {
   const Value x = Bytes(c, ImageShape(c, Extent(c, 70), 12));
   const Window window = c.OneIn(2) ? Window::Any(c, x.shape) : Window::Same(c.OneOf({1, 3}));
@@ -180,6 +200,13 @@ QUERN_CASES(Quantised, Extremes, 12) {
       IntegerConv(c, x, x.channels(), Window::Same(3), c.OneIn(2) ? 1 : x.channels(), options));
 }
 
+// Seven-bit weights, as ONNX Runtime's reduce_range writes them, are just within those 16 bits.
+QUERN_CASES(Quantised, SevenBitWeights, 6) {
+  const Options options = {.weights = {-64, 64, 0, {-64, 64, -64, 64}}};
+  const Value a = Bytes(c, {Extent(c, 20), Extent(c, 300)}, {0, 255, 0, {255, 255}});
+  Finish(c, IntegerMatMul(c, a, Extent(c, 70), options), a.channels());
+}
+
 // With a bias that may wrap the sums around.
 QUERN_CASES(Quantised, Int32Results, 12) {
   const Options options = {.bias = {-9, 9, 0, {-0x1p31, 0x1p31 - 1, 123'456'789}},
@@ -206,6 +233,19 @@ QUERN_CASES(Quantised, Varying, 12) {
   const int64_t group = c.index() % 3 == 1 ? 1 : x.channels();
   Finish(c, IntegerConv(c, x, group > 1 ? group : Extent(c, 70), window, group),
          x.channels() / group * Product(window.kernel));
+}
+
+// MobileNet's block, whose three layers may run as one.
+QUERN_CASES(Quantised, InvertedResidual, 12) {
+  c.AllowGuards();
+  const int64_t width = c.OneIn(3) ? c.Free(12, 30) : c.Pick(12, 30);
+  const Value x = Bytes(c, {c.Pick(1, 2), c.Pick(1, 9), width, 4 * c.Pick(1, 6)});
+  const int64_t wide = c.OneIn(4) ? Extent(c, 70) : 4 * c.Pick(1, 20);
+  Value y = Quantize(c, Rescale(c, IntegerConv(c, x, wide, Window::Same(1)), x.channels()));
+  if (c.OneIn(2)) y = Silu(c, y);
+  y = IntegerConv(c, y, wide, Window::Same(c.OneOf({3, 5}), c.Pick(1, 2)), wide);
+  y = Quantize(c, Rescale(c, y, 9));
+  Finish(c, IntegerConv(c, y, Extent(c, 40), Window::Same(1)), wide);
 }
 
 // Layers that write into a concatenation, and read parts of one.
