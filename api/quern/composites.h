@@ -114,6 +114,30 @@ enum quern_activation {
 // "nearest" or "cubic". A pixel without weight is not read. No extent is 0.
 #define QUERN_OP_GRID_SAMPLE "ChannelsLastGridSample"
 
+// ---- Narrow weights
+//
+// Each of these is an operator on float32 whose constant weights stay as small as a file has them.
+// Its inputs are (x, w, optional scales [N, B], optional zeros [N, B]), and all but x are
+// constants. No extent is 0.
+//
+// w has N rows of K numbers, of `bits` each: 16 for float16 and bfloat16, 8 for int8, and 8, 4 or 2
+// for uint8, whose lowest bits come first. A row starts on a byte. Number k of row n stands for
+//   (w[n][k] - `zero` - zeros[n][k / `block_size`]) * scales[n][k / `block_size`],
+// and B is K / `block_size`, rounded up. Scales are float32, float16 or bfloat16, zeros are
+// float32, int8 or uint8, and `zero` is within -255 and 255.
+
+// (float32 a [..., K], ...) -> [..., N]: the product of a with each row. Rows may be longer than
+// they need be. If `transposed` is 1, `bits` is at least 8 and w is [K, N]. If `may_quantize` is 1,
+// each block of a, or each part of one, may first be rounded to int8 times a scale of its own.
+#define QUERN_OP_NARROW_MAT_MUL "NarrowMatMul"
+
+// QUERN_OP_CONV, with its attributes and `zero`. Each output channel's weights are a row of one
+// block, and fill their type.
+#define QUERN_OP_NARROW_CONV "NarrowConv"
+
+// (int32 or int64 indices [...], ...) -> float32 [..., K]: those rows, as QUERN_OP_GATHER has it.
+#define QUERN_OP_NARROW_GATHER "NarrowGather"
+
 // ---- Signals
 
 // (x [S, N, 1 or 2]) -> [S, `bins`, 2]: the first bins of the discrete Fourier transform of each

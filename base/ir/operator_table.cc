@@ -29,6 +29,7 @@ constexpr Signature kComparison = {{kT, kT}, {kBool}};
 constexpr Signature kConversion = {{kT}, {kAny}};
 constexpr Signature kQuantization = {{kFloat32, kFloat32}, {kByte}};
 constexpr Signature kIntegerProduct = {{kUint8, kInt8, kFloat32, kInt8, kInt32}, {kAny}};
+constexpr Signature kNarrowProduct = {{kFloat32, kAny, kAny, kAny}, {kFloat32}};
 constexpr Signature kChoice = {{kBool, kT, kT}, {kT}};
 
 constexpr OperatorSchema Elementwise(std::string_view name, Signature signature,
@@ -177,6 +178,14 @@ constexpr OperatorSchema kSchemas[] = {
      {{"axis"sv, kInt}, {"reduction"sv, kText}}, {}, kJumps},
     {QUERN_OP_GRID_SAMPLE, Family::kComposite, kBinary,
      {{"mode"sv, kText}, {"padding_mode"sv, kText}, {"align_corners"sv, kInt}}, {}, kJumps},
+    {QUERN_OP_NARROW_MAT_MUL, Family::kComposite, kNarrowProduct,
+     {{"bits"sv, kInt}, {"block_size"sv, kInt}, {"zero"sv, kInt}, {"transposed"sv, kInt},
+      {"may_quantize"sv, kInt}}},
+    {QUERN_OP_NARROW_CONV, Family::kComposite, kNarrowProduct,
+     {{"strides"sv, kInts}, {"dilations"sv, kInts}, {"pads"sv, kInts}, {"group"sv, kInt},
+      {"zero"sv, kInt}}},
+    {QUERN_OP_NARROW_GATHER, Family::kComposite, {{kIndex, kAny, kAny, kAny}, {kFloat32}},
+     {{"bits"sv, kInt}, {"block_size"sv, kInt}, {"zero"sv, kInt}}},
     {QUERN_OP_FOURIER, Family::kComposite, kUnary, {{"bins"sv, kInt}, {"inverse"sv, kInt}}},
 };
 // clang-format on

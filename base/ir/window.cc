@@ -31,7 +31,8 @@ VaryingWindow WindowOf(const Graph& graph, const Node& node) {
   const size_t axes = input.size() - 2;
   const Extents pads = node.attributes.ExtentsOf("pads");
   Extents kernel = node.attributes.Ints("kernel_shape");
-  if (node.op == QUERN_OP_CONV || node.op == QUERN_OP_INTEGER_CONV) {
+  if (node.op == QUERN_OP_CONV || node.op == QUERN_OP_INTEGER_CONV ||
+      node.op == QUERN_OP_NARROW_CONV) {
     kernel = graph.shape(node.inputs[1]).Part(2);
   }
   if (node.op == QUERN_OP_BINARY_CONV) kernel = graph.shape(node.inputs[1]).Part(1);

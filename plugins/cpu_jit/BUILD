@@ -23,6 +23,7 @@ cc_library(
         "//plugins/cpu_jit/steps",
         "//plugins/cpu_jit/steps:depthwise_filter",
         "//plugins/cpu_jit/steps:epilogue",
+        "//plugins/cpu_jit/steps:narrow_operands",
     ],
 )
 

@@ -74,7 +74,8 @@ class Matcher {
   // The size of its weights if it is a pointwise convolution that can go a row at a time.
   std::optional<int64_t> PointwiseBytes(const Group& group) const {
     const bool of_integers = Is(group, QUERN_OP_INTEGER_CONV);
-    if (!of_integers && (!Is(group, QUERN_OP_CONV) || !graph_.constant(group.inputs[1].value)))
+    const bool of_floats = Is(group, QUERN_OP_CONV) || Is(group, QUERN_OP_NARROW_CONV);
+    if (!of_integers && (!of_floats || !graph_.constant(group.inputs[1].value)))
       return std::nullopt;
     const VaryingWindow window = WindowOf(graph_, *group.anchor);
     // A row is read in place, and bytes are read in fours.

@@ -11,6 +11,7 @@
 #include "plugins/common/recurrence.h"
 #include "plugins/cpu_jit/steps/depthwise_filter.h"
 #include "plugins/cpu_jit/steps/epilogue.h"
+#include "plugins/cpu_jit/steps/narrow_operands.h"
 #include "quern/composites.h"
 #include "quern/ops.h"
 
@@ -173,6 +174,32 @@ StatusOr<Implementation> FindIntegerProduct(const Graph& graph, const Node& node
                         .takes_bytes = true};
 }
 
+StatusOr<Implementation> FindNarrow(const Graph& graph, const Node& node) {
+  if (!NarrowOperands(graph, node).AreSupported()) {
+    return Declined("its weights, scales or blocks are of a kind that cpu_jit has no kernel for");
+  }
+  if (node.op == QUERN_OP_NARROW_GATHER) return Implementation{MakeNarrowGather};
+  if (node.op == QUERN_OP_NARROW_MAT_MUL) {
+    return Implementation{MakePointwise, Access::kPixels, Access::kDense, Access::kPixels,
+                          PixelView};
+  }
+  // These two have kernels that need floats, and their weights are a small part of any model's.
+  const Window window = HintOf(WindowOf(graph, node));
+  if (window.groups > 1 && window.groups == window.input_channels) {
+    return Declined("a depthwise convolution is faster on float32 weights");
+  }
+  const auto is_three = [](const WindowAxis& axis) {
+    return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1;
+  };
+  constexpr int64_t kPositions = 36;  // Of Winograd's largest tile, for each pair of channels.
+  const int64_t in = window.input_channels, out = window.output_channels;
+  if (is_three(window.height) && is_three(window.width) && window.groups == 1 &&
+      kPositions * in * out <= window.output_pixels() * (in + out)) {
+    return Declined("Winograd's algorithm is faster, and takes less memory than its images do");
+  }
+  return FindConvolution(graph, node);
+}
+
 StatusOr<Implementation> Find(const Graph& graph, const Node& node) {
   const std::string_view op = node.op;
   if (IsRecurrent(node)) {
@@ -189,6 +216,7 @@ StatusOr<Implementation> Find(const Graph& graph, const Node& node) {
   if (op == QUERN_OP_BINARY_CONV) return FindBinaryConvolution(graph, node);
   if (op == QUERN_OP_INTEGER_CONV || op == QUERN_OP_INTEGER_MAT_MUL)
     return FindIntegerProduct(graph, node);
+  if (HasNarrowWeights(node)) return FindNarrow(graph, node);
   if (FirstType(graph, node) != Type::kFloat32) return FindMovement(graph, node);
 
   if (op == QUERN_OP_MAX_POOL || op == QUERN_OP_AVERAGE_POOL) {

@@ -32,7 +32,11 @@ Status ResolveNarrowIntegers(const TensorReader& tensors, Graph& graph) {
   const auto type_of = [&](ValueId value) { return value != kNoValue ? types[value] : nullptr; };
 
   for (Node& node : graph.nodes) {
-    if (Is(node, "DequantizeLinear")) continue;
+    if (Is(node, "DequantizeLinear") || Is(node, "GatherBlockQuantized")) {
+      const NarrowType* type = type_of(node.input(0));
+      if (type != nullptr) node.attributes.Set("quern.bits", int64_t{type->bits});
+      continue;
+    }
     const bool quantises = Is(node, "QuantizeLinear");
     const NarrowType* result = nullptr;
     if (quantises && node.input(kZeroPoint) == kNoValue) {

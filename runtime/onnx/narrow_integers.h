@@ -10,8 +10,9 @@
 namespace quern::onnx {
 
 // Respells each QuantizeLinear to such a type as one to bytes, with the attribute "quern.bits" for
-// the range that it saturates to. Refuses any use of such integers in which a byte would behave
-// differently: all but moving and dequantising them. The graph's nodes must be sorted.
+// the range that it saturates to. What dequantises such a type gets that attribute too. Refuses any
+// use of such integers in which a byte would behave differently: all but moving and dequantising
+// them. The graph's nodes must be sorted.
 Status ResolveNarrowIntegers(const TensorReader& tensors, Graph& graph);
 
 }  // namespace quern::onnx

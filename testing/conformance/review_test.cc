@@ -140,6 +140,13 @@ std::vector<Graph> Samples() {
       OneNode(QUERN_OP_INTEGER_CONV, {bytes, Zeros({8, 8, 1, 1}, kInt8), Zeros({1})}, {x},
               Window({{"group", 1}})),
       OneNode(QUERN_OP_INTEGER_MAT_MUL, {bytes, Zeros({8, 8}, kInt8), Zeros({1})}, {x}),
+      OneNode(
+          QUERN_OP_NARROW_MAT_MUL, {x, Zeros({8, 4}, kUint8), Zeros({8, 1})}, {x},
+          {{"bits", 4}, {"block_size", 16}, {"zero", 8}, {"transposed", 0}, {"may_quantize", 0}}),
+      OneNode(QUERN_OP_NARROW_CONV, {x, Zeros({8, 8, 1, 1}, kFloat16)}, {x},
+              Window({{"group", 1}, {"zero", 0}})),
+      OneNode(QUERN_OP_NARROW_GATHER, {list, Zeros({8, 2}, kInt8), Zeros({8, 1})}, {pairs},
+              {{"bits", 8}, {"block_size", 2}, {"zero", 0}}),
       OneNode(QUERN_OP_FOURIER, {Variable({2, 8, 1})}, {Variable({2, 5, 2})},
               {{"bins", 5}, {"inverse", 0}}),
   };

@@ -87,12 +87,6 @@ void RunFolder(const Engine& engine, const fs::path& folder, const Rule& rule) {
   }
 }
 
-// These may be refused as unsupported, but may not be wrong.
-bool MayBeRefused(const fs::path& folder) {
-  constexpr std::string_view kCases[] = {"gather_block_quantized"};
-  return std::ranges::count(kCases, folder.filename().string()) != 0;
-}
-
 class Registry {
  public:
   explicit Registry(const Options& options) : engine_(options) {}
@@ -100,14 +94,7 @@ class Registry {
   void AddFolders(const char* group, const fs::path& root, const Rule& rule) {
     const bool single = fs::exists(root / "model.onnx");
     for (const fs::path& folder : single ? std::vector{root} : FoldersWith(root, "model.onnx")) {
-      Add(group, folder.filename(), [=, this] {
-        try {
-          RunFolder(engine_, folder, rule);
-        } catch (const Error& error) {
-          if (error.code() != QUERN_UNSUPPORTED || !MayBeRefused(folder)) throw;
-          GTEST_SKIP() << "refused: " << error.what();
-        }
-      });
+      Add(group, folder.filename(), [=, this] { RunFolder(engine_, folder, rule); });
     }
   }
 

@@ -8,9 +8,6 @@ namespace {
 
 using namespace Xbyak::util;  // NOLINT(google-build-using-namespace): the registers' names.
 
-constexpr Reg64 kB = rsi;
-constexpr Reg64 kColumnOfA = rdx;  // In bytes.
-
 Reg64 RowRegister(int row) { return Reg64(r8.getIdx() + row); }
 
 }  // namespace

@@ -21,6 +21,8 @@ class Tile {
   using Arguments = GemmSpec::Arguments;
 
   static constexpr Reg64 kPrefetch = Xbyak::util::rbx;  // Holds the argument of that name.
+  static constexpr Reg64 kB = Xbyak::util::rsi;
+  static constexpr Reg64 kColumnOfA = Xbyak::util::rdx;  // In bytes.
 
   Tile(Assembler& assembler, int64_t rows, int64_t vectors, const EpilogueSpec& epilogue_spec);
 

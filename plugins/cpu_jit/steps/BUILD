@@ -132,6 +132,16 @@ cc_library(
 )
 
 cc_library(
+    name = "narrow_operands",
+    srcs = ["narrow_operands.cc"],
+    hdrs = ["narrow_operands.h"],
+    deps = [
+        "//api:composites",
+        "//base/ir:graph",
+    ],
+)
+
+cc_library(
     name = "depthwise_filter",
     srcs = ["depthwise_filter.cc"],
     hdrs = ["depthwise_filter.h"],
@@ -192,6 +202,7 @@ cc_library(
         "integers.cc",
         "matrices.h",
         "movement.cc",
+        "narrow_gather.cc",
         "quantization_of.cc",
         "recurrent.cc",
         "reduction.cc",
@@ -218,6 +229,7 @@ cc_library(
         ":gate_product",
         ":gemm",
         ":lockstep",
+        ":narrow_operands",
         ":planner",
         ":step",
         "//api:plugin",

@@ -100,10 +100,10 @@ Tiling Tiler::Divide(int64_t rows) const {
   return {{tallest_, 1}, {tall, rows - tall * tallest_}};
 }
 
-Gemm::Passes::Passes(int64_t taps, int64_t depth, int64_t max_depth, bool is_given)
+Gemm::Passes::Passes(int64_t taps, int64_t depth, int64_t max_depth, bool is_given, int64_t unit)
     : taps(taps), depth(depth), is_given(is_given) {
-  const int64_t pieces = std::max<int64_t>(DivideUp(depth, max_depth), 1);
-  block_depth = std::max<int64_t>(DivideUp(depth, pieces), 1);
+  const int64_t pieces = std::max<int64_t>(DivideUp(depth, max_depth / unit * unit), 1);
+  block_depth = pieces > 1 ? RoundUp(DivideUp(depth, pieces), unit) : std::max<int64_t>(depth, 1);
   block_taps = pieces > 1 ? 1 : DivideUp(taps, DivideUp(taps, max_depth / block_depth));
   count = pieces * DivideUp(taps, block_taps);
 }
@@ -159,7 +159,7 @@ Gemm::Schedule Gemm::ScheduleFor(Planner& planner, const Problem& problem, const
   const int64_t max_depth =
       problem.arithmetic != GemmSpec::kFloats
           ? problem.taps * problem.depth
-          : std::clamp<int64_t>(planner.machine().l1_bytes / 2 / (4 * panel.width), 128,
+          : std::clamp<int64_t>(planner.machine().l1_bytes / 2 / (4 * panel.width), kLeastPassDepth,
                                 kMaxSerialTerms);
   const bool depth_varies = problem.depth == kGiven;
   const int64_t vectors = panel.width / lanes_;
@@ -167,7 +167,8 @@ Gemm::Schedule Gemm::ScheduleFor(Planner& planner, const Problem& problem, const
       KeyOf(panel),
       Tiler(problem.rows, TileRegisters(planner.machine().isa, problem.arithmetic) / vectors - 1),
       max_depth,
-      {problem.taps, depth_varies ? 1 : problem.depth, max_depth, depth_varies}};
+      {problem.taps, depth_varies ? 1 : problem.depth, max_depth, depth_varies,
+       problem.depth_unit}};
 
   const auto make = [&](const Pass& pass) {
     PassKernels& kernels = schedule.kinds[pass.kind()];
@@ -201,16 +202,21 @@ Gemm::Schedule Gemm::ScheduleFor(Planner& planner, const Problem& problem, const
 
 // One panel's product, from some row on.
 struct Gemm::Call {
+  PartOfB PartFor(const Pass& pass) const {
+    const float* first = b + (pass.first_tap * depth + pass.first_k) * b_stride;
+    return {first, first + pass.taps * pass.depth * b_stride};
+  }
+
   // Returns the arguments for the rows below the tiles.
   GemmSpec::Arguments Run(const Pass& pass, const Tiling& tiling) const {
     const PassKernels& kernels = schedule.kinds[pass.kind()];
-    const float* first_b = b + (pass.first_tap * depth + pass.first_k) * b_stride;
+    const auto [first_b, next_b] = source != nullptr ? (*source)(pass) : PartFor(pass);
     GemmSpec::Arguments arguments = {.pointers = pointers,
                                      .a = static_cast<const float*>(a.start) + pass.first_k,
                                      .rows = a.offsets,
                                      .taps = a.taps + pass.first_tap,
                                      .b = first_b,
-                                     .prefetch = first_b + pass.taps * pass.depth * b_stride,
+                                     .prefetch = next_b,
                                      .depth = pass.depth,
                                      .tail = tail,
                                      .b_row_bytes = 4 * b_stride,
@@ -227,18 +233,20 @@ struct Gemm::Call {
   const Schedule& schedule;
   Rows a;
   const float* b;
+  const SourceOfB* source;
   EpiloguePointers pointers;
   int64_t depth, columns, tail, b_stride;
 };
 
 void Gemm::Run(const Panel& panel, const Rows& a, const void* b, const EpiloguePointers& pointers,
-               int64_t b_stride) const {
+               int64_t b_stride, const SourceOfB* source) const {
   const Schedule& schedule = *std::ranges::find(schedules_, KeyOf(panel), &Schedule::key);
   const Passes passes =
       schedule.passes.is_given ? Passes(1, a.depth, schedule.max_depth, true) : schedule.passes;
   const Call call = {.schedule = schedule,
                      .a = a,
                      .b = static_cast<const float*>(b),
+                     .source = source,
                      .pointers = pointers,
                      .depth = passes.depth,
                      .columns = panel.columns,

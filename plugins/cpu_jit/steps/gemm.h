@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "plugins/cpu_jit/microkernels/microkernels.h"
 #include "plugins/cpu_jit/steps/copy.h"
 #include "plugins/cpu_jit/steps/planner.h"
@@ -107,7 +108,10 @@ class Gemm {
     // See GemmSpec. Sums of integers are exact, and go in one pass.
     GemmSpec::Arithmetic arithmetic = GemmSpec::kFloats;
     bool has_row_terms = false;
+
+    int64_t depth_unit = 1;  // Passes start at its multiples. It is at most kLeastPassDepth.
   };
+  static constexpr int64_t kLeastPassDepth = 128;
 
   // The rows of A.
   struct Rows {
@@ -122,13 +126,6 @@ class Gemm {
     const int32_t* row_terms = nullptr;
   };
 
-  Gemm(Planner& planner, const Problem& problem, const EpilogueSpec& epilogue);
-
-  // `b` and `pointers` are at the panel's start. The stride is that of B's rows, if it is in place.
-  void Run(const Panel& panel, const Rows& a, const void* b, const EpiloguePointers& pointers,
-           int64_t b_stride = 0) const;
-
- private:
   // A part of the sum.
   struct Pass {
     int64_t first_tap, taps, first_k, depth;
@@ -136,8 +133,24 @@ class Gemm {
 
     int kind() const { return (is_first ? 1 : 0) + (is_last ? 2 : 0) + (is_short ? 4 : 0); }
   };
+
+  // B's rows for one pass, packed, and what the next pass will read.
+  struct PartOfB {
+    const float* rows;
+    const void* next;
+  };
+  using SourceOfB = absl::FunctionRef<PartOfB(const Pass& pass)>;
+
+  Gemm(Planner& planner, const Problem& problem, const EpilogueSpec& epilogue);
+
+  // `b` and `pointers` are at the panel's start. The stride is that of B's rows, if it is in place.
+  // A `source` makes B pass by pass instead, with at most kMaxSerialTerms rows each time.
+  void Run(const Panel& panel, const Rows& a, const void* b, const EpiloguePointers& pointers,
+           int64_t b_stride = 0, const SourceOfB* source = nullptr) const;
+
+ private:
   struct Passes {
-    Passes(int64_t taps, int64_t depth, int64_t max_depth, bool is_given);
+    Passes(int64_t taps, int64_t depth, int64_t max_depth, bool is_given, int64_t unit = 1);
 
     template <typename Visit>
     void ForEach(Visit visit) const;

@@ -78,6 +78,10 @@ class Planner {
     return reinterpret_cast<const T*>(PackBytes(constant, format, count * sizeof(T), pack));
   }
 
+  // The same where `fill` reads the constants itself, and is given memory that is not zeroed.
+  std::byte* GetOrPack(ValueId constant, std::string_view format, size_t size,
+                       absl::FunctionRef<Status(std::byte*)> fill);
+
   template <typename Spec>
   Kernel<Spec> KernelFor(const Spec& spec, const EpilogueSpec& epilogue = {}) {
     static_assert(std::has_unique_object_representations_v<Spec>, "its bytes are its key");
@@ -97,8 +101,6 @@ class Planner {
 
  private:
   std::byte* PackBytes(ValueId constant, std::string_view format, size_t size, Pack pack);
-  std::byte* GetOrPack(ValueId constant, std::string_view format, size_t size,
-                       absl::FunctionRef<Status(std::byte*)> fill);
   Code::Entry FindKernel(std::string_view name, std::string_view spec, const EpilogueSpec& epilogue,
                          const std::function<void(Assembler&)>& generate);
 

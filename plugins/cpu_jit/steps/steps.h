@@ -48,6 +48,7 @@ StepPtr MakeConcat(Planner& planner, const Group& group);
 StepPtr MakePad(Planner& planner, const Group& group);
 StepPtr MakeUpdateSlice(Planner& planner, const Group& group);
 StepPtr MakeGather(Planner& planner, const Group& group);
+StepPtr MakeNarrowGather(Planner& planner, const Group& group);
 StepPtr MakeResample(Planner& planner, const Group& group);
 
 // Whether a node is a Literal, an Iota, or arithmetic on whole numbers, that the next one takes.

@@ -26,8 +26,9 @@ bool IsTaken(const Call& call, const Composite::Checked& checked, const TakesCom
 }  // namespace
 
 const Composite* FindComposite(std::string_view op) {
-  for (const auto family : {AttentionComposites, FourierComposites, IndexingComposites,
-                            QuantisedComposites, RecurrentComposites, SamplingComposites}) {
+  for (const auto family :
+       {AttentionComposites, FourierComposites, IndexingComposites, NarrowComposites,
+        QuantisedComposites, RecurrentComposites, SamplingComposites}) {
     for (const Composite& composite : family()) {
       if (composite.op == op) return &composite;
     }

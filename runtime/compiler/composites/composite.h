@@ -23,6 +23,7 @@ struct Composite {
   std::string_view op;
   Checked (*check)(const Call& call);
   Results (*decompose)(const Call& call);  // Gets the checked attributes, and "to".
+  bool takes_halves = false;  // It sees 16-bit floats as they are, rather than as float32.
 };
 
 // Null if there is none.
@@ -39,6 +40,7 @@ bool MultipliesBytes(const TakesComposite& takes);
 std::span<const Composite> AttentionComposites();
 std::span<const Composite> FourierComposites();
 std::span<const Composite> IndexingComposites();
+std::span<const Composite> NarrowComposites();
 std::span<const Composite> QuantisedComposites();
 std::span<const Composite> RecurrentComposites();
 std::span<const Composite> SamplingComposites();

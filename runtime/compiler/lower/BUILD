@@ -82,11 +82,11 @@ cc_library(
     srcs = [
         "emitter.cc",
         "lazy_constant.cc",
-        "lazy_constant.h",
         "shape_tensors.cc",
     ],
     hdrs = [
         "emitter.h",
+        "lazy_constant.h",
         "random_draw.h",
         "shape_tensors.h",
     ],

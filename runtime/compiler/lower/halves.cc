@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/ir/operator_table.h"
+#include "runtime/compiler/composites/composite.h"
 #include "runtime/compiler/lower/ops/lowering.h"
 
 namespace quern::ops {
@@ -19,6 +20,8 @@ bool NeedsRoundedInputs(const Call& call, const Lowering* lowering) {
 Tensors ApplyInFloat32(Call call) {
   const Lowering* lowering = FindLowering(call.op);
   if (lowering != nullptr && (lowering->flags & kTakesHalves) != 0) return Apply(call);
+  const Composite* composite = lowering == nullptr ? FindComposite(call.op) : nullptr;
+  if (composite != nullptr && composite->takes_halves) return Apply(call);
   const bool rounds = NeedsRoundedInputs(call, lowering);
   Type type = Type::kUnknown;
   for (Tensor& input : call.inputs) {

@@ -41,24 +41,27 @@ void Run(const Kernel& kernel, const Constants& inputs, void* const* outputs, in
 
 class LazyConstant : public Constant {
  public:
-  LazyConstant(uint64_t id, Kernel kernel, Constants inputs, int in_place)
+  LazyConstant(uint64_t id, Kernel kernel, Constants inputs, int in_place, Recipe recipe)
       : Constant(id, kernel.outputs[0].bytes()),
         effort_(EffortOf(kernel, inputs)),
         kernel_(std::move(kernel)),
         inputs_(std::move(inputs)),
-        in_place_(in_place) {}
+        in_place_(in_place),
+        recipe_(std::move(recipe)) {}
 
   Status Read(void* destination) const override {
     return CatchRefusal([&] { Run(kernel_, inputs_, &destination, in_place_); });
   }
 
   const Effort& effort() const { return effort_; }
+  const Recipe& recipe() const { return recipe_; }
 
  private:
   Effort effort_;
   Kernel kernel_;
   Constants inputs_;
   int in_place_;
+  Recipe recipe_;
 };
 
 Effort EffortOf(const Kernel& kernel, const Constants& inputs) {
@@ -119,22 +122,41 @@ ConstantPtr MakeLazyConstant(const Signature& node, Constants inputs) {
   Description description;
   description.Add(node.op);
   description.Add(output);
+  // It holds plain numbers, since a constant may outlive the variables of its graph.
+  Recipe recipe = {
+      std::string(node.op), std::vector<Value>(inputs.size()), {}, output.shape.hints()};
   int in_place = -1;
   for (int i = 0; i < std::ssize(inputs); ++i) {
     description.Add(inputs[i] != nullptr ? inputs[i]->id() : 0);
     if (inputs[i] == nullptr) continue;
+    recipe.inputs[i] = {"", {node.input(i).element, node.input(i).shape.hints()}, inputs[i]};
     description.Add(node.input(i));
     if (node.input(i) == output && !inputs[i]->resident() &&
         FamilyOf(node.op) == Family::kElementwise)
       in_place = i;
   }
   for (const Attribute& attribute : node.attributes) {
+    recipe.attributes.Set(attribute.name, attribute.value);
     description.Add(attribute.name);
     description.Add(attribute.value.index());
     std::visit([&](const auto& value) { description.Add(value); }, attribute.value);
   }
   return std::make_shared<LazyConstant>(description.Id(), std::move(kernel), std::move(inputs),
-                                        in_place);
+                                        in_place, std::move(recipe));
+}
+
+const Recipe* RecipeOf(const Value& value) {
+  const auto* lazy = dynamic_cast<const LazyConstant*>(value.constant.get());
+  return lazy != nullptr ? &lazy->recipe() : nullptr;
+}
+
+ConstantPtr WithRecipe(const Value& value, Recipe recipe) {
+  const auto copy = [size = value.constant->size()](const Buffers& buffers) {
+    if (buffers.in(0) != buffers.out()) buffers.Copy(buffers.in(0), size, buffers.out());
+  };
+  const ValueType type = {value.type.element, value.type.shape.hints()};
+  return std::make_shared<LazyConstant>(value.constant->id(), Kernel{{type}, copy},
+                                        Constants{value.constant}, 0, std::move(recipe));
 }
 
 bool WouldBeCostly(const Kernel& kernel, const Constants& inputs) {

@@ -55,6 +55,7 @@ class Editor {
                        ValueType type);
 
   ValueId AddConstant(ValueType type, const void* elements);
+  ValueId AddConstant(Value constant) { return AddValue(std::move(constant)); }
 
   // An operator on constants, as a constant, so nothing of it may vary. If that fails, so does the
   // commit.

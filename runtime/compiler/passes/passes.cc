@@ -64,6 +64,7 @@ StatusOr<Graph> Optimise(const Graph& graph, const TakesComposite& takes) {
                  passes::FoldPadding,
                  passes::RecogniseOneBitLayers,
                  passes::DropIdleTaps,
+                 passes::KeepWeightsNarrow,
                  passes::FoldIntoWeights,
                  passes::MergeProjections,
                  // For the views that those have added.

@@ -52,6 +52,10 @@ void RecogniseOneBitLayers(Editor& editor);
 // Drops the taps of a convolution that meet nothing but padding, as on a short audio clip.
 void DropIdleTaps(Editor& editor);
 
+// Has products and gathers read their weights as the file has them, where that is in fewer bits
+// than float32's and the target takes that.
+void KeepWeightsNarrow(Editor& editor);
+
 // Turns the per-channel arithmetic after a product, such as batch norm, into new weights and one
 // Add.
 void FoldIntoWeights(Editor& editor);

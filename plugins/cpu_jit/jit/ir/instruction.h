@@ -83,8 +83,9 @@ struct Address {
 struct Location {
   enum class Kind : uint8_t { kNone, kRegister, kMemory, kBroadcast, kSpillSlot, kConstant };
 
-  // What memory holds for each lane. Bytes are extended to 32-bit integers.
-  enum class Element : uint8_t { k32Bits, kInt8, kUint8 };
+  // What memory holds for each lane. Integers are extended to 32 bits, and float16 to float32.
+  // Those of 16 bits are loaded only in whole vectors, and float16 not in those of four lanes.
+  enum class Element : uint8_t { k32Bits, kInt8, kUint8, kUint16, kFloat16 };
 
   static Location Register(int reg) { return {.kind = Kind::kRegister, .reg = reg}; }
 

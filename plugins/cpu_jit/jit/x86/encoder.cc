@@ -105,6 +105,13 @@ Address Assembler::NewSpillSlot() { return Reserve(vector_bytes()); }
 
 void Assembler::EncodeMove(int reg, const Location& from) {
   if (from.kind == Kind::kRegister) return Move(V(reg), V(from.reg));
+  if (from.element == Location::Element::kFloat16) {
+    return vcvtph2ps(V(reg), ptr[ToRegExp(from.address)]);
+  }
+  if (from.element == Location::Element::kUint16) {
+    const Xbyak::Address words = ptr[ToRegExp(from.address)];
+    return has_vex() ? vpmovzxwd(V(reg), words) : pmovzxwd(V(reg), words);
+  }
   if (from.element != Location::Element::k32Bits) {
     const bool is_signed = from.element == Location::Element::kInt8;
     if (from.kind == Kind::kMemory) {

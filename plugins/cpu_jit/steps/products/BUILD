@@ -4,6 +4,11 @@ load("//tools/dev:cc.bzl", "cc_library")
 
 package(default_visibility = ["//plugins/cpu_jit:__subpackages__"])
 
+VECTORIZE = select({
+    "//tools/dev:clang": [],
+    "//conditions:default": ["-fvect-cost-model=dynamic"],
+})
+
 cc_library(
     name = "weight_product",
     hdrs = ["weight_product.h"],
@@ -21,10 +26,7 @@ cc_library(
     name = "integer_filter",
     srcs = ["integer_filter.cc"],
     hdrs = ["integer_filter.h"],
-    copts = select({
-        "//tools/dev:clang": [],
-        "//conditions:default": ["-fvect-cost-model=dynamic"],
-    }),
+    copts = VECTORIZE,
     deps = [
         ":weight_product",
         "//api:composites",
@@ -33,15 +35,30 @@ cc_library(
 )
 
 cc_library(
+    name = "narrow_filter",
+    srcs = ["narrow_filter.cc"],
+    hdrs = ["narrow_filter.h"],
+    copts = VECTORIZE,
+    deps = [
+        ":weight_product",
+        "//plugins/cpu_jit/steps:narrow_operands",
+    ],
+)
+
+cc_library(
     name = "table",
     srcs = [
         "float_product.cc",
         "integer_product.cc",
+        "quantizing_product.cc",
         "table.cc",
+        "widening_product.cc",
     ],
     hdrs = ["table.h"],
+    copts = VECTORIZE,
     deps = [
         ":integer_filter",
+        ":narrow_filter",
         ":weight_product",
         "//plugins/cpu_jit/steps:filter",
     ],

@@ -10,6 +10,12 @@ constexpr ProductKind kKinds[] = {
     {"gemm_vnni", kUint8,   kInt8,    {Width::k256, Isa::kVnni}, MakeIntegerProduct},
     {"gemm_int8", kUint8,   kInt8,    {Width::k128},             MakeIntegerProduct},
     {"gemm",      kFloat32, kFloat32, {Width::k128},             MakeFloatProduct},
+
+    {"gemm_blocks_int8", kFloat32, kUint8,    {Width::k128}, MakeQuantizingProduct},
+    {"gemm_widening",    kFloat32, kUint8,    {Width::k128}, MakeWideningProduct},
+    {"gemm_widening",    kFloat32, kInt8,     {Width::k128}, MakeWideningProduct},
+    {"gemm_widening",    kFloat32, kFloat16,  {Width::k128}, MakeWideningProduct},
+    {"gemm_widening",    kFloat32, kBfloat16, {Width::k128}, MakeWideningProduct},
 };
 // clang-format on
 

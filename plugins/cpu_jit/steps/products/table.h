@@ -30,6 +30,10 @@ std::unique_ptr<WeightProduct> MakeFloatProduct(Planner& planner,
                                                 const WeightProduct::Layer& layer);
 std::unique_ptr<WeightProduct> MakeIntegerProduct(Planner& planner,
                                                   const WeightProduct::Layer& layer);
+std::unique_ptr<WeightProduct> MakeQuantizingProduct(Planner& planner,
+                                                     const WeightProduct::Layer& layer);
+std::unique_ptr<WeightProduct> MakeWideningProduct(Planner& planner,
+                                                   const WeightProduct::Layer& layer);
 
 }  // namespace quern::cpu_jit
 

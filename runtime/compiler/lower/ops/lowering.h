@@ -51,6 +51,7 @@ std::span<const Lowering> ExperimentalLowerings();
 std::span<const Lowering> GeneratorLowerings();
 std::span<const Lowering> IndexingLowerings();
 std::span<const Lowering> LinearLowerings();
+std::span<const Lowering> OrtBlockLowerings();
 std::span<const Lowering> OrtDecoderLowerings();
 std::span<const Lowering> OrtFusedLowerings();
 std::span<const Lowering> OrtQuantisedLowerings();

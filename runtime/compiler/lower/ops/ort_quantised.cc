@@ -108,36 +108,6 @@ Results DynamicQuantizeLstm(const Call& c) {
   return Apply({c.emitter, "LSTM", inputs, c.attributes});
 }
 
-// The first `count` numbers of each of `rows` rows of bytes, lowest bits first.
-Tensor Unpacked(Tensor bytes, int64_t bits, int64_t rows, int64_t count) {
-  Require(bytes.element() == Type::kUint8, "the packed numbers are ", bytes.type(), ", not bytes");
-  const Tensor shifts = Iota(bytes.emitter(), 8 / bits, Type::kUint8) * bits;
-  const Tensor fields = Binary(
-      "BitwiseAnd", Binary("ShiftRight", Unsqueeze(Flat(bytes), 1), shifts), (1 << bits) - 1);
-  return Slice(Reshape(fields, {rows, fields.count() / rows}), 1, 0, count);
-}
-
-// (a, packed b [N, blocks, bytes], a scale and a zero point for each block, groups, bias)
-Results MatMulNBits(const Call& c) {
-  const int64_t bits = c.Int("bits", 4), block = CheckedCount("block_size", c.Int("block_size"));
-  if (bits != 2 && bits != 4 && bits != 8) Unsupported("a width of ", bits, " bits");
-  if (c[4]) Unsupported("the input g_idx");
-  if (c.Flag("weight_prepacked")) Unsupported("weight_prepacked");
-  const int64_t width = CheckedCount("N", c.Int("N")), depth = CheckedCount("K", c.Int("K"));
-  const int64_t blocks = DivideUp(depth, block);
-  const auto by_block = [&](Tensor x) {
-    return Reshape(Cast(x, Type::kFloat32), {width, blocks, 1});
-  };
-
-  Term zero = 1 << (bits - 1);
-  if (c[3]) zero = by_block(IsFloat(c[3].element()) ? c[3] : Unpacked(c[3], bits, width, blocks));
-  const Tensor levels =
-      Reshape(Unpacked(c[1], bits, width, blocks * block), {width, blocks, block});
-  const Tensor b =
-      Reshape((Cast(levels, Type::kFloat32) - zero) * by_block(c[2]), {width, blocks * block});
-  return Biased(MatMul(c[0], Transpose(Slice(b, 1, 0, depth), {1, 0})), c[5]);
-}
-
 Results AsInOnnx(const Call& c) {
   return Op(c.op.substr(c.op.rfind(':') + 1), c.inputs, c.attributes);
 }
@@ -159,7 +129,6 @@ constexpr Lowering kLowerings[] = {
     {"com.microsoft::MatMulIntegerToFloat", MatMulIntegerToFloat},
     {"com.microsoft::DynamicQuantizeMatMul", DynamicQuantizeMatMul, 0, kDiscontinuous},
     {"com.microsoft::DynamicQuantizeLSTM", DynamicQuantizeLstm},
-    {"com.microsoft::MatMulNBits", MatMulNBits},
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "quern/composites.h"
 #include "runtime/compiler/composites/integer_sums.h"
+#include "runtime/compiler/composites/narrow.h"
 #include "runtime/compiler/lower/ops/formula.h"
 #include "runtime/compiler/lower/ops/lowering.h"
 #include "runtime/compiler/lower/ops/scaled_bytes.h"
@@ -53,7 +54,11 @@ Results QuantizeLinear(const Call& c) {
 }
 
 Results DequantizeLinear(const Call& c) {
-  const Tensor y = Dequantise(c[0], SpreadInput(c, 2), Floats(SpreadInput(c, 1)));
+  const Tensor x = WithFewBits(c[0], c.Int("quern.bits"));
+  const int64_t block = c.Int("block_size");
+  const Tensor y = block > 0 && c[1].count() != 1
+                       ? DequantiseBlocks(x, c[1], c[2], c.Axis(1), block)
+                       : Dequantise(x, SpreadInput(c, 2), Floats(SpreadInput(c, 1)));
   return c.emitter.Narrow(y, OutputType(c, c[1].element()));
 }
 

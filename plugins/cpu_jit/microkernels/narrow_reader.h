@@ -1,0 +1,67 @@
+// What the generators of narrow.h share: the way through a panel's parts, and the loops around it.
+
+#ifndef QUERN_PLUGINS_CPU_JIT_MICROKERNELS_NARROW_READER_H_
+#define QUERN_PLUGINS_CPU_JIT_MICROKERNELS_NARROW_READER_H_
+
+#include <cstdint>
+
+#include "absl/functional/function_ref.h"
+#include "plugins/cpu_jit/jit/ir/block.h"
+#include "plugins/cpu_jit/microkernels/narrow.h"
+#include "plugins/cpu_jit/microkernels/tile.h"
+
+namespace quern::cpu_jit {
+
+// A vector of float32, float16, bfloat16, int8 or uint8, as floats.
+Vec LoadWidened(Block& block, const RegExp& address, Type type);
+
+// Reads a panel through Tile::kB, and keeps the start of the part at hand in rbx.
+class NarrowReader {
+ public:
+  NarrowReader(Assembler& assembler, const NarrowFormat& format);
+
+  // Moves on to a part's cells.
+  void BeginPart() const;
+
+  // The address of one of the next rows of cells, and the move past some.
+  RegExp Cell(int row, int vector) const;
+  void Skip(int64_t rows) const;
+
+  // The part's, as floats.
+  Vec Scale(Block& block, int vector) const;
+  Vec Zero(Block& block, int vector) const;
+
+  Assembler& a;
+  const NarrowFormat& format;
+  const int vectors;
+  const bool has_scales, has_zeros;
+};
+
+// The frame of a NarrowGemmSpec. The totals of the parts so far are on the stack, which leaves the
+// registers to the sums of the part at hand.
+class NarrowTile : public Tile {
+ public:
+  NarrowTile(Assembler& assembler, const NarrowGemmSpec& spec, const EpilogueSpec& epilogue_spec);
+
+  // Emits the whole kernel, in which multiply(count) does a part of so many k.
+  void ForEachPart(absl::FunctionRef<void(int count)> multiply);
+
+  // Adds a part's sums, times the factor if that is not empty.
+  void AddToTotal(int row, int vector, const Vec& sums, const Vec& factor) const;
+
+  const NarrowReader reader;
+
+ private:
+  RegExp Total(int row, int vector) const;
+
+  const NarrowGemmSpec& spec_;
+  RegExp totals_;
+};
+
+// Generate, for each kind of A.
+void GenerateNarrowFloatGemm(NarrowTile& tile);
+void GenerateNarrowIntegerGemm(NarrowTile& tile);
+
+}  // namespace quern::cpu_jit
+
+#endif  // QUERN_PLUGINS_CPU_JIT_MICROKERNELS_NARROW_READER_H_
