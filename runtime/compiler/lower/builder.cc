@@ -156,12 +156,19 @@ Graph Builder::Finish(std::vector<ValueId> outputs) && {
 StatusOr<Value> Fold(std::string_view op, const std::vector<Value>& inputs,
                      const Attributes& attributes) {
   Builder builder({.folds_all = true});
+  // 16-bit floats are moved as integers, since they would be widened on the way otherwise.
+  const bool moves =
+      FamilyOf(op) == Family::kMovement || op == QUERN_OP_CONCAT || op == QUERN_OP_GATHER;
+  Type half = Type::kUnknown;
   std::vector<ValueId> ids;
-  for (const Value& input : inputs) {
-    QUERN_ASSIGN(ids.emplace_back(), builder.AddConstant(input));
+  for (Value input : inputs) {
+    Type& type = input.type.element;
+    if (moves && IsFloat(type) && ElementSize(type) == 2) half = std::exchange(type, Type::kUint16);
+    QUERN_ASSIGN(ids.emplace_back(), builder.AddConstant(std::move(input)));
   }
   QUERN_ASSIGN(ids, builder.Emit(op, ids, attributes));
-  const Value& result = builder.graph().values[ids[0]];
+  Value result = builder.graph().values[ids[0]];
+  if (half != Type::kUnknown) result.type.element = half;
   if (result.constant == nullptr) return Error(QUERN_INTERNAL, NodeText(op, ""), " does not fold");
   return result;
 }

@@ -4,12 +4,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
 #include <optional>
+#include <span>
+#include <utility>
 #include <vector>
 
 #include "quern/composites.h"
 #include "quern/ops.h"
-#include "runtime/compiler/lower/lazy_constant.h"
 #include "runtime/compiler/passes/families.h"
 #include "runtime/compiler/passes/rewrites.h"
 #include "runtime/compiler/passes/stored_matrix.h"
@@ -24,30 +26,44 @@ using Part = StoredMatrix::Part;
 constexpr int64_t kSmallestBlock = 16;
 
 // Levels that the importer has put in bytes, packed again, with `offset` added.
-Value Packed(const Part& levels, MatrixSize size, int bits, int offset) {
-  const int64_t rows = size[0], depth = size[1], row_bytes = DivideUp(depth * bits, 8);
-  const int64_t down = levels.by_columns ? 1 : depth, across = levels.by_columns ? rows : 1;
-  const auto pack = [=](const ops::Buffers& buffers) {
-    constexpr int64_t kRowsAtOnce = 64;  // They use whole cache lines of a transposed source.
-    const auto* from = buffers.in<uint8_t>(0);
-    auto* to = buffers.out<uint8_t>();
-    buffers.Clear(to, rows * row_bytes);
+class PackedRows : public Constant {
+ public:
+  struct Layout {
+    int64_t row_bytes() const { return DivideUp(depth * bits, 8); }
+
+    uint64_t source_id;
+    int64_t rows, depth, by_columns, bits, offset;
+  };
+
+  PackedRows(ConstantPtr source, const Layout& layout)
+      : Constant(HashedConstantId(std::as_bytes(std::span(&layout, 1))),
+                 layout.rows * layout.row_bytes()),
+        source_(std::move(source)),
+        layout_(layout) {}
+
+  Status Read(void* destination) const override {
+    constexpr int64_t kRowsAtOnce = 64;  // They use whole cache lines of a source by columns.
+    const auto [id, rows, depth, by_columns, bits, offset] = layout_;
+    const int64_t down = by_columns != 0 ? 1 : depth, across = by_columns != 0 ? rows : 1;
+    const int64_t row_bytes = layout_.row_bytes();
+    QUERN_ASSIGN(const std::vector<uint8_t> from, source_->ReadAs<uint8_t>());
+    auto* to = static_cast<uint8_t*>(destination);
+    std::fill_n(to, size(), 0);
     for (int64_t first = 0; first < rows; first += kRowsAtOnce) {
-      buffers.Poll();
       for (int64_t k = 0; k < depth; ++k) {
         for (int64_t row = first; row < std::min(first + kRowsAtOnce, rows); ++row) {
-          const int level = (from[row * down + k * across] + offset) & ((1 << bits) - 1);
+          const int64_t level = (from[row * down + k * across] + offset) & ((1 << bits) - 1);
           to[row * row_bytes + k * bits / 8] |= level << (k * bits % 8);
         }
       }
     }
-  };
-  const ValueType type = {Type::kUint8, {rows, row_bytes}};
-  const Attributes attributes = {{"bits", bits}, {"across", across}};
-  return {levels.value.name, type,
-          ops::MakeLazyConstant({"PackRows", {&levels.value.type}, attributes}, {{type}, pack},
-                                {levels.value.constant})};
-}
+    return OkStatus();
+  }
+
+ private:
+  ConstantPtr source_;
+  Layout layout_;
+};
 
 // The inputs and attributes of a composite, for a matrix of N rows of K numbers.
 class Operands {
@@ -76,7 +92,12 @@ class Operands {
     Value levels = matrix_.levels.value;
     levels.type.shape = shape;
     const int offset = bits < 8 && levels.type.element == Type::kInt8 ? 1 << (bits - 1) : 0;
-    if (bits < 8) levels = Packed(matrix_.levels, size_, bits, offset);
+    if (bits < 8) {
+      const PackedRows::Layout layout = {
+          levels.constant->id(), size_[0], size_[1], matrix_.levels.by_columns ? 1 : 0, bits, offset};
+      levels.type = {Type::kUint8, {layout.rows, layout.row_bytes()}};
+      levels.constant = std::make_shared<PackedRows>(levels.constant, layout);
+    }
     const std::optional<int64_t> zero = CommonZero(offset);
     attributes.Set("zero", zero.value_or(offset));
     if (op != QUERN_OP_NARROW_CONV) attributes.Set("bits", bits).Set("block_size", block_);

@@ -103,6 +103,17 @@ TEST_F(NarrowWeights, BlocksOfColumnsStayFloats) {
   EXPECT_EQ(Check({Times(w)}), "MatMul");
 }
 
+TEST_F(NarrowWeights, ProjectionsOfOneKindMerge) {
+  const ValueId x = Input({3, kDepth});
+  const auto blocks = [&](int64_t block) {
+    const ValueId scales = Constant({DivideUp(kDepth, block), kColumns});
+    return Dequantize({Nibbles({kDepth, kColumns}), scales}, 0, block, 4);
+  };
+  const auto project = [&](ValueId w) { return Transpose(Op("MatMul", {x, w}), {1, 0}); };
+  const std::string ops = Check({project(blocks(32)), project(blocks(32)), project(blocks(16))});
+  EXPECT_EQ(ops, "NarrowMatMul View View NarrowMatMul View");
+}
+
 TEST_F(NarrowWeights, ConvolutionOfBytes) {
   const ValueId w = Dequantize({Bytes({32, 16, 3, 3}), Constant({32}), Bytes({32})}, 0);
   const ValueId x = Transpose(Input({1, 3, 3, 16}), {0, 3, 1, 2});

@@ -194,7 +194,8 @@ std::optional<Projection> AsProjection(const Editor& editor, const Node& node) {
   const bool of_integers = node.op == QUERN_OP_INTEGER_MAT_MUL &&
                            editor.type(node.outputs[0]).element == Type::kFloat32 &&
                            node.input(kIntegerBias) == kNoValue;
-  const bool of_floats = node.op == QUERN_OP_MAT_MUL && HasConstantWeights(editor, node);
+  const bool of_floats = node.op == QUERN_OP_NARROW_MAT_MUL ||
+                         (node.op == QUERN_OP_MAT_MUL && HasConstantWeights(editor, node));
   if (!(of_integers || of_floats) || editor.OnlyReader(node.inputs[1]) == nullptr) {
     return std::nullopt;
   }
@@ -219,20 +220,44 @@ std::optional<Projection> AsProjection(const Editor& editor, const Node& node) {
   return projection;
 }
 
-bool CanMerge(const Projection& a, const Projection& b) {
-  const Node &first = *a.product, &second = *b.product;
-  return first.op == second.op && a.factor == b.factor &&
-         first.input(kActivationsZero) == second.input(kActivationsZero) &&
-         (first.input(kWeightsZero) == kNoValue) == (second.input(kWeightsZero) == kNoValue);
+// The axis of an input that goes with the result's columns, if it has one.
+std::optional<int> ColumnAxis(const Editor& editor, const Node& product, size_t index) {
+  if (index == 0 || product.input(index) == kNoValue) return std::nullopt;
+  if (product.op == QUERN_OP_NARROW_MAT_MUL) {
+    return index == 1 && product.attributes.Int("transposed") != 0 ? 1 : 0;
+  }
+  if (index == kActivationsZero) return std::nullopt;
+  return editor.type(product.inputs[index]).rank() - 1;
 }
 
-// The parts' constants that are input number `index`, joined along their last axis.
-ValueId Joined(Editor& editor, std::span<const Projection> parts, size_t index, int64_t width) {
+bool CanMerge(const Editor& editor, const Projection& a, const Projection& b) {
+  const Node &first = *a.product, &second = *b.product;
+  const auto is_shared = [&](const Attribute& attribute) {
+    return second.attributes.Int(attribute.name) == first.attributes.Int(attribute.name);
+  };
+  if (first.op != second.op || a.factor != b.factor ||
+      !std::ranges::all_of(first.attributes, is_shared)) {
+    return false;
+  }
+  for (size_t i = 0; i < std::max(first.inputs.size(), second.inputs.size()); ++i) {
+    if (first.input(i) == second.input(i)) continue;
+    const std::optional<int> axis = ColumnAxis(editor, first, i);
+    if (!axis || second.input(i) == kNoValue) return false;
+    ValueType type = editor.type(first.inputs[i]);
+    type.shape[*axis] = editor.shape(b.result).back();
+    if (type != editor.type(second.inputs[i])) return false;
+  }
+  return true;
+}
+
+// The parts' constants that are input number `index`, joined along an axis.
+ValueId Joined(Editor& editor, std::span<const Projection> parts, size_t index, int axis,
+               int64_t width) {
   std::vector<ValueId> constants;
   for (const Projection& part : parts) constants.push_back(part.product->inputs[index]);
   ValueType type = editor.type(constants[0]);
-  type.shape.back() = width;
-  return editor.Fold(QUERN_OP_CONCAT, constants, {{"axis", type.rank() - 1}}, type);
+  type.shape[axis] = width;
+  return editor.Fold(QUERN_OP_CONCAT, constants, {{"axis", axis}}, type);
 }
 
 void Merge(Editor& editor, std::span<const Projection> parts) {
@@ -247,11 +272,13 @@ void Merge(Editor& editor, std::span<const Projection> parts) {
   const int64_t last = type.rank() - 1, width = std::ssize(biases);
   type.shape[last] = width;
   std::vector<ValueId> inputs = first.inputs;
-  for (const size_t index : {size_t{1}, size_t{kWeightsZero}}) {
-    if (first.input(index) != kNoValue) inputs[index] = Joined(editor, parts, index, width);
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    const std::optional<int> axis = ColumnAxis(editor, first, index);
+    if (axis) inputs[index] = Joined(editor, parts, index, *axis, width);
   }
-  ValueId result = IsIntegerProduct(first) ? editor.AddComposite(first.op, inputs, {}, type)
-                                           : editor.Add(first.op, inputs, {}, type);
+  ValueId result = first.op == QUERN_OP_MAT_MUL
+                       ? editor.Add(first.op, inputs, {}, type)
+                       : editor.AddComposite(first.op, inputs, first.attributes, type);
   if (result == kNoValue) return;
   const auto apply = [&](std::string_view op, ValueId operand) {
     result = editor.Add(op, {result, operand}, {}, type);
@@ -301,7 +328,7 @@ void MergeProjections(Editor& editor) {
     for (const int reader : readers) {
       const Node& node = editor.graph().nodes[reader];
       auto part = node.inputs[0] == input ? AsProjection(editor, node) : std::nullopt;
-      if (part && (parts.empty() || CanMerge(parts[0], *part))) parts.push_back(*std::move(part));
+      if (part && (parts.empty() || CanMerge(editor, parts[0], *part))) parts.push_back(*std::move(part));
     }
     for (size_t first = 0; first + 1 < parts.size(); first += kMaxMerged) {
       Merge(editor, std::span(parts).subspan(first, std::min(kMaxMerged, parts.size() - first)));

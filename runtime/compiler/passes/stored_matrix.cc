@@ -147,15 +147,11 @@ std::optional<Value> Narrowed(const Value& floats) {
   }
   const std::optional<Value> source = Moves(*recipe) ? Narrowed(inputs[0]) : std::nullopt;
   if (!source) return std::nullopt;
-
-  // As floats, they would be widened to be moved.
-  const Type type = source->type.element;
   inputs[0] = *source;
-  if (IsFloat(type)) inputs[0].type.element = Type::kUint16;
   const StatusOr<Value> moved =
       Fold(recipe->op, inputs, Attributes(recipe->attributes).Set("shape", recipe->shape));
   if (!moved.ok()) return std::nullopt;
-  return Value{floats.name, {type, floats.type.shape}, moved->constant};
+  return Value{floats.name, {source->type.element, floats.type.shape}, moved->constant};
 }
 
 }  // namespace quern::passes
