@@ -32,7 +32,8 @@ constexpr Kind kKinds[] = {
      "dilation v_num_heads exact K N do_rotary opset transBatchA transBatchB "
      "left_window_size right_window_size weight_prepacked across_channels normalize_variance "
      "causal is_packed_batching local_window_size past_present_share_buffer rotary_interleaved "
-     "sliding_window_cache smooth_softmax lower zero_empty_rows bins"},
+     "sliding_window_cache smooth_softmax lower zero_empty_rows bins zero transposed "
+     "may_quantize"},
     {"a float",
      "alpha beta bias clip cubic_coeff_a epsilon extrapolation_value gamma high lambd low max mean "
      "min momentum out_bias out_scale ratio scale softcap spatial_scale value_float "

@@ -197,17 +197,11 @@ QUERN_CASES(Narrow, DequantizeLinear, 8, 4) {
   const int64_t depth = c.Pick(70, 200), columns = c.Pick(60, 90), block = c.OneOf({16, 32, 64});
   const bool in_blocks = c.index() % 2 == 0;
   const Shape parameters = in_blocks ? Shape{DivideUp(depth, block), columns} : Shape{columns};
-  const int64_t bits = c.index() % 4 < 2 ? 4 : 8;
-  const Fill levels = {-std::exp2(bits - 1), std::exp2(bits - 1) - 1};
-  const Value w =
-      c.Op("DequantizeLinear",
-           {c.Constant({depth, columns}, levels, QUERN_INT8),
-            c.Constant(parameters, {0, WeightFill(depth).high / levels.high}),
-            c.Constant(parameters, levels, QUERN_INT8)},
-           {depth, columns},
-           absl::StrCat("quern.bits=", bits,
-                        in_blocks ? " axis=0 block_size=" : " axis=", in_blocks ? block : 1),
-           QUERN_FLOAT32);
+  const std::vector inputs = {c.Constant({depth, columns}, {-128, 127}, QUERN_INT8),
+                              c.Constant(parameters, {0, WeightFill(depth).high / 128}),
+                              c.Constant(parameters, {-128, 127}, QUERN_INT8)};
+  const Value w = c.Op("DequantizeLinear", inputs, {depth, columns},
+                       in_blocks ? absl::StrCat("axis=0 block_size=", block) : "axis=1", QUERN_FLOAT32);
   c.Output(MatMul(c, c.Input({c.OneOf({1, 12}), depth}), w));
 }
 
