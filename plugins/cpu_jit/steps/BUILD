@@ -33,11 +33,23 @@ cc_library(
 )
 
 cc_library(
+    name = "weight_arena",
+    srcs = ["weight_arena.cc"],
+    hdrs = ["weight_arena.h"],
+    deps = [
+        "//base:error",
+        "//base:host",
+        "//base/ir:tensor",
+    ],
+)
+
+cc_library(
     name = "planner",
     srcs = ["planner.cc"],
     hdrs = ["planner.h"],
     deps = [
         ":step",
+        ":weight_arena",
         "//base:host",
         "//base:weight_store",
         "//base/ir:graph",

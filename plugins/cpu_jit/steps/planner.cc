@@ -46,9 +46,9 @@ std::byte* Planner::PackBytes(ValueId constant, std::string_view format, size_t 
 std::byte* Planner::GetOrPack(ValueId constant, std::string_view format, size_t size,
                               absl::FunctionRef<Status(std::byte*)> fill) {
   if (!requirements.status.ok()) return nullptr;
-  const auto memory = device_.weights.Get<HostMemory>(
-      graph.constant(constant)->id(), format, [&]() -> StatusOr<HostMemory> {
-        QUERN_ASSIGN(HostMemory made, device_.host.Allocate(size));
+  const auto memory = device_.weights.Get<WeightArena::Piece>(
+      graph.constant(constant)->id(), format, [&]() -> StatusOr<WeightArena::Piece> {
+        QUERN_ASSIGN(WeightArena::Piece made, device_.arena.Allocate(device_.host, size));
         QUERN_TRY(fill(made.get()));
         return made;
       });

@@ -22,6 +22,7 @@
 #include "plugins/cpu_jit/jit/machine.h"
 #include "plugins/cpu_jit/microkernels/microkernels.h"
 #include "plugins/cpu_jit/steps/step.h"
+#include "plugins/cpu_jit/steps/weight_arena.h"
 
 namespace quern::cpu_jit {
 
@@ -33,6 +34,7 @@ struct DeviceContext {
   std::string dump_folder;  // Where generated code is written, if anywhere.
   WeightStore weights = {};
   WeightStore kernels = {};
+  WeightArena arena = {};
 };
 
 template <typename Spec>
