@@ -200,8 +200,9 @@ QUERN_CASES(Narrow, DequantizeLinear, 8, 4) {
   const std::vector inputs = {c.Constant({depth, columns}, {-128, 127}, QUERN_INT8),
                               c.Constant(parameters, {0, WeightFill(depth).high / 128}),
                               c.Constant(parameters, {-128, 127}, QUERN_INT8)};
-  const Value w = c.Op("DequantizeLinear", inputs, {depth, columns},
-                       in_blocks ? absl::StrCat("axis=0 block_size=", block) : "axis=1", QUERN_FLOAT32);
+  const Value w =
+      c.Op("DequantizeLinear", inputs, {depth, columns},
+           in_blocks ? absl::StrCat("axis=0 block_size=", block) : "axis=1", QUERN_FLOAT32);
   c.Output(MatMul(c, c.Input({c.OneOf({1, 12}), depth}), w));
 }
 

@@ -93,8 +93,12 @@ class Operands {
     levels.type.shape = shape;
     const int offset = bits < 8 && levels.type.element == Type::kInt8 ? 1 << (bits - 1) : 0;
     if (bits < 8) {
-      const PackedRows::Layout layout = {
-          levels.constant->id(), size_[0], size_[1], matrix_.levels.by_columns ? 1 : 0, bits, offset};
+      const PackedRows::Layout layout = {levels.constant->id(),
+                                         size_[0],
+                                         size_[1],
+                                         matrix_.levels.by_columns ? 1 : 0,
+                                         bits,
+                                         offset};
       levels.type = {Type::kUint8, {layout.rows, layout.row_bytes()}};
       levels.constant = std::make_shared<PackedRows>(levels.constant, layout);
     }

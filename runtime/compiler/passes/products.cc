@@ -328,7 +328,8 @@ void MergeProjections(Editor& editor) {
     for (const int reader : readers) {
       const Node& node = editor.graph().nodes[reader];
       auto part = node.inputs[0] == input ? AsProjection(editor, node) : std::nullopt;
-      if (part && (parts.empty() || CanMerge(editor, parts[0], *part))) parts.push_back(*std::move(part));
+      if (part && (parts.empty() || CanMerge(editor, parts[0], *part)))
+        parts.push_back(*std::move(part));
     }
     for (size_t first = 0; first + 1 < parts.size(); first += kMaxMerged) {
       Merge(editor, std::span(parts).subspan(first, std::min(kMaxMerged, parts.size() - first)));
