@@ -199,6 +199,13 @@ class Attention : public StepOf<Attention> {
         batch_ * groups_, heads_ / groups_ * blocks_.count(),
         sizing.ThreadsFor(Product({{batch_ * heads_, queries, key_count_, depth_ + width_}}))};
 
+    // A head's rows are short and lie far apart, which hides them from the processor's prefetching.
+    // Long sequences use each row so often that its first load does not matter.
+    constexpr int64_t kMostPrefetchedRows = 160;
+    const int64_t floats = batch_ * heads_ * (blocks_.rows() + key_count_) * (depth_ + width_);
+    prefetches_ = !dots_ && std::max<int64_t>(blocks_.rows(), key_count_) <= kMostPrefetchedRows &&
+                  4 * floats > sizing.machine.l2_bytes;
+
     const KeyBlockKernels& kernels = kernels_[0];
     packed_values_at_ =
         RoundUp(kernels.scores ? kernels.scores->PackedSize(depth_, key_block_) : 0, 16);
@@ -220,10 +227,13 @@ class Attention : public StepOf<Attention> {
       const Band band = {lower_ + shift, upper_ + shift};
       ForEachKeyBlock(context, group, band.Keys(0, blocks_.rows() - 1, key_count_), workspace,
                       Pack);
+      Prefetcher next;
+      if (prefetches_ && group + 1 < batch_ * groups_) AddPrefetches(context, group + 1, next);
       for (int64_t i = first, blocks = blocks_.count(); i < end && !context.cancelled(); ++i) {
         // From both ends in turn, as under a causal band later queries see more keys.
         const int64_t turn = i % blocks;
         const int64_t block = turn % 2 == 0 ? turn / 2 : blocks - 1 - turn / 2;
+        next.Issue(end - i);
         Attend(context, group, group * (heads_ / groups_) + i / blocks, block, band, workspace);
       }
     });
@@ -272,6 +282,18 @@ class Attention : public StepOf<Attention> {
                      packed,
                      packed + packed_values_at_});
     }
+  }
+
+  void AddPrefetches(const RunContext& context, int64_t group, Prefetcher& prefetcher) const {
+    const auto add = [&](const Matrices& x, int64_t matrix, int64_t rows, int64_t columns) {
+      if (x.has_adjacent_columns())
+        prefetcher.Add(x.At(context, matrix), rows, x.strides().row, columns);
+    };
+    const int64_t head = group * (heads_ / groups_);
+    add(keys_, group, key_count_, depth_);
+    add(values_, group, key_count_, width_);
+    add(queries_, head, blocks_.rows(), depth_);
+    results_.AddPrefetches(results_.At(context, head, 0), blocks_.rows(), width_, prefetcher);
   }
 
   static void Pack(const KeyBlock& block) {
@@ -398,6 +420,7 @@ class Attention : public StepOf<Attention> {
   // For a whole block, and for the last if it is shorter and the first does not take any count.
   std::vector<KeyBlockKernels> kernels_;
   Division division_;
+  bool prefetches_ = false;  // The next group, while this one is computed.
 
   // In a thread's workspace, in floats. Each block's packed keys and values come first.
   int64_t packed_size_ = 0, packed_values_at_ = 0, scores_at_ = 0;
