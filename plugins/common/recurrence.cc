@@ -114,11 +114,6 @@ std::string RecurrenceDeclineReason(const Graph& graph, const Node& node) {
   return "";
 }
 
-Recurrence RecurrenceOf(const Graph& graph, const Node& node) {
-  for (const Extent extent : graph.shape(node.inputs[Recurrence::kX])) extent.Fix();
-  return ExampleOfRecurrence(graph, node);
-}
-
 Recurrence ExampleOfRecurrence(const Graph& graph, const Node& node) {
   const Attributes& attributes = node.attributes;
   const Extents& x = graph.shape(node.inputs[Recurrence::kX]);

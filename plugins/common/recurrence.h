@@ -59,9 +59,7 @@ bool IsRecurrent(const Node& node);
 // Why a plugin that computes in float32 cannot take a recurrent node; empty if it can.
 std::string RecurrenceDeclineReason(const Graph& graph, const Node& node);
 
-Recurrence RecurrenceOf(const Graph& graph, const Node& node);
-
-// The same with the hints for `steps` and `batch`, which stay free.
+// It has the hints for `steps` and `batch`, which stay free.
 Recurrence ExampleOfRecurrence(const Graph& graph, const Node& node);
 
 }  // namespace quern

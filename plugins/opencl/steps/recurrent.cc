@@ -2,7 +2,7 @@
 // in both directions, and kernels/recurrent.cl then walks through the steps.
 //
 // The numbers of steps and sequences are arguments of the kernels, and no part of their source.
-// They may vary while all steps make one block. The work is divided by their hints.
+// They may vary while the number of blocks serves. The work is divided by their hints.
 
 #include <algorithm>
 #include <bit>
@@ -111,16 +111,18 @@ int64_t PhasesInRound(const Recurrence& layer, const Division& division,
   return std::clamp<int64_t>(kMostMultiplyAdds / work, 1, kMostPhases);
 }
 
-// Blocks are all of one length, so that their products have the same variants.
+// Blocks are all of one length, so that their products have the same variants. Where extents vary,
+// their number is a power of two, and so serves sequences up to twice as long.
 Extent StepsInBlock(const Recurrence& layer, Extent steps, Extent batch,
                     const Capabilities& device) {
   const int64_t columns = std::max(layer.gates() * layer.hidden_size, RoundUp(layer.input_size, 8));
   const int64_t bytes = std::min<int64_t>(kMostShareBytes, device.max_buffer_bytes);
-  if (4 * layer.directions * columns * steps * batch <= bytes) return steps;
-  steps.Fix();
-  const int64_t most =
-      std::max<int64_t>(bytes / (4 * layer.directions * int64_t{batch} * columns), 1);
-  return DivideUp(steps, DivideUp(steps, most));
+  const Extent step_bytes = 4 * layer.directions * columns * batch;
+  const int64_t fewest = DivideUp(layer.steps, std::max<int64_t>(bytes / step_bytes.hint(), 1));
+  const bool varies = steps.varies() || batch.varies();
+  const Extent length = DivideUp(steps, varies ? std::bit_ceil<uint64_t>(fewest) : fewest);
+  // Only a block of one step may be too large. Comparing keeps other extents from making one so.
+  return length * step_bytes <= bytes ? length : Extent(1);
 }
 
 // [D][G * H][H] -> [D * G][H][H, in fours], each gate's matrix transposed.
@@ -153,7 +155,7 @@ class RecurrentLowerer {
     std::vector<std::vector<Variant>> blocks;
     for (Extent begin = 0; begin < steps_; begin += block_steps_) {
       // The last block has the shares of some steps again, and passes them by.
-      const Extent first_shared = std::min(begin, steps_ - block_steps_);
+      const Extent first_shared = begin + block_steps_ < steps_ ? begin : steps_ - block_steps_;
       blocks.push_back(Between(begin == 0 ? before_ : Launches(), Shares(first_shared),
                                {Steps(kernel, first_shared, begin)}));
     }

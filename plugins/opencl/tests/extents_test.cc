@@ -52,6 +52,39 @@ TEST_P(ManyShapes, AreEachTunedAndKeepTheirWinners) {
   }
 }
 
+// Its gates take 1,280 bytes for each step, so that the longer sequences go in four blocks.
+TEST_P(ManyShapes, ARecurrentLayerInBlocksTakesNewLengths) {
+  constexpr int64_t kUnits = 40;
+  std::vector<float> w = Noise(2 * 4 * kUnits * 4, 2), r = Noise(2 * 4 * kUnits * kUnits, 3);
+  for (float& weight : r) weight /= 8;
+  Builder b;
+  b.Output("y", b.Op("LSTM",
+                     {b.Input("x", QUERN_FLOAT32, {-1, 1, 4}), b.Constant({w, {2, 4 * kUnits, 4}}),
+                      b.Constant({r, {2, 4 * kUnits, kUnits}})},
+                     "direction=bidirectional"));
+  const Graph graph = b.Finish();
+  MockPlatform platform = GetParam() == "clvk" ? MockClvk() : MockPlatform();
+  platform.device_type = CL_DEVICE_TYPE_CPU;
+  platform.max_buffer_bytes = 80'000;
+  mock_.Reset({platform});
+  Instance instance(Program(Open(), graph));
+  Instance reference(Program(Engine({{"target", "reference"}}), graph));
+  const auto expect_right = [&](int64_t steps) {
+    std::vector<float> x = Noise(4 * steps);
+    for (Instance* each : {&instance, &reference}) {
+      each->SetInput("x", {x, {steps, 1, 4}});
+      each->Run();
+    }
+    EXPECT_THAT(FloatsOf(instance.Output()),
+                Pointwise(FloatNear(1e-4f), FloatsOf(reference.Output())));
+  };
+  for (const int64_t steps : {20, 150}) expect_right(steps);
+  const size_t reports = reports_;
+  for (const int64_t steps : {187, 131, 42, 160}) expect_right(steps);
+  EXPECT_EQ(reports_, reports);
+  expect_right(5);
+}
+
 using WindowsInBuffers = MockTest;
 
 TEST_F(WindowsInBuffers, FollowTheShape) {
