@@ -9,7 +9,10 @@ FINDS_PLUGINS = {"QUERN_PLUGIN_PATH": "plugins/cpu_jit:plugins/opencl"}
 
 cc_test(
     name = "cpu_graphs_test",
-    srcs = ["random_graphs_test.cc"],
+    srcs = [
+        "free_axes_test.cc",
+        "random_graphs_test.cc",
+    ],
     data = [CPU_JIT],
     env = FINDS_PLUGINS,
     deps = [
