@@ -72,7 +72,8 @@ void StateLimits(Device& device) {
   can.small_arguments = true;
   can.ptx_architecture = 0;
   can.exact_math = false;
-  can.subgroups = can.command_buffers = false;  // Neither has been tried on it.
+  // None of these has been tried on it.
+  can.subgroups = can.command_buffers = can.integer_dot_product = false;
 }
 
 constexpr Platform kClvk = {.target = "clvk",

@@ -39,9 +39,10 @@ struct Capabilities {
   bool small_arguments = false;   // A launch is slow if it passes over some 200 bytes by value.
 
   // Of its compiler.
-  int major_version = 1;   // Of OpenCL.
-  bool subgroups = false;  // cl_khr_subgroups, or Intel's equivalent.
-  bool exact_math = true;  // False when exp, tanh and the like have relaxed accuracy.
+  int major_version = 1;             // Of OpenCL.
+  bool subgroups = false;            // cl_khr_subgroups, or Intel's equivalent.
+  bool integer_dot_product = false;  // cl_khr_integer_dot_product.
+  bool exact_math = true;            // False when exp, tanh and the like have relaxed accuracy.
 };
 
 }  // namespace quern::opencl

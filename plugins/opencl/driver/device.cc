@@ -147,6 +147,7 @@ StatusOr<Device> DescribeDevice(const std::shared_ptr<const Driver>& driver, cl_
                       : version.starts_with("OpenCL 2.") ? 2
                                                          : 3;
   can.subgroups = (can.major_version > 1 && has("cl_khr_subgroups")) || has("cl_intel_subgroups");
+  can.integer_dot_product = can.major_version > 1 && has("cl_khr_integer_dot_product");
   can.command_buffers = has("cl_khr_command_buffer");
   can.printf_callback = has("cl_arm_printf");
   QUERN_TRY(ask.status());

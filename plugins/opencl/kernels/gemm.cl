@@ -6,12 +6,13 @@
 // sums are then added in a fixed order.
 //
 // An inner product provides:
-//   Sums, multiply, result_of  an item's sums; adding one stage to them; reading a Vector of them
+//   Sums, multiply, result_of  an item's sums; adding one stage to them; reading a Result of them
 //   owned_row, owned_column    where in the tile those lie
 //   column_held_in             which column of C a row of B's tile is to hold
 // On bits it computes 2 * popcount(a & b) - popcount(a), which is a . b for a in {0, 1} and b in
-// {-1, +1}. One that works in the background also has await_sums, and begin_multiply for each of a
-// stage's PARTS. Its `multiply` waits until at most LAG stages are still being read.
+// {-1, +1}. Of bytes, a's are unsigned and b's signed. One that works in the background also has
+// await_sums, and begin_multiply for each of a stage's PARTS. Its `multiply` waits until at most
+// LAG stages are still being read.
 
 #include "gemm_copy.cl"
 #include "gemm_problem.cl"
@@ -125,7 +126,7 @@ INLINE bool arrives_last(global int* arrivals, int expected, local Chunk* shared
 #define ARRIVAL_PARAMETERS
 #endif
 
-#define TILED_PARAMETERS GEMM_PARAMETERS global Vector *partials, ARRIVAL_PARAMETERS TENSORS
+#define TILED_PARAMETERS GEMM_PARAMETERS global Result *partials, ARRIVAL_PARAMETERS TENSORS
 
 GEMM_KERNEL multiply_tiles(TILED_PARAMETERS) {
   DECLARE_TILES(tiles, STAGES * STAGE_SIZE);
@@ -179,8 +180,8 @@ GEMM_KERNEL multiply_tiles(TILED_PARAMETERS) {
     END_BLOCK(sums);
   }
 
-  Vector results[ITEM_M][RUNS];
-  FOR_OWNED(i, run) results[i][run] = result_of(&sums, i, run);
+  Result results[ITEM_M][RUNS];
+  FOR_OWNED(i, run) results[i][run] = RESULT_OF(sums, i, run);
   ADD_BLOCKS(results);
 
   if (problem.splits.value > 1) {
@@ -208,15 +209,16 @@ GEMM_KERNEL multiply_tiles(TILED_PARAMETERS) {
   }
 
   // Nothing is stored until all operands are loaded, so that the loads overlap.
+  Vector values[ITEM_M][RUNS];
   FOR_OWNED(i, run) {
     const Place place = place_of(problem, window, corner, owned_row(id, i));
-    const int column = min(corner.column + owned_column(id, run), (problem.n - 1) & -WIDTH);
-    results[i][run] = FINISHED(results[i][run], place, column);
+    const int column = READABLE_COLUMN(run);
+    values[i][run] = FINISHED(results[i][run], place, column);
   }
   FOR_OWNED(i, run) {
     const Place place = place_of(problem, window, corner, owned_row(id, i));
     const int column = corner.column + owned_column(id, run);
-    if (place.real && column < problem.n) store(results[i][run], place.row, column);
+    if (place.real && column < problem.n) store(values[i][run], place.row, column);
   }
 }
 
@@ -226,7 +228,7 @@ GEMM_KERNEL add_splits(TILED_PARAMETERS) {
   const Window window = GIVEN_WINDOW;
   const int id = get_local_id(0), tile = get_group_id(0) / OWNED, owned = get_group_id(0) % OWNED;
   const Corner corner = corner_of(problem, tile);
-  Vector result = 0;
+  Result result = 0;
 #pragma unroll 4
   for (int split = 0; split < problem.splits.value; ++split) {
     result += partials[partial_at(problem, tile, split, owned, id)];

@@ -28,13 +28,14 @@ GEMM_KERNEL multiply_directly(GEMM_PARAMETERS TENSORS) {
         const bool real = in_image(window, a_rows[i], distance);
         const Chunk row = real ? a[a_rows[i].chunk + distance.chunk + chunk] : (Chunk)(0);
         sums.of[i][0] = accumulate_chunk(sums.of[i][0], row, columns);
+        ADD_TO_ROW(sums, i, row);
       }
       if ((uint)(tap + chunk + 1) % BLOCK_CHUNKS == 0) END_BLOCK(sums);
     }
   }
 
-  Vector results[ITEM_M][RUNS];
-  FOR(i, ITEM_M) results[i][0] = result_of(&sums, i, 0);
+  Result results[ITEM_M][RUNS];
+  FOR(i, ITEM_M) results[i][0] = RESULT_OF(sums, i, 0);
   ADD_BLOCKS(results);
 #pragma unroll 1
   for (int i = 0; i < ITEM_M; ++i) EMIT(results[i][0], i, 0);

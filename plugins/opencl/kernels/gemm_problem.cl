@@ -1,7 +1,7 @@
 // C[m][n] = sum over k of A[m][k] * B[n][k]: every matrix product and dense convolution. Here is
 // where operands and results lie; gemm.cl and gemm_direct.cl are the kernels.
 //
-// Both operands run along k in chunks of 16 bytes, which hold floats, halves or bits as
+// Both operands run along k in chunks of 16 bytes, which hold floats, halves, bytes or bits as
 // ELEMENT_BITS says. Only the inner product looks into a chunk. With WINDOW (2 or 3 axes), a row of
 // A is the taps of one output pixel, gathered from the image as they are needed.
 //
@@ -135,10 +135,30 @@ INLINE int window_class(Problem problem, Window window, Interior interior, int l
 
 #define CORRECTED(sum, place, column) \
   (sum * bit_weight + border(window_class(problem, window, interior, place.line, place.x), column))
-#define BIT_PARAMETERS float bit_weight, Interior interior,
+#define CORRECTION_PARAMETERS float bit_weight, Interior interior,
+#elif ELEMENT_BITS == 8
+#include "gemm_zero_points.cl"
+
+#define CORRECTED(sum, place, column)                                                         \
+  WIDE(JOIN(convert_, SCALAR))(                                                               \
+      WIDE(as_int)(sum + offset_of(entries, table, window, corner.batch, place.line, place.x, \
+                                   column, (uint)x_zero(0, 0))))
+#define CORRECTION_PARAMETERS global const uint *restrict entries, Table table,
 #else
 #define CORRECTED(sum, place, column) sum
-#define BIT_PARAMETERS
+#define CORRECTION_PARAMETERS
+#endif
+
+// The first column of one of the work-item's runs; of the last run there is, if it is past that.
+#define READABLE_COLUMN(run) min(corner.column + owned_column(id, run), (problem.n - 1) & -WIDTH)
+
+// All of a Result that is linear in the terms of its sum, so that splits can be added up.
+#if WEIGHT_ZEROS
+#define RESULT_OF(sums, i, run) \
+  (result_of(&sums, i, run) -   \
+   sums.of_row[i] * table_row(entries, table, corner.batch, kWeightZeroRow, READABLE_COLUMN(run)))
+#else
+#define RESULT_OF(sums, i, run) result_of(&sums, i, run)
 #endif
 
 #define FINISHED(sum, place, column) finish(CORRECTED(sum, place, column), place.row, column)
@@ -199,4 +219,4 @@ typedef struct {
 #define GEMM_KERNEL kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void
 #define GEMM_PARAMETERS                                              \
   Problem problem, WINDOW_PARAMETER, global const Chunk *restrict a, \
-      global const Chunk *restrict b, BIT_PARAMETERS
+      global const Chunk *restrict b, CORRECTION_PARAMETERS

@@ -12,6 +12,29 @@ typedef WIDE(int) Sum;
 INLINE Sum accumulate(Sum sum, uint a, Words b) {
   return sum + 2 * WIDE(as_int)(popcount(a & b)) - (int)popcount(a);
 }
+#elif ELEMENT_BITS == 8
+typedef Words Sum;
+#if DOT_PRODUCT && defined(__opencl_c_integer_dot_product_input_4x8bit_packed)
+#define DOT(lane) dot_4x8packed_us_int(a, b.s##lane)
+INLINE Sum accumulate(Sum sum, uint a, Words b) {
+#if WIDTH == 4
+  return sum + as_uint4((int4)(DOT(0), DOT(1), DOT(2), DOT(3)));
+#else
+  return sum + as_uint8((int8)(DOT(0), DOT(1), DOT(2), DOT(3), DOT(4), DOT(5), DOT(6), DOT(7)));
+#endif
+}
+INLINE uint sum_of_bytes(uint word) { return dot_4x8packed_uu_uint(word, 0x01010101u); }
+#else
+// A word is unpacked once for all the rows or columns that it meets.
+#define PRODUCT(byte) ((int)(a >> 8 * byte & 255) * (WIDE(as_int)(b << (24 - 8 * byte)) >> 24))
+INLINE Sum accumulate(Sum sum, uint a, Words b) {
+  return sum + WIDE(as_uint)(PRODUCT(0) + PRODUCT(1) + PRODUCT(2) + PRODUCT(3));
+}
+INLINE uint sum_of_bytes(uint word) {
+  const uint pairs = (word & 0x00ff00ffu) + (word >> 8 & 0x00ff00ffu);
+  return (pairs & 0xffffu) + (pairs >> 16);
+}
+#endif
 #elif ELEMENT_BITS == 16
 typedef Vector Sum;
 INLINE Vector low_halves(Words words) {
@@ -28,7 +51,18 @@ INLINE Sum accumulate(Sum sum, uint a, Words b) { return sum + as_float(a) * WID
 
 typedef struct {
   Sum of[ITEM_M][RUNS];
+#if WEIGHT_ZEROS
+  uint of_row[ITEM_M];  // Of A's bytes alone.
+#endif
 } Sums;
+
+#if WEIGHT_ZEROS
+#define ADD_TO_ROW(sums, i, chunk)                                                            \
+  (sums).of_row[i] += sum_of_bytes(chunk.x) + sum_of_bytes(chunk.y) + sum_of_bytes(chunk.z) + \
+                      sum_of_bytes(chunk.w)
+#else
+#define ADD_TO_ROW(sums, i, chunk)
+#endif
 
 // Neighbours pair up on both axes, and so each load from local memory serves two at once.
 INLINE int item_across(int id) { return (uint)id / 2 % ACROSS; }
@@ -78,10 +112,15 @@ INLINE void multiply(Sums* sums, local const Chunk* tiles, int a, int id) {
     FOR(i, ITEM_M) {
       const Chunk row = tiles[a + slot(item_down(id), i * DOWN, chunk)];
       FOR(run, RUNS) sums->of[i][run] = accumulate_chunk(sums->of[i][run], row, columns[run]);
+      ADD_TO_ROW(*sums, i, row);
     }
   }
 }
 
-INLINE Vector result_of(const Sums* sums, int i, int run) {
+INLINE Result result_of(const Sums* sums, int i, int run) {
+#if ELEMENT_BITS == 1
   return WIDE(convert_float)(sums->of[i][run]);
+#else
+  return sums->of[i][run];
+#endif
 }

@@ -5,6 +5,13 @@
 
 typedef uint4 Chunk;
 
+// WIDTH finished sums. Those of bytes stay whole numbers until their zero points are taken out.
+#if ELEMENT_BITS == 8
+typedef WIDE(uint) Result;
+#else
+typedef Vector Result;
+#endif
+
 // For elements of 16 bits.
 #if BFLOATS
 #define ELEMENT_TYPE "bf16"

@@ -3,6 +3,8 @@
 //
 // A work-item computes STRIP neighbours along the width, which share most of their inputs. That
 // needs the window's size at build time, and no dilation. With LONG_SUM, the strip is one pixel.
+//
+// With INTEGERS, a convolution's operands are whole numbers, and so few that its sums are exact.
 
 #include "cascade.cl"
 
@@ -72,7 +74,11 @@ kernel void slide_window(Grid grid, Divisor strips, WINDOW_PARAMETER, int count_
         const int source = left + step * width.dilation;
         const bool real = line_inside && inside(width, source);
         const Vector loaded = x(real ? line_start + source : 0, column);
+#if INTEGERS
+        const Vector value = real ? loaded - x_zero(0, 0) : (Vector)(NEUTRAL);
+#else
         const Vector value = real ? loaded : (Vector)(NEUTRAL);
+#endif
         FOR(i, STRIP) {
           const int across = step - i * STRIDE;
           if (across < 0 || across >= TAPS_ACROSS) continue;
@@ -96,6 +102,10 @@ kernel void slide_window(Grid grid, Divisor strips, WINDOW_PARAMETER, int count_
     totals[i] /= (float)(counted_taps(depth, front, count_padding) *
                          counted_taps(height, top, count_padding) *
                          counted_taps(width, window_start(width, first + i), count_padding));
+#elif INTEGERS
+#define WRAPPING(floats) WIDE(as_uint)(WIDE(convert_int)(floats))
+    totals[i] = WIDE(convert_float)(
+        WIDE(as_int)(WRAPPING(totals[i]) + WRAPPING(bias(0, column)) + WRAPPING(bias(1, column))));
 #endif
     const int row = line * width.output.value + first + i;
     store(finish(totals[i], row, column), row, column);

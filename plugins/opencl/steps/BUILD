@@ -55,6 +55,8 @@ cc_library(
         "attention.cc",
         "gemm.cc",
         "gemm.h",
+        "integer_weights.cc",
+        "integer_weights.h",
         "integers.cc",
         "layer.h",
         "lines.cc",

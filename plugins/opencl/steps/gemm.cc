@@ -39,7 +39,7 @@ ProductSize SizeOf(const Target& target, const Gemm& gemm) {
       .n = n,
       .chunks = b.columns() / ChunkLength(b.type),
       .element_bits = gemm.bits ? 1 : static_cast<int>(8 * ElementSize(b.type)),
-      .matrix = RunsOnMatrixUnits(target, gemm.bits.has_value()),
+      .matrix = !gemm.zero_points && RunsOnMatrixUnits(target, gemm.bits.has_value()),
       .least_width = gemm.epilogue.output.type == Type::kBits ? 8 : 4,
       .in_parts = gemm.in_parts};
   if (const auto& window = gemm.window;
@@ -63,7 +63,7 @@ void DefineTile(KernelBuilder& kernel, const Tile& tile) {
   kernel.Define("LAG", tile.lag);
 }
 
-// The levels of the cascade in kernels/gemm_problem.cl, or 0 for none. Sums of bits are exact.
+// The levels of the cascade in kernels/gemm_problem.cl, or 0 for none. Sums of integers are exact.
 // Operands of 11 bits are already off by as much as a sum that is 64 times as long. At full
 // precision even a short sum gets a cascade, which it never uses, to share a program with long
 // ones.
@@ -71,7 +71,8 @@ int CascadeLevels(const Target& target, const Gemm& gemm) {
   constexpr int64_t kMostInTwoLevels = kLongestSerialSum * (64 * 64 - 1);
   const Extent terms = gemm.b.columns();
   const bool rounded = target.precision != Precision::kF32 && !gemm.in_parts;
-  if (gemm.bits || (rounded && !terms.varies() && terms <= 64 * kLongestSerialSum)) return 0;
+  if (gemm.bits || gemm.zero_points) return 0;
+  if (rounded && !terms.varies() && terms <= 64 * kLongestSerialSum) return 0;
   return terms <= kMostInTwoLevels ? 2 : 4;
 }
 
@@ -79,7 +80,8 @@ KernelBuilder MakeKernel(const Target& target, const Gemm& gemm, const ProductSi
                          const Tiling& tiling, int width) {
   const Capabilities& device = target.capabilities;
   const Tile& tile = tiling.tile;
-  KernelBuilder kernel(target, tile.stages > 0 ? "gemm.cl" : "gemm_direct.cl", width);
+  const Type scalar = gemm.epilogue.output.type == Type::kInt32 ? Type::kInt32 : Type::kFloat32;
+  KernelBuilder kernel(target, tile.stages > 0 ? "gemm.cl" : "gemm_direct.cl", width, scalar);
   DefineTile(kernel, tile);
   kernel.Define("LONG_SUM", CascadeLevels(target, gemm));
   if (tile.warpgroups) {
@@ -107,6 +109,10 @@ KernelBuilder MakeKernel(const Target& target, const Gemm& gemm, const ProductSi
   }
   kernel.RowStarts("b_row", gemm.b, chunk);
   if (gemm.bits) kernel.Input("border", gemm.bits->border);
+  if (gemm.zero_points) {
+    kernel.Define("WEIGHT_ZEROS", gemm.zero_points->weights_have_one);
+    kernel.ScalarInput("x_zero", gemm.zero_points->x_zero);
+  }
   kernel.Output(gemm.epilogue);
   return kernel;
 }
@@ -146,6 +152,10 @@ Launches GemmLaunches(const Target& target, const Gemm& gemm, const Tiling& tili
   if (gemm.bits) {
     arguments.emplace_back(Float(gemm.bits->weight));
     arguments.emplace_back(Bytes(gemm.bits->interior));
+  }
+  if (gemm.zero_points) {
+    arguments.emplace_back(Reads{gemm.zero_points->entries.storage});
+    arguments.emplace_back(gemm.zero_points->table);
   }
   if (tile.stages == 0) {
     return {kernel.Finish("multiply_directly", arguments, tiles * tile.items(), tile.items())};

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/ir/window.h"
+#include "plugins/opencl/steps/integer_weights.h"
 #include "plugins/opencl/steps/layer.h"
 
 namespace quern::opencl {
@@ -21,7 +22,8 @@ struct BitCorrection {
   std::array<Int, 4> interior;
 };
 
-// Both operands are in chunks, of one type; bytes stand for packed bits.
+// Both operands are in chunks, and of one type, of which uint8 stands for packed bits. Or else they
+// are uint8 and int8, and have zero points.
 struct Gemm {
   Tensor a;                  // [batches..., M, K]. With a window, [batches, pixels, channels].
   Tensor b;                  // [batches..., N, K].
@@ -30,6 +32,7 @@ struct Gemm {
   Epilogue epilogue;                // [batches..., M, N].
   bool batches_interleave = false;  // The epilogue is [M, batches, N] instead.
   std::optional<BitCorrection> bits = {};
+  std::optional<ZeroPoints> zero_points = {};
   bool in_parts = false;   // The operands are as three_parts.h has them.
   bool backwards = false;  // As in Layer.
 };

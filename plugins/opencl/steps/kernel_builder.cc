@@ -144,14 +144,22 @@ void KernelBuilder::Define(const std::string& name, const std::string& value) {
 }
 
 void KernelBuilder::DefineElements(Type type) {
-  Define("ELEMENT_BITS", IsFloat(type) ? static_cast<int64_t>(8 * ElementSize(type)) : 1);
+  Define("ELEMENT_BITS", type != Type::kUint8 ? static_cast<int64_t>(8 * ElementSize(type)) : 1);
   Define("BFLOATS", type == Type::kBfloat16);
+  if (type == Type::kInt8 && target_.capabilities.integer_dot_product) {
+    Define("DOT_PRODUCT", 1);
+    UseDevicesLanguage();
+  }
 }
 
 void KernelBuilder::UseSubgroups() {
-  const Capabilities& device = target_.capabilities;
-  if (device.subgroups && device.major_version > 1)
-    spec_.options.Add(StrCat("-cl-std=CL", device.major_version, ".0"));
+  if (target_.capabilities.subgroups) UseDevicesLanguage();
+}
+
+// Compilers declare an extension's functions only from version 2 on.
+void KernelBuilder::UseDevicesLanguage() {
+  const int version = target_.capabilities.major_version;
+  if (version > 1) spec_.options.Add(StrCat("-cl-std=CL", version, ".0"));
 }
 
 void KernelBuilder::UseWarpgroups(int registers) {

@@ -66,7 +66,7 @@ class KernelBuilder {
   // Asks for a version of the language that has cl_khr_subgroups, if the device does.
   void UseSubgroups();
 
-  // Tells kernels/gemm_tile.cl what a chunk holds. Bytes stand for packed bits.
+  // Tells kernels/gemm_tile.cl what a chunk holds. uint8 stands for packed bits.
   void DefineElements(Type type);
 
   // Defines name(row, column), which gives a Vector or a single Scalar.
@@ -87,6 +87,8 @@ class KernelBuilder {
                 int group = 0) const;
 
  private:
+  void UseDevicesLanguage();
+
   // Adds a parameter to TENSORS, and returns its name.
   std::string Parameter(std::string_view type, const std::string& name, Argument argument);
   std::string ColumnPlace(std::string_view name, const Tensor& tensor);

@@ -74,6 +74,8 @@ Lowering LowerPool(const Layer& layer);
 Lowering LowerDepthwise(const Layer& layer);
 Lowering LowerConv(const Layer& layer);
 Lowering LowerMatMul(const Layer& layer);
+Lowering LowerIntegerConv(const Layer& layer);
+Lowering LowerIntegerMatMul(const Layer& layer);
 Lowering LowerBinaryConv(const Layer& layer);
 Lowering LowerAttention(const Layer& layer);
 Lowering LowerRecurrent(const Layer& layer);

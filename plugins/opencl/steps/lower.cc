@@ -12,6 +12,7 @@
 #include "plugins/opencl/steps/layer.h"
 #include "plugins/opencl/steps/operators.h"
 #include "plugins/opencl/steps/placement.h"
+#include "quern/composites.h"
 #include "quern/ops.h"
 
 namespace quern::opencl {
@@ -39,6 +40,11 @@ class Rules : public FusionRules {
     return op->views == Views::kAll || input == 0;
   }
 
+  bool ReadsBytes(const Node& node, size_t input) const override {
+    const Operator* op = FindOperator(graph_, node);
+    return IsExpressible(graph_, node) || (input == 0 && op != nullptr && op->lower == LowerPool);
+  }
+
   bool TakesBinarize(const Node& anchor) const override {
     const Operator* op = FindOperator(graph_, anchor);
     return op != nullptr && op->fuses == Fuses::kBinarize && !IsGrouped(anchor);
@@ -61,8 +67,9 @@ class Rules : public FusionRules {
 };
 
 bool IsProduct(const Group& group) {
-  return group.anchor != nullptr &&
-         (group.anchor->op == QUERN_OP_CONV || group.anchor->op == QUERN_OP_MAT_MUL);
+  constexpr std::string_view kProducts[] = {QUERN_OP_CONV, QUERN_OP_MAT_MUL, QUERN_OP_INTEGER_CONV,
+                                            QUERN_OP_INTEGER_MAT_MUL};
+  return group.anchor != nullptr && std::ranges::count(kProducts, group.anchor->op) > 0;
 }
 
 // All that the speed of a layer's variants depends on.

@@ -20,6 +20,8 @@ using enum Elements;
 constexpr Operator kOperators[] = {
     {QUERN_OP_CONV,         LowerConv,       kFloats,       Views::kFirst, Fuses::kBinarize,   Halves::kAlways},
     {QUERN_OP_MAT_MUL,      LowerMatMul,     kFloats,       Views::kAll,   Fuses::kBinarize,   Halves::kAlways},
+    {QUERN_OP_INTEGER_CONV, LowerIntegerConv, kBytes,       Views::kFirst, Fuses::kExpression, Halves::kNever},
+    {QUERN_OP_INTEGER_MAT_MUL, LowerIntegerMatMul, kBytes,  Views::kFirst, Fuses::kExpression, Halves::kNever},
     {QUERN_OP_ATTENTION,    LowerAttention,  kFloats,       Views::kAll,   Fuses::kExpression, Halves::kFirstThree},
     {QUERN_OP_LSTM,         LowerRecurrent,  kFloats,       Views::kNone,  Fuses::kNothing,    Halves::kNever},
     {QUERN_OP_GRU,          LowerRecurrent,  kFloats,       Views::kNone,  Fuses::kNothing,    Halves::kNever},
@@ -54,6 +56,7 @@ constexpr Operator kIntegerArithmetic =
 constexpr int64_t kMostElements = int64_t{1} << 30;
 
 bool Holds(Elements elements, Type type) {
+  if (elements == kBytes) return type == Type::kUint8;
   if (type == Type::kFloat32) return elements != kBits;
   return elements == kAny || (type == Type::kBits && elements != kFloats);
 }
@@ -69,6 +72,11 @@ bool NeedsExactMath(std::optional<Function> function) {
   constexpr Function kDelicate[] = {kAcos,  kAcosh, kAsin,  kAsinh, kAtan,
                                     kAtanh, kCosh,  kExpm1, kLog1p, kSinh};
   return function && std::ranges::count(kDelicate, *function) > 0;
+}
+
+// NVIDIA's GPUs multiply integers at half the rate of floats, but for their dot product.
+bool GainsByBytes(const Capabilities& device) {
+  return device.integer_dot_product || device.ptx_architecture == 0;
 }
 
 // For an Iota or a Literal.
@@ -104,8 +112,12 @@ std::string DeclineReason(const Graph& graph, const Node& node, const Target& ta
   if (target.is_custom(node)) return "";
   const Operator* op = FindOperator(graph, node);
   const bool expressible = IsExpressible(graph, node);
-  if (node.op == QUERN_OP_QUANTIZE || (op == nullptr && !expressible && !FunctionOf(graph, node))) {
+  if (op == nullptr && !expressible && !FunctionOf(graph, node)) {
     return absl::StrCat("there is no OpenCL kernel for ", node.op);
+  }
+  const bool multiplies_bytes = op != nullptr && op->elements == kBytes;
+  if ((multiplies_bytes || node.op == QUERN_OP_QUANTIZE) && !GainsByBytes(target.capabilities)) {
+    return "the device is faster with floats";
   }
   for (const auto* values : {&node.inputs, &node.outputs}) {
     for (const ValueId value : *values) {
@@ -133,6 +145,9 @@ std::string DeclineReason(const Graph& graph, const Node& node, const Target& ta
   }
   if (node.op == QUERN_OP_BINARY_CONV && !graph.constant(node.inputs[1])) {
     return "one-bit weights have to be constant";
+  }
+  if (multiplies_bytes && (input.count() == 0 || graph.type(node.inputs[1]).count() == 0)) {
+    return "an operand is empty";
   }
   if (node.op == QUERN_OP_ATTENTION && !AttentionFits(graph, node, target)) {
     return "its heads are too large for the device's work-groups";

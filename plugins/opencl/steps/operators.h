@@ -10,7 +10,7 @@
 namespace quern::opencl {
 
 // What an operator's first input may hold.
-enum class Elements { kFloats, kBits, kFloatsOrBits, kAny };
+enum class Elements { kFloats, kBytes, kBits, kFloatsOrBits, kAny };
 
 // Which of its inputs may be views, rather than dense.
 enum class Views { kNone, kImage, kFirst, kAll };

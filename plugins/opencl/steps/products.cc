@@ -27,6 +27,11 @@ bool IsPointwise(const VaryingWindow& window) {
                              });
 }
 
+bool IsDepthwise(const VaryingWindow& window) {
+  return window.groups > 1 && window.groups == window.input_channels &&
+         window.output_channels <= kLargestDepthwiseMultiplier * window.groups;
+}
+
 // The tensor in another shape, by way of a copy if it has no strides in that.
 Tensor InShape(const Target& target, const Tensor& tensor, const Extents& shape, Type type,
                Launches& launches) {
@@ -36,9 +41,14 @@ Tensor InShape(const Target& target, const Tensor& tensor, const Extents& shape,
   return *copy.Reshaped(shape);
 }
 
+// That of an operand in chunks.
+Type ChunkType(const Target& target, const Tensor& operand) {
+  return IsByte(operand.type) ? operand.type : target.OperandType();
+}
+
 // [O][segments][taps][C] -> [O][segments][taps * C, in whole chunks].
 Tensor ChunkedWeights(const Target& target, const Tensor& weights, Launches& launches) {
-  const Type type = target.OperandType();
+  const Type type = ChunkType(target, weights);
   const Shape& shape = weights.shape;
   const int64_t length = RoundUp(shape[2] * shape[3], ChunkLength(type));
   if (weights.constant) return PackWeights(weights, length, type);
@@ -49,9 +59,10 @@ Tensor ChunkedWeights(const Target& target, const Tensor& weights, Launches& lau
 
 std::vector<Variant> DirectVariants(const Layer& layer, VaryingWindow window) {
   const Target& target = layer.target;
-  const Type type = target.OperandType();
+  const Type type = ChunkType(target, layer.inputs[0]);
   const int64_t groups = window.groups, channels = window.input_channels / groups;
   const int64_t outputs = window.output_channels, taps = window.taps();
+  const VaryingWindow original = window;
   Launches before;
 
   // A few channels would leave most of each chunk empty, so the taps along the width join them.
@@ -80,7 +91,9 @@ std::vector<Variant> DirectVariants(const Layer& layer, VaryingWindow window) {
                .b = *weights.Reshaped({groups, outputs / groups, taps / joined * x.columns()}),
                .epilogue = layer.epilogue,
                .backwards = layer.backwards};
-  if (!IsPointwise(window)) gemm.window = window;
+  if (IsByte(type)) gemm.zero_points = ZeroPointsOf(layer, original);
+  // Zero points need each result's place in the image, even if the padding has been unfolded.
+  if (!IsPointwise(gemm.zero_points ? original : window)) gemm.window = window;
   if (groups > 1) {
     Extents shape = layer.epilogue.output.shape;
     shape.back() = groups;
@@ -95,7 +108,7 @@ std::vector<Variant> DirectVariants(const Layer& layer, VaryingWindow window) {
 // own, unless the operands are in parts.
 std::vector<Variant> ProductVariants(const Layer& layer, const Target& target, Tensor a, Tensor b) {
   const Epilogue& epilogue = layer.epilogue;
-  const Type type = target.OperandType();
+  const Type type = ChunkType(target, a);
   Launches before;
   a = InChunks(target, a, type, before);
   const Extent n = epilogue.output.columns(), matrices = b.rows() / n;
@@ -121,12 +134,19 @@ std::vector<Variant> ProductVariants(const Layer& layer, const Target& target, T
   } else {
     b = b.Broadcast(shape);
   }
-  const Gemm gemm = {.a = a,
-                     .b = b,
-                     .b_in_blocks = blocks,
-                     .epilogue = epilogue,
-                     .in_parts = target.precision != layer.target.precision,
-                     .backwards = layer.backwards};
+  Gemm gemm = {.a = a,
+               .b = b,
+               .b_in_blocks = blocks,
+               .epilogue = epilogue,
+               .in_parts = target.precision != layer.target.precision,
+               .backwards = layer.backwards};
+  if (IsByte(type)) {
+    gemm.zero_points = ZeroPointsOf(layer, {.depth = {},
+                                            .height = {},
+                                            .width = {},
+                                            .input_channels = layer.inputs[0].columns(),
+                                            .output_channels = n});
+  }
   return Between(before, GemmVariants(target, gemm));
 }
 
@@ -173,10 +193,7 @@ std::vector<Variant> Merged(std::vector<Variant> variants, const std::vector<Var
 
 Lowering LowerConv(const Layer& layer) {
   const VaryingWindow window = WindowOf(layer.graph, *layer.anchor);
-  if (window.groups > 1 && window.groups == window.input_channels &&
-      window.output_channels <= kLargestDepthwiseMultiplier * window.groups) {
-    return LowerDepthwise(layer);
-  }
+  if (IsDepthwise(window)) return LowerDepthwise(layer);
   return {"conv", Merged(DirectVariants(layer, window), WinogradVariants(layer))};
 }
 
@@ -184,6 +201,28 @@ Lowering LowerMatMul(const Layer& layer) {
   const Tensor &a = layer.inputs[0], b = layer.inputs[1].Swapped(-1, -2);
   return {"gemm",
           Merged(ProductVariants(layer, layer.target, a, b), ThreePartVariants(layer, a, b))};
+}
+
+Lowering LowerIntegerConv(const Layer& layer) {
+  const VaryingWindow window = WindowOf(layer.graph, *layer.anchor);
+  if (IsDepthwise(window) && window.taps() <= kMostExactTaps &&
+      layer.epilogue.output.type != Type::kInt32) {
+    return LowerDepthwise(layer);
+  }
+  return {"integer_conv", DirectVariants(layer, window)};
+}
+
+Lowering LowerIntegerMatMul(const Layer& layer) {
+  // As for a product of floats, the operands get the rank of the result, which is at least 2.
+  const auto in_rank = [rank = std::max<size_t>(layer.inputs[0].shape.size(), 2)](Extents shape) {
+    shape.insert(shape.begin(), rank - shape.size(), 1);
+    return shape;
+  };
+  const Tensor &a = layer.inputs[0], b = layer.inputs[1].Swapped(0, 1);
+  Layer matrices = layer;
+  matrices.epilogue = *layer.epilogue.Reshaped(in_rank(layer.epilogue.output.shape));
+  return {"integer_gemm", ProductVariants(matrices, layer.target, *a.Reshaped(in_rank(a.shape)),
+                                          *b.Reshaped(in_rank(b.shape)))};
 }
 
 }  // namespace quern::opencl

@@ -50,13 +50,18 @@ class Net {
         {"", {Type::kFloat32, shape}, MakeConstant(numbers.data(), 4 * numbers.size())});
   }
 
-  // Of bool or of bits.
+  ValueId Number(float number, size_t rank) {
+    return graph_.AddValue({"", {Type::kFloat32, Shape(rank, 1)}, MakeConstant(&number, 4)});
+  }
+
+  // Of bool, int8 or bits.
   ValueId Flags(Type type, const Shape& shape) {
     std::vector<std::byte> bytes(TensorType{type, shape}.bytes());
     const size_t row = DivideUp(shape.back(), 8);
     for (size_t i = 0; i < bytes.size(); ++i) {
-      const int64_t bits =
-          type == Type::kBool ? 1 : std::min<int64_t>(8, shape.back() - i % row * 8);
+      const int64_t bits = type == Type::kBool   ? 1
+                           : type == Type::kInt8 ? 8
+                                                 : std::min<int64_t>(8, shape.back() - i % row * 8);
       bytes[i] = static_cast<std::byte>(random_() % (1 << bits));
     }
     return graph_.AddValue({"", {type, shape}, MakeConstant(bytes)});
@@ -204,6 +209,19 @@ Net OneBitLayers() {
   return net;
 }
 
+// With zero points on both sides.
+Net IntegerConv() {
+  Net net;
+  const Shape shape = {2, 9, 7, 70};
+  const ValueId x =
+      net.Op(QUERN_OP_QUANTIZE, {net.Input(shape), net.Number(200, 4)}, shape, {}, Type::kUint8);
+  const ValueId weights = net.Flags(Type::kInt8, {75, 70, 3, 3});
+  net.Epilogue(net.Window(QUERN_OP_INTEGER_CONV,
+                          {x, weights, net.Number(131, 1), net.Flags(Type::kInt8, {75})}, 75, 3, 2,
+                          {1, 1, 1, 1}));
+  return net;
+}
+
 Target Portable(Precision precision = Precision::kF32) { return GpuTarget(precision, false); }
 
 Target Matrix(Precision precision) {
@@ -242,6 +260,12 @@ TEST(Portable, BfloatsInMemory) {
 }
 
 TEST(Portable, OneBit) { OneBitLayers().CheckVariants(Portable(), "binary_conv", Some("64x32")); }
+
+TEST(Portable, Integers) {
+  Target target = Portable();
+  target.capabilities.ptx_architecture = 0;  // NVIDIA's GPUs may decline them.
+  IntegerConv().CheckVariants(target, "integer_conv", Some("64x32"));
+}
 
 TEST(Portable, VariableWeightsInBlocks) {
   Net net;

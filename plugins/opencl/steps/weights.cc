@@ -18,15 +18,15 @@ Float16 Narrowed(float value) {
   return Float16(std::isinf(value) ? value : std::clamp(value, -65504.0f, 65504.0f));
 }
 
-template <typename Element, typename Convert>
-void Pack(const Tensor& view, const float* source, int64_t row_length, Element* row,
+template <typename Source, typename Element, typename Convert>
+void Pack(const Tensor& view, const Source* source, int64_t row_length, Element* row,
           Convert convert) {
   const Shape extents = view.shape, strides = view.strides;
   source += int64_t{view.offset};
   for (int64_t a = 0; a < extents[0]; ++a) {
     for (int64_t b = 0; b < extents[1]; ++b, row += row_length) {
       for (int64_t c = 0; c < extents[2]; ++c) {
-        const float* run = source + a * strides[0] + b * strides[1] + c * strides[2];
+        const Source* run = source + a * strides[0] + b * strides[1] + c * strides[2];
         for (int64_t d = 0; d < extents[3]; ++d) {
           row[c * extents[3] + d] = convert(run[d * strides[3]]);
         }
@@ -60,7 +60,9 @@ Tensor PackWeights(const Tensor& weights, int64_t row_length, Type type) {
   return DerivedConstant(weights, format, type, {weights.shape[0], weights.shape[1], row_length},
                          [=](const std::byte* bytes, std::byte* result) {
                            const auto* source = reinterpret_cast<const float*>(bytes);
-                           if (type == Type::kFloat16) {
+                           if (type == Type::kInt8) {
+                             Pack(weights, bytes, row_length, result, std::identity());
+                           } else if (type == Type::kFloat16) {
                              Pack(weights, source, row_length, reinterpret_cast<Float16*>(result),
                                   [](float value) { return Narrowed(value); });
                            } else if (type == Type::kBfloat16) {

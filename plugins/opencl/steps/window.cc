@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "plugins/opencl/steps/integer_weights.h"
 #include "plugins/opencl/steps/kernel_builder.h"
 #include "plugins/opencl/steps/layer.h"
 #include "plugins/opencl/steps/movement.h"
@@ -79,7 +80,12 @@ Lowering LowerDepthwise(const Layer& layer) {
   }
 
   Tensor weights = layer.inputs[1].Reshaped({1, channels, 1, window.taps()})->Swapped(1, 3);
-  if (weights.constant) weights = PackWeights(weights, channels, Type::kFloat32);
+  const bool integers = weights.type == Type::kInt8;
+  if (weights.constant) {
+    weights =
+        integers ? CenteredWeights(layer, window) : PackWeights(weights, channels, Type::kFloat32);
+  }
+  const Tensor bias = integers ? SplitBias(layer, window) : Tensor();
 
   const auto variant = [&](int strip, int width) -> Variant {
     return {absl::StrCat("strip", strip, "x", width), [=] {
@@ -87,6 +93,11 @@ Lowering LowerDepthwise(const Layer& layer) {
               kernel.Define("DEPTHWISE", 1);
               kernel.Define("LONG_SUM", window.taps() > kLongestSerialSum);
               kernel.Input("w", weights);
+              if (integers) {
+                kernel.Define("INTEGERS", 1);
+                kernel.ScalarInput("x_zero", *layer.inputs[2].Reshaped({1}));
+                kernel.Input("bias", bias);
+              }
               return Launches{Slide(kernel, layer.target, window, x, layer.epilogue, width, strip)};
             }};
   };
