@@ -79,6 +79,11 @@ INLINE void begin_copies(Loader* loader, Problem problem, Window window, global 
     begin_copy(&loader->a_held[i], tiles, TO_A(i), a, row.chunk + distance.chunk,
                (k < end) & in_image(window, row, distance), A_CACHED);
   }
+#if NARROW
+  FOR(i, B_COPIES) {
+    loader->b_held[0][i] = k < loader->b_ends[i] ? B_CHUNK(loader->b_rows[i], k) : (Chunk)(0);
+  }
+#else
   const int skipped = divide(k, problem.tap_size) * (TAPS - 1);
   FOR(tap, TAPS) FOR(i, B_COPIES) {
     if (!IN_PART(A_COPIES + tap * B_COPIES + i)) continue;
@@ -86,6 +91,7 @@ INLINE void begin_copies(Loader* loader, Problem problem, Window window, global 
                loader->b_rows[i] + k + (skipped + tap) * problem.tap_size.value,
                k < loader->b_ends[i], SMALL_B);
   }
+#endif
   if (part == PARTS - 1) commit_stage();
 }
 
@@ -145,7 +151,7 @@ GEMM_KERNEL multiply_tiles(TILED_PARAMETERS) {
   FOR(i, B_COPIES) {
     const int column = corner.column + column_held_in(loader.row + i * COPIED_ROWS);
     loader.b_rows[i] = B_START(column);
-    loader.b_ends[i] = column < problem.n ? end : 0;
+    loader.b_ends[i] = column < B_ROWS ? end : 0;
   }
 
   FOR(stage, AHEAD) {

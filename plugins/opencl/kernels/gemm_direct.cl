@@ -23,7 +23,7 @@ GEMM_KERNEL multiply_directly(GEMM_PARAMETERS TENSORS) {
 #pragma unroll 1
     for (int chunk = 0; chunk < problem.tap_size.value; ++chunk) {
       Chunk columns[WIDTH];
-      FOR(j, WIDTH) columns[j] = b[b_rows[j] + tap + chunk];
+      FOR(j, WIDTH) columns[j] = B_CHUNK(b_rows[j], tap + chunk);
       FOR(i, ITEM_M) {
         const bool real = in_image(window, a_rows[i], distance);
         const Chunk row = real ? a[a_rows[i].chunk + distance.chunk + chunk] : (Chunk)(0);

@@ -12,6 +12,9 @@
 
 #include "cascade.cl"
 #include "gemm_tile.cl"
+#if NARROW
+#include "narrow.cl"
+#endif
 
 #define ITEMS (TILE_M / ITEM_M * (TILE_N / ITEM_N))
 #define RUNS (ITEM_N / WIDTH)  // A work-item's columns come in runs of one Vector.
@@ -26,6 +29,9 @@ typedef struct {
   int row_pitch, batch_pitch;  // The output's row is m * row_pitch + batch * batch_pitch.
   int last_adds;               // Whether the last group to finish a tile adds up its splits.
   int backwards;               // Whether the first group takes the last tile.
+#if NARROW
+  Narrow narrow;
+#endif
 } Problem;
 
 typedef struct {
@@ -68,7 +74,19 @@ INLINE Spot row_spot(Problem problem, Window window, int row, int start) {
 #define A_SPOT(row)              \
   row_spot(problem, window, row, \
            a_row(WINDOW ? corner.batch : corner.batch* problem.m + min(row, problem.m - 1)))
+
+// Narrow weights are widened as they are loaded, into the chunks that B_BLOCKS has. Those need all
+// four rows of the last band.
+#if NARROW
+#define B_ROWS ((problem.n + 3) & -4)
+#define B_START(column) min(column, B_ROWS - 1)
+#define B_CHUNK(start, k) \
+  as_uint4(narrow_column(b, problem.narrow, (start) >> 2, 4 * (k) + ((start) & 3)))
+#else
+#define B_ROWS problem.n
 #define B_START(column) b_row(corner.batch* problem.n + min(column, problem.n - 1))
+#define B_CHUNK(start, k) b[(start) + (k)]
+#endif
 
 // From a window's first chunk to chunk `k`.
 INLINE Spot distance_to(Problem problem, Window window, int k) {

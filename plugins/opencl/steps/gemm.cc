@@ -109,6 +109,7 @@ KernelBuilder MakeKernel(const Target& target, const Gemm& gemm, const ProductSi
   }
   kernel.RowStarts("b_row", gemm.b, chunk);
   if (gemm.bits) kernel.Input("border", gemm.bits->border);
+  if (gemm.narrow) gemm.narrow->Define(kernel);
   if (gemm.zero_points) {
     kernel.Define("WEIGHT_ZEROS", gemm.zero_points->weights_have_one);
     kernel.ScalarInput("x_zero", gemm.zero_points->x_zero);
@@ -147,8 +148,10 @@ Launches GemmLaunches(const Target& target, const Gemm& gemm, const Tiling& tili
   const Extent tiles = size.batches * problem.tiles_down.value * problem.tiles_across.value;
   const Extent partials = tiling.splits > 1 ? tiles * tiling.splits * tile.m * tile.n : Extent(0);
 
-  std::vector<Argument> arguments = {Bytes(problem), WindowArgument(target, window),
-                                     Reads{gemm.a.storage}, Reads{gemm.b.storage}};
+  ByValue fields = Bytes(problem);
+  if (gemm.narrow) fields.Append(gemm.narrow->layout);
+  std::vector<Argument> arguments = {fields, WindowArgument(target, window), Reads{gemm.a.storage},
+                                     Reads{gemm.b.storage}};
   if (gemm.bits) {
     arguments.emplace_back(Float(gemm.bits->weight));
     arguments.emplace_back(Bytes(gemm.bits->interior));
@@ -225,6 +228,14 @@ Tensor InChunks(const Target& target, const Tensor& tensor, Type type, Launches&
   launches.push_back(shape == tensor.shape ? Copy(target, tensor, copy)
                                            : Unfold(target, tensor, WindowAxis(), copy));
   return copy;
+}
+
+Tensor InShape(const Target& target, const Tensor& tensor, const Extents& shape, Type type,
+               Launches& launches) {
+  if (std::optional<Tensor> reshaped = tensor.Reshaped(shape)) return *std::move(reshaped);
+  const Tensor copy = Tensor::Temporary(type, tensor.shape);
+  launches.push_back(Copy(target, tensor, copy));
+  return *copy.Reshaped(shape);
 }
 
 KernelSpec MatrixProbe() {

@@ -11,6 +11,7 @@
 #include "base/ir/window.h"
 #include "plugins/opencl/steps/integer_weights.h"
 #include "plugins/opencl/steps/layer.h"
+#include "plugins/opencl/steps/narrow_weights.h"
 
 namespace quern::opencl {
 
@@ -33,6 +34,8 @@ struct Gemm {
   bool batches_interleave = false;  // The epilogue is [M, batches, N] instead.
   std::optional<BitCorrection> bits = {};
   std::optional<ZeroPoints> zero_points = {};
+  std::optional<NarrowWeights> narrow =
+      {};                  // What `b` really is. Only for tiles that are not async.
   bool in_parts = false;   // The operands are as three_parts.h has them.
   bool backwards = false;  // As in Layer.
 };
@@ -48,6 +51,10 @@ int64_t ChunkLength(Type type);
 // The tensor itself if its rows are aligned chunks of `type`. If not, a dense copy whose rows are
 // padded with zeros, which a launch added to `launches` makes.
 Tensor InChunks(const Target& target, const Tensor& tensor, Type type, Launches& launches);
+
+// The tensor in another shape, by way of a copy if it has no strides in that.
+Tensor InShape(const Target& target, const Tensor& tensor, const Extents& shape, Type type,
+               Launches& launches);
 
 // Ordinary arithmetic is faster with each 4x4 block of `b` transposed, if it consists of such.
 bool PrefersBlocks(const Target& target, const Tensor& b);

@@ -76,12 +76,17 @@ Lowering LowerConv(const Layer& layer);
 Lowering LowerMatMul(const Layer& layer);
 Lowering LowerIntegerConv(const Layer& layer);
 Lowering LowerIntegerMatMul(const Layer& layer);
+Lowering LowerNarrowMatMul(const Layer& layer);
+Lowering LowerNarrowGather(const Layer& layer);
 Lowering LowerBinaryConv(const Layer& layer);
 Lowering LowerAttention(const Layer& layer);
 Lowering LowerRecurrent(const Layer& layer);
 
 // Whether it is an elementwise node that LowerIntegers takes.
 bool IsIntegerArithmetic(const Graph& graph, const Node& node);
+
+// Why a product or a gather with narrow weights is not taken; empty if it is.
+std::string NarrowDeclineReason(const Graph& graph, const Node& node, const Target& target);
 
 // Whether the device has room for an attention's heads.
 bool AttentionFits(const Graph& graph, const Node& node, const Target& target);

@@ -89,6 +89,12 @@ Launch Unfold(const Target& target, const Tensor& from, const VaryingWindowAxis&
                        grid.items());
 }
 
+StorageRef IndexFault(const Node& gather, Extent extent) {
+  std::string message = absl::StrCat("Gather \"", gather.name, "\": an index is out of range");
+  if (!extent.varies()) absl::StrAppend(&message, " for an axis of ", extent.hint(), " elements");
+  return FaultStorage(std::move(message));
+}
+
 Lowering LowerMap(const Layer& layer) {
   if (layer.anchor == nullptr) return OneWay("elementwise", {Map(layer.target, layer.epilogue)});
   Tensor x = layer.inputs[0];
@@ -174,11 +180,7 @@ Lowering LowerLookup(const Layer& layer) {
     arguments.emplace_back(Int(indices.shape[1]));
     arguments.emplace_back(Reads{layer.inputs[2].storage});
   } else {
-    std::string message =
-        absl::StrCat("Gather \"", layer.anchor->name, "\": an index is out of range");
-    if (!split.extent.varies())
-      absl::StrAppend(&message, " for an axis of ", split.extent.hint(), " elements");
-    arguments.emplace_back(Writes{FaultStorage(std::move(message))});
+    arguments.emplace_back(Writes{IndexFault(*layer.anchor, split.extent)});
   }
   return OneWay(resample ? "resample" : "gather",
                 {kernel.Finish("look_up", std::move(arguments), count / width)});

@@ -18,6 +18,9 @@ Launch Copy(const Target& target, const Tensor& from, const Tensor& to);
 Launch Unfold(const Target& target, const Tensor& from, const VaryingWindowAxis& width,
               const Tensor& to);
 
+// What a kernel writes to when one of a Gather's indices is outside of `extent`.
+StorageRef IndexFault(const Node& gather, Extent extent);
+
 }  // namespace quern::opencl
 
 #endif  // QUERN_PLUGINS_OPENCL_STEPS_MOVEMENT_H_

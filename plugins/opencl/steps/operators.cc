@@ -22,6 +22,8 @@ constexpr Operator kOperators[] = {
     {QUERN_OP_MAT_MUL,      LowerMatMul,     kFloats,       Views::kAll,   Fuses::kBinarize,   Halves::kAlways},
     {QUERN_OP_INTEGER_CONV, LowerIntegerConv, kBytes,       Views::kFirst, Fuses::kExpression, Halves::kNever},
     {QUERN_OP_INTEGER_MAT_MUL, LowerIntegerMatMul, kBytes,  Views::kFirst, Fuses::kExpression, Halves::kNever},
+    {QUERN_OP_NARROW_MAT_MUL, LowerNarrowMatMul, kFloats,   Views::kFirst, Fuses::kExpression, Halves::kNever},
+    {QUERN_OP_NARROW_GATHER, LowerNarrowGather, kAny,       Views::kNone,  Fuses::kExpression, Halves::kOutputOnly},
     {QUERN_OP_ATTENTION,    LowerAttention,  kFloats,       Views::kAll,   Fuses::kExpression, Halves::kFirstThree},
     {QUERN_OP_LSTM,         LowerRecurrent,  kFloats,       Views::kNone,  Fuses::kNothing,    Halves::kNever},
     {QUERN_OP_GRU,          LowerRecurrent,  kFloats,       Views::kNone,  Fuses::kNothing,    Halves::kNever},
@@ -145,6 +147,9 @@ std::string DeclineReason(const Graph& graph, const Node& node, const Target& ta
   }
   if (node.op == QUERN_OP_BINARY_CONV && !graph.constant(node.inputs[1])) {
     return "one-bit weights have to be constant";
+  }
+  if (op->lower == LowerNarrowMatMul || op->lower == LowerNarrowGather) {
+    return NarrowDeclineReason(graph, node, target);
   }
   if (multiplies_bytes && (input.count() == 0 || graph.type(node.inputs[1]).count() == 0)) {
     return "an operand is empty";

@@ -32,15 +32,6 @@ bool IsDepthwise(const VaryingWindow& window) {
          window.output_channels <= kLargestDepthwiseMultiplier * window.groups;
 }
 
-// The tensor in another shape, by way of a copy if it has no strides in that.
-Tensor InShape(const Target& target, const Tensor& tensor, const Extents& shape, Type type,
-               Launches& launches) {
-  if (std::optional<Tensor> reshaped = tensor.Reshaped(shape)) return *std::move(reshaped);
-  const Tensor copy = Tensor::Temporary(type, tensor.shape);
-  launches.push_back(Copy(target, tensor, copy));
-  return *copy.Reshaped(shape);
-}
-
 // That of an operand in chunks.
 Type ChunkType(const Target& target, const Tensor& operand) {
   return IsByte(operand.type) ? operand.type : target.OperandType();
