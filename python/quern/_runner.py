@@ -12,6 +12,11 @@ from quern._recycler import Recycler
 _WORTH_INFERRING = 256 * 1024
 
 
+def _is_flag(array: np.ndarray) -> bool:
+    """One that chooses a branch, as in a merged decoder, decides shapes at no cost."""
+    return array.size == 1 and array.dtype == np.bool_
+
+
 class Runner:
     """One instance, and so for one thread at a time."""
 
@@ -25,7 +30,9 @@ class Runner:
 
     def run(self, feed: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         """`feed` has every input, dense and aligned, and in their order."""
-        layouts: list[object] = [(array.shape, array.dtype) for array in feed.values()]
+        layouts: list[object] = [
+            (array.shape, array.dtype, _is_flag(array) and array.item()) for array in feed.values()
+        ]
         if layouts != self._layouts:
             self._layouts = None
             self._forget_outputs()
@@ -33,7 +40,7 @@ class Runner:
                 binding.set_layout(array.shape, array.dtype)
             self._layouts = layouts
         if self._knows_outputs is None and self._last_bytes >= _WORTH_INFERRING:
-            self._knows_outputs = self._infer_outputs()
+            self._knows_outputs = self._infer_outputs(feed)
 
         for binding, array in zip(self._inputs, feed.values(), strict=True):
             self.instance.bind_input(binding, array)
@@ -62,10 +69,10 @@ class Runner:
                 self.instance.bind_output(binding, None)
         self._knows_outputs = None
 
-    def _infer_outputs(self) -> bool:
-        """Gives the outputs their layouts, from the inputs' alone. False if those do not tell."""
-        for binding in self._inputs:
-            self.instance.bind_input(binding, None)
+    def _infer_outputs(self, feed: Mapping[str, np.ndarray]) -> bool:
+        """Gives the outputs their layouts, from the inputs' and any flags. False if they cannot."""
+        for binding, array in zip(self._inputs, feed.values(), strict=True):
+            self.instance.bind_input(binding, array if _is_flag(array) else None)
         try:
             self.instance.infer_shapes()
             for name, (binding, _) in self._outputs.items():

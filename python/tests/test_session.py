@@ -140,6 +140,20 @@ def test_shapes_may_depend_on_elements():
         assert_array_equal(reshape.run(None, {"x": A, "shape": shape})[0], A.reshape(shape))
 
 
+def test_a_flag_may_choose_the_shape_of_a_large_result():
+    session = quern.InferenceSession(
+        parse(
+            "(bool twice, float[n] x) => (float[m] y) { y = If(twice)"
+            " <then_branch = t() => (float[m] a) { a = Concat<axis = 0>(x, x) },"
+            " else_branch = e() => (float[m] b) { b = Neg(x) }> }"
+        )
+    )
+    x = np.arange(100_000, dtype=np.float32)
+    for twice in (True, False, False, True):
+        (y,) = session.run(None, {"twice": twice, "x": x})
+        assert_array_equal(y, np.tile(x, 2) if twice else -x)
+
+
 def test_an_initializer_that_is_an_input_may_be_fed(monkeypatch):
     model = parse(
         "(float[2, 3] x, float[n] w, float b) => (float[2, 3] y)"
