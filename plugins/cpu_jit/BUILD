@@ -24,6 +24,7 @@ cc_library(
         "//plugins/cpu_jit/steps:depthwise_filter",
         "//plugins/cpu_jit/steps:epilogue",
         "//plugins/cpu_jit/steps:narrow_operands",
+        "//plugins/cpu_jit/steps/portable",
     ],
 )
 
@@ -102,7 +103,7 @@ quern_shared_object(
         "--max-cpu-isa=" + isa,
         "--threads=%d" % threads,
         "--strict",
-        "--may-decline=Elementwise.Casts*,Elementwise.Integers,Elementwise.Noise,Varying.Resize",
+        "--may-decline=Elementwise.CastsOutOfRange,Varying.Resize",
         "--gtest_brief=1",
     ],
     data = [":libquern_cpu_jit.so"],

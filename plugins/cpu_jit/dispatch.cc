@@ -1,6 +1,7 @@
 #include "plugins/cpu_jit/dispatch.h"
 
 #include <algorithm>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -12,6 +13,7 @@
 #include "plugins/cpu_jit/steps/depthwise_filter.h"
 #include "plugins/cpu_jit/steps/epilogue.h"
 #include "plugins/cpu_jit/steps/narrow_operands.h"
+#include "plugins/cpu_jit/steps/portable/portable.h"
 #include "quern/composites.h"
 #include "quern/ops.h"
 
@@ -109,7 +111,7 @@ StatusOr<Implementation> Declined(std::string_view reason) {
 
 StatusOr<Implementation> FindMovement(const Graph& graph, const Node& node) {
   const std::string_view op = node.op;
-  if (op == QUERN_OP_RESHAPE) return Implementation{MakeView, Access::kDense};
+  if (op == QUERN_OP_RESHAPE || op == QUERN_OP_BIT_CAST) return Implementation{MakeView};
   if (FirstType(graph, node) == Type::kBits) {
     if (op == QUERN_OP_MAX_POOL && graph.type(node.inputs[0]).rank() == 4)
       return Implementation{MakeBinaryPool};
@@ -126,7 +128,6 @@ StatusOr<Implementation> FindMovement(const Graph& graph, const Node& node) {
     return Implementation{MakePad, Access::kAny, Access::kDense, Access::kAny};
   if (op == QUERN_OP_UPDATE_SLICE)
     return Implementation{MakeUpdateSlice, Access::kDense, Access::kAny};
-  if (op == QUERN_OP_GATHER) return Implementation{MakeGather};
   return Declined(
       absl::StrCat("cpu_jit has no kernel for it on ", TypeName(FirstType(graph, node))));
 }
@@ -207,12 +208,15 @@ StatusOr<Implementation> Find(const Graph& graph, const Node& node) {
     return reason.empty() ? Implementation{MakeRecurrent, Access::kColumns} : Declined(reason);
   }
   if (op == QUERN_OP_QUANTIZATION_OF) return Implementation{MakeQuantizationOf};
-  if (node.outputs.size() != 1) return Declined("cpu_jit has no kernel for it");
   if (IsExpressible(graph, node)) return Implementation{MakeElementwise};
-  if (IsIntegerArithmetic(graph, node)) {
-    return Implementation{MakeIntegerArithmetic, Access::kAny, Access::kAny};
+  if (const std::optional<PortableStep> step = FindPortableStep(graph, node)) {
+    const auto access = [](bool is_strided) { return is_strided ? Access::kAny : Access::kDense; };
+    return Implementation{step->make, access(step->first_input), access(step->other_inputs),
+                          access(step->output)};
   }
-  if (node.inputs.empty()) return Declined("cpu_jit has no kernel for it");
+  if (node.inputs.empty() || node.outputs.size() != 1) {
+    return Declined("cpu_jit has no kernel for it");
+  }
   if (op == QUERN_OP_BINARY_CONV) return FindBinaryConvolution(graph, node);
   if (op == QUERN_OP_INTEGER_CONV || op == QUERN_OP_INTEGER_MAT_MUL)
     return FindIntegerProduct(graph, node);
@@ -234,8 +238,7 @@ StatusOr<Implementation> Find(const Graph& graph, const Node& node) {
     static constexpr Access kInputs[] = {kColumns, kAny, kAny, kColumns, kDense, kDense};
     return Implementation{.make = MakeAttention, .output = kColumns, .each_input = kInputs};
   }
-  if (FamilyOf(op) == Family::kAlongAxes && op != QUERN_OP_ARG_EXTREME &&
-      op != QUERN_OP_REDUCE_PRODUCT) {
+  if (FamilyOf(op) == Family::kAlongAxes && op != QUERN_OP_ARG_EXTREME) {
     return Implementation{.make = MakeReduction, .view = ReductionView};
   }
   if (op == QUERN_OP_CAST) {

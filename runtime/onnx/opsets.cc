@@ -28,6 +28,7 @@ constexpr Kind kKinds[] = {
      "qk_matmul_output_mode reverse rotary_embedding_dim sample_size sampling_ratio saturate "
      "select_last_index signed size softmax_precision sorted spatial start stash_type "
      "storage_order time_axis to training_mode transA transB upper value_int "
+     "last leaves_rest limit product samples "
      "centered inclusive offset pad_value new_axis bits channels_last unidirectional "
      "dilation v_num_heads exact K N do_rotary opset transBatchA transBatchB "
      "left_window_size right_window_size weight_prepacked across_channels normalize_variance "
@@ -45,14 +46,14 @@ constexpr Kind kKinds[] = {
     {"a list of integers",
      "axes border dilations directions ends kernel_shape output_padding output_shape pads perm "
      "pooled_shape scan_input_axes scan_input_directions scan_output_axes scan_output_directions "
-     "shape split starts steps strides value_ints qkv_hidden_sizes activation_kinds"},
+     "shape split starts steps strides value_ints qkv_hidden_sizes activation_kinds extents"},
     {"a list of floats", "activation_alpha activation_beta activation_params scales value_floats"},
     {"a list of strings", "activations"},
     {"a tensor", "sparse_value value"},
     {"a graph", "body else_branch then_branch"},
 };
 static_assert(std::size(kKinds) == std::variant_size_v<AttributeValue>);
-constexpr size_t kFloatKind = 1, kIntsKind = 3, kFloatsKind = 4;
+constexpr size_t kIntKind = 0, kFloatKind = 1, kIntsKind = 3, kFloatsKind = 4;
 
 std::optional<size_t> KindOf(std::string_view op, std::string_view attribute) {
   static const auto& kKindByName = *[] {
@@ -63,6 +64,7 @@ std::optional<size_t> KindOf(std::string_view op, std::string_view attribute) {
     return &kinds;
   }();
   if (op == "Pad" && attribute == "value") return kFloatKind;
+  if (op == "PoolRegions" && attribute == "max") return kIntKind;
   if (op == "ImageScaler" && attribute == "bias") return kFloatsKind;
   if (op == "Crop" && attribute == "scale") return kIntsKind;
   if (op == "com.microsoft::FusedGemm" && attribute.starts_with("activation_")) return kFloatKind;

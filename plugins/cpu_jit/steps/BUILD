@@ -211,7 +211,6 @@ cc_library(
         "conversion.h",
         "direct_convolution.cc",
         "elementwise.cc",
-        "integers.cc",
         "matrices.h",
         "movement.cc",
         "narrow_gather.cc",

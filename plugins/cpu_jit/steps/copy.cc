@@ -15,7 +15,8 @@ namespace {
 template <typename T>
 void CopyEach(void* to, MatrixStrides to_strides, const void* from, MatrixStrides from_strides,
               int64_t rows, int64_t columns) {
-  if (columns < 4 && columns < rows) {  // The longer loop goes inside.
+  constexpr int64_t kRepeats = 32 / sizeof(T);  // Of a broadcast element, in two vector stores.
+  if (columns < 4 && columns < rows) {          // The longer loop goes inside.
     std::swap(rows, columns);
     std::swap(to_strides.row, to_strides.column);
     std::swap(from_strides.row, from_strides.column);
@@ -23,7 +24,17 @@ void CopyEach(void* to, MatrixStrides to_strides, const void* from, MatrixStride
   for (int64_t row = 0; row < rows; ++row) {
     T* target = static_cast<T*>(to) + row * to_strides.row;
     const T* source = static_cast<const T*>(from) + row * from_strides.row;
-    for (int64_t column = 0; column < columns; ++column) {
+    int64_t column = 0;
+    if (from_strides.column == 0 && to_strides.column == 1 && columns >= kRepeats) {
+      T value;
+      std::memcpy(&value, source, sizeof(T));
+      std::array<T, kRepeats> repeats;
+      repeats.fill(value);
+      for (; column + kRepeats <= columns; column += kRepeats) {
+        std::memcpy(target + column, repeats.data(), sizeof(repeats));
+      }
+    }
+    for (; column < columns; ++column) {
       std::memcpy(target + column * to_strides.column, source + column * from_strides.column,
                   sizeof(T));
     }

@@ -1,8 +1,6 @@
-// The steps that move elements: views, concatenation, padding, gathering and resampling.
+// The steps that move elements: views, concatenation, padding and resampling.
 
 #include <algorithm>
-#include <cstring>
-#include <string>
 #include <utility>
 #include <vector>
 
@@ -64,55 +62,6 @@ ExtentSplit SplitAtAxis(const Group& group) {
   const int64_t axis = group.anchor->attributes.Int("axis");
   return SplitAt(group.inputs[0].shape, axis, axis + 1);
 }
-
-template <typename Index>
-class Gather : public StepOf<Gather<Index>> {
- public:
-  Gather(Planner& planner, const Group& group)
-      : name_(group.anchor->name),
-        split_(SplitAtAxis(group)),
-        count_(Product(group.inputs[1].shape)),
-        row_bytes_(split_.inner.extent() *
-                   ElementSize(planner.graph.type(group.outputs[0]).element)),
-        data_(planner.Refer(group.inputs[0])),
-        indices_(planner.Refer(group.inputs[1])),
-        output_(planner.Refer(group.destination)) {}
-
-  void Resize(Sizing& sizing) override { sizing.Resize(split_, count_, row_bytes_); }
-
-  Status Run(RunContext& context) const override {
-    const int64_t extent = split_.extent;
-    const Index* indices = context.At<Index>(indices_);
-    for (int64_t i = 0; i < count_; ++i) {
-      if (indices[i] < -extent || indices[i] >= extent) {
-        return Error(QUERN_OUT_OF_RANGE, "node \"", name_, "\": the index ", indices[i],
-                     " is out of range for an axis of ", extent);
-      }
-    }
-    const std::byte* data = context.At(data_);
-    std::byte* output = context.At(output_);
-    context.ParallelRanges(split_.outer * count_, row_bytes_ + 16, [&](int64_t begin, int64_t end) {
-      int64_t outer = begin / count_;
-      for (int64_t row = begin, i = begin % count_; row < end; ++row) {
-        const int64_t index = indices[i] + (indices[i] < 0 ? extent : 0);
-        const std::byte* from = data + (outer * extent + index) * row_bytes_;
-        // The second is a single move.
-        row_bytes_ != 4 ? std::memcpy(output + row * row_bytes_, from, row_bytes_)
-                        : std::memcpy(output + row * 4, from, 4);
-        if (++i < count_) continue;
-        i = 0;
-        ++outer;
-      }
-    });
-    return OkStatus();
-  }
-
- private:
-  std::string name_;
-  SizedSplit split_;
-  Size count_, row_bytes_;
-  Ref data_, indices_, output_;
-};
 
 class Resample : public StepOf<Resample> {
  public:
@@ -225,13 +174,6 @@ StepPtr MakePad(Planner& planner, const Group& group) {
 
 StepPtr MakeUpdateSlice(Planner& planner, const Group& group) {
   return std::make_unique<UpdateSlice>(planner, group);
-}
-
-StepPtr MakeGather(Planner& planner, const Group& group) {
-  if (planner.graph.type(group.inputs[1].value).element == Type::kInt32) {
-    return std::make_unique<Gather<int32_t>>(planner, group);
-  }
-  return std::make_unique<Gather<int64_t>>(planner, group);
 }
 
 StepPtr MakeResample(Planner& planner, const Group& group) {

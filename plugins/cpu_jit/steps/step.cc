@@ -45,7 +45,6 @@ void RunContext::Parallel(int64_t count, Task task) {
 
 void RunContext::ParallelRanges(int64_t count, int64_t item_bytes,
                                 absl::FunctionRef<void(int64_t, int64_t)> work) {
-  constexpr int64_t kBytesWorthAThread = 48 << 10;
   const int64_t threads = std::ssize(cursors_);
   int64_t ranges = std::clamp<int64_t>(count * item_bytes / kBytesWorthAThread, 1, 4 * threads);
   if (ranges > threads) ranges -= ranges % threads;

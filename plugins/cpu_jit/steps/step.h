@@ -24,6 +24,9 @@
 
 namespace quern::cpu_jit {
 
+// Going through so much memory takes about as long as it does to hand work to a thread.
+inline constexpr int64_t kBytesWorthAThread = 48 << 10;
+
 // An address that each run may put elsewhere.
 struct Ref {
   static constexpr ValueId kWorkspace = -1;  // The step's own, shared by its threads.
@@ -94,7 +97,7 @@ class StepOf : public Base {
  public:
   using Base::Base;
 
-  std::unique_ptr<Step> Copy() const override {
+  [[gnu::cold]] std::unique_ptr<Step> Copy() const override {
     return std::make_unique<Derived>(static_cast<const Derived&>(*this));
   }
 

@@ -47,13 +47,8 @@ StepPtr MakeView(Planner& planner, const Group& group);
 StepPtr MakeConcat(Planner& planner, const Group& group);
 StepPtr MakePad(Planner& planner, const Group& group);
 StepPtr MakeUpdateSlice(Planner& planner, const Group& group);
-StepPtr MakeGather(Planner& planner, const Group& group);
 StepPtr MakeNarrowGather(Planner& planner, const Group& group);
 StepPtr MakeResample(Planner& planner, const Group& group);
-
-// Whether a node is a Literal, an Iota, or arithmetic on whole numbers, that the next one takes.
-bool IsIntegerArithmetic(const Graph& graph, const Node& node);
-StepPtr MakeIntegerArithmetic(Planner& planner, const Group& group);
 
 StepPtr MakeBinarize(Planner& planner, const Group& group);
 StepPtr MakeBinaryConvolution(Planner& planner, const Group& group);

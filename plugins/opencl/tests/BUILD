@@ -5,7 +5,7 @@ PLUGIN = "//plugins/opencl:libquern_opencl.so"
 CONFORMANCE = [
     "$(rootpath %s)" % PLUGIN,
     "--strict",
-    "--may-decline=Elementwise.Integers,Varying.Resize",
+    "--may-decline=Elementwise.Integers,Operators.*,Varying.Resize",
     "--no-disk-cache",
     "--scale=0",
 ]

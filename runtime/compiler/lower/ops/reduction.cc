@@ -29,7 +29,9 @@ Results Reduce(const Call& c, Reduction reduce, bool needs_floats = false) {
   Shape axes = CheckedAxes(c[1] ? Shape(IntegersOf(c[1])) : c.Ints("axes"), c[0].rank());
   if (axes.empty() && !c.Flag("noop_with_empty_axes")) axes = Sequence(0, c[0].rank());
   const Type type = c[0].element();
-  const Tensor x = needs_floats && !IsFloat(type) ? Cast(c[0], Type::kFloat64) : c[0];
+  Tensor x = needs_floats && !IsFloat(type) ? Cast(c[0], Type::kFloat64) : c[0];
+  // As numbers, "any" and "all" need no kernels of their own. Over nothing, they are not extremes.
+  if (type == Type::kBool && x.count() != 0) x = Cast(x, Type::kFloat32);
   return KeepingDims(c, Cast(reduce(x, axes), type), axes);
 }
 

@@ -1,0 +1,36 @@
+# The steps whose loops are C++ rather than generated.
+
+load("//tools/dev:cc.bzl", "cc_library")
+
+cc_library(
+    name = "portable",
+    srcs = glob(
+        [
+            "*.cc",
+            "*.h",
+        ],
+        exclude = ["portable.h"],
+    ),
+    hdrs = ["portable.h"],
+    # Floating-point traps are masked, so a loop may compute both sides of a choice.
+    copts = ["-fno-trapping-math"] + select({
+        "//tools/dev:clang": [],
+        "//conditions:default": [
+            "-fvect-cost-model=dynamic",
+            "--param=vect-epilogues-nomask=0",  # One loop for a tail, not two.
+        ],
+    }),
+    visibility = ["//plugins/cpu_jit:__subpackages__"],
+    deps = [
+        "//api:composites",
+        "//api:plugin",
+        "//plugins/common:fusion",
+        "//plugins/cpu_jit/jit:machine",
+        "//plugins/cpu_jit/steps",
+        "//plugins/cpu_jit/steps:copy",
+        "//plugins/cpu_jit/steps:epilogue",
+        "//plugins/cpu_jit/steps:planner",
+        "//plugins/cpu_jit/steps:step",
+        "@com_google_absl//absl/functional:function_ref",
+    ],
+)
