@@ -35,6 +35,7 @@ def _parser() -> argparse.ArgumentParser:
     cpu = suite("cpu", "compare", "float networks beside ONNX Runtime and OpenVINO")
     binary = suite("binary", "compare", "one-bit networks beside the same peers")
     suite("binarization", "binarization", "the last part of `binary`, alone")
+    operators = suite("operators", "compare", "indexing, sorting and sampling, beside the peers")
     recurrent = suite("recurrent", "recurrent", "LSTM, GRU and DFT: start-up, memory and speed")
     shapes = suite("shapes", "shapes", "inputs whose shapes keep changing, and decoders")
     quantised = suite("quantised", "quantised", "int8, four bits and bf16: speed and accuracy")
@@ -44,13 +45,14 @@ def _parser() -> argparse.ArgumentParser:
     pretrained = suite("pretrained", "pretrained", "outputs of pretrained models on real inputs")
     gpu = suite("gpu", "gpu", "OpenCL beside cuDNN, cuBLAS and CLBlast")
 
-    for each in (cpu, binary, recurrent, shapes, quantised, layers, growth, pretrained, gpu):
+    compared = cpu, binary, operators
+    for each in (*compared, recurrent, shapes, quantised, layers, growth, pretrained, gpu):
         each.add_argument("--only", nargs="+", default=[], metavar="NETWORK")
-    for each in (cpu, binary, recurrent, shapes, quantised, layers, startup):
+    for each in (*compared, recurrent, shapes, quantised, layers, startup):
         each.add_argument("--threads", nargs="+", type=int, default=[1, 2], metavar="N")
-    for each in (cpu, binary, quantised):
+    for each in (*compared, quantised):
         each.add_argument("--rounds", type=int, default=15, help="turns for each runtime")
-    for each in (cpu, binary):
+    for each in compared:
         each.add_argument("--chart", type=Path, metavar="FILE.svg")
     recurrent.add_argument("--rounds", type=int, default=3, help="turns for each runtime")
     for each in (layers, gpu):

@@ -31,7 +31,7 @@ def _compare(threads: int, args: argparse.Namespace) -> dict[str, float]:
     """Prints a table, and returns quern's speed over the faster peer's for each network."""
     table = Table(
         f"Threads: {threads}; milliseconds",
-        "network".ljust(16),
+        "network".ljust(20),
         *(name.ljust(6) for name in LOADERS),
         "speed-up",
     )

@@ -9,11 +9,13 @@ TOLERANCES = {"f32": 1e-3, "tf32": 1e-2, "bf16": 8e-2, "f16": 1e-2}
 
 
 def largest_error(outputs: Sequence[np.ndarray], expected: Sequence[np.ndarray]) -> float:
-    """Relative to each output's largest magnitude; infinite for a NaN or a wrong shape."""
+    """Relative to each output's largest magnitude; infinite for a NaN, shape or integer amiss."""
 
     def error(found: np.ndarray, right: np.ndarray) -> float:
         if found.shape != right.shape or np.isnan(found).any():
             return np.inf
+        if right.dtype.kind in "biu":
+            return 0 if np.array_equal(found, right) else np.inf
         return float(np.abs(found - right).max() / np.abs(right).max())
 
     return max(error(*pair) for pair in zip(outputs, expected, strict=True))

@@ -8,6 +8,7 @@ from testing.bench import one_bit_networks as one_bit
 from testing.bench import recurrent_networks as recurrent
 from testing.bench import sequence_networks as sequence
 from testing.bench.builder import Network
+from testing.bench.operator_networks import OPERATORS
 
 Group = dict[str, Callable[[], Network]]
 
@@ -35,6 +36,7 @@ SUITES: dict[str, list[Group]] = {
             "one_bit_dense": partial(one_bit.dense_stack, 2048, batch=64),
         },
     ],
+    "operators": [OPERATORS],
     "recurrent": [
         {
             **{f"bilstm_{n}": partial(recurrent.bilstm, n) for n in STEPS},
