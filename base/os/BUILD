@@ -19,6 +19,14 @@ cc_library(
 )
 
 cc_library(
+    name = "cores",
+    srcs = ["cores.cc"],
+    hdrs = ["cores.h"],
+    visibility = ["//visibility:private"],
+    deps = ["@com_google_absl//absl/strings"],
+)
+
+cc_library(
     name = "file",
     srcs = ["file_linux.cc"],
     hdrs = ["file.h"],
@@ -102,7 +110,10 @@ cc_library(
     name = "resources",
     srcs = ["resources_linux.cc"],
     hdrs = ["resources.h"],
-    deps = [":cgroups"],
+    deps = [
+        ":cgroups",
+        ":cores",
+    ],
 )
 
 cc_library(
@@ -113,11 +124,15 @@ cc_library(
 )
 
 cc_test(
-    name = "cgroups_test",
+    name = "resources_test",
     size = "small",
-    srcs = ["cgroups_test.cc"],
+    srcs = [
+        "cgroups_test.cc",
+        "cores_test.cc",
+    ],
     deps = [
         ":cgroups",
+        ":cores",
         "//third_party:gtest_main",
     ],
 )

@@ -7,8 +7,8 @@
 
 namespace quern::os {
 
-// The least of the affinity mask and the container's quota.
-int UsableCpus();
+// The least of the fast cores in the affinity mask and the container's quota.
+int UsableCores();
 
 // The least of the machine's memory and the container's limit, in bytes.
 int64_t UsableMemory();

@@ -2,16 +2,23 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <vector>
 
 #include "base/os/cgroups.h"
+#include "base/os/cores.h"
 #include "base/os/resources.h"
 
 namespace quern::os {
 
-int UsableCpus() {
+int UsableCores() {
   cpu_set_t mask;
-  const int cpus = sched_getaffinity(0, sizeof(mask), &mask) == 0 ? CPU_COUNT(&mask) : CPU_SETSIZE;
-  return std::min<int64_t>(cpus, Cgroups().CpuQuota().value_or(cpus));
+  const bool has_mask = sched_getaffinity(0, sizeof(mask), &mask) == 0;
+  std::vector<int> cpus;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (!has_mask || CPU_ISSET(cpu, &mask)) cpus.push_back(cpu);
+  }
+  const int cores = CountFastCores(cpus);
+  return std::min<int64_t>(cores, Cgroups().CpuQuota().value_or(cores));
 }
 
 int64_t UsableMemory() {

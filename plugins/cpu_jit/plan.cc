@@ -58,6 +58,7 @@ class CpuExecution : public Execution {
       : plan_(plan),
         context_(plan.host, plan.value_count),
         times_(Options(plan.host).Bool("profile") ? plan.steps.size() : 0),
+        traces_(Options(plan.host).Bool("trace_tasks")),
         piece_sizes_(plan.piece_sizes.hints()),
         layout_(plan.layout) {
     for (const PlannedStep& planned : plan.steps) {
@@ -96,10 +97,15 @@ class CpuExecution : public Execution {
     for (const auto& [value, piece] : plan_.pieces)
       context_.Bind(value, HostAddress(grantor.Get(piece)));
 
+    const bool traces = traces_ && (args.flags & QUERN_RUN_INLINE) == 0;
+    context_.SetTrace(traces ? &trace_ : nullptr);
+    trace_.Begin();
+
     const os::ScopedFloatMode flushing(os::Denormals::kFlushResults);
     const double start = times_.empty() ? 0 : Microseconds();
     for (size_t index = 0; index < plan_.steps.size(); ++index) {
       const PlannedStep& planned = plan_.steps[index];
+      if (traces) trace_.Mark(TaskTrace::kStep);
       if (planned.skipped) continue;
       const bool keeps = planned.requirements.keeps_denormals;
       const auto denormals = keeps ? os::Denormals::kKeep : os::Denormals::kFlushResults;
@@ -113,6 +119,7 @@ class CpuExecution : public Execution {
       if (!times_.empty())
         times_[index].duration_us = Microseconds() - start - times_[index].start_us;
     }
+    if (traces) plan_.host.Log(QUERN_LOG_DEBUG, "tasks:", trace_.Finish());
     return OkStatus();
   }
 
@@ -127,6 +134,8 @@ class CpuExecution : public Execution {
   const CpuPlan& plan_;
   RunContext context_;
   std::vector<StepTime> times_;
+  bool traces_;
+  TaskTrace trace_;
   std::vector<StepPtr> resized_;  // Copies of the steps that vary.
   std::vector<Workspace> workspaces_;
 
@@ -147,28 +156,27 @@ Status MakeSteps(const Graph& graph, const std::vector<Chain>& chains, DeviceCon
   plan.steps.resize(chains.size());
   const std::vector<bool> keeps_denormals = FindNodesThatKeepDenormals(graph);
   std::atomic<size_t> next = 0;
-  return device.host.TryParallelFor(device.host.threads(), [&](size_t /*thread*/) {
+  return device.host.TryParallelFor(chains.size(), [&](size_t /*task*/) {
     // The last layers have the most weights. Taking them first evens out the threads' work, and
     // has their temporary copies gone before memory is fullest.
-    for (size_t done = 0; (done = next++) < chains.size();) {
-      const size_t index = chains.size() - 1 - done;
-      QUERN_TRY(device.host.Progress("compiling", done, chains.size()));
-      Planner planner(graph, device);
-      for (const Group& group : chains[index].groups) {
-        for (const int32_t node : group.nodes) {
-          planner.requirements.keeps_denormals |= keeps_denormals[node];
-        }
+    const size_t done = next++;
+    const size_t index = chains.size() - 1 - done;
+    QUERN_TRY(device.host.Progress("compiling", done, chains.size()));
+    Planner planner(graph, device);
+    for (const Group& group : chains[index].groups) {
+      for (const int32_t node : group.nodes) {
+        planner.requirements.keeps_denormals |= keeps_denormals[node];
       }
-      const std::string& name = graph.nodes[chains[index].groups[0].nodes[0]].name;
-      const GuardScope scope(name);
-      PlannedStep& planned = plan.steps[index];
-      planned.step = chains[index].make(planner, chains[index].groups);
-      QUERN_TRY(InContext(planner.requirements.status, name));
-      planned.requirements = std::move(planner.requirements);
-      Sizing example = planner.Example();
-      planned.workspace = ResizeStep(*planned.step, planned.requirements, example);
-      planned.varies = example.varies();
     }
+    const std::string& name = graph.nodes[chains[index].groups[0].nodes[0]].name;
+    const GuardScope scope(name);
+    PlannedStep& planned = plan.steps[index];
+    planned.step = chains[index].make(planner, chains[index].groups);
+    QUERN_TRY(InContext(planner.requirements.status, name));
+    planned.requirements = std::move(planner.requirements);
+    Sizing example = planner.Example();
+    planned.workspace = ResizeStep(*planned.step, planned.requirements, example);
+    planned.varies = example.varies();
     return OkStatus();
   });
 }

@@ -26,7 +26,7 @@ constexpr std::array kEngineOptions = {
     Option(Elsewhere::kIgnored, "device", QUERN_OPTION_TEXT, "",
            "Which of the target's devices, by index or by part of its name"),
     Option(Elsewhere::kIgnored, "threads", QUERN_OPTION_INTEGER, "0",
-           "Threads on the CPU; 0 takes what affinity and the cgroup's quota allow"),
+           "Threads on the CPU; 0 takes one for each fast core that affinity and the cgroup allow"),
     Option(Elsewhere::kIgnored, "fallback", QUERN_OPTION_BOOL, "true",
            "Run on the CPU what the target declines; off by default in the caller's own context"),
     Option(Elsewhere::kIgnored, "log", QUERN_OPTION_PATH, "",
@@ -150,7 +150,7 @@ void* Options::Pointer(std::string_view name) const {
 }
 
 void Options::Resolve() {
-  if (Int("threads") == 0) values_["threads"] = absl::StrCat(os::UsableCpus());
+  if (Int("threads") == 0) values_["threads"] = absl::StrCat(os::UsableCores());
   if (Int("memory_limit") == 0) values_["memory_limit"] = absl::StrCat(os::UsableMemory());
   if (Text("cache_dir").empty()) values_["cache_dir"] = DefaultCacheFolder();
   if (Text("tuning_cache").empty() && !Text("cache_dir").empty()) {

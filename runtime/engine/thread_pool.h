@@ -2,7 +2,8 @@
 //
 // The caller takes part. Task i goes to thread i when it can, so that a thread finds the rows that
 // it wrote for the last layer in its own cache; but the caller takes an unclaimed task rather than
-// wait for a thread to wake. Workers spin for a moment between jobs, and then sleep.
+// wait for a thread to wake. Workers spin for a moment between jobs, and then sleep until a job has
+// a task for them.
 
 #ifndef QUERN_RUNTIME_ENGINE_THREAD_POOL_H_
 #define QUERN_RUNTIME_ENGINE_THREAD_POOL_H_
@@ -21,8 +22,7 @@ class ThreadPool {
   ThreadPool(const ThreadPool&) = delete;
   ~ThreadPool();
 
-  // Safe from any thread, and from a task: a caller that finds the pool busy runs all of its tasks
-  // itself.
+  // Safe from any thread, and from a task. Concurrent callers share the workers.
   void ParallelFor(size_t count, Task task, void* argument) noexcept;
 
  private:

@@ -203,6 +203,50 @@ TEST_P(Threads, AnAsynchronousRunsCallbackMayReadRunAgainAndRelease) {
   EXPECT_EQ(last_code, QUERN_CANCELLED);
 }
 
+// Several kinds of the work around a network.
+Graph WorkOfEveryKind(const Ints& shape) {
+  Builder b;
+  const int32_t x = b.Input("x", QUERN_FLOAT32, shape);
+  const int32_t sizes = b.Op("Abs", {x});
+  const int32_t places = b.Op("ArgMax", {sizes}, "axis=1");
+  const int32_t picked = b.Op("GatherElements", {x, places}, "axis=1");
+  const int32_t marked = b.Op("ScatterElements", {sizes, places, picked}, "axis=1 reduction=add");
+  const int32_t sums = b.Op("CumSum", {marked, b.Ints({2})});
+  const int32_t pooled = b.Op("AveragePool", {sums}, "kernel_shape=[3,3] pads=[1,1,1,1]");
+  b.Output("y", b.Op("Sub", {b.Op("Div", {pooled, b.Op("ReduceMean", {sums})}), x}));
+  return b.Finish();
+}
+
+TEST(ThreadCounts, FromOneTo64GiveTheReferencesResults) {
+  const Ints shape = {1, 3, 96, 112};
+  const Floats x = Random(shape);
+  for (const Graph& graph : {Network(shape), WorkOfEveryKind(shape)}) {
+    const Floats expected = Expected(graph, x, shape);
+    for (const char* threads : {"1", "2", "3", "7", "16", "64"}) {
+      const Program program(Engine(Options{{"threads", threads}}), graph);
+      OnThreads(2, [&](int /*caller*/) {
+        Instance instance(program);
+        const Floats y = Apply(instance, x, shape);
+        EXPECT_TRUE(Near(y, expected)) << threads << " threads";
+        EXPECT_EQ(Apply(instance, x, shape), y) << threads << " threads";
+      });
+    }
+  }
+}
+
+TEST(ThreadCounts, CanBeTracedOnOneThread) {
+  const Ints shape = {1, 3, 64, 64};
+  const Floats x = Random(shape);
+  Account account;
+  const Engine tracing(account.With({{"threads", "8"}, {"trace_tasks", "true"}}));
+  Instance traced(Program(tracing, Network(shape)));
+  Instance usual(Program(Engine(Options{{"threads", "8"}}), Network(shape)));
+  EXPECT_EQ(Apply(traced, x, shape), Apply(usual, x, shape));
+  const std::string trace = account.log.substr(account.log.rfind("tasks:") + 6);
+  EXPECT_EQ(std::ranges::count(trace, 's'), traced.steps().size());
+  EXPECT_GT(std::ranges::count(trace, 't'), std::ranges::count(trace, 'j'));
+}
+
 TEST(Embedders, MayBringTheirOwnParallelFor) {
   std::atomic<int> jobs = 0;
   quern_callbacks callbacks = {};

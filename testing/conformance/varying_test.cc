@@ -68,6 +68,17 @@ QUERN_CASES(Varying, AlongAnAxis, 36, 6) {
   c.Output(op == QUERN_OP_REDUCE_SUM ? y : InputEpilogue(c, y));
 }
 
+// So few lines that threads have to divide each.
+QUERN_CASES(Varying, FewLongLines, 12, 0) {
+  const char* op = c.OneOf(
+      {QUERN_OP_REDUCE_SUM, QUERN_OP_REDUCE_MEAN, QUERN_OP_REDUCE_MAX, QUERN_OP_REDUCE_MIN});
+  const int64_t inner = c.OneOf<int64_t>({1, 1, 3, Extent(c, 150)});
+  const int64_t most = 120'000 / inner, outer = c.Pick(1, 2);
+  const Shape shape = {outer, c.OneIn(2) ? c.Free(2, most) : c.Pick(most / 2, most), inner};
+  const Value y = Over(c, op, c.Input(shape, {0.5, 2}), 1, 2);
+  c.Output(c.OneIn(2) ? y : Map(c, "Mul", {y, c.Input(y.shape)}));
+}
+
 QUERN_CASES(Varying, Elementwise, 16) {
   const Shape shape = FreeShape(c, c.OneIn(4) ? Shape{4, 9000} : Shape{5, 9, 70});
   const Value x = InputEpilogue(c, c.Input(shape));

@@ -20,6 +20,7 @@ cc_library(
     srcs = ["step.cc"],
     hdrs = [
         "step.h",
+        "task_trace.h",
     ],
     deps = [
         ":sizing",
@@ -29,6 +30,7 @@ cc_library(
         "//base/ir:graph",
         "//base/os:float_mode",
         "@com_google_absl//absl/functional:function_ref",
+        "@com_google_absl//absl/strings",
     ],
 )
 

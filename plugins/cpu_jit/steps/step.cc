@@ -18,6 +18,14 @@ void RunContext::BeginStep(std::byte* workspace, const Workspace& sizes, os::Den
 void RunContext::Parallel(int64_t count, Task task) {
   std::byte* workspaces = At({.offset = sizes_.shared});
   const bool on_this_thread = (args_->flags & QUERN_RUN_INLINE) != 0;
+  if (trace_ != nullptr) {
+    trace_->Mark(TaskTrace::kJob);
+    for (int64_t index = 0; index < count && !cancelled(); ++index) {
+      task(index, workspaces);
+      trace_->Mark(TaskTrace::kTaskEnd);
+    }
+    return;
+  }
   const int64_t threads = on_this_thread ? 1 : std::min<int64_t>(count, std::ssize(cursors_));
   if (threads <= 1) {
     for (int64_t index = 0; index < count && !cancelled(); ++index) task(index, workspaces);
@@ -31,8 +39,8 @@ void RunContext::Parallel(int64_t count, Task task) {
   host_.ParallelFor(threads, [&](size_t thread) {
     const os::ScopedFloatMode mode(denormals_);
     std::byte* workspace = workspaces + thread * sizes_.per_thread;
-    for (int64_t turn = 0; turn < threads; ++turn) {
-      const int64_t owner = (thread + turn) % threads;
+    for (int64_t distance = 0; distance < threads; distance = std::max<int64_t>(2 * distance, 1)) {
+      const int64_t owner = (thread + distance) % threads;
       const int64_t end = start_of(owner + 1);
       std::atomic<int64_t>& next = cursors_[owner].next;
       while (next.load(std::memory_order_relaxed) < end && !cancelled()) {

@@ -21,6 +21,7 @@
 #include "base/ir/graph.h"
 #include "base/os/float_mode.h"
 #include "plugins/cpu_jit/steps/sizing.h"
+#include "plugins/cpu_jit/steps/task_trace.h"
 
 namespace quern::cpu_jit {
 
@@ -44,6 +45,7 @@ class RunContext {
 
   void SetVariables(Variables variables) { variables_.assign(variables.begin(), variables.end()); }
   void Bind(ValueId value, std::byte* address) { addresses_[value + 1] = address; }
+  void SetTrace(TaskTrace* trace) { trace_ = trace; }  // With one, all tasks run on this thread.
   void BeginStep(std::byte* workspace, const Workspace& sizes, os::Denormals denormals,
                  const quern_run_args& args);
 
@@ -58,7 +60,8 @@ class RunContext {
   bool cancelled() const { return IsCancelled(*args_); }
 
   // Each thread takes a range of the tasks in order, which keeps it on the part of an image that
-  // its cache holds from the layer before, and then steals tasks from the others' ranges.
+  // its cache holds from the layer before, and then steals from the threads that are 1, 2, 4 and
+  // so on further. Looking at all would move a cache line between each two threads.
   void Parallel(int64_t count, Task task);
 
   // Calls work(begin, end) on ranges of `count` items, each of which touches `item_bytes`. A
@@ -78,6 +81,7 @@ class RunContext {
   Workspace sizes_;
   os::Denormals denormals_ = os::Denormals::kFlushResults;
   const quern_run_args* args_ = nullptr;
+  TaskTrace* trace_ = nullptr;
 };
 
 class Step {
