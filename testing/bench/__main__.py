@@ -40,13 +40,14 @@ def _parser() -> argparse.ArgumentParser:
     shapes = suite("shapes", "shapes", "inputs whose shapes keep changing, and decoders")
     quantised = suite("quantised", "quantised", "int8, four bits and bf16: speed and accuracy")
     layers = suite("layers", "layers", "each layer's share of the time and of the CPU's limit")
+    scaling = suite("scaling", "scaling", "a model of many cores, and two callers at once")
     startup = suite("startup", "startup", "first result, peak memory, new sizes, size of the files")
     growth = suite("growth", "growth", "the cost of loading 20,000 nodes against 2,000")
     pretrained = suite("pretrained", "pretrained", "outputs of pretrained models on real inputs")
     gpu = suite("gpu", "gpu", "OpenCL beside cuDNN, cuBLAS and CLBlast")
 
     compared = cpu, binary, operators
-    for each in (*compared, recurrent, shapes, quantised, layers, growth, pretrained, gpu):
+    for each in (*compared, recurrent, shapes, quantised, layers, scaling, growth, pretrained, gpu):
         each.add_argument("--only", nargs="+", default=[], metavar="NETWORK")
     for each in (*compared, recurrent, shapes, quantised, layers, startup):
         each.add_argument("--threads", nargs="+", type=int, default=[1, 2], metavar="N")
@@ -55,7 +56,9 @@ def _parser() -> argparse.ArgumentParser:
     for each in compared:
         each.add_argument("--chart", type=Path, metavar="FILE.svg")
     recurrent.add_argument("--rounds", type=int, default=3, help="turns for each runtime")
-    for each in (layers, gpu):
+    scaling.add_argument("--cores", nargs="+", type=int, default=[4, 8, 16, 32, 64], metavar="N")
+    scaling.add_argument("--bandwidth", type=float, default=100, help="of all cores, in GB/s")
+    for each in (layers, scaling, gpu):
         each.add_argument("--rows", type=int, default=12, help="how many layers to list")
     for name, each in (("pretrained", pretrained), ("shapes", shapes), ("quantised", quantised)):
         each.add_argument("--folder", type=Path, default=CACHE / name)
