@@ -46,8 +46,14 @@ std::pair<Extent, Extent> OperationsOf(const Graph& graph, const Node& node) {
 Extents BytesOf(const Graph& graph, const Uses& uses, const std::set<int>& nodes) {
   const auto is_outside = [&](int node) { return !nodes.contains(node); };
   std::set<ValueId> crossing;
+  Extents bytes;
   for (const int node : nodes) {
-    for (const ValueId input : graph.nodes[node].inputs) {
+    std::span<const ValueId> inputs = graph.nodes[node].inputs;
+    if (graph.nodes[node].op == QUERN_OP_GATHER) {  // It reads only what it picks of its table.
+      bytes.push_back(graph.type(graph.nodes[node].outputs[0]).bytes());
+      inputs = inputs.subspan(1);
+    }
+    for (const ValueId input : inputs) {
       if (input != kNoValue && is_outside(uses.producer[input])) crossing.insert(input);
     }
     for (const ValueId output : graph.nodes[node].outputs) {
@@ -57,7 +63,6 @@ Extents BytesOf(const Graph& graph, const Uses& uses, const std::set<int>& nodes
       }
     }
   }
-  Extents bytes;
   for (const ValueId value : crossing) bytes.push_back(graph.type(value).bytes());
   return bytes;
 }
