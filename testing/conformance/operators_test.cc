@@ -87,7 +87,7 @@ QUERN_CASES(Operators, Scans, 32, 0) {
                     : multiplies          ? Fill{0.9, 1.1}
                                           : Fill{0, 1};
   const Value x = c.Input(LineShape(c), fill, type);
-  c.AddRoundings(1, 1);
+  multiplies ? c.AddRoundings(1, 1) : c.AddSum(32);  // Longer sums go in parts of that length.
   c.Output(c.Op(multiplies ? "CumProd" : "CumSum", {x, c.Ints({1})}, x.shape,
                 absl::StrCat("exclusive=", c.Pick(0, 1), " reverse=", c.Pick(0, 1)), type));
 }
@@ -250,7 +250,8 @@ QUERN_CASES(Operators, Integers, 32, 0) {
   const double least = is_signed ? -std::exp2(bits - 1) : 0, most = std::exp2(bits - 1) * 0.99;
   const auto sides = c.OneOf<Shape>({{3, 5, 9}, {2, 300, 4}, {1, 9, 1300}});
   const Shape shape = {Side(c, sides[0]), Side(c, sides[1]), Side(c, sides[2])};
-  const Fill wide = {least, most, 0, {least, 0, 1, 2, 7}};
+  const Fill wide = c.OneIn(3) ? Fill{std::max(least, -0x1p23), std::min(most, 0x1p23 - 1)}
+                               : Fill{least, most, 0, {least, 0, 1, 2, 7}};
   const Value a = c.OneIn(4)
                       ? Transpose(c, c.Input({shape[0], shape[2], shape[1]}, wide, type), {0, 2, 1})
                       : c.Input(shape, wide, type);

@@ -26,19 +26,21 @@ namespace {
 constexpr int64_t kTile = 512;
 constexpr size_t kMaxInputs = 3;
 
-using Operation = void (*)(const void* const* inputs, void* output, int64_t count);
+// False if it would divide an integer by zero.
+using Operation = bool (*)(const void* const* inputs, void* output, int64_t count);
 
-template <typename T, auto kFunction>
-void Map(const void* const* inputs, void* __restrict output, int64_t count) {
+template <typename T, auto kFunction, typename Result = T>
+bool Map(const void* const* inputs, void* __restrict output, int64_t count) {
   const auto *a = static_cast<const T*>(inputs[0]), *b = static_cast<const T*>(inputs[1]),
              *c = static_cast<const T*>(inputs[2]);
-  auto* y = static_cast<T*>(output);
+  auto* y = static_cast<Result*>(output);
   using F = decltype(kFunction);
   for (int64_t i = 0; i < count; ++i) {
     if constexpr (std::is_invocable_v<F, T>) y[i] = kFunction(a[i]);
     if constexpr (std::is_invocable_v<F, T, T>) y[i] = kFunction(a[i], b[i]);
     if constexpr (std::is_invocable_v<F, T, T, T>) y[i] = kFunction(a[i], b[i], c[i]);
   }
+  return true;
 }
 
 constexpr auto kMinus = [](auto a, auto b) { return Wrapping(a) - Wrapping(b); };
@@ -58,9 +60,9 @@ template <typename T>
   if (op == QUERN_OP_MUL) return Vectorized<Map<T, kTimes>>(machine);
   if (op == QUERN_OP_MAX) return Vectorized<Map<T, kLarger>>(machine);
   if (op == QUERN_OP_MIN) return Vectorized<Map<T, kSmaller>>(machine);
-  if (op == QUERN_OP_EQUAL) return Vectorized<Map<T, kEqual>>(machine);
-  if (op == QUERN_OP_LESS) return Vectorized<Map<T, kLess>>(machine);
-  if (op == QUERN_OP_LESS_OR_EQUAL) return Vectorized<Map<T, kLessOrEqual>>(machine);
+  if (op == QUERN_OP_EQUAL) return Vectorized<Map<T, kEqual, uint8_t>>(machine);
+  if (op == QUERN_OP_LESS) return Vectorized<Map<T, kLess, uint8_t>>(machine);
+  if (op == QUERN_OP_LESS_OR_EQUAL) return Vectorized<Map<T, kLessOrEqual, uint8_t>>(machine);
   if (op == QUERN_OP_WHERE) return Vectorized<Map<T, kWhere>>(machine);
   if (op == QUERN_OP_BITWISE_AND) return Map<T, kAnd>;
   if (op == QUERN_OP_BITWISE_OR) return Map<T, kOr>;
@@ -77,19 +79,44 @@ constexpr auto kNot = [](int64_t x) { return ~x; };
 constexpr auto kShiftLeft = [](uint64_t x, uint64_t bits) { return bits < 64 ? x << bits : 0; };
 constexpr auto kShiftRight = [](int64_t x, uint64_t bits) { return x >> (bits < 64 ? bits : 63); };
 
-// No divisor is 0. Dividing the least number by -1 would trap.
-constexpr auto kDiv = [](int64_t a, int64_t b) -> int64_t { return b == -1 ? kNeg(a) : a / b; };
-constexpr auto kRemainder = []<typename T>(T a, T b) -> T {
-  if constexpr (std::is_integral_v<T>) {
-    return b == -1 ? 0 : a % b;
-  } else {
-    return std::fmod(a, b);
+// Each of these is given the quotient, rounded towards 0.
+constexpr auto kQuotient = [](auto /*a*/, auto /*b*/, auto quotient) { return quotient; };
+constexpr auto kRemainder = []<typename T>(T a, T b, T quotient) -> T {
+  return Wrapping(a) - Wrapping(quotient) * Wrapping(b);
+};
+template <typename T>
+T WithSignOf(T divisor, T remainder) {
+  return (remainder != 0) & ((remainder < 0) != (divisor < 0)) ? remainder + divisor : remainder;
+}
+constexpr auto kModulo = [](auto a, auto b, auto quotient) {
+  return WithSignOf(b, kRemainder(a, b, quotient));
+};
+
+// Vectors divide only floats. For the usual small integers, those give the right whole part.
+template <auto kFinish>
+bool Divide(const void* const* inputs, void* __restrict output, int64_t count) {
+  constexpr uint64_t kBound = 1 << 23;
+  const auto *a = static_cast<const int64_t*>(inputs[0]),
+             *b = static_cast<const int64_t*>(inputs[1]);
+  auto* y = static_cast<int64_t*>(output);
+  uint64_t span = 0, has_zero = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    span |= (a[i] + kBound) | (b[i] + kBound);
+    has_zero |= b[i] == 0;
   }
-};
-constexpr auto kModulo = []<typename T>(T a, T b) -> T {
-  const T remainder = kRemainder(a, b);
-  return (remainder != 0) & ((remainder < 0) != (b < 0)) ? remainder + b : remainder;
-};
+  if (has_zero != 0) return false;
+  if (span < 2 * kBound) {
+    for (int64_t i = 0; i < count; ++i) {
+      const auto dividend = static_cast<int32_t>(a[i]), divisor = static_cast<int32_t>(b[i]);
+      y[i] = kFinish(dividend, divisor, static_cast<int32_t>(1.F * dividend / divisor));
+    }
+    return true;
+  }
+  for (int64_t i = 0; i < count; ++i) {  // Dividing the least number by -1 would trap.
+    y[i] = kFinish(a[i], b[i], b[i] == -1 ? static_cast<int64_t>(kNeg(a[i])) : a[i] / b[i]);
+  }
+  return true;
+}
 
 constexpr auto kWholePow = [](int64_t base, int64_t exponent) {
   uint64_t power = exponent >= 0 || base == 1 || base == -1;
@@ -99,6 +126,8 @@ constexpr auto kWholePow = [](int64_t base, int64_t exponent) {
   return power;
 };
 constexpr auto kPow = [](double x, double y) { return std::pow(x, y); };
+constexpr auto kFloatRemainder = [](double a, double b) { return std::fmod(a, b); };
+constexpr auto kFloatModulo = [](double a, double b) { return WithSignOf(b, std::fmod(a, b)); };
 constexpr auto kTan = [](double x) { return std::tan(x); };
 
 [[gnu::cold]] Operation Int64Operation(std::string_view op, const Machine& machine) {
@@ -110,16 +139,16 @@ constexpr auto kTan = [](double x) { return std::tan(x); };
   if (op == QUERN_OP_BITWISE_NOT) return Map<int64_t, kNot>;
   if (op == QUERN_OP_SHIFT_LEFT) return Map<int64_t, kShiftLeft>;
   if (op == QUERN_OP_SHIFT_RIGHT) return Map<int64_t, kShiftRight>;
-  if (op == QUERN_OP_DIV) return Map<int64_t, kDiv>;
-  if (op == QUERN_OP_REMAINDER) return Map<int64_t, kRemainder>;
-  if (op == QUERN_OP_MODULO) return Map<int64_t, kModulo>;
+  if (op == QUERN_OP_DIV) return Vectorized<Divide<kQuotient>>(machine);
+  if (op == QUERN_OP_REMAINDER) return Vectorized<Divide<kRemainder>>(machine);
+  if (op == QUERN_OP_MODULO) return Vectorized<Divide<kModulo>>(machine);
   if (op == QUERN_OP_POW) return Map<int64_t, kWholePow>;
   return CommonOperation<int64_t>(op, machine);
 }
 
 Operation Float64Operation(std::string_view op) {
-  if (op == QUERN_OP_REMAINDER) return Map<double, kRemainder>;
-  if (op == QUERN_OP_MODULO) return Map<double, kModulo>;
+  if (op == QUERN_OP_REMAINDER) return Map<double, kFloatRemainder>;
+  if (op == QUERN_OP_MODULO) return Map<double, kFloatModulo>;
   if (op == QUERN_OP_POW) return Map<double, kPow>;
   return op == QUERN_OP_TAN ? Map<double, kTan> : nullptr;
 }
@@ -142,6 +171,7 @@ struct Method {
     const Operation operation = Float64Operation(node.op);
     return (is_cast || operation) && reaches(kFloat64) ? Method{kFloat64, operation} : Method{};
   }
+  if (input == kBool && !is_cast) return {};
   const Operation narrow = CommonOperation<int32_t>(node.op, machine);
   if ((is_cast || narrow) && ElementSize(input) <= 4 && ElementSize(output) <= 4 &&
       reaches(kInt32)) {
@@ -160,12 +190,12 @@ class Arithmetic : public StepOf<Arithmetic> {
       return from == to ? nullptr : ConverterOf(from, to, planner.machine());
     };
     const Type output = planner.graph.type(group.outputs[0]).element;
-    const std::string_view op = group.anchor->op;
     operation_ = method.operation;
-    divides_ = method.type == Type::kInt64 &&
-               (op == QUERN_OP_DIV || op == QUERN_OP_REMAINDER || op == QUERN_OP_MODULO);
-    write_ = operation_ != nullptr ? converter(method.type, output)
-                                   : ConverterOf(method.type, output, planner.machine());
+    if (operation_ == nullptr) {
+      write_ = ConverterOf(method.type, output, planner.machine());
+    } else if (output != Type::kBool) {
+      write_ = converter(method.type, output);
+    }
     output_size_ = ElementSize(output);
 
     Extents view = group.shape;
@@ -251,12 +281,9 @@ class Arithmetic : public StepOf<Arithmetic> {
             Load(input, context.At(input.start) + offset * input.size, rows, columns, loaded[i]);
         ++i;
       }
-      if (divides_ && std::count(static_cast<const int64_t*>(inputs[1]),
-                                 static_cast<const int64_t*>(inputs[1]) + count, 0) > 0) {
-        return false;
-      }
       std::byte* output = context.At(output_) + at * output_size_;
-      if (operation_ != nullptr) operation_(inputs, write_ != nullptr ? results : output, count);
+      void* destination = write_ != nullptr ? results : output;
+      if (operation_ != nullptr && !operation_(inputs, destination, count)) return false;
       if (write_ != nullptr) write_(operation_ != nullptr ? results : inputs[0], output, count);
       at += count;
     }
@@ -267,8 +294,7 @@ class Arithmetic : public StepOf<Arithmetic> {
   SizedShape view_;
   std::vector<Input> inputs_;
   Operation operation_;
-  bool divides_;
-  Converter write_;
+  Converter write_ = nullptr;  // Null if the operation writes the output's type, as comparisons do.
   Ref output_;
   int64_t output_size_;
 };

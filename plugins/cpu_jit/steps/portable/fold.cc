@@ -5,6 +5,7 @@
 #include <limits>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 
 #include "plugins/cpu_jit/steps/portable/loops.h"
 #include "plugins/cpu_jit/steps/portable/makers.h"
@@ -60,6 +61,31 @@ void Scan(const Strip& strip) {
   }
 }
 
+// The same for sums of floats, where converting each would take longer than memory does. Instead,
+// short runs of rows are summed in float32, on top of the total before them.
+void ScanSums(const Strip& strip) {
+  constexpr int64_t kRowsInARun = 32;
+  const int64_t stride = strip.stride, columns = strip.columns;
+  if (columns == 1) return Scan<float, kPlus>(strip);
+  const auto* __restrict x = static_cast<const float*>(strip.x);
+  auto* __restrict y = static_cast<float*>(strip.y);
+  if (strip.exclusive) std::fill_n(y, columns, 0.F);
+  const int64_t shift = strip.exclusive ? stride : 0, rows = strip.extent - strip.exclusive;
+  double totals[kWidestStrip];
+  float before[kWidestStrip], run[kWidestStrip];
+  std::fill_n(totals, columns, 0.0);
+  std::fill_n(run, columns, 0.F);
+  for (int64_t row = 0, at = 0; row < rows; ++row, at += stride) {
+    if (row % kRowsInARun == 0) {
+      for (int64_t c = 0; c < columns; ++c) {
+        before[c] = static_cast<float>(totals[c] += std::exchange(run[c], 0));
+      }
+    }
+    ForEachFetching(x + at + stride, columns,
+                    [&](int64_t c) { y[at + shift + c] = before[c] + (run[c] += x[at + c]); });
+  }
+}
+
 template <typename T, auto kCombine>
 void Reduce(const Strip& strip) {
   const auto* x = static_cast<const T*>(strip.x);
@@ -93,7 +119,7 @@ Folding FoldingOf(const Node& node, const Machine& machine) {
   if (op == QUERN_OP_ACCUMULATE) {
     if (node.attributes.Int("product") != 0) return {kSmall<Scan<T, kTimes>>, 1};
     if constexpr (std::is_integral_v<T>) return {kSmall<Scan<T, kPlus>>, 0};
-    if constexpr (!std::is_integral_v<T>) return {Vectorized<Scan<T, kPlus>>(machine), 0};
+    if constexpr (!std::is_integral_v<T>) return {Vectorized<ScanSums>(machine), 0};
   }
   if constexpr (std::is_integral_v<T>) {
     if (op == QUERN_OP_REDUCE_MAX)

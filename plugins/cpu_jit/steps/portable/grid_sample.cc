@@ -3,7 +3,7 @@
 // First each axis gets its taps: 1, 2 or 4 pixels for each point, and their weights. That is
 // vectorised along the points, and rounds as the composite's decomposition does, since the nearest
 // pixel may depend on the last bit. The sums are then vectorised along the channels. A few channels
-// are read one by one instead, in whatever layout they have.
+// are read one by one instead, four points to a vector, in whatever layout they have.
 
 #include <algorithm>
 #include <bit>
@@ -11,6 +11,7 @@
 #include <optional>
 #include <string_view>
 
+#include "plugins/cpu_jit/steps/copy.h"
 #include "plugins/cpu_jit/steps/portable/blend.h"
 #include "plugins/cpu_jit/steps/portable/loops.h"
 #include "plugins/cpu_jit/steps/portable/makers.h"
@@ -96,6 +97,7 @@ void MakeTaps(const float* points, int axis, int64_t extent, const Sampling& how
 // A block of points, and where they are read and written. Strides count floats.
 struct Samples {
   AxisTaps down, across;
+  int taps;
   int64_t count, channels;
   const float* image;
   int64_t row_stride, pixel_stride, channel_stride;
@@ -137,10 +139,10 @@ void SumAlongChannels(const Samples& s) {
 }
 
 // Leaves out the pixels that have no weight.
-[[gnu::noinline]] float CarefulSum(const Samples& s, int taps, int64_t p, int64_t offset) {
+[[gnu::noinline]] float CarefulSum(const Samples& s, int64_t p, int64_t offset) {
   float sum = 0;
-  for (int row = 0; row < taps; ++row) {
-    for (int column = 0; column < taps; ++column) {
+  for (int row = 0; row < s.taps; ++row) {
+    for (int column = 0; column < s.taps; ++column) {
       const float weight = s.Weight(p, row, column);
       if (weight != 0) sum += weight * s.Pixel(p, row, column)[offset];
     }
@@ -148,39 +150,57 @@ void SumAlongChannels(const Samples& s) {
   return sum;
 }
 
-// The sum is NaN if a pixel without weight has done any harm.
-template <int kTaps>
+// Goes a plane at a time, since planes may lie so that they evict one another from the cache. A sum
+// is NaN if a pixel without weight has done any harm.
 void SumEachChannel(const Samples& s) {
-  const int64_t count = s.count, channels = s.channels, channel_stride = s.channel_stride;
-  const int64_t point_stride = s.point_stride, output_channel_stride = s.output_channel_stride;
-  for (int64_t p = 0; p < count; ++p) {
-    const float* pixels[kTaps * kTaps];
-    float weights[kTaps * kTaps];
-#pragma GCC unroll 4
-    for (int i = 0; i < kTaps * kTaps; ++i) {
-      pixels[i] = s.Pixel(p, i / kTaps, i % kTaps);
-      weights[i] = s.Weight(p, i / kTaps, i % kTaps);
+  using Four [[gnu::vector_size(16), gnu::may_alias]] = float;
+  const int taps = s.taps * s.taps;
+  int64_t rows[kMaxTaps][kBlock], columns[kMaxTaps][kBlock], offsets[kMaxTaps * kMaxTaps][kBlock];
+  alignas(Four) float weights[kMaxTaps * kMaxTaps][kBlock], sums[kBlock];
+  for (int i = 0; i < s.taps; ++i) {
+    for (int64_t p = 0; p < kBlock; ++p) {
+      rows[i][p] = s.down.pixels[i][p] * s.row_stride;
+      columns[i][p] = s.across.pixels[i][p] * s.pixel_stride;
     }
-    float* y = s.output + p * point_stride;
-    for (int64_t c = 0; c < channels; ++c) {
-      const int64_t offset = c * channel_stride;
-      float sum = weights[0] * pixels[0][offset];
-#pragma GCC unroll 4
-      for (int i = 1; i < kTaps * kTaps; ++i) sum += weights[i] * pixels[i][offset];
-      if (std::isnan(sum)) [[unlikely]] {
-        sum = CarefulSum(s, kTaps, p, offset);
-      }
-      y[c * output_channel_stride] = sum;
+  }
+  for (int tap = 0; tap < taps; ++tap) {
+    const int row = tap / s.taps, column = tap % s.taps;
+    for (int64_t p = 0; p < kBlock; ++p) {
+      offsets[tap][p] = rows[row][p] + columns[column][p];
+      weights[tap][p] = s.Weight(p, row, column);
     }
+  }
+
+  for (int64_t channel = 0; channel < s.channels; ++channel) {
+    const float* x = s.image + channel * s.channel_stride;
+    Four all = {};
+    for (int64_t p = 0; p < s.count; p += 4) {
+      const auto term = [&](int tap) {
+        const int64_t* at = &offsets[tap][p];
+        return *reinterpret_cast<const Four*>(&weights[tap][p]) *
+               Four{x[at[0]], x[at[1]], x[at[2]], x[at[3]]};
+      };
+      Four sum = term(0);
+      if (taps > 1) sum += term(1) + (term(2) + term(3));
+      for (int tap = 4; tap < taps; ++tap) sum += term(tap);
+      *reinterpret_cast<Four*>(&sums[p]) = sum;
+      all += sum;
+    }
+    if (std::isnan(all[0] + all[1] + all[2] + all[3])) {
+      for (int64_t p = 0; p < s.count; ++p) sums[p] = CarefulSum(s, p, channel * s.channel_stride);
+    }
+    CopyMatrix(s.output + channel * s.output_channel_stride, {0, s.point_stride}, sums, {0, 1}, 1,
+               s.count);
   }
 }
 
 using Sum = void (*)(const Samples& samples);
 
-template <int kTaps>
-Sum SumFor(int64_t channels, const Machine& machine) {
-  if (channels <= kFewChannels) return SumEachChannel<kTaps>;
-  return Vectorized<SumAlongChannels<kTaps>>(machine);
+Sum SumFor(int taps, int64_t channels, const Machine& machine) {
+  if (channels <= kFewChannels) return Vectorized<SumEachChannel>(machine);
+  if (taps == 1) return Vectorized<SumAlongChannels<1>>(machine);
+  if (taps == 2) return Vectorized<SumAlongChannels<2>>(machine);
+  return Vectorized<SumAlongChannels<4>>(machine);
 }
 
 Sampling SamplingOf(const Attributes& attributes) {
@@ -210,8 +230,7 @@ class GridSample : public StepOf<GridSample> {
     const std::optional<Extents> strides = group.destination.StridesAs(joined);
     shape_ = strides ? joined : shape;
     strides_ = strides ? *strides : group.destination.strides;
-    const auto sum_for = how_.taps == 1 ? SumFor<1> : how_.taps == 2 ? SumFor<2> : SumFor<4>;
-    sum_ = sum_for(shape[3].hint(), planner.machine());
+    sum_ = SumFor(how_.taps, shape[3].hint(), planner.machine());
   }
 
   void Resize(Sizing& sizing) override {
@@ -223,6 +242,7 @@ class GridSample : public StepOf<GridSample> {
     const int64_t bytes = 32 + 4 * channels * how_.taps * how_.taps;
     context.ParallelRanges(shape_[0] * height * width, bytes, [&](int64_t at, int64_t end) {
       Samples s;
+      s.taps = how_.taps;
       s.channels = channels;
       s.row_stride = image_strides_[1];
       s.pixel_stride = image_strides_[2];

@@ -100,8 +100,10 @@ Results MaxUnpool(const Call& c) {
 Results OneHot(const Call& c) {
   const Extent depth = IntegerOf(c[1]);
   const Tensor indices = Unsqueeze(Cast(c[0], Type::kInt64), c.Int("axis", -1));
-  const Tensor classes = AlongAxis(Iota(c.emitter, depth), c.Int("axis", -1), indices.rank());
-  const Tensor hot = Where(indices < 0, indices + depth, indices);
+  // Where floats hold each class exactly, the comparison and the choice fuse.
+  const Type type = depth < 1 << 24 ? Type::kFloat32 : Type::kInt64;
+  const Tensor classes = AlongAxis(Iota(c.emitter, depth, type), c.Int("axis", -1), indices.rank());
+  const Tensor hot = Cast(Where(indices < 0, indices + depth, indices), type);
   return Where(Equal(hot, classes), At(c[2], 0, 1), At(c[2], 0, 0));
 }
 
