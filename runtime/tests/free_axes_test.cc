@@ -150,6 +150,26 @@ const Case kCases[] = {
        const int32_t updates = m.Op("GatherElements", {m.x, places}, "axis=2");
        return m.Op("ScatterElements", {m.x, places, updates}, "axis=2 reduction=add");
      }},
+    {"LargestTwo", [](Model& m) { return m.Op("TopK", {m.x, m.Ints({2})}, "axis=2"); }},
+    {"BestBoxes",
+     [](Model& m) {
+       const auto part = [&](int64_t begin, int64_t end, const Ints& shape) {
+         const int32_t slice = m.Op("Slice", {m.x, m.Ints({begin}), m.Ints({end}), m.Ints({3})});
+         return m.Op("Reshape", {slice, m.Ints(shape)});
+       };
+       const std::vector inputs = {part(0, 4, {0, -1, 4}), part(4, 6, {0, 2, -1}), m.Ints({3}),
+                                   m.Scalar(0.5)};
+       return m.Op("Cast", {m.Op("NonMaxSuppression", inputs)}, "to=1");
+     }},
+    {"Warp",
+     [](Model& m) {
+       return m.Op("GridSample",
+                   {m.x, m.Op("Slice", {m.x, m.Ints({0}), m.Ints({2}), m.Ints({3})})});
+     }},
+    {"Region",
+     [](Model& m) {
+       return m.Op("RoiAlign", {m.x, m.Weights({1, 4}), m.Ints({0})}, "sampling_ratio=2");
+     }},
     {"RareArithmetic",
      [](Model& m) { return m.Op("Atan", {m.Op("ReduceProd", {m.x, m.Ints({1})})}); }},
     {"GroupQueryAttention",

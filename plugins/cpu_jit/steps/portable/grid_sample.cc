@@ -45,6 +45,7 @@ void MakeTaps(const float* points, int axis, int64_t extent, const Sampling& how
   const auto size = static_cast<float>(extent);
   const float scale = how.align_corners ? size - 1 : size, shift = how.align_corners ? 0 : 0.5F;
   float x[kBlock], base[kBlock];
+  for (int64_t i = 0; i < 2 * kBlock; i += 16) __builtin_prefetch(points + 4 * kBlock + i);
   for (int64_t p = 0; p < kBlock; ++p) {
     const float across = points[2 * p], down = points[2 * p + 1];
     x[p] = ((axis == 0 ? across : down) + 1) * 0.5F * scale - shift;
@@ -171,6 +172,8 @@ void SumEachChannel(const Samples& s) {
     }
   }
 
+  // Most grids move down the image, in steps too ragged for the processor to foresee.
+  const int64_t ahead = 8 * s.row_stride;
   for (int64_t channel = 0; channel < s.channels; ++channel) {
     const float* x = s.image + channel * s.channel_stride;
     Four all = {};
@@ -180,6 +183,7 @@ void SumEachChannel(const Samples& s) {
         return *reinterpret_cast<const Four*>(&weights[tap][p]) *
                Four{x[at[0]], x[at[1]], x[at[2]], x[at[3]]};
       };
+      __builtin_prefetch(x + offsets[0][p] + ahead, 0, 2);
       Four sum = term(0);
       if (taps > 1) sum += term(1) + (term(2) + term(3));
       for (int tap = 4; tap < taps; ++tap) sum += term(tap);
