@@ -101,6 +101,9 @@ class Grower {
       case 3:
         if (!x.exact) break;
         return {Map(c_, c_.OneOf({"Ceil", "Floor", "Round", "Sign"}), {x}), x.size + 1, true};
+      case 4:
+        if (!x.exact) break;
+        return {Requantised(x), x.size + 1, true};
       default:
         break;
     }
@@ -244,11 +247,35 @@ class Grower {
       case 5:
         return {Pointwise(c_, x, channels), x.size * 1.5};
       case 6:
-        if (x.exact) return OneBitLayers(x, channels);
+        if (x.exact) return c_.OneIn(2) ? OneBitLayers(x, channels) : EightBitLayer(x, channels);
         [[fallthrough]];
       default:
         return {Conv(c_, x, channels, window), x.size * 1.5};
     }
+  }
+
+  // A scale that is a power of two rounds nothing. What reads the result may work on its bytes.
+  Value Requantised(const Value& x) {
+    const int32_t type = c_.OneOf({QUERN_UINT8, QUERN_INT8});
+    const double middle = type == QUERN_UINT8 ? 128 : 0;
+    const Value scale = c_.Scalar(c_.OneOf({0x1p-3, 0x1p-4}));
+    const Value zero = c_.Constant({}, {middle - 9, middle + 9}, type);
+    const Value bytes = c_.Op("QuantizeLinear", {x, scale, zero}, x.shape);
+    return c_.Op("DequantizeLinear", {bytes, scale, zero}, x.shape, "", QUERN_FLOAT32);
+  }
+
+  // Its sums are exact only where they are an integer product's, so nothing rounds them again.
+  Term EightBitLayer(const Term& x, int64_t channels) {
+    const Window window = Window::Any(c_, x.shape);
+    const bool depthwise = c_.OneIn(3);
+    const Shape shape = {depthwise ? x.channels() : channels, depthwise ? 1 : x.channels(),
+                         window.kernel[0], window.kernel[1]};
+    const double step = WeightFill(Product(shape) / shape[0]).high / 127;
+    const Value weights = c_.Op(
+        "DequantizeLinear",
+        {c_.Constant(shape, {-127, 127}, QUERN_INT8), c_.Constant({shape[0]}, {step / 2, step})},
+        shape, "axis=0");
+    return {Conv(c_, Requantised(x), weights, window), x.size * 1.5};
   }
 
   // Sums are whole numbers, so adding a half keeps them clear of Sign's step.

@@ -169,6 +169,16 @@ void Editor::Replace(ValueId old, ValueId replacement) {
   changed_ = true;
 }
 
+void Editor::ReplaceInputs(const Node& node, std::vector<ValueId> inputs) {
+  Node copy = node;
+  copy.inputs = std::move(inputs);
+  for (ValueId& output : copy.outputs) {
+    const ValueId old = std::exchange(output, AddValue(value(output)));
+    Replace(old, output);
+  }
+  added_nodes_.push_back({std::move(copy), static_cast<size_t>(&node - graph_.nodes.data())});
+}
+
 ValueId Editor::Resolve(ValueId id) {
   if (id == kNoValue) return id;
   ValueId last = id;

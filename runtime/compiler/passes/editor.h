@@ -69,6 +69,9 @@ class Editor {
   void Replace(ValueId old, ValueId replacement);
   bool IsReplaced(ValueId old) const { return replacements_[old] != kNoValue; }
 
+  // Replaces all of a node's outputs with those of the same node on other inputs.
+  void ReplaceInputs(const Node& node, std::vector<ValueId> inputs);
+
   // Renumbers the values.
   Status Commit();
 

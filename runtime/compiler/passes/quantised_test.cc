@@ -127,6 +127,11 @@ TEST_F(Quantised, ADynamicLayerHasNoStepForItsScales) {
             "QuantizationOf Div RoundToBytes IntegerMatMul Mul Mul Add");
 }
 
+TEST_F(Quantised, OnlyBytesAreTransposedForADynamicLayer) {
+  EXPECT_EQ(Check({DynamicLayer(Transpose(Input({2, 12, 5}), {0, 2, 1}), 7)}),
+            "QuantizationOf Div RoundToBytes View IntegerMatMul Mul Mul Add");
+}
+
 TEST_F(Quantised, ProjectionsShareOneProduct) {
   const ValueId x = Input({2, 5, 12});
   const auto heads = [&](const Shape& order) {

@@ -72,6 +72,7 @@ class Sinker {
   void SinkPad(const Node& node);
   bool SinkMatMul(const Node& node);
   bool SinkAttention(const Node& node);
+  bool SinkQuantizationOf(const Node& node);
 
   const View& ViewOf(ValueId value);
   bool IsOfConstant(ValueId value) { return editor_.IsConstant(ViewOf(value).source); }
@@ -120,6 +121,7 @@ void Sinker::Run() {
 // False if the node stays as it is.
 bool Sinker::Sink(const Node& node) {
   if (node.op == QUERN_OP_ATTENTION) return SinkAttention(node);
+  if (node.op == QUERN_OP_QUANTIZATION_OF) return SinkQuantizationOf(node);
   const Family family = FamilyOf(node.op);
   if (family == Family::kOther) return false;
   bool any_moved = false;
@@ -295,6 +297,16 @@ bool Sinker::SinkAttention(const Node& node) {
       editor_.AddComposite(node.op, inputs, node.attributes, editor_.type(node.outputs[0]));
   if (result != kNoValue) views_[node.outputs[0]] = WholeOf(editor_, result);
   return false;  // Its other inputs are still to be settled.
+}
+
+// A range is the same in any order.
+bool Sinker::SinkQuantizationOf(const Node& node) {
+  const View& view = ViewOf(node.inputs[0]);
+  if (view.source == node.inputs[0] || !view.map.Inverse(editor_.type(view.source).count())) {
+    return false;
+  }
+  editor_.ReplaceInputs(node, {view.source});
+  return true;
 }
 
 void Sinker::Redo(const Node& node, std::vector<ValueId> inputs, Attributes attributes,
