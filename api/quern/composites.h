@@ -77,6 +77,10 @@ enum quern_activation {
 //   h = f(X[1] + R[1] + p[1] * c) * k(c)
 #define QUERN_OP_LSTM "LstmLayer"
 
+// QUERN_OP_LSTM with w left out. In x's place are the products w x, [T, B, D * G * H], which a
+// quantised model makes from bytes.
+#define QUERN_OP_PROJECTED_LSTM "ProjectedLstmLayer"
+
 // ---- Eight-bit integers
 //
 // A zero point that is a float32 is a whole number in the range of its integers. Scales are not

@@ -99,7 +99,8 @@ Expression Activation::ToExpression() const {
 }
 
 bool IsRecurrent(const Node& node) {
-  return node.op == QUERN_OP_RNN || node.op == QUERN_OP_GRU || node.op == QUERN_OP_LSTM;
+  return node.op == QUERN_OP_RNN || node.op == QUERN_OP_GRU || node.op == QUERN_OP_LSTM ||
+         node.op == QUERN_OP_PROJECTED_LSTM;
 }
 
 std::string RecurrenceDeclineReason(const Graph& graph, const Node& node) {
@@ -121,7 +122,7 @@ Recurrence ExampleOfRecurrence(const Graph& graph, const Node& node) {
   Recurrence layer = {.cell = CellOf(node),
                       .steps = x[0].hint(),
                       .batch = x[1].hint(),
-                      .input_size = x[2],
+                      .input_size = node.inputs[Recurrence::kW] != kNoValue ? int64_t{x[2]} : 0,
                       .hidden_size = r[2],
                       .directions = r[0],
                       .reverse = attributes.Text("direction") == "reverse"};

@@ -49,7 +49,7 @@ struct Recurrence {
   const char* name() const { return is_lstm() ? "lstm" : cell == kRnn ? "rnn" : "gru"; }
 
   Cell cell;
-  int64_t steps, batch, input_size, hidden_size, directions;
+  int64_t steps, batch, input_size, hidden_size, directions;  // No input size if x is projected.
   bool reverse;
   std::array<std::array<Activation, 3>, 2> activations = {};  // f, g and k of each direction.
 };

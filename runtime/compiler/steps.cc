@@ -22,8 +22,9 @@ std::pair<Extent, Extent> OperationsOf(const Graph& graph, const Node& node) {
   const auto input = [&](size_t index) -> const Extents& {
     return graph.shape(node.inputs[index]);
   };
-  if (op == QUERN_OP_MAT_MUL) return {results, 2 * input(0).back()};
-  if (op == QUERN_OP_CONV || op == QUERN_OP_BINARY_CONV) {
+  if (op == QUERN_OP_MAT_MUL || op == QUERN_OP_INTEGER_MAT_MUL)
+    return {results, 2 * input(0).back()};
+  if (op == QUERN_OP_CONV || op == QUERN_OP_INTEGER_CONV || op == QUERN_OP_BINARY_CONV) {
     return {results, 2 * Product(input(1).Part(1))};
   }
   if (op == QUERN_OP_ATTENTION) {  // As if no key were hidden.
@@ -32,6 +33,7 @@ std::pair<Extent, Extent> OperationsOf(const Graph& graph, const Node& node) {
   if (op == QUERN_OP_RNN || op == QUERN_OP_GRU || op == QUERN_OP_LSTM) {
     return {Product(input(0).Part(0, 2)), 2 * (Product(input(1)) + Product(input(2)))};
   }
+  if (op == QUERN_OP_PROJECTED_LSTM) return {Product(input(0).Part(0, 2)), 2 * Product(input(2))};
   const Family family = FamilyOf(op);
   if (family == Family::kPool) return {results, Product(node.attributes.Ints("kernel_shape"))};
   if (family == Family::kMovement || family == Family::kPad || op == QUERN_OP_CONCAT ||

@@ -43,6 +43,7 @@ class Network {
   }
 
   Activation Convolved(const Activation& x, int64_t channels, const Window& window, int64_t group);
+  Activation Enlarged(const Activation& x, int64_t channels);
   Activation Dense(const Activation& x, int64_t channels);
   Activation AnyLayer(const Activation& x);
   Activation GlobalMean(const Activation& x);
@@ -127,6 +128,17 @@ Activation Network::Convolved(const Activation& x, int64_t channels, const Windo
   return Quantised(Bounded(y), grid);
 }
 
+Activation Network::Enlarged(const Activation& x, int64_t channels) {
+  const Grid grid = AnyGrid();
+  const Shape& s = x.bytes.shape;
+  const int64_t side = c_.Pick(2, 4);
+  const Weights w = WeightsFor({s[1], channels, side, side}, 1, x.grid, grid);
+  const Shape result = {s[0], channels, 2 * s[2] + side - 2, 2 * s[3] + side - 2};
+  return Quantised(
+      c_.Op("ConvTranspose", {Real(x), Real(w, 1), RealBias(w, x.grid)}, result, "strides=[2,2]"),
+      grid);
+}
+
 Activation Network::Dense(const Activation& x, int64_t channels) {
   const Grid grid = AnyGrid();
   const Shape& s = x.bytes.shape;
@@ -175,7 +187,7 @@ Activation Network::AnyLayer(const Activation& x) {
     const Weights w = WeightsFor({channels, channels, 1, 1}, 0, x.grid, grid);
     return Quantised(c_.Op("Conv", {Real(x), Real(w, 0)}, x.bytes.shape), grid);
   };
-  switch (c_.Pick(0, 7)) {
+  switch (c_.Pick(0, 8)) {
     case 0:
       return Quantised(Moved(Real(x), true), c_.OneIn(2) ? x.grid : AnyGrid());
     case 1:
@@ -194,6 +206,8 @@ Activation Network::AnyLayer(const Activation& x) {
     }
     case 5:
       return Convolved(x, channels, Window::Same(c_.OneOf({3, 5}), c_.Pick(1, 2)), channels);
+    case 6:
+      return Enlarged(x, Extent(c_, 20));
     default:
       return Convolved(x, Extent(c_, 40), Window::Same(c_.OneOf({1, 3}), c_.OneOf({1, 1, 2})), 1);
   }

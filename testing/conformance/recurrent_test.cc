@@ -28,15 +28,17 @@ constexpr Cell kCells[] = {
     {QUERN_OP_RNN, "RNN", 1, nullptr, 0},
     {QUERN_OP_LSTM, "LSTM", 4, "input_forget", 1},
 };
+constexpr Cell kProjected = {QUERN_OP_PROJECTED_LSTM, nullptr, 4, "input_forget", 0};
 constexpr int kCellCount = std::size(kCells);
 constexpr int kActivationCount = QUERN_ACTIVATION_SCALED_TANH + 1;
 
 // One layer, whose cell goes by the case's index and whose other choices are random.
 class Layer {
  public:
-  Layer(Case& c, int64_t hidden)
+  Layer(Case& c, int64_t hidden) : Layer(c, hidden, kCells[c.index() % kCellCount]) {}
+  Layer(Case& c, int64_t hidden, const Cell& cell)
       : c_(c),
-        cell_(kCells[c.index() % kCellCount]),
+        cell_(cell),
         direction_(c.OneOf<const char*>({"forward", "reverse", "bidirectional"})),
         directions_(direction_ == "bidirectional" ? 2 : 1),
         hidden_(hidden) {
@@ -47,6 +49,8 @@ class Layer {
       kinds_.insert(kinds_.end(), cell_.is_lstm() ? 2 : 1, QUERN_ACTIVATION_TANH);
     }
   }
+
+  int64_t projected_channels() const { return directions_ * cell_.gates * hidden_; }
 
   // In any one place, so that it meets ordinary activations and the directions differ.
   void UseActivation(int64_t kind) { kinds_[c_.Pick(0, std::ssize(kinds_) - 1)] = kind; }
@@ -114,7 +118,10 @@ class Layer {
   // x, w, r and the bias. The recurrent weights halve an error, so that old ones fade.
   std::vector<Value> FirstInputs(const Value& x, int64_t biases) {
     const int64_t rows = cell_.gates * hidden_;
-    return {x, Either({directions_, rows, x.channels()}, WeightFill(x.channels())),
+    return {x,
+            &cell_ == &kProjected
+                ? Value()
+                : Either({directions_, rows, x.channels()}, WeightFill(x.channels())),
             Either({directions_, rows, hidden_}, WeightFill(4 * hidden_)),
             Maybe({directions_, biases * rows})};
   }
@@ -213,6 +220,17 @@ QUERN_CASES(Recurrent, OnnxLayers, 3 * kCellCount, 2) {
     if (c.OneIn(4)) return c.Output(Activation(c, results[1]));
   }
   c.Output(Dense(c, Reshape(c, x, {x.shape[0] * x.shape[1], x.channels()}), Extent(c, 20)));
+}
+
+// A plugin that declines it gets it unrolled, so it has few steps.
+QUERN_CASES(Recurrent, Projected, 12) {
+  c.AllowGuards();
+  const int64_t steps = c.Pick(1, 3), batch = c.OneIn(4) ? c.Free(2, 9) : c.OneOf({1, 2, 7, 50});
+  Layer layer(c, c.OneIn(4) ? c.Pick(130, 200) : Extent(c, 40), kProjected);
+  const int64_t channels = layer.projected_channels();
+  const Value x = c.OneIn(3) ? Transpose(c, c.Input({batch, steps, channels}), {1, 0, 2})
+                             : c.Input({steps, batch, channels});
+  for (const Value& y : layer.Composite(layer.Inputs(x))) c.Output(y);
 }
 
 }  // namespace

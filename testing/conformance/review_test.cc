@@ -78,6 +78,13 @@ Graph Recurrent(const char* op, int64_t gates, size_t activations, size_t states
   return OneNode(op, inputs, outputs, attributes);
 }
 
+Graph ProjectedLstm() {
+  Graph graph = Recurrent(QUERN_OP_PROJECTED_LSTM, 4, 3, 2, {{"input_forget", 0}});
+  graph.values[graph.inputs[0]].type.shape.back() *= 4;
+  graph.nodes[0].inputs[1] = kNoValue;
+  return graph;
+}
+
 std::vector<Graph> Samples() {
   const Value x = Variable({1, 4, 4, 8}), bits = Variable({1, 4, 4, 8}, kBits);
   const Value places = Variable({1, 4, 4, 8}, kInt64), pairs = Variable({4, 2});
@@ -136,6 +143,7 @@ std::vector<Graph> Samples() {
       Recurrent(QUERN_OP_RNN, 1, 1, 1),
       Recurrent(QUERN_OP_GRU, 3, 2, 1, {{"linear_before_reset", 0}}),
       Recurrent(QUERN_OP_LSTM, 4, 3, 2, {{"input_forget", 0}}),
+      ProjectedLstm(),
       OneNode(QUERN_OP_QUANTIZATION_OF, {x}, {Variable({1}), Variable({1})}),
       OneNode(QUERN_OP_INTEGER_CONV, {bytes, Zeros({8, 8, 1, 1}, kInt8), Zeros({1})}, {x},
               Window({{"group", 1}})),
@@ -208,6 +216,7 @@ TEST_F(Review, DeclinesUnknownTypes) {
       const auto change = [&](std::span<const ValueId> values,
                               std::span<const TypeConstraint> constraints) {
         for (size_t i = 0; i < values.size(); ++i) {
+          if (values[i] == kNoValue) continue;
           if (constraints[std::min(i, constraints.size() - 1)] != open) continue;
           graph.values[values[i]].type.element = kNewType;
           changed = true;

@@ -113,18 +113,19 @@ class Recurrent : public StepOf<Recurrent> {
   int64_t chunk_rows() const { return chunk_steps_ * division_.block_rows; }
 
   // Panels for few rows would be slow on many, so they are only for counts that are known.
-  GateProduct ProductOfX(Planner& planner, const Group& group) const {
+  std::optional<GateProduct> ProductOfX(Planner& planner, const Group& group) const {
+    if (group.inputs[Recurrence::kW].value == kNoValue) return std::nullopt;
     const bool varies = steps_.extent().varies() || batch_.extent().varies();
     const int64_t rows = varies ? kBlockRows : chunk_rows();
-    return {planner,
-            group.inputs[Recurrence::kW],
-            layer_,
-            division_.slices,
-            {0,
-             layer_.gates(),
-             {.usual = rows, .varies = true},
-             layout_.gates_stride,
-             /*prefetch=*/rows > kTileRows}};
+    return GateProduct{planner,
+                       group.inputs[Recurrence::kW],
+                       layer_,
+                       division_.slices,
+                       {0,
+                        layer_.gates(),
+                        {.usual = rows, .varies = true},
+                        layout_.gates_stride,
+                        /*prefetch=*/rows > kTileRows}};
   }
   GateProduct ProductOfH(Planner& planner, const Group& group, int64_t first, int64_t gates) const {
     const int64_t most = division_.block_rows;
@@ -147,7 +148,8 @@ class Recurrent : public StepOf<Recurrent> {
   std::vector<int64_t> h_offsets_;
   bool worth_threads_ = false;
 
-  GateProduct from_x_, from_h_;
+  std::optional<GateProduct> from_x_;  // None if x is projected already.
+  GateProduct from_h_;
   std::optional<GateProduct> from_reset_h_;
   std::array<Kernel<GatesSpec>, 2> gates_, reset_;  // By direction.
 
@@ -225,7 +227,9 @@ class Recurrent::Job {
 
   // Makes both shares of the gates for the job's step number i.
   void Multiply(int64_t i, int64_t slice) const {
-    if (i % step_.chunk_steps_ == 0) {
+    if (!step_.from_x_) {
+      LoadProjections(i, slice);
+    } else if (i % step_.chunk_steps_ == 0) {
       const int64_t count = std::min(step_.chunk_steps_, steps_ - i);
       auto* offsets = reinterpret_cast<int64_t*>(Own(slice, layout_.x_offsets));
       int64_t* next = offsets;
@@ -234,11 +238,22 @@ class Recurrent::Job {
           *next++ = 4 * (Time(j) * step_.x_strides_[0] + b * step_.x_strides_[1]);
         }
       }
-      step_.from_x_.Run(
+      step_.from_x_->Run(
           context_, direction_, slice,
           {Input<float>(Recurrence::kX), offsets, count * rows_, Own(slice, layout_.from_x)});
     }
     MultiplyH(step_.from_h_, layout_.h[i % 2], i, slice);
+  }
+
+  void LoadProjections(int64_t i, int64_t slice) const {
+    for (int64_t row = 0; row < rows_; ++row) {
+      const float* x = Input<float>(Recurrence::kX) + Time(i) * step_.x_strides_[0] +
+                       (first_sequence_ + row) * step_.x_strides_[1];
+      for (int64_t gate = 0; gate < layer_.gates(); ++gate) {
+        LoadUnits(x, direction_ * layer_.gates() + gate, slice,
+                  FromX(i, slice, row) + gate * units_);
+      }
+    }
   }
 
   void MultiplyH(const GateProduct& product, int64_t array, int64_t i, int64_t slice) const {
@@ -269,8 +284,7 @@ class Recurrent::Job {
   }
 
   GatesSpec::Arguments GatesArguments(int64_t i, int64_t slice, int64_t row, int64_t result) const {
-    const int64_t chunk_row = i % step_.chunk_steps_ * rows_ + row;
-    return {.from_x = Own(slice, layout_.from_x) + chunk_row * layout_.gates_stride,
+    return {.from_x = FromX(i, slice, row),
             .from_h = Own(slice, layout_.from_h) + row * layout_.gates_stride,
             .parameters = Own(slice, layout_.parameters),
             .h = Shared(layout_.h[i % 2], row, slice),
@@ -315,6 +329,10 @@ class Recurrent::Job {
 
   float* Own(int64_t slice, int64_t array) const {
     return memory_ + layout_.slices + slice * layout_.slice_size + array;
+  }
+  float* FromX(int64_t i, int64_t slice, int64_t row) const {
+    return Own(slice, layout_.from_x) +
+           (i % step_.chunk_steps_ * rows_ + row) * layout_.gates_stride;
   }
   float* C(int64_t slice, int64_t row) const { return Own(slice, layout_.c) + row * units_; }
   float* Shared(int64_t array, int64_t row, int64_t slice) const {
@@ -380,7 +398,7 @@ void Recurrent::Resize(Sizing& sizing) {
 }
 
 Status Recurrent::Run(RunContext& context) const {
-  from_x_.Prepare(context);
+  if (from_x_) from_x_->Prepare(context);
   from_h_.Prepare(context);
   if (from_reset_h_) from_reset_h_->Prepare(context);
 

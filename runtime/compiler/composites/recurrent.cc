@@ -14,8 +14,10 @@ namespace {
 
 enum Input { kX, kW, kR, kBias, kLengths, kFirstH, kFirstC, kPeepholes, kCandidateBias = kFirstC };
 
+bool IsLstm(const Call& c) { return c.op == QUERN_OP_LSTM || c.op == QUERN_OP_PROJECTED_LSTM; }
+
 const CellKind& KindOf(const Call& c) {
-  return c.op == QUERN_OP_LSTM ? kLstmCell : c.op == QUERN_OP_GRU ? kGruCell : kRnnCell;
+  return IsLstm(c) ? kLstmCell : c.op == QUERN_OP_GRU ? kGruCell : kRnnCell;
 }
 
 Attributes CheckActivations(const Call& c, size_t count) {
@@ -39,10 +41,17 @@ Composite::Checked Check(const Call& c) {
   const Tensor x = c[kX];
   const int64_t hidden = c[kR].dim(-1), rows = kind.gates * hidden;
   const auto floats = [&](Extents shape) { return ValueType{x.element(), std::move(shape)}; };
-  Require(x.rank() == 3 && IsFloat(x.element()) &&
-              c[kW].type() == floats({directions, rows, x.dim(2)}) &&
-              c[kR].type() == floats({directions, rows, hidden}),
-          "the weights ", c[kW].type(), " and ", c[kR].type(), " do not fit ", x.type());
+  const auto require_fit = [&](bool fit, Tensor weights) {
+    Require(fit, "the weights ", weights.type(), " do not fit ", x.type());
+  };
+  require_fit(
+      x.rank() == 3 && IsFloat(x.element()) && c[kR].type() == floats({directions, rows, hidden}),
+      c[kR]);
+  if (c.op == QUERN_OP_PROJECTED_LSTM) {
+    require_fit(!c[kW] && x.dim(2) == directions * rows, c[kR]);
+  } else {
+    require_fit(c[kW].type() == floats({directions, rows, x.dim(2)}), c[kW]);
+  }
 
   const ValueType state = floats({directions, x.dim(1), hidden});
   Composite::Checked checked = {CheckActivations(c, directions * kind.activations),
@@ -53,7 +62,7 @@ Composite::Checked Check(const Call& c) {
   // Of the inputs from the bias on.
   std::vector<ValueType> types = {floats({directions, rows}), {Type::kInt32, {x.dim(1)}}};
   types.insert(types.end(), kind.states, state);
-  if (c.op == QUERN_OP_LSTM) {
+  if (IsLstm(c)) {
     checked.attributes.Set("input_forget", int64_t{c.Flag("input_forget")});
     types.push_back(floats({directions, 3 * hidden}));
   } else if (c.op == QUERN_OP_GRU) {
@@ -90,7 +99,7 @@ class Cell {
   // `x` is the input's share of the gates.
   Tensors Advance(Tensor x, const Tensors& state) const {
     const Tensor product = MatMul(state[0], recurrence_);
-    if (c_.op == QUERN_OP_LSTM) return AdvanceLstm(x + product, state[1]);
+    if (IsLstm(c_)) return AdvanceLstm(x + product, state[1]);
     return {c_.op == QUERN_OP_GRU ? AdvanceGru(x, product, state[0]) : Clipped(0, x + product)};
   }
 
@@ -145,8 +154,9 @@ Tensors Unroll(const Call& c, int64_t direction) {
   const int64_t steps = c[kX].dim(0), batch = c[kX].dim(1);
   const Cell cell(c, direction);
   const Tensor rows = Reshape(c[kX], {steps * batch, c[kX].dim(2)});
-  const Tensor shares = Biased(MatMul(rows, Transpose(At(c[kW], 0, direction), {1, 0})),
-                               c[kBias] ? At(c[kBias], 0, direction) : Tensor());
+  const Tensor products = c[kW] ? MatMul(rows, Transpose(At(c[kW], 0, direction), {1, 0}))
+                                : Slice(rows, 1, direction * c[kR].dim(1), c[kR].dim(1));
+  const Tensor shares = Biased(products, c[kBias] ? At(c[kBias], 0, direction) : Tensor());
 
   // Which sequences have step t; no tensor if all are known to.
   const auto having = [&](int64_t t) {
@@ -199,6 +209,7 @@ constexpr Composite kComposites[] = {
     {QUERN_OP_RNN, Check, Decompose},
     {QUERN_OP_GRU, Check, Decompose},
     {QUERN_OP_LSTM, Check, Decompose},
+    {QUERN_OP_PROJECTED_LSTM, Check, Decompose},
 };
 
 }  // namespace

@@ -93,19 +93,34 @@ Results QAttention(const Call& c) {
   return Apply({c.emitter, "com.microsoft::Attention", inputs, c.attributes, c.output_count});
 }
 
-// An LSTM's inputs, then the scale and zero point of each of its transposed weights. Activations
-// stay floats.
+// An LSTM's inputs, then the scale and zero point of each of its transposed weights. Its input is
+// quantised, but its state stays in floats.
 Results DynamicQuantizeLstm(const Call& c) {
+  Require(c[1].rank() == 3 && c[2].rank() == 3, "its weights must have 3 axes");
+  const int64_t directions = c[1].dim(0), rows = c[1].dim(2);
+  // With the rows of all directions in one matrix.
+  const auto weights = [&](size_t index) {
+    const auto by_row = [&](Tensor p) {
+      return Flat(Expand(p.rank() == 1 ? Unsqueeze(p, 1) : p, {directions, rows}));
+    };
+    return Real(Reshape(MoveAxis(c[index], 1, 2), {directions * rows, c[index].dim(1)}),
+                by_row(c[6 + 2 * index]), by_row(c[7 + 2 * index]), 0);
+  };
+  const auto by_direction = [&](Tensor w) { return Reshape(w, {directions, rows, w.dim(1)}); };
+  const Tensors x = Apply({c.emitter, "DynamicQuantizeLinear", {c[0]}, {}});
   Tensors inputs = c.inputs;
   inputs.resize(8);
-  for (const size_t index : {1, 2}) {
-    const auto spread = [&](Tensor p) {
-      return Reshape(p, {p.dim(0), 1, p.rank() > 1 ? p.dim(1) : Extent(1)});
-    };
-    inputs[index] =
-        MoveAxis(Real(c[index], spread(c[6 + 2 * index]), spread(c[7 + 2 * index])), 1, 2);
+  inputs[0] = Real(x[0], x[1], x[2]);
+  inputs[2] = by_direction(weights(2));
+  Attributes attributes = c.attributes;
+  if (c.emitter.MultipliesBytes()) {
+    inputs[0] = MatMul(inputs[0], Transpose(weights(1), {1, 0}));
+    inputs[1] = {};
+    attributes.Set("quern.projected", 1);
+  } else {
+    inputs[1] = by_direction(weights(1));
   }
-  return Apply({c.emitter, "LSTM", inputs, c.attributes});
+  return Apply({c.emitter, "LSTM", inputs, attributes});
 }
 
 Results AsInOnnx(const Call& c) {
@@ -128,7 +143,7 @@ constexpr Lowering kLowerings[] = {
     {"com.microsoft::QAttention", QAttention},
     {"com.microsoft::MatMulIntegerToFloat", MatMulIntegerToFloat},
     {"com.microsoft::DynamicQuantizeMatMul", DynamicQuantizeMatMul, 0, kDiscontinuous},
-    {"com.microsoft::DynamicQuantizeLSTM", DynamicQuantizeLstm},
+    {"com.microsoft::DynamicQuantizeLSTM", DynamicQuantizeLstm, 0, kDiscontinuous},
 };
 
 }  // namespace

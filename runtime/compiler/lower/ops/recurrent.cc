@@ -57,6 +57,7 @@ Tensor LengthsOf(Tensor given, Extent steps, Extent batch) {
   return Cast(Clamp(Cast(lengths, Type::kInt64), 0, steps), Type::kInt32);
 }
 
+// With "quern.projected", an LSTM has the products w x in place of x, and no w.
 Results Recur(const Call& c, const CellKind& kind, const Names& default_activations) {
   const bool batch_first = c.Flag("layout");
   const auto time_first = [&](Tensor x) { return batch_first ? MoveAxis(x, 1, 0) : x; };
@@ -86,7 +87,8 @@ Results Recur(const Call& c, const CellKind& kind, const Names& default_activati
   if (candidate_bias) inputs.push_back(candidate_bias);
   if (c.op == "LSTM" && c[7]) inputs.push_back(c[7]);
 
-  Results outputs = Apply({c.emitter, kind.composite, inputs, attributes});
+  const std::string_view op = c.Flag("quern.projected") ? QUERN_OP_PROJECTED_LSTM : kind.composite;
+  Results outputs = Apply({c.emitter, op, inputs, attributes});
   outputs[0] = batch_first ? MoveAxis(outputs[0], 1, 0) : MoveAxis(outputs[0], 2, 1);
   for (size_t k = 1; k <= kind.states; ++k) outputs[k] = time_first(outputs[k]);
   return outputs;

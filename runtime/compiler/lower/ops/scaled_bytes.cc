@@ -18,6 +18,9 @@ constexpr double kShift = 128;
 // The floats of a QDQ file do not wrap around, so the sums that replace them must not either.
 constexpr int64_t kMostTerms = std::numeric_limits<int32_t>::max() / (255 * 255);
 
+// Scales are repeated up to so many. More would be as large as a float copy of their tensor.
+constexpr int64_t kMostChannels = 1 << 16;
+
 constexpr int kNoAxis = -1, kManyAxes = -2;
 
 Tensor Floats(Tensor x) { return Cast(x, Type::kFloat32); }
@@ -95,11 +98,16 @@ Tensor MovedParameter(const Checked& node, Tensor parameter, int axis) {
     if (axis == gathered) return Gather(parameter, node.inputs[1], axis);
     return AlongAxis(parameter, axis < gathered ? axis : axis - x.rank(), y.rank());
   }
-  const Extent outer = Product(x.shape().Part(0, axis));
+  // A reshape may have merged the axis with its neighbours.
+  const auto [outer, extent, inner] = SplitAt(x.shape(), axis, axis + 1);
   for (int place = 0; place < y.rank(); ++place) {
-    if (y.dim(place) == x.dim(axis) && Product(y.shape().Part(0, place)) == outer) {
-      return AlongAxis(parameter, place, y.rank());
+    const ExtentSplit split = SplitAt(y.shape(), place, place + 1);
+    if (split.extent.varies() || split.extent > std::max<int64_t>(extent, kMostChannels) ||
+        !Divides(split.outer, outer) || !Divides(split.inner, inner)) {
+      continue;
     }
+    const Extents merged = {outer / split.outer, extent, inner / split.inner};
+    return AlongAxis(Expand(AlongAxis(parameter, 1, 3), merged), place, y.rank());
   }
   return {};
 }
