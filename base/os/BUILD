@@ -11,6 +11,12 @@ package(default_visibility = [
 ])
 
 cc_library(
+    name = "amx",
+    srcs = ["amx_linux.cc"],
+    hdrs = ["amx.h"],
+)
+
+cc_library(
     name = "cgroups",
     srcs = ["cgroups.cc"],
     hdrs = ["cgroups.h"],

@@ -4,7 +4,10 @@ load("//tools/dev:shared_object.bzl", "quern_shared_object")
 cc_library(
     name = "options",
     hdrs = ["options.h"],
-    visibility = ["//runtime/engine:__pkg__"],
+    visibility = [
+        "//plugins/cpu_jit/tests:__pkg__",
+        "//runtime/engine:__pkg__",
+    ],
     deps = ["//base:option"],
 )
 
@@ -67,6 +70,7 @@ cc_library(
     name = "plan",
     srcs = ["plan.cc"],
     hdrs = ["plan.h"],
+    visibility = ["//plugins/cpu_jit/tests:__pkg__"],
     deps = [
         ":chains",
         ":denormals",
@@ -78,15 +82,26 @@ cc_library(
     ],
 )
 
+cc_library(
+    name = "backend",
+    hdrs = ["backend.h"],
+    visibility = ["//plugins/cpu_jit/tests:__pkg__"],
+    deps = [
+        ":dispatch",
+        ":options",
+        ":plan",
+        "//base:backend",
+    ],
+)
+
 quern_shared_object(
     name = "libquern_cpu_jit.so",
     srcs = ["plugin.cc"],
     visibility = ["//visibility:public"],
     exports = ["quern_plugin_get"],
     deps = [
-        ":dispatch",
+        ":backend",
         ":options",
-        ":plan",
         "//base:backend",
         "//base/os:process",
         "//plugins/cpu_jit/jit:machine",

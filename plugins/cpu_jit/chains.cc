@@ -78,8 +78,6 @@ class Matcher {
     if (!of_integers && (!of_floats || !graph_.constant(group.inputs[1].value)))
       return std::nullopt;
     const VaryingWindow window = WindowOf(graph_, *group.anchor);
-    // A row is read in place, and bytes are read in fours.
-    if (of_integers && window.input_channels % 4 != 0) return std::nullopt;
     const auto same = [](const VaryingWindowAxis& axis) {
       return axis.stride == 1 && axis.pad_begin == 0 && axis.pad_end == 0;
     };

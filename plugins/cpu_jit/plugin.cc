@@ -7,31 +7,12 @@
 
 #include "base/backend.h"
 #include "base/os/process.h"
-#include "plugins/cpu_jit/dispatch.h"
+#include "plugins/cpu_jit/backend.h"
 #include "plugins/cpu_jit/jit/machine.h"
 #include "plugins/cpu_jit/options.h"
-#include "plugins/cpu_jit/plan.h"
 
 namespace quern::cpu_jit {
 namespace {
-
-class CpuBackend : public Backend {
- public:
-  CpuBackend(Host host, const Machine& machine)
-      : device_{host, machine, Options(host).Bool("winograd"),
-                std::string(Options(host).Text("dump_sources"))} {}
-
-  std::string DeclineReason(const Graph& graph, const Node& node) override {
-    return cpu_jit::DeclineReason(graph, node);
-  }
-
-  StatusOr<std::unique_ptr<Plan>> Compile(const Graph& graph) override {
-    return CompilePlan(graph, device_);
-  }
-
- private:
-  DeviceContext device_;
-};
 
 StatusOr<Machine> MachineFor(Host host) {
   constexpr char kVariable[] = "QUERN_MAX_CPU_ISA";

@@ -36,6 +36,18 @@ cc_library(
 )
 
 cc_library(
+    name = "guarded_memory",
+    srcs = ["guarded_memory.cc"],
+    hdrs = ["guarded_memory.h"],
+    copts = ["-O1"],
+    visibility = ["//plugins/cpu_jit/tests:__pkg__"],
+    deps = [
+        "//api:plugin",
+        "//third_party:gtest",
+    ],
+)
+
+cc_library(
     name = "reviewer",
     srcs = ["reviewer.cc"],
     hdrs = ["reviewer.h"],
@@ -48,8 +60,6 @@ cc_library(
     srcs = [
         "binding.cc",
         "binding.h",
-        "guarded_memory.cc",
-        "guarded_memory.h",
         "main.cc",
         "suite.cc",
     ],
@@ -58,6 +68,7 @@ cc_library(
     deps = [
         ":case",
         ":flags",
+        ":guarded_memory",
         ":reviewer",
         "//api:plugin",
         "//third_party:gtest",

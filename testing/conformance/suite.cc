@@ -40,6 +40,8 @@ class CrashNote {
       std::raise(signal);
     };
     for (size_t i = 0; i < kSignals.size(); ++i) sigaction(kSignals[i], &action, &before_[i]);
+    // A plugin may carry out the instructions that this processor lacks.
+    if (before_[0].sa_handler != SIG_DFL) sigaction(SIGILL, &before_[0], nullptr);
   }
   CrashNote(const CrashNote&) = delete;
   CrashNote& operator=(const CrashNote&) = delete;
@@ -48,7 +50,7 @@ class CrashNote {
   }
 
  private:
-  static constexpr std::array kSignals = {SIGSEGV, SIGBUS, SIGILL, SIGABRT};
+  static constexpr std::array kSignals = {SIGILL, SIGSEGV, SIGBUS, SIGABRT};
   static inline const std::string* note = nullptr;
   std::array<struct sigaction, kSignals.size()> before_ = {};
 };

@@ -78,6 +78,12 @@ dev_package() {
 }
 
 dev_bench() {
+  if [[ ${1-} == products ]]; then
+    need_build
+    build //plugins/cpu_jit/tests:products_bench
+    bazel-bin/plugins/cpu_jit/tests/products_bench
+    return
+  fi
   local python=bench requirements=("${PYPI_BENCH[@]}")
   if [[ ${1-} =~ ^(pretrained|shapes|quantised|gpu)$ ]]; then
     python=torch requirements=("${PYPI_TORCH[@]}")

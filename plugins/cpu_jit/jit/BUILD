@@ -10,6 +10,7 @@ cc_library(
     hdrs = ["machine.h"],
     deps = [
         "//base:error",
+        "//base/os:amx",
         "//base/os:resources",
         "//third_party:xbyak",
         "@com_google_absl//absl/strings",

@@ -7,6 +7,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
+#include "base/os/amx.h"
 #include "base/os/resources.h"
 
 namespace quern::cpu_jit {
@@ -29,7 +30,8 @@ constexpr NamedIsa kNamedIsas[] = {
     {"avx2-vnni", {Width::k256, kVnni}, kEvexVnni},
     {"avx512", {Width::k512}},
     {"avx512-vnni", {Width::k512, kVnni | kEvexVnni}, kVbmi},
-    {"avx512-bf16", {Width::k512, kVnni | kEvexVnni | kBf16}, kVbmi},
+    {"avx512-bf16", {Width::k512, kVnni | kEvexVnni | kBf16}, kVbmi | kFastBf16},
+    {"amx", {Width::k512, kVnni | kEvexVnni | kBf16 | kAmx}, kVbmi | kFastBf16},
 };
 
 // So that "SSE4_2" and "sse42" mean "sse4.2".
@@ -42,9 +44,12 @@ StatusOr<Isa> ProcessorIsa() {
   const auto feature = [&](Cpu::Type flag, uint32_t bits) { return cpu.has(flag) ? bits : 0; };
   if (cpu.has(Cpu::tAVX512F) && cpu.has(Cpu::tAVX512BW) && cpu.has(Cpu::tAVX512DQ) &&
       cpu.has(Cpu::tAVX512VL)) {
+    // Zen 4 multiplies bfloat16 at twice the rate of float32, and Sapphire Rapids at half of it.
+    const uint32_t bf16 = kBf16 | feature(Cpu::tAMD, kFastBf16);
+    const uint32_t amx = cpu.has(Cpu::tAMX_TILE) && cpu.has(Cpu::tAMX_INT8) ? uint32_t{kAmx} : 0;
     return Isa{Width::k512, feature(Cpu::tAVX512_VNNI, kVnni | kEvexVnni) |
                                 feature(Cpu::tAVX512_VBMI, kVbmi) |
-                                feature(Cpu::tAVX512_BF16, kBf16)};
+                                feature(Cpu::tAVX512_BF16, bf16) | feature(Cpu::tAMX_BF16, amx)};
   }
   if (cpu.has(Cpu::tAVX2) && cpu.has(Cpu::tFMA) && cpu.has(Cpu::tF16C)) {
     return Isa{Width::k256, feature(Cpu::tAVX_VNNI, kVnni)};
@@ -56,6 +61,7 @@ StatusOr<Isa> ProcessorIsa() {
 // Leaves out what has never run on real hardware. A limit that names such a feature turns it on.
 Isa Proven(Isa isa) {
   if (!isa.Has(kEvexVnni)) isa.features &= ~kVnni;
+  isa.features &= ~kAmx;
   return isa;
 }
 
@@ -88,6 +94,7 @@ StatusOr<Machine> DetectMachine(std::span<const IsaLimit> limits) {
     is_limited = true;
   }
   if (!is_limited) isa = Proven(isa);
+  if (isa.Has(kAmx) && !os::RequestAmx()) isa.features &= ~kAmx;
 
   // Virtual machines may report no cache, or one that several cores share.
   const os::CacheSizes caches = os::GetCacheSizes();

@@ -23,7 +23,8 @@ struct Isa {
     kEvexVnni = 1 << 1,  // The same in AVX-512's encoding, which then serves any width.
     kVbmi = 1 << 2,      // Look-ups in tables of 128 bytes.
     kBf16 = 1 << 3,      // Sums of two products of bfloat16.
-    kAmx = 1 << 4,       // Products of tiles of bytes and of bfloat16.
+    kFastBf16 = 1 << 4,  // They take less time than the same products of floats.
+    kAmx = 1 << 5,       // Products of tiles of bytes and of bfloat16.
   };
 
   constexpr bool Has(Feature feature) const { return (features & feature) != 0; }
@@ -54,6 +55,7 @@ struct IsaLimit {
   std::string_view source, value;
 };
 
+// If a limit names AMX, this asks the system for it, and leaves it out if that refuses.
 StatusOr<Machine> DetectMachine(std::span<const IsaLimit> limits);
 std::string ProcessorName();
 

@@ -7,6 +7,7 @@ package(default_visibility = ["//plugins/cpu_jit:__subpackages__"])
 cc_library(
     name = "microkernels",
     srcs = [
+        "amx.cc",
         "binarize.cc",
         "binary_gemm.cc",
         "elementwise.cc",
@@ -25,14 +26,17 @@ cc_library(
         "narrow_reader.cc",
         "narrow_reader.h",
         "reduce.cc",
+        "split.cc",
         "tile.cc",
         "tile.h",
         "window.cc",
         "winograd.cc",
     ],
     hdrs = [
-        "microkernels.h",
         "narrow.h",
+        "amx.h",
+        "microkernels.h",
+        "split.h",
     ],
     deps = [
         "//base/ir:window",

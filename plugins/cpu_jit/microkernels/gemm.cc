@@ -1,4 +1,4 @@
-// The matrix product of floats.
+// The matrix product of floats, and of bfloat16.
 
 #include <cstddef>
 #include <vector>
@@ -28,6 +28,13 @@ void MultiplyAdd(const Tile& tile, int row, const RegExp& value_of_a) {
   }
 }
 
+void MultiplyAddPairs(const Tile& tile, int row, const RegExp& pair_of_a) {
+  Assembler& a = tile.a;
+  if (tile.vectors == 1) return a.vdpbf16ps(tile.Sum(row, 0), tile.B(0), ptr_b[pair_of_a]);
+  a.Broadcast(tile.Spare(0), pair_of_a);
+  for (int v = 0; v < tile.vectors; ++v) a.vdpbf16ps(tile.Sum(row, v), tile.B(v), tile.Spare(0));
+}
+
 }  // namespace
 
 void GenerateFloatGemm(Assembler& a, const GemmSpec& spec, const EpilogueSpec& epilogue_spec) {
@@ -38,9 +45,10 @@ void GenerateFloatGemm(Assembler& a, const GemmSpec& spec, const EpilogueSpec& e
     columns = (tile.vectors - 1) * a.lanes() + a.tail();
   }
 
+  const auto multiply_add = spec.arithmetic == GemmSpec::kFloats ? MultiplyAdd : MultiplyAddPairs;
   const auto multiply = [&](int k) {
     tile.PrefetchB(spec.prefetch_lines, k);
-    for (int row = 0; row < tile.rows; ++row) MultiplyAdd(tile, row, Tile::RowOfA(row) + 4 * k);
+    for (int row = 0; row < tile.rows; ++row) multiply_add(tile, row, Tile::RowOfA(row) + 4 * k);
   };
 
   tile.ForEachTile([&] {

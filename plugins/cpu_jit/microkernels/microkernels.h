@@ -108,11 +108,14 @@ struct GemmSpec {
   // What the 32 bits of each k hold, in A and in B.
   enum Arithmetic : int64_t {
     kFloats,
+    kBfloat16,  // Two of each. The sums are floats.
     // Four uint8 and four int8. The sums are int32, and start from `column_terms`.
     kBytes,
     // The same, where no two neighbours in B times any uint8 can overflow an int16.
     kSmallBytes,
   };
+
+  static constexpr bool SumsFloats(Arithmetic arithmetic) { return arithmetic < kBytes; }
 
   static constexpr char kName[] = "gemm";
   int64_t rows, columns, taps;

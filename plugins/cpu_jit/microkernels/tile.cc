@@ -104,8 +104,8 @@ void Tile::PrefetchB(int64_t lines, int k) const {
 }
 
 void Generate(Assembler& a, const GemmSpec& spec, const EpilogueSpec& epilogue) {
-  (spec.arithmetic == GemmSpec::kFloats ? GenerateFloatGemm : GenerateIntegerGemm)(a, spec,
-                                                                                   epilogue);
+  (GemmSpec::SumsFloats(spec.arithmetic) ? GenerateFloatGemm : GenerateIntegerGemm)(a, spec,
+                                                                                    epilogue);
 }
 
 }  // namespace quern::cpu_jit

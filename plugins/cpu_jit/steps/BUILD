@@ -113,6 +113,39 @@ cc_library(
 )
 
 cc_library(
+    name = "amx_gemm",
+    srcs = ["amx_gemm.cc"],
+    hdrs = ["amx_gemm.h"],
+    deps = [
+        ":gemm",
+        "//plugins/cpu_jit/microkernels",
+    ],
+)
+
+cc_library(
+    name = "bfloat16_gemm",
+    srcs = ["bfloat16_gemm.cc"],
+    hdrs = ["bfloat16_gemm.h"],
+    deps = [
+        ":amx_gemm",
+        ":gemm",
+        "//base/ir:window",
+        "//plugins/common:fusion",
+        "//plugins/cpu_jit/microkernels",
+    ],
+)
+
+cc_library(
+    name = "product_cost",
+    srcs = ["product_cost.cc"],
+    hdrs = ["product_cost.h"],
+    deps = [
+        ":bfloat16_gemm",
+        "//base/ir:window",
+    ],
+)
+
+cc_library(
     name = "bands",
     srcs = ["bands.cc"],
     hdrs = ["bands.h"],
@@ -226,6 +259,8 @@ cc_library(
         "winograd_convolution.cc",
         "winograd_outliers.cc",
         "winograd_outliers.h",
+        "winograd_products.cc",
+        "winograd_products.h",
         "winograd_tiles.cc",
         "winograd_tiles.h",
     ],
@@ -236,6 +271,7 @@ cc_library(
     }),
     deps = [
         ":bands",
+        ":bfloat16_gemm",
         ":copy",
         ":depthwise_filter",
         ":epilogue",
@@ -244,6 +280,7 @@ cc_library(
         ":lockstep",
         ":narrow_operands",
         ":planner",
+        ":product_cost",
         ":step",
         "//api:plugin",
         "//base/ir:float16",

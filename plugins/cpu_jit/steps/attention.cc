@@ -31,6 +31,7 @@ constexpr int64_t kQueryBlock = 48;
 
 // A block that the band's edge crosses is computed whole, so there narrow ones waste less.
 constexpr int64_t kKeyBlock = 512, kKeyBlockInBand = 128;
+static_assert(kKeyBlock <= BlockProduct::kMostRoundedDepth);
 
 // Appends terms to an expression; each call returns its term.
 class Terms {
@@ -139,6 +140,7 @@ struct KeyBlock {
 struct Running {
   float* scores;
   std::array<float*, 2> sums;
+  float* converted;  // Room for the queries, and then for the weights.
   std::array<std::array<float, kQueryBlock>, 2> largest = {};
   std::array<float, kQueryBlock> total = {}, decay = {};
   int now = 0;
@@ -217,6 +219,8 @@ class Attention : public StepOf<Attention> {
     book(packed_size_ * DivideUp(key_count_, key_block_));
     scores_at_ = book(blocks_.largest() * scores_stride_);
     for (int64_t& at : sums_at_) at = book(blocks_.largest() * sums_stride_);
+    converted_at_ = book(std::max(kernels.scores ? kernels.scores->RoomFor(blocks_.largest()) : 0,
+                                  kernels.weighted_values.RoomFor(blocks_.largest())));
     totals_at_ = book(SoftmaxTotals::Bytes(blocks_.largest(), width_) / 4);
   }
 
@@ -256,12 +260,14 @@ class Attention : public StepOf<Attention> {
         .scores = {},
         .scoring = {},
         .weighted_values = {planner, blocks_.counts(), keys, width_,
-                            in_place && values_.has_adjacent_columns(), DecayingSum(sums_stride_)}};
+                            in_place && values_.has_adjacent_columns(), DecayingSum(sums_stride_),
+                            /*may_round=*/true}};
     if (dots_) {
       kernels.scoring = planner.KernelFor(ElementwiseSpec{keys, scores_stride_}, scoring_.spec());
     } else {
       kernels.scores.emplace(planner, blocks_.counts(), depth_, keys,
-                             in_place && keys_.has_adjacent_rows(), scoring_.spec());
+                             in_place && keys_.has_adjacent_rows(), scoring_.spec(),
+                             /*may_round=*/true);
     }
     return kernels;
   }
@@ -310,7 +316,9 @@ class Attention : public StepOf<Attention> {
               const Band& band, float* workspace) const {
     const Gemm::Rows queries = blocks_.Of(block, queries_.At(context, head));
     const int64_t query = blocks_.First(block), rows = queries.count;
-    Running running = {workspace + scores_at_, {workspace + sums_at_[0], workspace + sums_at_[1]}};
+    Running running = {workspace + scores_at_,
+                       {workspace + sums_at_[0], workspace + sums_at_[1]},
+                       workspace + converted_at_};
     // Not -infinity, so that a hidden key's weight is 0 rather than NaN.
     running.largest[0].fill(std::numeric_limits<float>::lowest());
     std::fill_n(running.sums[0], rows * sums_stride_, 0);
@@ -319,7 +327,7 @@ class Attention : public StepOf<Attention> {
     const auto attend = [&](const KeyBlock& keys) {
       EpiloguePointers scores = scoring_.At(context, head, query, keys.first);
       scores.output = running.scores;
-      Score(queries, keys, scores);
+      Score(queries, keys, scores, running.converted);
       HideOutside({band.lower + query - keys.first, band.upper + query - keys.first}, rows,
                   keys.keys.columns, running.scores);
       Accumulate(keys, rows, running);
@@ -331,12 +339,13 @@ class Attention : public StepOf<Attention> {
     Finish(rows, running, static_cast<float*>(results_.At(context, head, query).output));
   }
 
-  void Score(const Gemm::Rows& queries, const KeyBlock& block,
-             const EpiloguePointers& scores) const {
+  void Score(const Gemm::Rows& queries, const KeyBlock& block, const EpiloguePointers& scores,
+             float* room) const {
     const BlockProduct::Matrix& keys = block.keys;
     if (const std::optional<BlockProduct>& product = block.kernels.scores) {
+      const Gemm::Rows rows = product->Convert(queries, depth_, room);
       return product->ForEachPanel(keys, [&](const Panel& panel, int64_t at) {
-        product->Run(queries, panel, keys, block.packed_keys + at,
+        product->Run(rows, panel, keys, block.packed_keys + at,
                      scoring_.Offset(scores, 0, panel.first));
       });
     }
@@ -362,7 +371,7 @@ class Attention : public StepOf<Attention> {
   }
 
   void Accumulate(const KeyBlock& block, int64_t rows, Running& running) const {
-    auto& [scores, sums, largest, total, decay, now] = running;
+    auto& [scores, sums, converted, largest, total, decay, now] = running;
     const KeyBlockKernels& kernels = block.kernels;
     const int64_t keys = block.keys.columns;
     const int next = 1 - now;
@@ -370,9 +379,10 @@ class Attention : public StepOf<Attention> {
     exponentials_({scores, rows, keys, largest[now].data(), largest[next].data(), added.data()});
     decay_({{decay.data(), {largest[now].data(), largest[next].data()}}, 1, rows});
     for (int64_t row = 0; row < rows; ++row) total[row] = total[row] * decay[row] + added[row];
+    const Gemm::Rows weights =
+        kernels.weighted_values.Convert({scores, score_rows_.data(), rows}, keys, converted);
     kernels.weighted_values.ForEachPanel(block.values, [&](const Panel& panel, int64_t at) {
-      kernels.weighted_values.Run({running.scores, score_rows_.data(), rows}, panel, block.values,
-                                  block.packed_values + at,
+      kernels.weighted_values.Run(weights, panel, block.values, block.packed_values + at,
                                   {running.sums[next] + panel.first,
                                    {running.sums[1 - next] + panel.first, running.decay.data()}});
     });
@@ -425,7 +435,7 @@ class Attention : public StepOf<Attention> {
   // In a thread's workspace, in floats. Each block's packed keys and values come first.
   int64_t packed_size_ = 0, packed_values_at_ = 0, scores_at_ = 0;
   std::array<int64_t, 2> sums_at_ = {};
-  int64_t totals_at_ = 0;
+  int64_t converted_at_ = 0, totals_at_ = 0;
 };
 
 }  // namespace

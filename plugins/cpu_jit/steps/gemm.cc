@@ -28,7 +28,7 @@ std::vector<Panel> EvenPanels(int64_t count, int64_t columns, int64_t columns_in
 // The registers that hold a tile's sums and one row of B.
 int TileRegisters(Isa isa, GemmSpec::Arithmetic arithmetic = GemmSpec::kFloats) {
   const bool is_fused =
-      arithmetic == GemmSpec::kFloats ? isa.width != Width::k128 : isa.Has(Isa::kVnni);
+      GemmSpec::SumsFloats(arithmetic) ? isa.width != Width::k128 : isa.Has(Isa::kVnni);
   return VectorRegisters(isa) - (is_fused ? 1 : 2);
 }
 
@@ -157,7 +157,7 @@ Gemm::Schedule Gemm::ScheduleFor(Planner& planner, const Problem& problem, const
   // A pass's part of B takes half of the first cache, unless storing the sums would cost too much.
   // Integers have a quarter of the bytes to load for each product, which the second cache delivers.
   const int64_t max_depth =
-      problem.arithmetic != GemmSpec::kFloats
+      !GemmSpec::SumsFloats(problem.arithmetic)
           ? problem.taps * problem.depth
           : std::clamp<int64_t>(planner.machine().l1_bytes / 2 / (4 * panel.width), kLeastPassDepth,
                                 kMaxSerialTerms);

@@ -7,8 +7,10 @@
 #include <array>
 #include <cstdint>
 #include <numeric>
+#include <optional>
 #include <vector>
 
+#include "plugins/cpu_jit/steps/bfloat16_gemm.h"
 #include "plugins/cpu_jit/steps/epilogue.h"
 #include "plugins/cpu_jit/steps/gemm.h"
 
@@ -86,15 +88,39 @@ class BlockProduct {
     int64_t depth, columns;
   };
 
-  // A matrix that is read in place has adjacent columns.
+  // Of a depth that is given, if the operands are rounded.
+  static constexpr int64_t kMostRoundedDepth = 512;
+
+  // A matrix that is read in place has adjacent columns. One that is not may be rounded to
+  // bfloat16, as A then is, if the precision allows that and `may_round` does.
   BlockProduct(Planner& planner, const RowCounts& rows, int64_t depth, int64_t columns,
-               bool in_place, const EpilogueSpec& epilogue)
-      : lanes_(planner.lanes()),
-        in_place_(in_place),
-        gemm_(planner, {.rows = rows, .columns = columns, .depth = depth, .b_in_place = in_place},
-              epilogue) {
-    if (columns != kGiven) panels_ = SplitIntoPanels(planner.machine().isa, columns, lanes_);
+               bool in_place, const EpilogueSpec& epilogue, bool may_round = false)
+      : lanes_(planner.lanes()), in_place_(in_place) {
+    const Gemm::Problem problem = {
+        .rows = rows, .columns = columns, .depth = depth, .b_in_place = in_place};
+    const std::optional<Splitting> splitting = SplittingFor(planner);
+    if (may_round && !in_place && splitting && splitting->parts == 1) {
+      rounded_.emplace(planner, *splitting, depth).Generate(planner, problem, epilogue);
+      rounded_row_bytes_ = rounded_->RowBytes(depth == kGiven ? kMostRoundedDepth : depth);
+      rounded_rows_ = EvenRows(RowBlocks::kMostRows, rounded_row_bytes_ / 4);
+    } else {
+      gemm_.emplace(planner, problem, epilogue);
+    }
+    if (columns == kGiven) return;
+    panels_ = rounded_ ? rounded_->PanelsFor(columns)
+                       : SplitIntoPanels(planner.machine().isa, columns, lanes_);
   }
+
+  // A's rows as Run takes them: as they are, or in `room`, which has RoomFor their count in floats.
+  // They lie at one distance. If the depth is given, they are read up to a multiple of 32.
+  Gemm::Rows Convert(const Gemm::Rows& a, int64_t depth, float* room) const {
+    if (!rounded_) return a;
+    rounded_->SplitRows(reinterpret_cast<std::byte*>(room), rounded_row_bytes_,
+                        static_cast<const float*>(a.start), {a.count > 1 ? a.offsets[1] / 4 : 0, 1},
+                        a.count, depth);
+    return {room, rounded_rows_.data(), a.count};
+  }
+  int64_t RoomFor(int64_t rows) const { return rows * rounded_row_bytes_ / 4; }
 
   int64_t widest() const {
     return panels_.empty() ? kVaryingPanelVectors * lanes_ : panels_[0].width;
@@ -108,34 +134,46 @@ class BlockProduct {
     return {first, some, (some + lanes_ - 1) & -lanes_};
   }
 
-  // In floats. A panel lies at its first column times the depth.
+  // In floats. A panel lies at the size of the columns before it.
   int64_t PackedSize(int64_t depth, int64_t columns) const {
-    return in_place_ ? 0 : depth * RoundUp(columns, lanes_);
+    return ColumnSize(depth) * RoundUp(columns, lanes_);
   }
 
   // `packed` is the panel's own, and `pointers` are at its first column.
   void Pack(const Panel& panel, const Matrix& b, float* packed) const {
+    if (rounded_) {
+      return rounded_->Pack(panel, b.start, b.strides, b.depth,
+                            reinterpret_cast<std::byte*>(packed));
+    }
     if (!in_place_) PackPanel(panel, b.start, b.strides, b.depth, packed);
   }
   void Run(Gemm::Rows a, const Panel& panel, const Matrix& b, const float* packed,
            const EpiloguePointers& pointers) const {
     a.depth = b.depth;
-    gemm_.Run(panel, a, in_place_ ? b.start + panel.first : packed, pointers, b.strides.row);
+    if (rounded_) return rounded_->Run(panel, a, packed, pointers);
+    gemm_->Run(panel, a, in_place_ ? b.start + panel.first : packed, pointers, b.strides.row);
   }
 
   // Calls visit(panel, where it lies in a whole packed matrix) for each.
   void ForEachPanel(const Matrix& b, auto visit) const {
     for (int64_t index = 0, count = PanelCount(b.columns); index < count; ++index) {
       const Panel panel = PanelAt(index, b.columns);
-      visit(panel, in_place_ ? 0 : panel.first * b.depth);
+      visit(panel, panel.first * ColumnSize(b.depth));
     }
   }
 
  private:
+  int64_t ColumnSize(int64_t depth) const {
+    return in_place_ ? 0 : rounded_ ? rounded_->Bytes(depth) / 4 : depth;
+  }
+
   int64_t lanes_;
   bool in_place_;
   std::vector<Panel> panels_;  // Empty if the columns are given.
-  Gemm gemm_;
+  std::optional<Gemm> gemm_;
+  std::optional<Bfloat16Gemm> rounded_;  // In its place.
+  int64_t rounded_row_bytes_ = 0;
+  std::vector<int64_t> rounded_rows_;
 };
 
 // Divides `items`, each of `blocks` blocks, among threads. A task is a range of one item's

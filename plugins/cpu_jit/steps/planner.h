@@ -26,12 +26,17 @@
 
 namespace quern::cpu_jit {
 
+// The fewest bits that the operands of a product of floats must keep: 8, 11 or 24.
+enum class Precision { kBf16, kTf32, kF32 };
+
 // What all of an engine's plans share.
 struct DeviceContext {
   Host host;
   Machine machine;
   bool winograd;
   std::string dump_folder;  // Where generated code is written, if anywhere.
+  Precision precision = Precision::kF32;
+  bool ignores_cost = false;  // For tests: every kind of product takes all the layers that it can.
   WeightStore weights = {};
   WeightStore kernels = {};
   WeightArena arena = {};
@@ -67,7 +72,13 @@ class Planner {
   const Machine& machine() const { return device_.machine; }
   int lanes() const { return machine().lanes(); }
   bool winograd() const { return device_.winograd; }
+  Precision precision() const { return device_.precision; }
   int threads() const { return device_.host.threads(); }
+
+  // Whether to take a way of this cost, rather than the plain one.
+  bool Pays(double cost, double plain_cost) const {
+    return cost < plain_cost || device_.ignores_cost;
+  }
 
   // The graph's example, for the choices that a step makes once. Nothing is booked through it.
   Sizing Example() const { return {machine(), threads()}; }

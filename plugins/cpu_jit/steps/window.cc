@@ -23,12 +23,18 @@ class PointwiseRow {
   PointwiseRow(Planner& planner, const Group& group, int64_t input_stride,
                std::optional<Epilogue::Local> local)
       : window_(WindowOf(planner.graph, *group.anchor)),
-        product_(MakeProduct(planner, {group, window_, /*in_place=*/true})),
+        product_(MakeProduct(planner, {group, window_})),
         epilogue_(planner, group, AsMatrix(group.shape), local),
-        pixel_bytes_(input_stride * product_->layout().element_bytes) {
+        input_stride_(input_stride),
+        layout_(product_->layout()) {
+    const int64_t pixel_bytes =
+        layout_.must_copy ? layout_.group_bytes : input_stride * layout_.element_bytes;
     const bool varies = window_.extents.width.output.varies();
     for (int64_t x = 0; x < (varies ? kMostVaryingPixels : window_.width.output); ++x) {
-      pixels_.push_back(x * pixel_bytes_);
+      pixels_.push_back(x * pixel_bytes);
+    }
+    if (layout_.must_copy) {
+      copy_at_ = planner.BookPerThread(std::ssize(pixels_) * pixel_bytes + layout_.slack_bytes);
     }
     product_->Generate(planner,
                        {.rows = {.usual = window_.width.output, .varies = varies},
@@ -50,9 +56,14 @@ class PointwiseRow {
     if (local != nullptr) pointers.output = local;
     for (int64_t x = 0; x < window_.width.output; x += std::ssize(pixels_)) {
       const int64_t count = std::min(std::ssize(pixels_), window_.width.output - x);
+      const std::byte* first = input + x * input_stride_ * layout_.element_bytes;
+      if (layout_.must_copy) {
+        product_->Copy(workspace + copy_at_, first, {input_stride_, 1}, count);
+        first = workspace + copy_at_;
+      }
       product_->Run({context,
                      workspace,
-                     {input + x * pixel_bytes_, pixels_.data(), count},
+                     {first, pixels_.data(), count},
                      0,
                      product_->panels(),
                      epilogue_,
@@ -66,8 +77,10 @@ class PointwiseRow {
   SizedWindow window_;
   std::shared_ptr<WeightProduct> product_;
   Epilogue epilogue_;
-  int64_t pixel_bytes_;
+  int64_t input_stride_;
+  WeightProduct::Layout layout_;
   std::vector<int64_t> pixels_;
+  int64_t copy_at_ = 0;
 };
 
 WindowSpec::Kind KindOf(const Node& node) {

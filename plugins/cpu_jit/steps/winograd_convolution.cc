@@ -14,8 +14,10 @@
 #include "plugins/cpu_jit/steps/bands.h"
 #include "plugins/cpu_jit/steps/epilogue.h"
 #include "plugins/cpu_jit/steps/gemm.h"
+#include "plugins/cpu_jit/steps/product_cost.h"
 #include "plugins/cpu_jit/steps/steps.h"
 #include "plugins/cpu_jit/steps/winograd_outliers.h"
+#include "plugins/cpu_jit/steps/winograd_products.h"
 #include "plugins/cpu_jit/steps/winograd_tiles.h"
 
 namespace quern::cpu_jit {
@@ -25,79 +27,45 @@ int64_t TileCount(const Window& window, int64_t size) {
   return window.batch * DivideUp(window.height.output, size) * DivideUp(window.width.output, size);
 }
 
-// An estimate in cycles, for a tile size of 1 (direct), 2 or 4. Weights come from main memory, in
-// part behind the arithmetic.
-double Cost(const Window& window, int64_t size, int lanes) {
-  constexpr double kBytesPerCycle = 6;
-  const double tiles = TileCount(window, size);
-  const double inputs = DivideUp(window.input_channels, lanes);
-  const double outputs = DivideUp(window.output_channels, lanes);
-  const double weight_vectors = WinogradPositions(size) * window.input_channels * outputs;
-  const double arithmetic = tiles * weight_vectors / 2;
-  const double memory = weight_vectors * 4 * lanes / kBytesPerCycle;
-  const double transforms =
-      size == 1 ? 0 : tiles * (inputs + outputs) * WinogradPositions(size) * size;
-  return std::max(arithmetic, memory) + std::min(arithmetic, memory) / 4 + transforms;
-}
-
-// From [column][channel][3][3] to [panel][position][channel][column].
-void PackWeights(const float* weights, int64_t size, int64_t channels,
-                 std::span<const Panel> panels, float* packed) {
-  const WinogradWeights transform(size);
-  constexpr int64_t kChannelsAtOnce = 8;  // Their taps fill a few cache lines of each column.
-  for (const Panel& panel : panels) {
-    const int64_t width = panel.width;
-    std::vector<float> taps(kChannelsAtOnce * 9 * width);
-    for (int64_t channel = 0; channel < channels; ++channel) {
-      if (channel % kChannelsAtOnce == 0) {
-        PackPanel(panel, weights + 9 * channel, {1, 9 * channels},
-                  9 * std::min(kChannelsAtOnce, channels - channel), taps.data());
-      }
-      transform.ToPositions(
-          &taps[channel % kChannelsAtOnce * 9 * width], width,
-          packed + WinogradPositions(size) * panel.first * channels + channel * width,
-          channels * width);
-    }
-  }
+// An estimate in cycles, for a tile size of 1 (direct), 2 or 4.
+double Cost(const Window& window, int64_t size, std::optional<Splitting> splitting, int lanes) {
+  if (size == 1) return CostOfFloats(window, splitting, lanes);
+  const int64_t tiles = TileCount(window, size);
+  const Window position = {.depth = {},
+                           .height = {},
+                           .width = {tiles, tiles},
+                           .input_channels = window.input_channels,
+                           .output_channels = window.output_channels};
+  const double vectors =
+      DivideUp(window.input_channels, lanes) + DivideUp(window.output_channels, lanes);
+  return WinogradPositions(size) *
+         (CostOfFloats(position, splitting, lanes) + tiles * vectors * size);
 }
 
 class WinogradConvolution : public StepOf<WinogradConvolution> {
  public:
   WinogradConvolution(Planner& planner, const Group& group, const VaryingWindow& window,
-                      int64_t size)
+                      int64_t size, bool on_amx)
       : window_(window),
         size_(size),
         positions_(WinogradPositions(size)),
         input_(planner.Refer(group.inputs[0])),
         input_strides_(group.inputs[0].strides),
         epilogue_(planner, group, AsMatrix(group.shape)),
-        panels_(SplitIntoPanels(planner.machine().isa, window.output_channels, planner.lanes())),
-        weight_count_(positions_ * window.input_channels *
-                      RoundUp(window.output_channels, planner.lanes())),
-        weights_stay_(4 * weight_count_ <= planner.machine().l2_bytes / 3),
-        patch_stride_(PaddedStride(window.input_channels)),
+        products_(planner, group, window_, size, on_amx),
+        panels_(products_.panels()),
+        weights_stay_(products_.bytes() <= planner.machine().l2_bytes / 3),
+        patch_stride_(products_.patch_stride()),
         product_stride_(PaddedStride(panels_[0].width)),
         rows_(EvenRows(2 * kMostWantedTiles, positions_ * patch_stride_)),
         transforms_(planner, window_,
                     {size, group.inputs[0].strides[2], patch_stride_, product_stride_}, panels_,
                     epilogue_.spec()),
-        direct_(planner, window_, size, epilogue_.spec()) {
-    const int64_t channels = window.input_channels;
-    weights_ =
-        planner.Packed<float>(group.inputs[1].value, absl::StrCat("winograd ", size, " ", channels),
-                              weight_count_, [&](const void* plain, void* packed) {
-                                PackWeights(static_cast<const float*>(plain), size, channels,
-                                            panels_, static_cast<float*>(packed));
-                              });
+        direct_(planner, window_, size, panels_, epilogue_.spec()) {
     Sizing example = planner.Example();
     WinogradConvolution::Resize(example);
-    gemm_.emplace(
-        planner,
-        Gemm::Problem{.rows = {DivideUp(tiles_, blocks_), tiles_ / blocks_, example.varies()},
-                      .columns = window.output_channels,
-                      .depth = channels,
-                      .prefetch_b = !weights_stay_},
-        EpilogueSpec{.output_stride = positions_ * product_stride_});
+    products_.Generate(planner, {DivideUp(tiles_, blocks_), tiles_ / blocks_, example.varies()},
+                       !weights_stay_, positions_ * product_stride_);
   }
 
   void Resize(Sizing& sizing) override {
@@ -132,7 +100,7 @@ class WinogradConvolution : public StepOf<WinogradConvolution> {
   // Weights that do not stay in cache are read once for each block, so then blocks are as large as
   // the cache allows; and if they outweigh the patches, threads share them out.
   void DivideWork(const Sizing& sizing) {
-    const int64_t threads = sizing.ThreadsFor(tiles_ * weight_count_);
+    const int64_t threads = sizing.ThreadsFor(tiles_ * products_.bytes() / 4);
     const int64_t tile_bytes = 4 * positions_ * (patch_stride_ + product_stride_);
     const int64_t fitting = sizing.machine.l2_bytes * 3 / 5 / tile_bytes;
     const int64_t wanted = weights_stay_ ? 18 : std::clamp<int64_t>(fitting, 24, kMostWantedTiles);
@@ -148,16 +116,14 @@ class WinogradConvolution : public StepOf<WinogradConvolution> {
     auto* products = reinterpret_cast<float*>(workspace + products_at_);
     const std::span outliers(reinterpret_cast<bool*>(workspace + outliers_at_),
                              FirstTile(block + 1) - FirstTile(block));
-    const int64_t channels = window_.input_channels;
     const int64_t end = std::ssize(panels_) * (slice + 1) / slices_;
-    TransformInput(context, block, patches, outliers);
+    TransformInput(context, block, patches, outliers, workspace);
     const int64_t direct_count = std::ranges::count(outliers, true);
 
     Prefetcher next_input;
     if (prefetch_input_ && block + 1 < blocks_) AddInputPrefetches(context, block + 1, next_input);
     for (int64_t i = std::ssize(panels_) * slice / slices_; i < end; ++i) {
       const Panel& panel = panels_[i];
-      const float* weights = weights_ + positions_ * panel.first * channels;
       const EpiloguePointers pointers = epilogue_.At(context, 0, 0, panel.first);
       Prefetcher output;
       if (prefetch_output_) AddOutputPrefetches(pointers, panel, block, output);
@@ -165,12 +131,13 @@ class WinogradConvolution : public StepOf<WinogradConvolution> {
       for (int64_t position = 0; position < positions; ++position) {
         output.Issue(positions_ - position);
         next_input.Issue((end - i) * positions_ - position);
-        gemm_->Run(panel, {patches + position * patch_stride_, rows_.data(), std::ssize(outliers)},
-                   weights + position * panel.width * channels,
-                   {products + position * product_stride_, {}});
+        products_.Run(panel, position,
+                      {patches + position * patch_stride_, rows_.data(), std::ssize(outliers)},
+                      products + position * product_stride_);
       }
 
-      if (direct_count > 0) direct_.RecoverTaps(panel, weights, workspace);
+      if (direct_count > 0)
+        direct_.RecoverTaps(panel, products_.WeightsOf(panel, workspace), workspace);
       ForEachTile(block, [&](const Tile& tile, int64_t index) {
         const EpiloguePointers first = epilogue_.Offset(pointers, FirstPixelOf(tile), 0);
         if (!outliers[index]) {
@@ -223,11 +190,13 @@ class WinogradConvolution : public StepOf<WinogradConvolution> {
 
   // A patch that has an outlier is left as pixels.
   void TransformInput(const RunContext& context, int64_t block, float* patches,
-                      std::span<bool> outliers) const {
+                      std::span<bool> outliers, std::byte* workspace) const {
     ForEachTile(block, [&](const Tile& tile, int64_t index) {
       const float* pixels = PatchOf(context, tile);
       float* patch = patches + index * positions_ * patch_stride_;
-      outliers[index] = HasOutlier(size_, transforms_.ToPositions(tile, pixels, patch));
+      products_.WritePatch(patch, workspace, [&](float* positions) {
+        outliers[index] = HasOutlier(size_, transforms_.ToPositions(tile, pixels, positions));
+      });
       if (outliers[index]) {
         direct_.CopyPatch(pixels, strides_, transforms_.down()[tile.y],
                           transforms_.across()[tile.x], patch);
@@ -261,15 +230,13 @@ class WinogradConvolution : public StepOf<WinogradConvolution> {
   Ref input_;
   SizedShape input_strides_;
   Epilogue epilogue_;
+  PositionProducts products_;
   std::vector<Panel> panels_;
-  const float* weights_ = nullptr;
-  int64_t weight_count_;
   bool weights_stay_;  // In cache.
   int64_t patch_stride_, product_stride_;
   std::vector<int64_t> rows_;
   TileTransforms transforms_;
   DirectTiles direct_;
-  std::optional<Gemm> gemm_;
 
   PixelStrides strides_ = {};
   bool prefetch_input_ = false, prefetch_output_ = false;  // They are too large to be in cache.
@@ -282,11 +249,15 @@ class WinogradConvolution : public StepOf<WinogradConvolution> {
 
 // The tile size for the example. Large tiles waste little on small pictures, which take no time
 // anyway. But where a smaller size would be slow on larger ones, the plan holds only below those.
-int64_t ChooseSize(const VaryingWindow& window, int lanes) {
+int64_t ChooseSize(const VaryingWindow& window, std::optional<Splitting> direct,
+                   std::optional<Splitting> positions, int lanes) {
   constexpr int64_t kLarger = 8;
   constexpr double kSlow = 1.25;
   Window example = HintOf(window);
-  const auto cost = [&](int64_t size) { return Cost(example, size, lanes); };
+  const auto cost = [&](int64_t size) {
+    return std::min(Cost(example, size, std::nullopt, lanes),
+                    Cost(example, size, size == 1 ? direct : positions, lanes));
+  };
   const int64_t size = std::ranges::min({1, 2, 4}, {}, cost);
   const Extent pixels = window.output_pixels();
   if (!pixels.varies()) return size;
@@ -319,10 +290,15 @@ StepPtr MakeWinogradConvolution(Planner& planner, const Group& group, const Vary
       group.anchor->attributes.Int("exact") != 0 || !HasKnownPixelStrides(group)) {
     return nullptr;
   }
-  const int64_t size = ChooseSize(window, planner.lanes());
+  const Window example = HintOf(window);
+  const std::optional<Splitting> direct = SplittingFor(planner, group, example);
+  const std::optional<Splitting> positions = PositionProducts::SplittingBeside(planner, direct);
+  const int64_t size = ChooseSize(window, direct, positions, planner.lanes());
   if (size == 1) return nullptr;
-  planner.requirements.implementation = absl::StrCat("winograd", size);
-  return std::make_unique<WinogradConvolution>(planner, group, window, size);
+  const auto cost = [&](auto way) { return Cost(example, size, way, planner.lanes()); };
+  const bool on_amx = positions && planner.Pays(cost(positions), cost(std::nullopt));
+  planner.requirements.implementation = absl::StrCat(on_amx ? "amx_" : "", "winograd", size);
+  return std::make_unique<WinogradConvolution>(planner, group, window, size, on_amx);
 }
 
 }  // namespace quern::cpu_jit

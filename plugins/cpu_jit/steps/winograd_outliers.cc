@@ -27,7 +27,7 @@ bool HasOutlier(int64_t size, const WinogradInputSpec::Arguments& measured) {
 
 // The three taps of a row adjoin, and so are one.
 DirectTiles::DirectTiles(Planner& planner, const SizedWindow& window, int64_t size,
-                         const EpilogueSpec& epilogue)
+                         const std::vector<Panel>& panels, const EpilogueSpec& epilogue)
     : side_(size + 2),
       channels_(window.input_channels),
       transform_(size),
@@ -40,11 +40,10 @@ DirectTiles::DirectTiles(Planner& planner, const SizedWindow& window, int64_t si
                                      (window.width.output - 1) % size + 1},
              .columns = window.output_channels,
              .depth = 3 * channels_,
-             .taps = 3},
+             .taps = 3,
+             .panels = panels},
             epilogue) {
-  const int64_t widest =
-      SplitIntoPanels(planner.machine().isa, window.output_channels, planner.lanes())[0].width;
-  taps_at_ = planner.BookPerThread(4 * 9 * channels_ * widest);
+  taps_at_ = planner.BookPerThread(4 * 9 * channels_ * panels[0].width);
 }
 
 void DirectTiles::CopyPatch(const float* first_pixel, const PixelStrides& strides,

@@ -30,7 +30,7 @@ class DirectTiles {
  public:
   // Books some of each thread's workspace.
   DirectTiles(Planner& planner, const SizedWindow& window, int64_t size,
-              const EpilogueSpec& epilogue);
+              const std::vector<Panel>& panels, const EpilogueSpec& epilogue);
 
   // Copies a patch from the image, with its padding. It takes no more room than its positions.
   void CopyPatch(const float* first_pixel, const PixelStrides& strides, const TileBounds& down,

@@ -37,6 +37,7 @@ enum class Opcode : uint8_t {
   kPackToWords,
   kPackToInt8,  // From words, as is the next.
   kPackToUint8,
+  kPackToBfloat16,  // The second's floats and then the first's, rounded. Needs AVX-512 BF16.
   // Of one. kSwap exchanges lanes that are `immediate` apart.
   kSqrt,
   kRound,

@@ -64,6 +64,7 @@ void Encode(Assembler& a, Opcode opcode, const Xmm& d, const Xmm& x, const Opera
     case Opcode::kPackToWords:  return vex ? a.vpackssdw(d, x, y) : a.packssdw(d, y);
     case Opcode::kPackToInt8:   return vex ? a.vpacksswb(d, x, y) : a.packsswb(d, y);
     case Opcode::kPackToUint8:  return vex ? a.vpackuswb(d, x, y) : a.packuswb(d, y);
+    case Opcode::kPackToBfloat16:    return a.vcvtne2ps2bf16(d, x, y);
     case Opcode::kAddWordsSaturated: return vex ? a.vpaddsw(d, x, y) : a.paddsw(d, y);
     case Opcode::kAddBytesSaturated: return vex ? a.vpaddusb(d, x, y) : a.paddusb(d, y);
     case Opcode::kShuffleBytes:      return vex ? a.vpshufb(d, x, y) : a.pshufb(d, y);

@@ -48,6 +48,7 @@ cc_library(
 cc_library(
     name = "table",
     srcs = [
+        "bfloat16_product.cc",
         "float_product.cc",
         "integer_product.cc",
         "quantizing_product.cc",
@@ -60,6 +61,10 @@ cc_library(
         ":integer_filter",
         ":narrow_filter",
         ":weight_product",
+        "//api:plugin",
+        "//plugins/cpu_jit/steps:amx_gemm",
+        "//plugins/cpu_jit/steps:bfloat16_gemm",
         "//plugins/cpu_jit/steps:filter",
+        "//plugins/cpu_jit/steps:product_cost",
     ],
 )

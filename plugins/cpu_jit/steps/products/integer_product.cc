@@ -1,23 +1,28 @@
-// uint8 times int8, in vector registers.
+// uint8 times int8, in vector registers or on AMX.
 
 #include <algorithm>
 #include <array>
 #include <cstring>
 #include <optional>
+#include <utility>
+#include <vector>
 
+#include "plugins/cpu_jit/steps/amx_gemm.h"
+#include "plugins/cpu_jit/steps/product_cost.h"
 #include "plugins/cpu_jit/steps/products/integer_filter.h"
 #include "plugins/cpu_jit/steps/products/table.h"
 
 namespace quern::cpu_jit {
 namespace {
 
+// `Driver` is Gemm or AmxGemm.
+template <typename Driver>
 class IntegerProduct : public WeightProduct {
  public:
-  IntegerProduct(Planner& planner, const Layer& layer)
+  IntegerProduct(Planner& planner, const Layer& layer, std::vector<Panel> panels)
       : group_(&layer.group),
         window_(layer.window),
-        panels_(SplitIntoPanels(planner.machine().isa, window_.output_channels / window_.groups,
-                                planner.lanes())),
+        panels_(std::move(panels)),
         ones_{0, 1, planner.lanes()} {}
 
   // Kernels read whole quads of channels. The weights of those past the last are 0.
@@ -46,6 +51,7 @@ class IntegerProduct : public WeightProduct {
         .taps = work.taps,
         .prefetch_b = work.prefetch_weights,
         .prefetch_output = work.prefetch_output,
+        .panels = panels_,
         .arithmetic = filter_->is_small() ? GemmSpec::kSmallBytes : GemmSpec::kBytes,
         .has_row_terms = filter_->has_row_terms()};
     gemm_.emplace(planner, problem, epilogue);
@@ -55,6 +61,7 @@ class IntegerProduct : public WeightProduct {
                .columns = 1,
                .depth = quads,
                .taps = work.taps,
+               .panels = {ones_},
                .arithmetic = GemmSpec::kSmallBytes};
     row_sums_.emplace(planner, problem,
                       EpilogueSpec{.output_stride = 1, .output_type = Type::kInt32});
@@ -95,7 +102,7 @@ class IntegerProduct : public WeightProduct {
   std::vector<Panel> panels_;
   Panel ones_;
   std::optional<IntegerFilter> filter_;
-  std::optional<Gemm> gemm_, row_sums_;
+  std::optional<Driver> gemm_, row_sums_;
   int64_t row_sums_at_ = 0;
 };
 
@@ -103,7 +110,18 @@ class IntegerProduct : public WeightProduct {
 
 std::unique_ptr<WeightProduct> MakeIntegerProduct(Planner& planner,
                                                   const WeightProduct::Layer& layer) {
-  return std::make_unique<IntegerProduct>(planner, layer);
+  const int64_t columns = layer.window.output_channels / layer.window.groups;
+  return std::make_unique<IntegerProduct<Gemm>>(
+      planner, layer, SplitIntoPanels(planner.machine().isa, columns, planner.lanes()));
+}
+
+std::unique_ptr<WeightProduct> MakeIntegerProductOnAmx(Planner& planner,
+                                                       const WeightProduct::Layer& layer) {
+  const auto cost = [&](bool on_amx) { return CostOfBytes(layer.window, on_amx, planner.lanes()); };
+  if (!planner.Pays(cost(true), cost(false))) return nullptr;
+  const int64_t columns = layer.window.output_channels / layer.window.groups;
+  return std::make_unique<IntegerProduct<AmxGemm>>(planner, layer,
+                                                   SplitIntoAmxPanels(columns, planner.lanes()));
 }
 
 }  // namespace quern::cpu_jit

@@ -17,15 +17,20 @@ struct ProductKind {
 
   // Null if a later kind would do better on this layer.
   std::unique_ptr<WeightProduct> (*make)(Planner& planner, const WeightProduct::Layer& layer);
+
+  Precision precision = Precision::kF32;  // The most that it serves.
 };
 
 // The best first.
 std::span<const ProductKind> ProductKinds();
 
-// The first kind that takes the layer's types, on this processor. The step gets its name.
+// The first kind that takes the layer's types, on this processor and at this precision. The step
+// gets its name.
 std::unique_ptr<WeightProduct> MakeProduct(Planner& planner, const WeightProduct::Layer& layer);
 
 // The kinds, each in the file of its name.
+std::unique_ptr<WeightProduct> MakeBfloat16Product(Planner& planner,
+                                                   const WeightProduct::Layer& layer);
 std::unique_ptr<WeightProduct> MakeFloatProduct(Planner& planner,
                                                 const WeightProduct::Layer& layer);
 std::unique_ptr<WeightProduct> MakeIntegerProduct(Planner& planner,
@@ -34,6 +39,8 @@ std::unique_ptr<WeightProduct> MakeQuantizingProduct(Planner& planner,
                                                      const WeightProduct::Layer& layer);
 std::unique_ptr<WeightProduct> MakeWideningProduct(Planner& planner,
                                                    const WeightProduct::Layer& layer);
+std::unique_ptr<WeightProduct> MakeIntegerProductOnAmx(Planner& planner,
+                                                       const WeightProduct::Layer& layer);
 
 }  // namespace quern::cpu_jit
 

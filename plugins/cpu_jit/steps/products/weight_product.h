@@ -28,7 +28,6 @@ class WeightProduct {
   struct Layer {
     const Group& group;
     const Window& window;
-    bool in_place = false;  // The step cannot copy the input, and so cannot convert it.
   };
 
   // How the kernels want the input.

@@ -1,0 +1,130 @@
+#include "plugins/cpu_jit/microkernels/split.h"
+
+#include <algorithm>
+#include <limits>
+#include <vector>
+
+#include "plugins/cpu_jit/jit/ir/block.h"
+#include "plugins/cpu_jit/jit/x86/assembler.h"
+
+namespace quern::cpu_jit {
+namespace {
+
+using namespace Xbyak::util;  // NOLINT(google-build-using-namespace): the registers' names.
+
+constexpr Reg64 kFrom = rsi, kTo = rdx, kPartBytes = rbx;
+
+RegExp PartOfResult(int part) { return part == 0 ? RegExp(kTo) : kTo + kPartBytes * part; }
+
+// Takes the next part from what is left of a float. The last has yet to be rounded.
+Vec TakePart(Vec& rest, bool is_last) {
+  if (is_last) return rest;
+  Block& b = *rest.block;
+  constexpr float kLargest = std::numeric_limits<float>::max();
+  const Vec finite = b.Apply(Opcode::kMax, b.Apply(Opcode::kMin, rest, b.Constant(kLargest)),
+                             b.Constant(-kLargest));
+  const Vec part = finite & b.Bits(0xFFFF'0000);
+  rest = rest - part;
+  return part;
+}
+
+// The nearest bfloat16, with ties to even, in the low half of each lane.
+Vec Round(const Vec& x) {
+  Block& b = *x.block;
+  const Vec half = b.Apply(Opcode::kAddInt, (x >> 16) & b.Bits(1), b.Bits(0x7FFF));
+  return (b.Apply(Opcode::kAddInt, x, half) | b.Apply(Opcode::kCompare, x, x, kUnordered)) >> 16;
+}
+
+// The lanes of `low` and then those of `high`, rounded.
+Vec RoundAndJoin(Isa isa, const Vec& low, const Vec& high) {
+  Block& b = *low.block;
+  if (isa.Has(Isa::kBf16)) return b.Apply(Opcode::kPackToBfloat16, high, low);
+
+  // Packing saturates to the range of signed words, and goes by 128 bits.
+  const auto centred = [&](const Vec& x) {
+    return b.Apply(Opcode::kSubInt, Round(x), b.Bits(0x8000));
+  };
+  const Vec words =
+      b.Apply(Opcode::kPackToWords, centred(low), centred(high)) ^ b.Bits(0x8000'8000);
+  if (b.lanes() == 4) return words;
+  std::vector<uint32_t> order(b.lanes());
+  const int half = b.lanes() / 2;
+  for (int i = 0; i < b.lanes(); ++i) order[i] = i % half / 2 * 4 + i % 2 + i / half * 2;
+  return b.Apply(Opcode::kPermute, b.EachLane(order), words);
+}
+
+}  // namespace
+
+void Generate(Assembler& a, const SplitRowsSpec& spec, const EpilogueSpec& /*unused*/) {
+  using Arguments = SplitRowsSpec::Arguments;
+  const int lanes = a.lanes();
+  const Reg64 from_row = r8, to_row = r9, rows = r10;
+
+  // Makes up to a vector of words from up to two of floats.
+  const auto convert = [&](int floats, int words) {
+    Block::Emit(a, [&](Block& b) {
+      const auto load = [&](int first) {
+        return first < floats ? b.Load(kFrom + 4 * first, std::min(floats - first, lanes))
+                              : b.Constant(0);
+      };
+      Vec low = load(0), high = load(lanes);
+      for (int part = 0; part < spec.parts; ++part) {
+        const bool is_last = part + 1 == spec.parts;
+        const Vec low_part = TakePart(low, is_last), high_part = TakePart(high, is_last);
+        b.Store(PartOfResult(part), RoundAndJoin(a.isa(), low_part, high_part), words);
+      }
+    });
+    a.add(kFrom, 2 * a.vector_bytes());
+    a.add(kTo, a.vector_bytes());
+  };
+  const auto whole = [&] { convert(2 * lanes, lanes); };
+
+  a.mov(from_row, a.Argument(offsetof(Arguments, from)));
+  a.mov(to_row, a.Argument(offsetof(Arguments, to)));
+  a.mov(rows, a.Argument(offsetof(Arguments, rows)));
+  a.mov(kPartBytes, a.Argument(offsetof(Arguments, part_bytes)));
+  a.CountDown(rows, [&] {
+    a.mov(kFrom, from_row);
+    a.mov(kTo, to_row);
+    if (spec.floats == kGiven) {
+      a.mov(rcx, a.Argument(offsetof(Arguments, vectors)));
+      a.CountDown(rcx, whole);
+    } else {
+      a.Repeat(rcx, spec.floats / (2 * lanes), whole);
+      for (int64_t word = spec.floats / (2 * lanes) * lanes; word < spec.words; word += lanes) {
+        convert(static_cast<int>(spec.floats - 2 * word),
+                static_cast<int>(std::min<int64_t>(spec.words - word, lanes)));
+      }
+    }
+    a.add(from_row, a.Argument(offsetof(Arguments, from_row_bytes)));
+    a.add(to_row, a.Argument(offsetof(Arguments, to_row_bytes)));
+  });
+}
+
+void Generate(Assembler& a, const SplitColumnsSpec& spec, const EpilogueSpec& /*unused*/) {
+  using Arguments = SplitColumnsSpec::Arguments;
+  const Reg64 row_bytes = r8, pairs = r9;
+  a.mov(kFrom, a.Argument(offsetof(Arguments, from)));
+  a.mov(kTo, a.Argument(offsetof(Arguments, to)));
+  a.mov(pairs, a.Argument(offsetof(Arguments, pairs)));
+  a.mov(row_bytes, a.Argument(offsetof(Arguments, row_bytes)));
+  a.mov(kPartBytes, a.Argument(offsetof(Arguments, part_bytes)));
+  a.CountDown(pairs, [&] {
+    a.mov(rcx, row_bytes);
+    a.WhileAtLeast(rcx, a.vector_bytes(), [&] {
+      Block::Emit(a, [&](Block& b) {
+        Vec even = b.Load(kFrom), odd = b.Load(kFrom + row_bytes);
+        for (int part = 0; part < spec.parts; ++part) {
+          const bool is_last = part + 1 == spec.parts;
+          const Vec low = Round(TakePart(even, is_last)), high = Round(TakePart(odd, is_last));
+          b.Store(PartOfResult(part), low | high << 16);
+        }
+      });
+      a.add(kFrom, a.vector_bytes());
+      a.add(kTo, a.vector_bytes());
+    });
+    a.add(kFrom, row_bytes);
+  });
+}
+
+}  // namespace quern::cpu_jit
