@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "quern/composites.h"
+#include "quern/ops.h"
 #include "testing/conformance/layers.h"
 #include "testing/conformance/suite.h"
 
