@@ -62,7 +62,7 @@ dev_lint() {
   if (($# == 0)) || [[ ! -e bazel-bin/tools/dev/test_headers.h ]]; then
     # clang-tidy reads Abseil's headers and the generated ones.
     need_build "${DEBIAN_TEST[@]}"
-    "$BAZEL" build --config=quick --show_result=0 \
+    "$BAZEL" build --show_result=0 \
       --output_groups=compilation_prerequisites_INTERNAL_ //...
   fi
 
