@@ -5,6 +5,7 @@ cc_library(
     srcs = ["known_answers.cc"],
     hdrs = ["known_answers.h"],
     deps = [
+        "//api:composites",
         "//api:plugin",
         "//base/ir:graph",
     ],
