@@ -42,7 +42,7 @@ Graph HookedGraph(Hooks& hooks) {
         return nullptr;
       }};
   const quern_operator* const operators[] = {&hooked};
-  const quern_load_args args = {sizeof(args), 1, operators, nullptr, 0};
+  const quern_load_args args = {sizeof(args), 1, operators, nullptr, 0, 0, nullptr, nullptr};
   Builder b(&args);
   int32_t value = b.Input("x", QUERN_FLOAT32, {-1});
   for (int i = 0; i < 3; ++i) value = b.Op("my::Hooked", {value});

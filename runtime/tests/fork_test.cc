@@ -43,7 +43,7 @@ struct Stopper {
           return nullptr;
         }};
     const quern_operator* const operators[] = {&stop};
-    const quern_load_args args = {sizeof(args), 1, operators, nullptr, 0};
+    const quern_load_args args = {sizeof(args), 1, operators, nullptr, 0, 0, nullptr, nullptr};
     Builder b(&args);
     b.Output("y", b.Op("my::Stop", {b.Input("x", QUERN_FLOAT32, {-1})}));
     return b.Finish();

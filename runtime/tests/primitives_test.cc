@@ -185,7 +185,7 @@ TEST_P(Primitives, MayBeTheApplicationsOwn) {
     return x[0] != 0 ? nullptr : quern_error_create(QUERN_OUT_OF_RANGE, "no zeros");
   };
   const quern_operator* const operators[] = {&twice};
-  const quern_load_args args = {sizeof(args), 1, operators, nullptr, 0};
+  const quern_load_args args = {sizeof(args), 1, operators, nullptr, 0, 0, nullptr, nullptr};
   const auto describe = [&](const Ints& shape) {
     Builder b(&args);
     const int32_t x = b.Op("Neg", {b.Input("x", QUERN_FLOAT32, shape)});

@@ -33,7 +33,7 @@ Graph GatedGraph(Gate& gate) {
         return nullptr;
       }};
   const quern_operator* const operators[] = {&gated};
-  const quern_load_args args = {sizeof(args), 1, operators, nullptr, 0};
+  const quern_load_args args = {sizeof(args), 1, operators, nullptr, 0, 0, nullptr, nullptr};
   Builder b(&args);
   b.Output("y", b.Op("Neg", {b.Op("my::Gated", {b.Input("x", QUERN_FLOAT32, {1})})}));
   return b.Finish();

@@ -149,7 +149,7 @@ void RegisterThin(const Engine& engine, const char* source) {
 
 std::vector<float> RunThin(const Engine& engine) {
   const quern_operator* const operators[] = {&kThin};
-  const quern_load_args args = {sizeof args, 1, operators, nullptr, 0};
+  const quern_load_args args = {sizeof args, 1, operators, nullptr, 0, 0, nullptr, nullptr};
   Builder b(&args);
   const int32_t x = b.Op("Neg", {b.Input("x", QUERN_FLOAT32, {1, 6})});
   b.Output("y", b.Op("Relu", {b.Op("test::Thin", {x}, "factor=1.5 name=thinner")}));
