@@ -27,11 +27,11 @@ struct NamedIsa {
 constexpr NamedIsa kNamedIsas[] = {
     {"sse4.2", {Width::k128}},
     {"avx2", {Width::k256}},
-    {"avx2-vnni", {Width::k256, kVnni}, kEvexVnni},
+    {"avx2-vnni", {Width::k256, kVnni}, kVexVnni},
     {"avx512", {Width::k512}},
-    {"avx512-vnni", {Width::k512, kVnni | kEvexVnni}, kVbmi},
-    {"avx512-bf16", {Width::k512, kVnni | kEvexVnni | kBf16}, kVbmi | kFastBf16},
-    {"amx", {Width::k512, kVnni | kEvexVnni | kBf16 | kAmx}, kVbmi | kFastBf16},
+    {"avx512-vnni", {Width::k512, kVnni}, kVbmi | kPopcount},
+    {"avx512-bf16", {Width::k512, kVnni | kBf16}, kVbmi | kPopcount | kFastBf16},
+    {"amx", {Width::k512, kVnni | kBf16 | kAmx}, kVbmi | kPopcount | kFastBf16},
 };
 
 // So that "SSE4_2" and "sse42" mean "sse4.2".
@@ -47,22 +47,15 @@ StatusOr<Isa> ProcessorIsa() {
     // Zen 4 multiplies bfloat16 at twice the rate of float32, and Sapphire Rapids at half of it.
     const uint32_t bf16 = kBf16 | feature(Cpu::tAMD, kFastBf16);
     const uint32_t amx = cpu.has(Cpu::tAMX_TILE) && cpu.has(Cpu::tAMX_INT8) ? uint32_t{kAmx} : 0;
-    return Isa{Width::k512, feature(Cpu::tAVX512_VNNI, kVnni | kEvexVnni) |
+    return Isa{Width::k512, feature(Cpu::tAVX512_VNNI, kVnni) | feature(Cpu::tAVX_VNNI, kVexVnni) | feature(Cpu::tAVX512_VPOPCNTDQ, kPopcount) |
                                 feature(Cpu::tAVX512_VBMI, kVbmi) |
                                 feature(Cpu::tAVX512_BF16, bf16) | feature(Cpu::tAMX_BF16, amx)};
   }
   if (cpu.has(Cpu::tAVX2) && cpu.has(Cpu::tFMA) && cpu.has(Cpu::tF16C)) {
-    return Isa{Width::k256, feature(Cpu::tAVX_VNNI, kVnni)};
+    return Isa{Width::k256, feature(Cpu::tAVX_VNNI, kVnni | kVexVnni)};
   }
   if (cpu.has(Cpu::tSSE42)) return Isa{Width::k128};
   return Error(QUERN_UNAVAILABLE, "this processor lacks SSE4.2");
-}
-
-// Leaves out what has never run on real hardware. A limit that names such a feature turns it on.
-Isa Proven(Isa isa) {
-  if (!isa.Has(kEvexVnni)) isa.features &= ~kVnni;
-  isa.features &= ~kAmx;
-  return isa;
 }
 
 StatusOr<const NamedIsa*> Find(const IsaLimit& limit) {
@@ -93,7 +86,8 @@ StatusOr<Machine> DetectMachine(std::span<const IsaLimit> limits) {
            isa.features & (named->isa.features | named->extras)};
     is_limited = true;
   }
-  if (!is_limited) isa = Proven(isa);
+  // AMX has never run on real hardware, so only a limit that names it turns it on.
+  if (!is_limited) isa.features &= ~kAmx;
   if (isa.Has(kAmx) && !os::RequestAmx()) isa.features &= ~kAmx;
 
   // Virtual machines may report no cache, or one that several cores share.

@@ -20,11 +20,12 @@ enum class Width { k128, k256, k512 };
 struct Isa {
   enum Feature : uint32_t {
     kVnni = 1 << 0,      // Sums of four products of bytes.
-    kEvexVnni = 1 << 1,  // The same in AVX-512's encoding, which then serves any width.
+    kVexVnni = 1 << 1,   // The same in AVX2's encoding. Without it, AVX-512's serves any width.
     kVbmi = 1 << 2,      // Look-ups in tables of 128 bytes.
     kBf16 = 1 << 3,      // Sums of two products of bfloat16.
     kFastBf16 = 1 << 4,  // They take less time than the same products of floats.
     kAmx = 1 << 5,       // Products of tiles of bytes and of bfloat16.
+    kPopcount = 1 << 6,  // Counts of the bits in each lane.
   };
 
   constexpr bool Has(Feature feature) const { return (features & feature) != 0; }

@@ -25,6 +25,7 @@ cc_library(
         "narrow_integer_gemm.cc",
         "narrow_reader.cc",
         "narrow_reader.h",
+        "popcount_gemm.cc",
         "reduce.cc",
         "split.cc",
         "tile.cc",

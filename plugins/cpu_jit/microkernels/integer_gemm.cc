@@ -35,11 +35,10 @@ void MultiplyAddWords(const Tile& tile, const Xmm& sums, const Xmm& x, const Xby
 
 void MultiplyWithVnni(const Tile& tile, int k) {
   Assembler& a = tile.a;
-  const auto encoding = a.isa().Has(Isa::kEvexVnni) ? Xbyak::EvexEncoding : Xbyak::VexEncoding;
   for (int row = 0; row < tile.rows; ++row) {
     a.Broadcast(tile.Spare(0), Tile::RowOfA(row) + 4 * k);
     for (int v = 0; v < tile.vectors; ++v) {
-      a.vpdpbusd(tile.Sum(row, v), tile.Spare(0), tile.B(v), encoding);
+      a.MultiplyAddBytes(tile.Sum(row, v), tile.Spare(0), tile.B(v));
     }
   }
 }

@@ -164,6 +164,17 @@ struct BinaryGemmSpec {
 };
 inline constexpr int64_t kMaxBinaryDepth = 0xFFFF / 8;  // Sums have 16 bits.
 
+// The same for values of +1 and -1, 32 to each k, with Isa::kPopcount. A result is one of
+// `column_terms`, less twice the number of bits that differ. `row_terms` has how many bytes into
+// `column_terms` each row's terms start.
+struct PopcountGemmSpec {
+  static constexpr char kName[] = "popcount_gemm";
+  int64_t rows, columns, taps, depth;
+
+  using Arguments = GemmSpec::Arguments;
+};
+inline constexpr int64_t kMostPopcountSums = 13;  // Vectors of them in a tile.
+
 // Packs threshold < x, or <=, into bits and flips those set in `flips`. Past the last channel,
 // thresholds are NaN and flips are 0 for kBinarizePadding more.
 struct BinarizeSpec {
@@ -329,6 +340,7 @@ void Generate(Assembler& a, const ExponentialsSpec& spec, const EpilogueSpec& un
 void Generate(Assembler& a, const GatesSpec& spec, const EpilogueSpec& unused);
 void Generate(Assembler& a, const GemmSpec& spec, const EpilogueSpec& epilogue);
 void Generate(Assembler& a, const BinaryGemmSpec& spec, const EpilogueSpec& epilogue);
+void Generate(Assembler& a, const PopcountGemmSpec& spec, const EpilogueSpec& epilogue);
 void Generate(Assembler& a, const BinarizeSpec& spec, const EpilogueSpec& unused);
 void Generate(Assembler& a, const WindowSpec& spec, const EpilogueSpec& epilogue);
 void Generate(Assembler& a, const ReduceSpec& spec, const EpilogueSpec& epilogue);

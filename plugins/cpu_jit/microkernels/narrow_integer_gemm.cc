@@ -86,10 +86,7 @@ class Generator {
   // Of the activations in the first spare register.
   void MultiplyAdd(const Xmm& sums, const Xmm& weights) const {
     const Xmm x = tile_.Spare(0), pairs = tile_.Spare(1);
-    if (has_vnni_) {
-      const bool is_evex = a_.isa().Has(Isa::kEvexVnni);
-      return a_.vpdpbusd(sums, weights, x, is_evex ? Xbyak::EvexEncoding : Xbyak::VexEncoding);
-    }
+    if (has_vnni_) return a_.MultiplyAddBytes(sums, weights, x);
     const bool vex = a_.has_vex();
     if (!vex) a_.movdqa(pairs, weights);
     vex ? a_.vpmaddubsw(pairs, weights, x) : a_.pmaddubsw(pairs, x);

@@ -157,6 +157,23 @@ cc_library(
 )
 
 cc_library(
+    name = "division",
+    srcs = ["division.cc"],
+    hdrs = ["division.h"],
+    deps = [":sizing"],
+)
+
+cc_test(
+    name = "division_test",
+    size = "small",
+    srcs = ["division_test.cc"],
+    deps = [
+        ":division",
+        "//third_party:gtest_main",
+    ],
+)
+
+cc_library(
     name = "filter",
     srcs = ["filter.cc"],
     hdrs = ["filter.h"],
@@ -239,9 +256,12 @@ cc_library(
     srcs = [
         "attention.cc",
         "batched_product.cc",
-        "binarizer.h",
-        "binary_convolution.cc",
-        "bits.cc",
+        "bits/binarizer.h",
+        "bits/bit_product.h",
+        "bits/convolution.cc",
+        "bits/light_steps.cc",
+        "bits/look_up_product.cc",
+        "bits/popcount_product.cc",
         "conversion.cc",
         "conversion.h",
         "direct_convolution.cc",
@@ -274,6 +294,7 @@ cc_library(
         ":bfloat16_gemm",
         ":copy",
         ":depthwise_filter",
+        ":division",
         ":epilogue",
         ":gate_product",
         ":gemm",

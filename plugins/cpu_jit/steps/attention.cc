@@ -429,7 +429,7 @@ class Attention : public StepOf<Attention> {
 
   // For a whole block, and for the last if it is shorter and the first does not take any count.
   std::vector<KeyBlockKernels> kernels_;
-  Division division_;
+  StackDivision division_;
   bool prefetches_ = false;  // The next group, while this one is computed.
 
   // In a thread's workspace, in floats. Each block's packed keys and values come first.

@@ -51,7 +51,7 @@ class BatchedProduct : public StepOf<BatchedProduct> {
   Matrices a_, b_;
   Epilogue epilogue_;
   BlockProduct product_;
-  Division division_;
+  StackDivision division_;
 };
 
 }  // namespace

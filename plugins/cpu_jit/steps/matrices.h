@@ -178,9 +178,9 @@ class BlockProduct {
 
 // Divides `items`, each of `blocks` blocks, among threads. A task is a range of one item's
 // blocks, unless the work is too little to divide.
-class Division {
+class StackDivision {
  public:
-  Division(int64_t items = 1, int64_t blocks = 1, int64_t threads = 1)
+  StackDivision(int64_t items = 1, int64_t blocks = 1, int64_t threads = 1)
       : items_(items),
         blocks_(blocks),
         threads_(threads),

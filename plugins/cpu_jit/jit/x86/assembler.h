@@ -80,6 +80,12 @@ class Assembler : public Xbyak::CodeGenerator, public Encoder {
   void Move(const Xmm& to, const Xbyak::Operand& from);
   void Zero(const Xmm& vector);
 
+  // Adds four products of unsigned and signed bytes to each lane. Needs VNNI.
+  void MultiplyAddBytes(const Xmm& sums, const Xmm& unsigned_bytes, const Xmm& signed_bytes) {
+    const bool is_vex = width() == Width::k256 && isa_.Has(Isa::kVexVnni);
+    vpdpbusd(sums, unsigned_bytes, signed_bytes, is_vex ? Xbyak::VexEncoding : Xbyak::EvexEncoding);
+  }
+
   // Adds a distance of any size to a pointer in a register or in memory. May change rax.
   void Advance(const Xbyak::Operand& pointer, int64_t bytes);
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "plugins/cpu_jit/steps/binarizer.h"
+#include "plugins/cpu_jit/steps/bits/binarizer.h"
 #include "plugins/cpu_jit/steps/epilogue.h"
 #include "plugins/cpu_jit/steps/steps.h"
 

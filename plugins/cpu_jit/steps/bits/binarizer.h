@@ -1,7 +1,7 @@
 // Turns rows of floats into packed bits, for a Binarize node.
 
-#ifndef QUERN_PLUGINS_CPU_JIT_STEPS_BINARIZER_H_
-#define QUERN_PLUGINS_CPU_JIT_STEPS_BINARIZER_H_
+#ifndef QUERN_PLUGINS_CPU_JIT_STEPS_BITS_BINARIZER_H_
+#define QUERN_PLUGINS_CPU_JIT_STEPS_BITS_BINARIZER_H_
 
 #include <cstdint>
 
@@ -28,4 +28,4 @@ class Binarizer {
 
 }  // namespace quern::cpu_jit
 
-#endif  // QUERN_PLUGINS_CPU_JIT_STEPS_BINARIZER_H_
+#endif  // QUERN_PLUGINS_CPU_JIT_STEPS_BITS_BINARIZER_H_
