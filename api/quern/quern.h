@@ -294,6 +294,13 @@ typedef struct quern_load_args {
   // For a model in memory:
   const char* folder;  // Where its external weights lie. NULL forbids them.
   int32_t borrow;      // Nonzero: `data` is not copied, and outlives the graph and its programs.
+
+  // Values for the model's initializers of these names, in place of what it stores or points to.
+  // Each is dense and on the host, with the initializer's type and shape. Its elements are
+  // borrowed, and outlive the graph and its programs. Since 1.1.
+  size_t initializer_count;
+  const char* const* initializer_names;
+  const quern_tensor* const* initializer_values;
 } quern_load_args;
 
 typedef struct quern_graph quern_graph;

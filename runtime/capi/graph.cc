@@ -17,6 +17,31 @@ using quern::StatusOr;
 
 namespace {
 
+StatusOr<quern::BorrowedTensor> Borrow(const quern_tensor* given) {
+  QUERN_ASSIGN(const quern::CallersTensor tensor, quern::ReadTensor(given));
+  quern::Binding binding;
+  QUERN_TRY(binding.Set(tensor));
+  if (!binding.has_elements() || binding.side != quern::kHostSide || !binding.strides.empty()) {
+    return quern::Error(QUERN_INVALID_ARGUMENT, "it needs dense elements in host memory");
+  }
+  return quern::BorrowedTensor{binding.type, binding.host_address()};
+}
+
+quern::Status ReadInitializers(const quern_load_args& args, LoadOptions& options) {
+  for (size_t i = 0; i < args.initializer_count; ++i) {
+    QUERN_REQUIRE(args.initializer_names);
+    QUERN_REQUIRE(args.initializer_names[i]);
+    QUERN_REQUIRE(args.initializer_values);
+    const std::string context = absl::StrCat("initializer \"", args.initializer_names[i], "\"");
+    const StatusOr<quern::BorrowedTensor> value = Borrow(args.initializer_values[i]);
+    QUERN_TRY(quern::InContext(value.status(), context));
+    if (!options.initializers.emplace(args.initializer_names[i], *value).second) {
+      return quern::Error(QUERN_INVALID_ARGUMENT, context, " is given twice");
+    }
+  }
+  return quern::OkStatus();
+}
+
 StatusOr<quern_graph*> Load(const quern_load_args* given,
                             absl::FunctionRef<StatusOr<Model>(const LoadOptions&)> load) {
   QUERN_ASSIGN(const quern_load_args args, quern::ReadStruct(given, "quern_load_args"));
@@ -28,6 +53,7 @@ StatusOr<quern_graph*> Load(const quern_load_args* given,
   };
   if (args.folder != nullptr) options.folder = args.folder;
   options.borrow = args.borrow != 0;
+  QUERN_TRY(ReadInitializers(args, options));
   QUERN_ASSIGN(Model model, load(options));
   return new quern_graph(std::move(model), std::move(custom));
 }

@@ -79,7 +79,7 @@ class Importer {
 
  private:
   Status AddGraph(const GraphProto& proto, const Context& context, Scope& scope);
-  Status AddInitializers(const GraphProto& proto, Scope& scope);
+  Status AddInitializers(const GraphProto& proto, const Context& context, Scope& scope);
   Status AddNodes(std::span<const NodeProto> nodes, const Context& context, Scope& scope);
   Status AddNode(const NodeProto& proto, Node node, const Context& context, Scope& scope);
   Status AddAttribute(std::string_view name, const AttributeProto& attribute, Node& node);
@@ -158,7 +158,7 @@ Port Importer::PortOf(std::string_view role, const ValueInfoProto& info) {
 
 Status Importer::AddGraph(const GraphProto& proto, const Context& context, Scope& scope) {
   Graph& graph = scope.graph();
-  QUERN_TRY(AddInitializers(proto, scope));
+  QUERN_TRY(AddInitializers(proto, context, scope));
   const ValueId initializer_count = std::ssize(graph.values);
   for (const ValueInfoProto& input : proto.inputs) {
     const std::string& name = input.port.name;
@@ -184,7 +184,8 @@ Status Importer::AddGraph(const GraphProto& proto, const Context& context, Scope
   return OkStatus();
 }
 
-Status Importer::AddInitializers(const GraphProto& proto, Scope& scope) {
+Status Importer::AddInitializers(const GraphProto& proto, const Context& context, Scope& scope) {
+  auto unused = context.nesting == 0 ? options_.initializers : decltype(options_.initializers)();
   std::unordered_map<std::string_view, Bytes> seen;
   for (const bool sparse : {false, true}) {
     for (const Bytes bytes : sparse ? proto.sparse_initializers : proto.initializers) {
@@ -192,12 +193,17 @@ Status Importer::AddInitializers(const GraphProto& proto, Scope& scope) {
       const auto [earlier, is_new] = seen.emplace(name, bytes);
       if (!is_new && earlier->second == bytes) continue;  // Some converters repeat themselves.
       QUERN_ASSIGN(const ValueId id, scope.Define(name));
-      const StatusOr<Value> tensor = sparse ? tensors_.ReadSparse(bytes) : tensors_.Read(bytes);
+      const auto entry = unused.extract(name);
+      const BorrowedTensor* given = entry ? &entry.mapped() : nullptr;
+      const StatusOr<Value> tensor =
+          sparse ? tensors_.ReadSparse(bytes, given) : tensors_.Read(bytes, given);
       QUERN_TRY(Defer(tensor.status()));
       if (tensor.ok()) scope.graph().values[id] = *tensor;
     }
   }
-  return OkStatus();
+  if (unused.empty()) return OkStatus();
+  return Error(QUERN_NOT_FOUND, "a value is given for \"", unused.begin()->first,
+               "\", but its main graph has no such initializer");
 }
 
 std::string Importer::UniqueName(const NodeProto& node, const Scope& scope) {

@@ -4,6 +4,7 @@
 #define QUERN_RUNTIME_ONNX_LOAD_H_
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,6 +18,9 @@ struct LoadOptions {
   // Whether an operator, "NAME" or "DOMAIN::NAME", can be run. A model with any that cannot is
   // refused, with a list of them all. Without this function, any operator passes.
   std::function<bool(std::string_view op)> is_supported = nullptr;
+
+  // By name, values for initializers of the main graph, whose stored elements are then not read.
+  std::map<std::string_view, BorrowedTensor> initializers = {};
 
   // For a model in memory:
   std::optional<std::string> folder = {};  // Where its external weights lie; without one, none may.

@@ -295,6 +295,42 @@ TEST(Load, CopiesBytesUnlessTheyAreBorrowed) {
 
 // ---- Files
 
+TEST(Load, BorrowsTheValuesGivenForInitializers) {
+  std::vector<float> weights = Weights();
+  const LoadOptions options = {
+      .initializers = {{"w", {{Type::kFloat32, {10000}}, weights.data()}}}};
+  const std::string declared = Tensor("w", QUERN_FLOAT32, {10000});
+  const std::string sparse =
+      Text(1, Floats("w", {1})) + Text(2, Tensor("", QUERN_INT64, {1}) + Int(7, 0)) + Int(3, 10000);
+  for (const std::string& file :
+       {WithTensor(Floats("w", std::vector<float>(10000))), WithTensor(declared),
+        WithTensor(declared + External("location", "absent.bin")),
+        File(Text(15, sparse) + Output("w"))}) {
+    const Model model = LoadOnnxBytes(file, options).value();
+    ++weights[0];
+    EXPECT_EQ(OutputOf<float>(model), weights);
+  }
+  EXPECT_THAT(Refusal(LoadOnnxBytes(WithTensor(Floats("w", {1})), options)),
+              AllOf(HasSubstr("tensor \"w\""), HasSubstr("the value given")));
+  EXPECT_THAT(Refusal(LoadOnnxBytes(OneNode("Relu", "", 17), options)),
+              HasSubstr("\"w\", but its main graph has no such initializer"));
+}
+
+TEST(Load, GivesNoValueToASubgraphsInitializerOfTheSameName) {
+  const float given = 5;
+  const std::string branch = Initializer(Floats("w", {2})) + Output("w");
+  const std::string branches =
+      GraphAttribute("then_branch", branch) + GraphAttribute("else_branch", branch);
+  const Model model = LoadOnnxBytes(File(Initializer(Floats("w", {1})) + Input("c") +
+                                         Node("If", {"c"}, {"y"}, branches) + Output("w")),
+                                    {.initializers = {{"w", {{Type::kFloat32, {1}}, &given}}}})
+                          .value();
+  EXPECT_THAT(OutputOf<float>(model), ElementsAre(5));
+  const Graph& inner =
+      **model.graph.nodes[0].attributes.Get<std::shared_ptr<const Graph>>("then_branch");
+  EXPECT_THAT(Elements<float>(inner, inner.outputs[0]), ElementsAre(2));
+}
+
 TEST(Load, SaysWhatAFileIs) {
   EXPECT_THAT(Refusal(""), HasSubstr("empty"));
   EXPECT_THAT(Refusal("version 1\noid sha256:12\nsize 3\n"), HasSubstr("Git LFS pointer"));

@@ -27,6 +27,12 @@ struct OptionalInput {
   ValueId value;
 };
 
+// The caller's value for an initializer: dense elements that outlive the model's constants.
+struct BorrowedTensor {
+  TensorType type;
+  const void* data;
+};
+
 // Nodes are spelled as in the newest ONNX, and have unique names. Operators of other domains are
 // "DOMAIN::NAME". Only constants have types.
 //

@@ -44,6 +44,21 @@ StatusOr<ConstantPtr> FileRange(std::shared_ptr<File> file, size_t offset, size_
   });
 }
 
+StatusOr<ConstantPtr> MemoryRange(const void* data, size_t size) {
+  return ReadWhenNeeded(size, [=](std::byte* destination) {
+    std::memcpy(destination, data, size);
+    return OkStatus();
+  });
+}
+
+StatusOr<ConstantPtr> Borrow(const BorrowedTensor& given, const TensorType& type) {
+  if (given.type != type) {
+    return Error(QUERN_INVALID_ARGUMENT, "it is stored as ", type.Text(),
+                 ", but the value given for it is ", given.type.Text());
+  }
+  return MemoryRange(given.data, type.bytes());
+}
+
 constexpr NarrowType kNarrowTypes[] = {
     {21, 4, Type::kUint8}, {22, 4, Type::kInt8}, {25, 2, Type::kUint8}, {26, 2, Type::kInt8}};
 
@@ -131,15 +146,19 @@ const NarrowType* TensorReader::NarrowTypeOf(const ConstantPtr& constant) const 
   return found != widened_.end() ? found->second : nullptr;
 }
 
-StatusOr<Value> TensorReader::Read(Bytes tensor) {
+StatusOr<Value> TensorReader::Read(Bytes tensor, const BorrowedTensor* given) {
   if (const auto known = known_.find(tensor.data()); known != known_.end()) return known->second;
-  const TensorProto proto(tensor);
-  StatusOr<Value> value = Decode(proto);
-  if (!value.ok()) return InContext(value.status(), absl::StrCat("tensor \"", proto.name, "\""));
-  return known_[tensor.data()] = *std::move(value);
+  QUERN_ASSIGN(Value value, ReadTensor(TensorProto(tensor), given));
+  return known_[tensor.data()] = std::move(value);
 }
 
-StatusOr<Value> TensorReader::Decode(const TensorProto& tensor) {
+StatusOr<Value> TensorReader::ReadTensor(const TensorProto& tensor, const BorrowedTensor* given) {
+  StatusOr<Value> value = Decode(tensor, given);
+  if (!value.ok()) return InContext(value.status(), absl::StrCat("tensor \"", tensor.name, "\""));
+  return value;
+}
+
+StatusOr<Value> TensorReader::Decode(const TensorProto& tensor, const BorrowedTensor* given) {
   const NarrowType* narrow = FindNarrowType(tensor.data_type);
   const bool is_narrow = narrow != nullptr;
   if (!is_narrow) QUERN_TRY(CheckElementType(tensor.data_type));
@@ -152,8 +171,9 @@ StatusOr<Value> TensorReader::Decode(const TensorProto& tensor) {
     const int per_byte = 8 / narrow->bits;
     stored.shape = {type.count() / per_byte + (type.count() % per_byte != 0)};
   }
-  QUERN_ASSIGN(ConstantPtr constant,
-               tensor.external ? External(tensor, stored) : Inline(tensor, stored));
+  QUERN_ASSIGN(ConstantPtr constant, given != nullptr  ? Borrow(*given, stored)
+                                     : tensor.external ? External(tensor, stored)
+                                                       : Inline(tensor, stored));
   if (is_narrow) {
     QUERN_ASSIGN(constant, Widen(constant, *narrow, type.count()));
     widened_.emplace(constant, narrow);
@@ -178,12 +198,7 @@ StatusOr<ConstantPtr> TensorReader::Inline(const TensorProto& tensor,
   if (tensor.runs.size() == 1 && tensor.integers.empty() && size > kMaxResidentBytes) {
     const Bytes run = tensor.runs[0];
     if (source_.file) return FileRange(source_.file, run.data() - source_.bytes.data(), size);
-    if (source_.borrowed) {
-      return ReadWhenNeeded(size, [run](std::byte* destination) {
-        std::memcpy(destination, run.data(), run.size());
-        return OkStatus();
-      });
-    }
+    if (source_.borrowed) return MemoryRange(run.data(), size);
   }
   std::vector<std::byte> bytes;
   bytes.reserve(size);
@@ -235,8 +250,13 @@ StatusOr<ConstantPtr> TensorReader::External(const TensorProto& tensor, const Te
   return FileRange(std::move(file), offset, length);
 }
 
-StatusOr<Value> TensorReader::ReadSparse(Bytes sparse_tensor) {
+StatusOr<Value> TensorReader::ReadSparse(Bytes sparse_tensor, const BorrowedTensor* given) {
   const SparseTensorProto sparse(sparse_tensor);
+  if (given != nullptr) {
+    TensorProto dense(sparse.values);
+    dense.dims = sparse.dims;
+    return ReadTensor(dense, given);
+  }
   QUERN_ASSIGN(const Value values, Read(sparse.values));
   QUERN_ASSIGN(const Value indices, Read(sparse.indices));
   const std::string context = absl::StrCat("sparse tensor \"", values.name, "\"");

@@ -37,15 +37,17 @@ class TensorReader {
   TensorReader(Source source, WeightFolder folder)
       : source_(std::move(source)), folder_(std::move(folder)) {}
 
-  // Each takes a message that lies in the source.
-  StatusOr<Value> Read(Bytes tensor);
-  StatusOr<Value> ReadSparse(Bytes sparse_tensor);
+  // Each takes a message that lies in the source. `given`, if there is one, replaces its elements.
+  // For a narrow type it is the packed bytes, as a list of the wide type.
+  StatusOr<Value> Read(Bytes tensor, const BorrowedTensor* given = nullptr);
+  StatusOr<Value> ReadSparse(Bytes sparse_tensor, const BorrowedTensor* given = nullptr);
 
   // Null unless it was stored in fewer bits than its type, int8 or uint8, has.
   const NarrowType* NarrowTypeOf(const ConstantPtr& constant) const;
 
  private:
-  StatusOr<Value> Decode(const TensorProto& tensor);
+  StatusOr<Value> ReadTensor(const TensorProto& tensor, const BorrowedTensor* given);
+  StatusOr<Value> Decode(const TensorProto& tensor, const BorrowedTensor* given);
   StatusOr<ConstantPtr> Inline(const TensorProto& tensor, const TensorType& type) const;
   StatusOr<ConstantPtr> External(const TensorProto& tensor, const TensorType& type);
 

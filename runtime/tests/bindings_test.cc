@@ -234,6 +234,32 @@ TEST_P(Bindings, AnOptionalInputTakesThePlaceOfItsDefault) {
   EXPECT_FAILS(QUERN_INVALID_ARGUMENT, "NULL", overriding({nullptr}));
 }
 
+TEST_P(Bindings, TheCallerMayGiveAnInitializersValue) {
+  const std::string file = OptionalGainModel();
+  const auto giving = [&](const std::vector<const char*>& names, const Tensor& value) {
+    const quern_tensor tensor = value.get();
+    const std::vector<const quern_tensor*> values(names.size(), &tensor);
+    quern_load_args args = {};
+    args.struct_size = sizeof(args);
+    args.initializer_count = names.size();
+    args.initializer_names = names.data();
+    args.initializer_values = values.data();
+    return Graph(std::as_bytes(std::span(file)), &args);
+  };
+  const Floats gains = {4, 5, 6};
+  const Tensor second = Tensor(QUERN_FLOAT32, {1}, gains.data()).At(sizeof(float));
+  Instance instance = InstanceOf(giving({"gain"}, second));
+  EXPECT_EQ(Apply(instance, {1, 2}, {2}), (Floats{5, 10}));
+
+  EXPECT_FAILS(QUERN_NOT_FOUND, "no such initializer", giving({"x"}, second));
+  EXPECT_FAILS(QUERN_INVALID_ARGUMENT, "twice", giving({"gain", "gain"}, second));
+  EXPECT_FAILS(QUERN_INVALID_ARGUMENT, "NULL", giving({nullptr}, second));
+  EXPECT_FAILS(QUERN_INVALID_ARGUMENT, "stored as", giving({"gain"}, {gains, {3}}));
+  EXPECT_FAILS(QUERN_INVALID_ARGUMENT, "host memory", giving({"gain"}, Tensor(QUERN_FLOAT32, {1})));
+  EXPECT_FAILS(QUERN_INVALID_ARGUMENT, "dense",
+               giving({"gain"}, Tensor(QUERN_FLOAT32, {2}, gains.data()).At(0, {2})));
+}
+
 TEST(Outputs, NeedAPlaceForEachElementHoweverFarTheyReach) {
   Instance instance(Program(Engine(), TwoOutputs({2, 3})));
   Floats y(32);

@@ -11,6 +11,9 @@
 
 _Static_assert(QUERN_ABI_MAJOR == 1 && QUERN_ABI_MINOR >= 1, "version");
 
+FIELD(quern_load_args, initializer_count, 40, size_t);
+FIELD(quern_load_args, initializer_names, 48, const char* const*);
+FIELD(quern_load_args, initializer_values, 56, const quern_tensor* const*);
 FIELD(quern_compile_args, overridden_count, 48, size_t);
 FIELD(quern_compile_args, overridden_names, 56, const char* const*);
 
