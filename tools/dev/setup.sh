@@ -5,6 +5,7 @@
 source third_party/packages.sh
 
 readonly DEV_CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/quern-dev
+readonly ONNXRUNTIME_HEADERS=${QUERN_ONNXRUNTIME_HEADERS:-$DEV_CACHE/onnxruntime-cpp/include/onnxruntime/core/session}
 
 say() { echo "dev: $*" >&2; }
 
@@ -40,15 +41,16 @@ need_debian() {
 
 conda_program() { type -P micromamba || type -P mamba || type -P conda; }
 
-# need_conda NAME=VERSION: installs it in $DEV_CACHE/NAME.
+# need_conda NAME=VERSION[=BUILD] [FLAG...]: installs it in $DEV_CACHE/NAME.
 need_conda() {
-  local name=${1%=*} version=${1#*=} conda
+  local name version conda
+  IFS='=' read -r name version _ <<<"$1"
   compgen -G "$DEV_CACHE/$name/conda-meta/$name-$version-*.json" >/dev/null && return
   conda=$(conda_program) || die "$name $version is needed: install micromamba, mamba or conda"
   say "installing from conda-forge into $DEV_CACHE/$name: $1"
   rm -rf "${DEV_CACHE:?}/$name"
   "$conda" create --yes --quiet --prefix "$DEV_CACHE/$name" \
-    --override-channels --channel conda-forge "$1" >&2
+    --override-channels --channel conda-forge "$@" >&2
 }
 
 # need_python NAME REQUIREMENT...: makes the virtual environment $DEV_CACHE/python-NAME.
@@ -99,6 +101,9 @@ write_bazelrc() {
       echo "build --test_env=QUERN_ONNX_NODE_TESTS=\"$node_tests\""
       echo "build --test_env=QUERN_TEST_PYTHON=\"$DEV_CACHE/python-test/bin/python\""
     fi
+    if [[ -d $ONNXRUNTIME_HEADERS ]]; then
+      echo "common --repo_env=QUERN_ONNXRUNTIME_HEADERS=\"$ONNXRUNTIME_HEADERS\""
+    fi
     for variable in "${!CONDA_DRIVERS[@]}"; do
       driver=$DEV_CACHE/${CONDA_DRIVERS[$variable]%=*}
       [[ ! -d $driver ]] || echo "build --test_env=$variable=\"$driver\""
@@ -118,12 +123,20 @@ need_bazel() {
   fi
 }
 
+# All but the execution provider can be built without them, so a failure is only reported.
+want_onnxruntime_headers() {
+  [[ -n ${QUERN_ONNXRUNTIME_HEADERS-} ]] || (need_conda "$CONDA_ONNXRUNTIME" --no-deps) || true
+  [[ -d $ONNXRUNTIME_HEADERS ]] ||
+    say "leaving out the provider for ONNX Runtime, whose headers are missing; see docs/onnxruntime.md"
+}
+
 # need_build [PACKAGE...]: all that building takes, and these Debian packages besides.
 need_build() {
   need_bazel
   need_debian "${DEBIAN_BUILD[@]}" "$@"
   # Abseil's source is found through apt's lists, which container images leave out.
   [[ -n $(apt-get indextargets "Created-By: Packages") ]] || apt_get update
+  want_onnxruntime_headers
   write_bazelrc
 }
 

@@ -5,8 +5,10 @@ set -euo pipefail
 cache=$1 file=$2
 mkdir -p "$cache"
 
+external=$(realpath bazel-out/../../../external)
 flags=(
-  -I. -Iapi -isystem bazel-bin -isystem "$(realpath bazel-out/../../../external/com_google_absl)"
+  -I. -Iapi -isystem bazel-bin
+  -isystem "$external/com_google_absl" -isystem "$external/onnxruntime_headers/include"
   -DCL_TARGET_OPENCL_VERSION=300 -DCL_USE_DEPRECATED_OPENCL_1_2_APIS
   -DXBYAK_NO_EXCEPTION -DXXH_INLINE_ALL
 )
