@@ -1,5 +1,5 @@
 // The operators around a network: those that index, sort, scan, sample, or compute on integers.
-// Every other case has free extents. A scale of 0 leaves these tests out.
+// Every other case has free extents. A scale of 0 leaves all but the first test out.
 
 #include <algorithm>
 #include <cmath>
@@ -48,6 +48,31 @@ Fill IndicesBelow(int64_t extent) { return {-1.0 * extent, extent - 1.0}; }
 
 void OutputAll(Case& c, const std::vector<Value>& values) {
   for (const Value& value : values) c.Output(value);
+}
+
+// Small enough for a simulator. Its numbers are multiples of 1/8, so that nothing is rounded.
+QUERN_CASES(Operators, OneOfEach, 1) {
+  c.RequireExact();
+  const Fill eighths = {-1.25, 1.25, 0.125};
+  const Value x = c.Input({3, 150}, eighths), image = c.Input({1, 4, 5, 6}, eighths);
+  const Value indices = c.Input({3, 70}, IndicesBelow(150), QUERN_INT64);
+  c.Output(c.Op("ArgMin", {x}, {}, "axis=1", QUERN_INT64));
+  c.Output(c.Op("CumSum", {x, c.Ints({1})}, x.shape, "reverse=1", QUERN_FLOAT32));
+  OutputAll(c, c.Node("TopK", {x, c.Ints({40})}, {{}, {}}, {}));
+  OutputAll(c, c.Node(QUERN_OP_DISTINCT_ROWS, {c.Input({90, 2}, {0, 5, 1})}, {{}, {}, {}, {}},
+                      {{"sorted", int64_t{0}}}));
+  OutputAll(c, c.Node(QUERN_OP_NON_ZERO, {c.Input({5, 900}, {}, QUERN_BOOL)}, {{}, {}}, {}));
+  const Value picked = c.Op("GatherElements", {x, indices}, indices.shape, "axis=1", QUERN_FLOAT32);
+  c.Output(c.Op("ScatterElements", {x, indices, picked}, x.shape, "axis=1 reduction=add"));
+  c.Output(c.Op(QUERN_OP_MODULO, {indices, c.Input({3, 1}, {2, 9}, QUERN_INT64)}, indices.shape));
+  OutputAll(c, c.Node(QUERN_OP_SELECT_BOXES,
+                      {c.Input({1, 100, 4}, {0, 9, 1}), c.Input({1, 2, 100}, eighths),
+                       c.Scalar(0.5), c.Scalar(-1)},
+                      {{}, {}}, {{"limit", int64_t{50}}}));
+  c.Output(c.Op("GridSample", {image, c.Input({1, 3, 7, 2}, eighths)}, {1, 4, 3, 7}));
+  const std::vector regions = {image, c.Input({3, 2}, eighths), c.Input({3, 2}, {1, 5, 1}),
+                               c.Input({3}, {0, 0}, QUERN_INT64)};
+  c.Output(c.Op(QUERN_OP_POOL_REGIONS, regions, {}, "pooled_shape=[2,2] samples=2 max=0"));
 }
 
 QUERN_CASES(Operators, ArgExtremes, 48, 0) {
@@ -100,6 +125,27 @@ QUERN_CASES(Operators, ProductsAndIntegerReductions, 32, 0) {
                             QUERN_OP_REDUCE_MIN, QUERN_OP_REDUCE_PRODUCT});
   c.AddRoundings(1, 1);
   c.Output(c.Op(type == QUERN_FLOAT32 ? QUERN_OP_REDUCE_PRODUCT : op, {x}, {}, "axes=[1]"));
+}
+
+// Too few and too long for one work-group each.
+QUERN_CASES(Operators, LongLines, 8, 0) {
+  c.RequireExact();
+  const int32_t type = NumberType(c);
+  const Shape shape = {c.Pick(1, 2), Side(c, 6000, 4100), c.index() % 4 < 2 ? 1 : 3};
+  const Value x = c.Input(shape, {-900, 900, 1}, type);
+  c.Output(c.Op("ArgMax", {x}, {}, absl::StrCat("axis=1 select_last_index=", c.Pick(0, 1)),
+                QUERN_INT64));
+  c.Output(c.Op("CumSum", {x, c.Ints({1})}, shape,
+                absl::StrCat("exclusive=", c.Pick(0, 1), " reverse=", c.Pick(0, 1)), type));
+  OutputAll(c, c.Node("TopK", {x, c.Ints({300})}, {{}, {}}, {{"axis", int64_t{1}}}));
+}
+
+// Some products leave a float's range on their way, and come back.
+QUERN_CASES(Operators, ProductsAtEdges, 4, 0) {
+  Fill fill = {-2, 2, 0, {1e30, 1e-30, -1e30, -1e-30}};
+  if (c.index() % 2 == 1) fill.specials.insert(fill.specials.end(), {0, kInfinity, kNan});
+  c.AddRoundings(1, 1);
+  c.Output(c.Op(QUERN_OP_REDUCE_PRODUCT, {c.Input({300, 8}, fill)}, {}, "axes=[1]"));
 }
 
 QUERN_CASES(Operators, AnyAndAll, 4, 0) {
@@ -235,6 +281,17 @@ QUERN_CASES(Operators, RoiAlign, 24, 0) {
                 QUERN_FLOAT32));
 }
 
+// Its image does not exist, or its bins would need too many samples.
+QUERN_CASES(Operators, BadRegions, 4, 0) {
+  const bool is_too_fine = c.index() % 2 == 1;
+  const double image = is_too_fine ? 0 : c.OneOf({2.0, -3.0, 0x1p32});
+  const double size = is_too_fine ? c.OneOf({4097.0, kInfinity}) : 3;
+  const std::vector inputs = {c.Input({2, 5, 5, 4}), c.Input({3, 2}), c.Input({3, 2}, {size, size}),
+                              c.Input({3}, {image, image}, QUERN_INT64)};
+  c.RequireError(is_too_fine ? QUERN_INVALID_ARGUMENT : QUERN_OUT_OF_RANGE);
+  c.Output(c.Op(QUERN_OP_POOL_REGIONS, inputs, {}, "pooled_shape=[1,1] samples=0 max=0"));
+}
+
 constexpr const char* kOfTwoIntegers[] = {
     QUERN_OP_ADD,           QUERN_OP_SUB,         QUERN_OP_MUL,        QUERN_OP_DIV,
     QUERN_OP_MAX,           QUERN_OP_MIN,         QUERN_OP_EQUAL,      QUERN_OP_LESS,
@@ -263,9 +320,32 @@ QUERN_CASES(Operators, Integers, 32, 0) {
     c.Output(c.Op(op, {a}, shape));
   }
   c.Output(c.Op(QUERN_OP_WHERE, {c.Input(Thinned(c, shape), {}, QUERN_BOOL), b, a}, shape));
-  for (const int32_t to : {QUERN_INT64, QUERN_INT32, QUERN_UINT8, QUERN_BOOL, QUERN_FLOAT64}) {
+  for (const int32_t to : {QUERN_INT64, QUERN_INT32, QUERN_UINT8, QUERN_BOOL}) {
     c.Output(Cast(c, a, to));
   }
+}
+
+// Each result is used once, so a plugin may fuse them. It must still wrap at each type.
+QUERN_CASES(Operators, ChainsOfIntegers, 12, 0) {
+  const auto sides = c.OneOf<Shape>({{3, 5, 9}, {2, 300, 4}, {1, 9, 1300}});
+  const Shape shape = {Side(c, sides[0]), Side(c, sides[1]), Side(c, sides[2])};
+  int32_t type = QUERN_INT64;
+  Value x = c.Input(shape, {-1e6, 1e6}, type);
+  for (int64_t left = c.Pick(2, 9); left > 0; --left) {
+    if (c.OneIn(4)) x = Cast(c, x, type = c.OneOf({QUERN_INT64, QUERN_INT32, QUERN_UINT8}));
+    const Value other = c.Input(Thinned(c, shape), {1, 70}, type);
+    x = c.OneIn(3) ? c.Op(QUERN_OP_SUB, {other, x}, shape)
+                   : c.Op(c.OneOf({QUERN_OP_ADD, QUERN_OP_MUL, QUERN_OP_DIV, QUERN_OP_BITWISE_XOR}),
+                          {x, other}, shape);
+  }
+  c.Output(x);
+}
+
+QUERN_CASES(Operators, IntegersToFloat64, 8, 0) {
+  const int32_t type = c.OneOf({QUERN_INT64, QUERN_INT32, QUERN_UINT32, QUERN_INT16, QUERN_UINT8});
+  const double most = type == QUERN_INT64 ? 0x1p62 : type == QUERN_UINT32 ? 4e9 : 255;
+  const double least = type == QUERN_UINT32 || type == QUERN_UINT8 ? 0 : -most;
+  c.Output(Cast(c, c.Input({Side(c, 9), Side(c, 1300)}, {least, most}, type), QUERN_FLOAT64));
 }
 
 QUERN_CASES(Operators, DivisionByZero, 3, 0) {
@@ -280,11 +360,15 @@ QUERN_CASES(Operators, FloatsThatNoExpressionHolds, 4, 0) {
   const Fill fill = {-50, 50, 0, {0, 2, -2, 1e30, kInfinity, kNan}};
   const Value a = c.Input(shape, fill), b = c.Input(Thinned(c, shape), fill);
   c.RequireExact();
-  c.Output(c.Op(QUERN_OP_TAN, {a}, shape));
   for (const char* op : {QUERN_OP_MODULO, QUERN_OP_REMAINDER}) c.Output(c.Op(op, {a, b}, shape));
   c.Output(c.Op(QUERN_OP_BIT_CAST, {a}, shape, absl::StrCat("to=", QUERN_INT32), QUERN_INT32));
   for (const int32_t to : {QUERN_INT64, QUERN_INT32, QUERN_INT8, QUERN_UINT16})
     c.Output(Cast(c, a, to));
+}
+
+QUERN_CASES(Operators, Tan, 4, 0) {
+  const Fill fill = {-50, 50, 0, {0, 2, -2, 1e30, kInfinity, kNan}};
+  c.Output(Map(c, QUERN_OP_TAN, {c.Input({Side(c, 9), Side(c, 700)}, fill)}));
 }
 
 }  // namespace
