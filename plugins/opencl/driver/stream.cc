@@ -143,7 +143,7 @@ Status QueueStream::CheckFlags() {
   Status status;
   for (const std::shared_ptr<FaultFlag>& flag : watched_) {
     if (std::exchange(flag->raised, 0) == 0) continue;
-    status.Update(Error(QUERN_OUT_OF_RANGE, flag->message));
+    status.Update(flag->failure);
     status.Update(Write({flag->buffer.get(), 0}, &kLowered, sizeof kLowered));
   }
   watched_.clear();

@@ -14,7 +14,7 @@ namespace quern::opencl {
 // An int on the device, which a kernel sets when it finds its input invalid.
 struct FaultFlag {
   Buffer buffer;
-  std::string message;
+  Status failure;
   cl_int raised = 0;
 };
 

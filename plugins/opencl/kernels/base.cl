@@ -72,6 +72,15 @@ INLINE bool locate(Grid grid, int* row, int* column) {
   return *row < grid.rows;
 }
 
+#ifdef INDEX
+// Counts a negative index from the end. One that is out of range raises the fault, and gives 0.
+INLINE int checked_index(INDEX index, int extent, global int* fault) {
+  if (index >= -extent && index < extent) return index < 0 ? index + extent : index;
+  atomic_or(fault, 1);
+  return 0;
+}
+#endif
+
 // One axis of a convolution or a pooling.
 typedef struct {
   Divisor output, taps;

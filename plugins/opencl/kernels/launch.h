@@ -46,9 +46,10 @@ struct Storage {
   Kind kind = Kind::kTemporary;
   Extent bytes = 0;
   int index = 0;
-  std::string key = {};  // kConstant: its id and format; if empty, not shared. kFault: the message.
+  std::string key = {};  // kConstant: its id and format; if empty, not shared.
   Fill fill = {};
   ByValue numbers = {};  // Of a constant that stands for an argument, and varies with it.
+  Status failure = {};   // kFault: how the run fails.
 };
 using StorageRef = std::shared_ptr<const Storage>;
 
@@ -76,9 +77,9 @@ inline StorageRef ArgumentStorage(const ByValue& numbers) {
 inline StorageRef CounterStorage(Extent bytes) {
   return std::make_shared<Storage>(Storage{Storage::Kind::kCounters, bytes});
 }
-inline StorageRef FaultStorage(std::string message) {
-  return std::make_shared<Storage>(
-      Storage{Storage::Kind::kFault, sizeof(int32_t), 0, std::move(message)});
+inline StorageRef FaultStorage(Status failure) {
+  return std::make_shared<Storage>(Storage{
+      .kind = Storage::Kind::kFault, .bytes = sizeof(int32_t), .failure = std::move(failure)});
 }
 
 // Kernel arguments.

@@ -5,14 +5,14 @@
 // lanes lie in one line; otherwise each lies in its own.
 
 #include "cascade.cl"
+#include "teams.cl"
 
 typedef struct {
   Divisor inner;    // In Vectors.
   Divisor columns;  // Of the result.
   int count;        // Of lines, in Vectors.
   int extent;
-  int team;  // A power of two, as is the next.
-  int gap;   // Between the local ids of a team's members.
+  Teams teams;
 } Lines;
 
 INLINE Vector add(Vector a, Vector b) { return a + b; }
@@ -25,10 +25,8 @@ INLINE Vector add(Vector a, Vector b) { return a + b; }
 #define ACROSS_LANES(combine, total)
 #endif
 
-// Each member ends with the same bits. No barrier stands in a loop, which PoCL 7 miscompiles. So
-// this is no binary tree, but two rounds, in each of which a member combines up to FAN_IN values.
+// Each member ends with the same bits.
 #if TEAMS
-#define FAN_IN 16
 #define GATHER(combine, total, round, from, count, distance)        \
   shared[round][id] = total;                                        \
   barrier(CLK_LOCAL_MEM_FENCE);                                     \
@@ -37,8 +35,8 @@ INLINE Vector add(Vector a, Vector b) { return a + b; }
     total = combine(total, shared[round][from + other * distance]); \
   }
 #define ACROSS_TEAM(combine, total)                                                               \
-  GATHER(combine, total, 0, id - member % FAN_IN * lines.gap, min(lines.team, FAN_IN), lines.gap) \
-  GATHER(combine, total, 1, id - member * lines.gap, lines.team / FAN_IN, FAN_IN * lines.gap)
+  GATHER(combine, total, 0, id - member % FAN_IN * teams.gap, min(teams.size, FAN_IN), teams.gap) \
+  GATHER(combine, total, 1, id - member * teams.gap, teams.size / FAN_IN, FAN_IN * teams.gap)
 #else
 #define ACROSS_TEAM(combine, total)
 #endif
@@ -50,8 +48,8 @@ INLINE Vector add(Vector a, Vector b) { return a + b; }
 
 // Over the places in x of some of this member's elements.
 #define FOR_OWN(at, begin, end)                                                             \
-  _Pragma("unroll 4") for (int i = begin, at = first + begin * lines.team * pitch; i < end; \
-                           ++i, at += lines.team * pitch)
+  _Pragma("unroll 4") for (int i = begin, at = first + begin * teams.size * pitch; i < end; \
+                           ++i, at += teams.size * pitch)
 
 #define FOR_BLOCKS(block) for (int block = 0; block * RADIX < owned; ++block)
 #define FOR_OWN_IN(at, block) FOR_OWN(at, block* RADIX, min((block + 1) * RADIX, owned))
@@ -86,14 +84,12 @@ kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void along_lines(Lines
 #if TEAMS
   local Vector shared[2][ITEMS];
 #endif
-  const int id = get_local_id(0);
-  const int member = id / lines.gap % lines.team;
-  const int line = get_group_id(0) * (ITEMS / lines.team) +
-                   id / (lines.gap * lines.team) * lines.gap + id % lines.gap;
+  const Teams teams = lines.teams;
+  const int id = get_local_id(0), member = own_member(teams), line = own_task(teams);
 
   const int pitch = lines.inner.value * WIDTH;
   const int length = ALONG ? lines.extent / WIDTH : lines.extent;
-  const int owned = line < lines.count ? (length - member + lines.team - 1) / lines.team : 0;
+  const int owned = line < lines.count ? (length - member + teams.size - 1) / teams.size : 0;
   int outer = line;
   const int within = take_digit(&outer, lines.inner) * WIDTH;
   const int first = (outer * length + member) * pitch + within;

@@ -1,5 +1,6 @@
 // Gather, and with RESAMPLE a weighted sum of several gathers. x is one row, which holds
-// [outer][extent][inner]; the result is [outer][positions][inner], cut into rows of `columns`.
+// [outer][extent][inner]; the result is [outer][positions][inner], cut into rows of `columns`. With
+// ALONG, each element of the result has an index of its own.
 
 #include "cascade.cl"
 
@@ -32,12 +33,8 @@ kernel void look_up(int count, Divisor inner, Divisor positions, int extent, Div
   }
   if (LONG_SUM) result = total_of(&sum);
 #else
-  const INDEX index = indices[position];
-  if (index < -extent || index >= extent) {
-    atomic_or(fault, 1);
-  } else {
-    result = x(0, first + (int)(index < 0 ? index + extent : index) * inner.value);
-  }
+  const int index = checked_index(indices[ALONG ? get_global_id(0) : position], extent, fault);
+  if (extent > 0) result = x(0, first + index * inner.value);
 #endif
   store(finish(result, row, column), row, column);
 }

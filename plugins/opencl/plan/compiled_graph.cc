@@ -45,7 +45,7 @@ CompiledGraph::Slot SlotFor(const Capabilities& capabilities, const Storage& sto
           .sizes = {storage.bytes},
           .index = storage.index,
           .numbers = storage.numbers,
-          .message = storage.kind == Storage::Kind::kFault ? storage.key : ""};
+          .failure = storage.failure};
 }
 
 // Returns the storage behind each slot.

@@ -29,8 +29,8 @@ struct CompiledGraph {
     Extents sizes = {};  // Of all that take turns in it, each once.
     int index = 0;       // Of an input, an output or a block.
     std::shared_ptr<const Buffer> constant = {};
-    ByValue numbers = {};      // See Storage.
-    std::string message = {};  // Of a fault.
+    ByValue numbers = {};  // See Storage.
+    Status failure = {};   // Of a fault.
     std::vector<Use> uses = {};
   };
 

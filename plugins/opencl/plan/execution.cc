@@ -89,7 +89,7 @@ Status KernelExecution::SetUp() {
       QUERN_TRY(Allocate(i, slot.bytes));
     }
     if (slot.kind == Kind::kFault) {
-      faults_.push_back(std::make_shared<FaultFlag>(FaultFlag{bindings_[i].buffer, slot.message}));
+      faults_.push_back(std::make_shared<FaultFlag>(FaultFlag{bindings_[i].buffer, slot.failure}));
     }
   }
   return OkStatus();

@@ -34,8 +34,8 @@ struct Gemm {
   bool batches_interleave = false;  // The epilogue is [M, batches, N] instead.
   std::optional<BitCorrection> bits = {};
   std::optional<ZeroPoints> zero_points = {};
-  std::optional<NarrowWeights> narrow =
-      {};                  // What `b` really is. Only for tiles that are not async.
+  // What `b` really is. Only for tiles that are not async.
+  std::optional<NarrowWeights> narrow = {};
   bool in_parts = false;   // The operands are as three_parts.h has them.
   bool backwards = false;  // As in Layer.
 };

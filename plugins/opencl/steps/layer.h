@@ -29,6 +29,13 @@ struct Layer {
   bool backwards = false;
 };
 
+// The first input around the anchor's attribute `axes`.
+inline ExtentSplit LinesOf(const Layer& layer) {
+  const Shape& axes = layer.anchor->attributes.Ints("axes");
+  const Extents& shape = layer.inputs[0].shape;
+  return axes.empty() ? SplitAt(shape, 0, 0) : SplitAt(shape, axes.front(), axes.back() + 1);
+}
+
 struct Variant {
   std::string name;
   std::function<Launches()> launches;  // Most variants are never asked for them.
@@ -63,11 +70,21 @@ Lowering LowerMap(const Layer& layer);  // Expressions, views, casts and binariz
 Lowering LowerConcat(const Layer& layer);
 Lowering LowerPad(const Layer& layer);
 Lowering LowerUpdateSlice(const Layer& layer);
-Lowering LowerLookup(const Layer& layer);  // Gather and Resample.
+Lowering LowerLookup(const Layer& layer);  // Gathers and Resample.
 Lowering LowerLines(const Layer& layer);   // Reductions, softmax and normalisation.
 Lowering LowerNormalize(const Layer& layer);
 Lowering LowerNoise(const Layer& layer);
-Lowering LowerIntegers(const Layer& layer);
+Lowering LowerArithmetic(const Layer& layer);
+Lowering LowerFold(const Layer& layer);  // Scans, and the reductions that LowerLines lacks.
+Lowering LowerTopK(const Layer& layer);
+Lowering LowerFlatIndex(const Layer& layer);
+Lowering LowerScatter(const Layer& layer);
+Lowering LowerNonZero(const Layer& layer);
+Lowering LowerSelectBoxes(const Layer& layer);
+Lowering LowerDistinctRows(const Layer& layer);
+Lowering LowerGridSample(const Layer& layer);
+Lowering LowerPoolRegions(const Layer& layer);
+Lowering LowerMaxPoolIndices(const Layer& layer);
 Lowering LowerIota(const Layer& layer);
 Lowering LowerLiteral(const Layer& layer);
 Lowering LowerPool(const Layer& layer);
@@ -82,8 +99,11 @@ Lowering LowerBinaryConv(const Layer& layer);
 Lowering LowerAttention(const Layer& layer);
 Lowering LowerRecurrent(const Layer& layer);
 
-// Whether it is an elementwise node that LowerIntegers takes.
-bool IsIntegerArithmetic(const Graph& graph, const Node& node);
+// Whether it is an elementwise node that LowerArithmetic takes.
+bool IsArithmetic(const Graph& graph, const Node& node);
+
+// Why a node that gathers, scatters or lists by indices is not taken; empty if it is, or is none.
+std::string IndexingDeclineReason(const Graph& graph, const Node& node);
 
 // Why a product or a gather with narrow weights is not taken; empty if it is.
 std::string NarrowDeclineReason(const Graph& graph, const Node& node, const Target& target);

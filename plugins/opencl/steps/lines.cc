@@ -1,10 +1,8 @@
 // Reductions, softmax and normalisation.
 
-#include <algorithm>
-#include <bit>
-
 #include "plugins/opencl/steps/kernel_builder.h"
 #include "plugins/opencl/steps/layer.h"
+#include "plugins/opencl/steps/teams.h"
 #include "quern/ops.h"
 
 namespace quern::opencl {
@@ -13,30 +11,9 @@ namespace {
 // As in kernels/lines.cl.
 struct Lines {
   Divisor inner, columns;
-  Int count, extent, team = 1, gap = 1;
+  Int count, extent;
+  Teams teams;
 };
-
-// Each item has two Vectors in local memory, of which the embedded profile promises only 1 KB.
-int MostItems(const Target& target) {
-  const size_t fitting = target.capabilities.local_memory_bytes / (8 * sizeof(float));
-  return static_cast<int>(std::bit_floor(std::clamp<size_t>(fitting, 1, GroupSize(target))));
-}
-
-// Teams grow until the device is full, or their members have next to nothing to do.
-void FormTeams(const Target& target, int items, int64_t length, Lines& lines) {
-  if (!target.capabilities.gpu) return;
-  const int64_t enough = int64_t{target.capabilities.compute_units} * 1024;
-  const bool adjacent = lines.inner.value == 1;
-  const int least_gap = std::min(adjacent ? 1 : 2, items);  // Two Vectors make a cache sector.
-  const int least_team = adjacent ? 8 : 1;
-  int team = 1;
-  while (team * least_gap < items && team * 2 <= length &&
-         (team < least_team || lines.count.value.hint() * team < enough)) {
-    team *= 2;
-  }
-  lines.team = team;
-  if (lines.inner.value.hint() > 1) lines.gap = items / team;
-}
 
 }  // namespace
 
@@ -44,9 +21,7 @@ Lowering LowerLines(const Layer& layer) {
   const std::string& op = layer.anchor->op;
   const Attributes& attributes = layer.anchor->attributes;
   const Extents& shape = layer.inputs[0].shape;
-  const Shape& axes = attributes.Ints("axes");
-  const ExtentSplit split =
-      axes.empty() ? SplitAt(shape, 0, 0) : SplitAt(shape, axes.front(), axes.back() + 1);
+  const ExtentSplit split = LinesOf(layer);
 
   const bool reduces = op != QUERN_OP_SOFTMAX && op != QUERN_OP_NORMALIZE;
   const Extent columns = layer.epilogue.output.columns();
@@ -54,18 +29,20 @@ Lowering LowerLines(const Layer& layer) {
       !reduces && split.inner == 1 && Divides(4, split.extent) && Divides(4, columns);
   const int width = along || (Divides(4, split.inner) && Divides(4, columns)) ? 4 : 1;
   const Extent inner = along ? Extent(1) : split.inner / width;
-  const int items = MostItems(layer.target);
-  Lines lines = {.inner = Divisor(inner),
-                 .columns = Divisor(columns),
-                 .count = split.outer * inner,
-                 .extent = split.extent};
-  FormTeams(layer.target, items, split.extent.hint() / (along ? width : 1), lines);
+  const int items = ItemsForTeams(layer.target);
+  const Lines lines = {
+      .inner = Divisor(inner),
+      .columns = Divisor(columns),
+      .count = split.outer * inner,
+      .extent = split.extent,
+      .teams = FormTeams(layer.target, {split.outer.hint(),
+                                        split.extent.hint() / (along ? width : 1), inner.hint()})};
   layer.target.GuardNearHint(Product(shape), /*unit_work=*/8192);
 
   KernelBuilder kernel(layer.target, "lines.cl", width);
   kernel.Define("ITEMS", items);
   kernel.Define("ALONG", along);
-  kernel.Define("TEAMS", lines.team.value > 1);
+  kernel.Define("TEAMS", lines.teams.size.value > 1);
   const char* implementation = "reduce";
   Float parameter = op == QUERN_OP_REDUCE_MEAN ? Float(split.extent) : Float(1.0f);
   if (op == QUERN_OP_SOFTMAX) {
@@ -82,10 +59,10 @@ Lowering LowerLines(const Layer& layer) {
   } else {
     kernel.Define("SUM", 1);
   }
-  kernel.Input("x", *layer.inputs[0].Reshaped({Product(shape)}));
+  kernel.Input("x", layer.inputs[0].Flat());
   kernel.Output(layer.epilogue);
   return OneWay(implementation, {kernel.Finish("along_lines", {Bytes(lines), parameter},
-                                               lines.count.value * lines.team.value, items)});
+                                               lines.count.value * lines.teams.size.value, items)});
 }
 
 }  // namespace quern::opencl

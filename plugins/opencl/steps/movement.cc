@@ -8,25 +8,11 @@
 #include "absl/strings/str_cat.h"
 #include "plugins/opencl/steps/kernel_builder.h"
 #include "plugins/opencl/steps/layer.h"
+#include "quern/composites.h"
 #include "quern/ops.h"
 
 namespace quern::opencl {
 namespace {
-
-// The type in which an element travels from one tensor to another. If both store it alike, they are
-// told that it is an unsigned integer, so that all types of one size share their programs.
-Type Carrier(Tensor& from, Tensor& to) {
-  if (from.type == Type::kBits && to.type == Type::kBits) {
-    from = from.BitsAsBytes();
-    to = to.BitsAsBytes();
-  }
-  if (from.type == to.type) {
-    constexpr Type kBySize[] = {Type::kUint8, Type::kUint16, Type::kUint32, Type::kUint64};
-    return from.type = to.type = kBySize[std::countr_zero(ElementSize(to.type))];
-  }
-  return IsFloat(from.type) || IsFloat(to.type) || from.type == Type::kBits ? Type::kFloat32
-                                                                            : to.type;
-}
 
 bool IsBits(const Tensor& tensor) { return tensor.type == Type::kBits; }
 
@@ -72,6 +58,19 @@ Launch Map(const Target& target, Epilogue map) {
 
 }  // namespace
 
+Type Carrier(Tensor& from, Tensor& to) {
+  if (from.type == Type::kBits && to.type == Type::kBits) {
+    from = from.BitsAsBytes();
+    to = to.BitsAsBytes();
+  }
+  if (from.type == to.type) {
+    constexpr Type kBySize[] = {Type::kUint8, Type::kUint16, Type::kUint32, Type::kUint64};
+    return from.type = to.type = kBySize[std::countr_zero(ElementSize(to.type))];
+  }
+  return IsFloat(from.type) || IsFloat(to.type) || from.type == Type::kBits ? Type::kFloat32
+                                                                            : to.type;
+}
+
 Launch Copy(const Target& target, const Tensor& from, const Tensor& to) {
   return Map(target, Epilogue::Plain(to).AppliedTo(from));
 }
@@ -89,10 +88,12 @@ Launch Unfold(const Target& target, const Tensor& from, const VaryingWindowAxis&
                        grid.items());
 }
 
-StorageRef IndexFault(const Node& gather, Extent extent) {
-  std::string message = absl::StrCat("Gather \"", gather.name, "\": an index is out of range");
-  if (!extent.varies()) absl::StrAppend(&message, " for an axis of ", extent.hint(), " elements");
-  return FaultStorage(std::move(message));
+StorageRef IndexFault(const Node& node, const Extents& extents) {
+  const std::string bound = extents.size() == 1 && !extents.varies()
+                                ? absl::StrCat(" for an axis of ", extents[0].hint(), " elements")
+                                : "";
+  return FaultStorage(
+      Error(QUERN_OUT_OF_RANGE, NodeText(node.op, node.name), ": an index is out of range", bound));
 }
 
 Lowering LowerMap(const Layer& layer) {
@@ -103,6 +104,7 @@ Lowering LowerMap(const Layer& layer) {
     x = Tensor::Dense(x.storage, x.type, layer.epilogue.output.shape);
     if (!IsBits(x)) x.offset = layer.inputs[0].offset;
   }
+  if (op == QUERN_OP_BIT_CAST) x.type = layer.epilogue.output.type;
   return OneWay(op == QUERN_OP_BINARIZE ? "binarize" : "copy",
                 {Map(layer.target, layer.epilogue.AppliedTo(x))});
 }
@@ -151,19 +153,24 @@ Lowering LowerPad(const Layer& layer) {
 
 Lowering LowerLookup(const Layer& layer) {
   const bool resample = layer.anchor->op == QUERN_OP_RESAMPLE;
+  const bool along = layer.anchor->op == QUERN_OP_GATHER_ELEMENTS;
   const Tensor& indices = layer.inputs[1];
   const int64_t axis = layer.anchor->attributes.Int("axis");
   const ExtentSplit split = SplitAt(layer.inputs[0].shape, axis, axis + 1);
-  const Extent positions = resample ? indices.shape[0] : Product(indices.shape);
+  const Extent positions = resample ? indices.shape[0]
+                           : along  ? indices.shape[axis]
+                                    : Product(indices.shape);
 
-  Tensor x = *layer.inputs[0].Reshaped({Product(layer.inputs[0].shape)});
+  Tensor x = layer.inputs[0].Flat();
   Epilogue epilogue = layer.epilogue;
   const bool copies = !resample && epilogue.terms.size() == 1;
   const Type scalar = copies ? Carrier(x, epilogue.output) : Type::kFloat32;
-  const int width = Divides(4, split.inner) && Divides(4, epilogue.output.columns()) ? 4 : 1;
+  const int width =
+      !along && Divides(4, split.inner) && Divides(4, epilogue.output.columns()) ? 4 : 1;
 
   KernelBuilder kernel(layer.target, "lookup.cl", width, scalar);
   kernel.Define("RESAMPLE", resample);
+  kernel.Define("ALONG", along);
   if (resample) kernel.Define("LONG_SUM", indices.shape[1] > kLongestSerialSum);
   kernel.Define("INDEX", ScalarName(indices.type));
   kernel.Input("x", x);
@@ -180,7 +187,7 @@ Lowering LowerLookup(const Layer& layer) {
     arguments.emplace_back(Int(indices.shape[1]));
     arguments.emplace_back(Reads{layer.inputs[2].storage});
   } else {
-    arguments.emplace_back(Writes{IndexFault(*layer.anchor, split.extent)});
+    arguments.emplace_back(Writes{IndexFault(*layer.anchor, {split.extent})});
   }
   return OneWay(resample ? "resample" : "gather",
                 {kernel.Finish("look_up", std::move(arguments), count / width)});

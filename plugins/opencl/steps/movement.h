@@ -10,6 +10,10 @@
 
 namespace quern::opencl {
 
+// The type in which an element travels from one tensor to another. If both store it alike, they are
+// told that it is an unsigned integer, so that all types of one size share their programs.
+Type Carrier(Tensor& from, Tensor& to);
+
 // Between tensors of one shape, converting the elements if their types differ.
 Launch Copy(const Target& target, const Tensor& from, const Tensor& to);
 
@@ -18,8 +22,8 @@ Launch Copy(const Target& target, const Tensor& from, const Tensor& to);
 Launch Unfold(const Target& target, const Tensor& from, const VaryingWindowAxis& width,
               const Tensor& to);
 
-// What a kernel writes to when one of a Gather's indices is outside of `extent`.
-StorageRef IndexFault(const Node& gather, Extent extent);
+// What a kernel writes to when one of a node's indices is outside of `extents`.
+StorageRef IndexFault(const Node& node, const Extents& extents);
 
 }  // namespace quern::opencl
 

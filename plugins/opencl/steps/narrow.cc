@@ -82,11 +82,12 @@ Lowering LowerNarrowGather(const Layer& layer) {
   kernel.Define("INDEX", ScalarName(indices.type));
   kernel.Output(layer.epilogue);
   const Grid grid(output.rows(), output.columns(), 1);
-  return OneWay("narrow_gather",
-                {kernel.Finish("gather_rows",
-                               {Bytes(grid), Int(extent), weights.layout, Reads{weights.storage},
-                                Reads{indices.storage}, Writes{IndexFault(*layer.anchor, extent)}},
-                               grid.items())});
+  return OneWay(
+      "narrow_gather",
+      {kernel.Finish("gather_rows",
+                     {Bytes(grid), Int(extent), weights.layout, Reads{weights.storage},
+                      Reads{indices.storage}, Writes{IndexFault(*layer.anchor, {Extent(extent)})}},
+                     grid.items())});
 }
 
 }  // namespace quern::opencl

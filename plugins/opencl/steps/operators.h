@@ -9,8 +9,8 @@
 
 namespace quern::opencl {
 
-// What an operator's first input may hold.
-enum class Elements { kFloats, kBytes, kBits, kFloatsOrBits, kAny };
+// What an operator's first input may hold. Numbers are float32, int32 and int64.
+enum class Elements { kFloats, kNumbers, kBytes, kBits, kFloatsOrBits, kAny };
 
 // Which of its inputs may be views, rather than dense.
 enum class Views { kNone, kImage, kFirst, kAll };

@@ -65,6 +65,12 @@ Tensor Tensor::BitsAsBytes() const {
   return Dense(storage, Type::kUint8, bytes);
 }
 
+Tensor Tensor::AsIntegers() const {
+  Tensor integers = *this;
+  if (type == Type::kFloat32) integers.type = Type::kInt32;
+  return integers;
+}
+
 Epilogue Epilogue::Plain(Tensor output) { return {{{Function::kResult}}, {}, std::move(output)}; }
 
 Epilogue Epilogue::AppliedTo(const Tensor& result) const {

@@ -37,6 +37,8 @@ struct Tensor {
   Tensor Swapped(int axis, int other) const;     // Negative axes count from the end.
   Tensor Slice(int axis, Extent begin, Extent extent) const;
   Tensor BitsAsBytes() const;
+  Tensor AsIntegers() const;  // If it holds float32, their bits as int32.
+  Tensor Flat() const { return *Reshaped({Product(shape)}); }  // Of a dense one.
 
   StorageRef storage = nullptr;
   Type type = Type::kFloat32;  // As stored.

@@ -62,6 +62,17 @@ Lowering LowerPool(const Layer& layer) {
                        /*strip=*/1, layer.anchor->attributes.Int("count_include_pad") != 0)});
 }
 
+Lowering LowerMaxPoolIndices(const Layer& layer) {
+  const Tensor& output = layer.epilogue.output;
+  KernelBuilder kernel(layer.target, "window_indices.cl", /*width=*/1, Type::kInt32);
+  kernel.Input("x", layer.inputs[0].AsIntegers());
+  kernel.Output(layer.epilogue);
+  const Grid grid(output.rows(), output.columns(), /*width=*/1);
+  const Argument window = WindowArgument(layer.target, WindowOf(layer.graph, *layer.anchor));
+  return OneWay("max_pool_indices",
+                {kernel.Finish("find_maxima", {Bytes(grid), window}, grid.items())});
+}
+
 Lowering LowerDepthwise(const Layer& layer) {
   const VaryingWindow window = WindowOf(layer.graph, *layer.anchor);
   const int64_t channels = window.output_channels;

@@ -5,7 +5,7 @@ PLUGIN = "//plugins/opencl:libquern_opencl.so"
 CONFORMANCE = [
     "$(rootpath %s)" % PLUGIN,
     "--strict",
-    "--may-decline=Elementwise.Integers,Operators.*,Varying.Resize",
+    "--may-decline=Varying.Resize",
     "--no-disk-cache",
     "--scale=0",
 ]
@@ -18,6 +18,7 @@ LINES = [
 
 BARRIERS_IN_LOOPS = [
     "Conv.Pointwise",
+    "Operators.OneOfEach",
     "Recurrent.AlikeButForParameters",
 ]
 
@@ -117,7 +118,12 @@ sh_test(
             "intel",
             "QUERN_INTEL_OPENCL",
             "gpu",
-            LINES + FAMILIES + ["LargeSum.Conv"],
+            LINES + FAMILIES + [
+                "LargeSum.Conv",
+                "Narrow.VaryingRows",
+                "Operators.OneOfEach",
+                "Quantised.Conv",
+            ],
         ),
     ]
 ]
@@ -132,6 +138,22 @@ sh_test(
         PLUGIN,
         "//testing/conformance:quern_conformance",
     ],
+)
+
+# Work-items that share a line or a list. Oclgrind cannot build on two threads at once.
+sh_test(
+    name = "oclgrind_gpu_tiles_test",
+    srcs = ["under_oclgrind.sh"],
+    args = ["$(rootpath //testing/conformance:quern_conformance)"] + CONFORMANCE + [
+        "--gtest_filter=Operators.OneOfEach:Narrow.LongSums",
+        "--threads=1",
+    ],
+    data = [
+        PLUGIN,
+        "//testing/conformance:quern_conformance",
+        "//testing/opencl_drivers:libgpu_layer.so",
+    ],
+    env = {"OPENCL_LAYERS": "$(rootpath //testing/opencl_drivers:libgpu_layer.so)"},
 )
 
 sh_test(
