@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numeric>
 #include <random>
 
@@ -39,11 +40,20 @@ ValueId Constant(Problems& problems, const TensorType& type, const std::vector<T
   return problems.graph.AddValue({"", type, MakeConstant(elements.data(), type.bytes())});
 }
 
+std::vector<ValueId> AddNode(Problems& problems, const char* op, const std::vector<ValueId>& inputs,
+                             const std::vector<TensorType>& types, const Attributes& attributes) {
+  std::vector<ValueId> outputs;
+  outputs.reserve(types.size());
+  for (const TensorType& type : types)
+    outputs.push_back(problems.graph.AddValue({"", type, nullptr}));
+  problems.graph.nodes.push_back({op, "self_check", inputs, outputs, attributes});
+  return outputs;
+}
+
+// With one result, of floats.
 ValueId Op(Problems& problems, const char* op, const std::vector<ValueId>& inputs,
            const Shape& shape, const Attributes& attributes = {}) {
-  const ValueId output = problems.graph.AddValue({"", {Type::kFloat32, shape}, nullptr});
-  problems.graph.nodes.push_back({op, "self_check", inputs, {output}, attributes});
-  return output;
+  return AddNode(problems, op, inputs, {{Type::kFloat32, shape}}, attributes)[0];
 }
 
 void Expect(Problems& problems, ValueId output, Floats answer) {
@@ -125,7 +135,61 @@ void AddNormalization(Problems& problems) {
   Expect(problems, AlongLines(problems, QUERN_OP_NORMALIZE, x, kLength, attributes), y);
 }
 
-// ---- Attention
+void AddScan(Problems& problems) {
+  const Floats x = Draw(kLines * kLength, 1);
+  Floats y = x;
+  for (auto line = y.begin(); line != y.end(); line += kLength) {
+    std::partial_sum(line, line + kLength, line);
+  }
+  Expect(problems, AlongLines(problems, QUERN_OP_ACCUMULATE, x, kLength), y);
+}
+
+// ---- Sorting
+
+constexpr int64_t kRanked = 200;  // Several tiles, and so few that a place may not be off by 1.
+
+// The places of the largest first.
+Floats Ranking(const Floats& x) {
+  std::vector<int> places(x.size());
+  std::iota(places.begin(), places.end(), 0);
+  std::ranges::stable_sort(places, std::greater(), [&](int place) { return x[place]; });
+  return {places.begin(), places.end()};
+}
+
+void AddTopK(Problems& problems) {
+  const Shape shape = {kRanked};
+  const Floats x = Draw(kRanked, 1);
+  const ValueId places = AddNode(problems, QUERN_OP_TOP_K, {FloatInput(problems, shape, x)},
+                                 {{Type::kFloat32, shape}, {Type::kInt64, shape}},
+                                 {{"axes", Shape{0}}, {"k", kRanked}, {"largest", 1}})[1];
+  Expect(problems, Op(problems, QUERN_OP_CAST, {places}, shape), Ranking(x));
+}
+
+// Boxes in a row, each of which overlaps its two neighbours by a third.
+void AddSuppression(Problems& problems) {
+  const Floats scores = Draw(kRanked, 1);
+  Floats corners, kept, triples;
+  for (int box = 0; box < kRanked; ++box) {
+    const auto left = static_cast<float>(box);
+    corners.insert(corners.end(), {left, 0, left + 2, 1});
+  }
+  for (const float box : Ranking(scores)) {
+    if (std::ranges::any_of(kept, [&](float other) { return std::abs(box - other) == 1; }))
+      continue;
+    kept.push_back(box);
+    triples.insert(triples.end(), {0, 0, box});
+  }
+  triples.resize(3 * kRanked);
+  const std::vector inputs = {FloatInput(problems, {1, kRanked, 4}, corners),
+                              FloatInput(problems, {1, 1, kRanked}, scores),
+                              FloatInput(problems, {}, {0.25f})};
+  const ValueId found =
+      AddNode(problems, QUERN_OP_SELECT_BOXES, inputs,
+              {{Type::kInt64, {kRanked, 3}}, {Type::kInt64, {}}}, {{"limit", kRanked}})[0];
+  Expect(problems, Op(problems, QUERN_OP_CAST, {found}, {kRanked, 3}), triples);
+}
+
+// ---- Products of matrices
 
 // Of a [m][k] and b, whose element (i, column) lies at i * `down` + column * `across`.
 Floats Multiply(const Floats& a, const Floats& b, int64_t k, int64_t down, int64_t across) {
@@ -135,6 +199,22 @@ Floats Multiply(const Floats& a, const Floats& b, int64_t k, int64_t down, int64
     for (int64_t i = 0; i < k; ++i) c[at] += a[at / n * k + i] * b[i * down + at % n * across];
   }
   return c;
+}
+
+// One row, with weights of four bits.
+void AddNarrowProduct(Problems& problems) {
+  constexpr int64_t kTerms = 96, kColumns = 12, kZero = 8;
+  const Floats x = Draw(kTerms, 1), w = Draw(kColumns * kTerms, 2);
+  std::vector<uint8_t> levels(w.size() / 2);
+  for (size_t i = 0; i < w.size(); ++i) {
+    levels[i / 2] |= (static_cast<int>(w[i]) + kZero) << i % 2 * 4;
+  }
+  const std::vector inputs = {FloatInput(problems, {1, kTerms}, x),
+                              Constant(problems, {Type::kUint8, {kColumns, kTerms / 2}}, levels)};
+  Expect(problems,
+         Op(problems, QUERN_OP_NARROW_MAT_MUL, inputs, {1, kColumns},
+            {{"bits", 4}, {"block_size", kTerms}, {"zero", kZero}}),
+         Multiply(x, w, kTerms, 1, kTerms));
 }
 
 void AddAttention(Problems& problems) {
@@ -194,9 +274,9 @@ void AddGru(Problems& problems) {
       {"activation_beta", Floats(2)},
       {"clip", 0.0f},
       {"linear_before_reset", int64_t{1}}};
-  Expect(problems, Op(problems, QUERN_OP_GRU, inputs, {kSteps, 1, 1, kUnits}, attributes), y);
-  const ValueId last_h = problems.graph.AddValue({"", {Type::kFloat32, {1, 1, kUnits}}, nullptr});
-  problems.graph.nodes.back().outputs.push_back(last_h);
+  const std::vector<TensorType> results = {{Type::kFloat32, {kSteps, 1, 1, kUnits}},
+                                           {Type::kFloat32, {1, 1, kUnits}}};
+  Expect(problems, AddNode(problems, QUERN_OP_GRU, inputs, results, attributes)[0], y);
 }
 
 // ---- Windows of 3x3 over a square image, padded with zeros to keep its size
@@ -236,6 +316,20 @@ void AddConvolution(Problems& problems) {
   Expect(problems, Slide(problems, QUERN_OP_CONV, inputs, {{"group", groups}}), Convolve(x, w));
 }
 
+// Activations lie on both sides of 128, where a wrong sign shows.
+void AddIntegerConvolution(Problems& problems) {
+  constexpr int64_t kChannels = 16;  // A whole chunk.
+  constexpr float kZero = 128;
+  const Floats x = Draw(kPixels * kChannels, 1), w = Draw(kChannels * kChannels * kTaps, 2);
+  std::vector<uint8_t> bytes(x.size());
+  std::ranges::transform(x, bytes.begin(), [](float n) { return static_cast<uint8_t>(n + kZero); });
+  const std::vector inputs = {Input(problems, {Type::kUint8, {1, kSide, kSide, kChannels}}, bytes),
+                              Constant(problems, {Type::kInt8, {kChannels, kChannels, 3, 3}},
+                                       std::vector<int8_t>(w.begin(), w.end())),
+                              FloatInput(problems, {1}, {kZero})};
+  Expect(problems, Slide(problems, QUERN_OP_INTEGER_CONV, inputs, {{"group", 1}}), Convolve(x, w));
+}
+
 void AddPool(Problems& problems) {
   constexpr int64_t kChannels = 4;
   const Floats x = Draw(kPixels * kChannels, 1);
@@ -273,16 +367,21 @@ void AddBinaryConvolution(Problems& problems) {
 std::span<const KernelFamily> KernelFamilies() {
   static const auto* const kFamilies = new std::vector<KernelFamily>{
       {"elementwise operators",
-       {"elementwise", "copy", "concat", "pad", "binarize"},
+       {"elementwise", "arithmetic", "copy", "concat", "pad", "binarize"},
        AddElementwise},
       {"gathers", {"gather", "resample"}, AddGather},
       {"reductions", {"reduce"}, AddReduction},
       {"softmax", {"softmax"}, AddSoftmax},
       {"normalisation", {"normalize"}, AddNormalization},
+      {"scans", {"scan", "fold", "non_zero", "distinct_rows"}, AddScan},
+      {"sorting", {"top_k", "scatter", "distinct_rows"}, AddTopK},
+      {"non-maximum suppression", {"select_boxes"}, AddSuppression},
       {"attention", {"attention"}, AddAttention},
       {"recurrent layers", {"gru", "lstm", "rnn"}, AddGru},
       // They are one kernel, and a convolution runs all of it.
-      {"products and convolution", {"gemm", "conv"}, AddConvolution<8, 1>},
+      {"products and convolution", {"gemm", "conv", "narrow_gemm"}, AddConvolution<8, 1>},
+      {"integer products", {"integer_gemm", "integer_conv"}, AddIntegerConvolution},
+      {"narrow weights", {"narrow_gemm", "narrow_gather"}, AddNarrowProduct},
       {"Winograd convolution", {"conv:winograd"}, AddConvolution<32, 1>},
       {"depthwise convolution", {"depthwise"}, AddConvolution<4, 4>},
       {"pooling", {"pool"}, AddPool},
