@@ -3,7 +3,7 @@ load("//tools/package:user_test.bzl", "quern_user_test")
 filegroup(
     name = "sources",
     srcs = ["build_hook.py"] + glob([
-        "quern/*.py",
+        "quern/**/*.py",
         "quern/*.typed",
     ]),
     visibility = ["//:__subpackages__"],
@@ -14,6 +14,7 @@ quern_user_test(
     srcs = glob(["tests/test_*.py"]),
     data = [
         "tests/conftest.py",
+        "tests/models.py",
         "//examples/ray:score_images.py",
     ],
 )

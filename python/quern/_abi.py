@@ -39,6 +39,16 @@ Tensor = _struct(
     offset=c_size_t,
     strides=POINTER(c_int64),
 )
+LoadArgs = _struct(
+    "quern_load_args",
+    operator_count=c_size_t,
+    operators=c_void_p,
+    folder=c_char_p,
+    borrow=c_int32,
+    initializer_count=c_size_t,
+    initializer_names=POINTER(c_char_p),
+    initializer_values=POINTER(POINTER(Tensor)),
+)
 CompileArgs = _struct(
     "quern_compile_args",
     output_count=c_size_t,
@@ -135,15 +145,33 @@ devices_at = function("devices_at", POINTER(_DeviceInfo), _HANDLE, c_size_t)
 
 engine_create = fallible("engine_create", _HANDLE, _OUT)
 engine_release = function("engine_release", None, _HANDLE)
+engine_device = function("engine_device", POINTER(_DeviceInfo), _HANDLE)
 
-graph_load = fallible("graph_load", c_char_p, c_void_p, _OUT)
-graph_load_memory = fallible("graph_load_memory", c_char_p, c_size_t, c_void_p, _OUT)
+buffer_create = fallible("buffer_create", _HANDLE, c_size_t, _OUT)
+buffer_release = function("buffer_release", None, _HANDLE)
+buffer_write = fallible("buffer_write", _HANDLE, c_size_t, c_void_p, c_size_t)
+buffer_read = fallible("buffer_read", _HANDLE, c_size_t, c_void_p, c_size_t)
+
+graph_load = fallible("graph_load", c_char_p, POINTER(LoadArgs), _OUT)
+graph_load_memory = fallible("graph_load_memory", c_char_p, c_size_t, POINTER(LoadArgs), _OUT)
 graph_release = function("graph_release", None, _HANDLE)
 graph_input = function("graph_input", POINTER(_Port), _HANDLE, c_size_t)
 graph_optional_input = function("graph_optional_input", POINTER(_Port), _HANDLE, c_size_t)
 graph_output = function("graph_output", POINTER(_Port), _HANDLE, c_size_t)
 graph_metadata_key = function("graph_metadata_key", c_char_p, _HANDLE, c_size_t)
 graph_metadata = function("graph_metadata", c_char_p, _HANDLE, c_char_p)
+
+_VALUES = POINTER(c_int32)
+builder_create = fallible("builder_create", POINTER(LoadArgs), _OUT)
+builder_release = function("builder_release", None, _HANDLE)
+builder_input = function(
+    "builder_input", c_int32, _HANDLE, c_char_p, c_int32, c_int32, POINTER(c_int64)
+)
+builder_ints = function("builder_ints", c_int32, _HANDLE, c_size_t, POINTER(c_int64))
+builder_op = function("builder_op", c_int32, _HANDLE, c_char_p, c_size_t, _VALUES, c_char_p)
+builder_import = function("builder_import", None, _HANDLE, _HANDLE, _VALUES, _VALUES)
+builder_output = function("builder_output", None, _HANDLE, c_char_p, c_int32)
+builder_finish = fallible("builder_finish", _HANDLE, _OUT)
 
 program_compile = fallible("program_compile", _HANDLE, _HANDLE, POINTER(CompileArgs), _OUT)
 program_release = function("program_release", None, _HANDLE)

@@ -11,25 +11,31 @@ from quern._handles import Port
 
 def _from_numbers(numbers: Any, port: Port) -> np.ndarray:
     """Python's numbers take the input's type, unless an integer would stand for something else."""
-    array = np.asarray(numbers, port.element)
-    if array.dtype.kind in "biu" and not np.array_equal(array, numbers):
+    given = np.asarray(numbers)
+    # Where integers and floats are mixed, `given` has rounded the large integers.
+    array = np.asarray(given if given.dtype.kind in "biu" else numbers, port.element)
+    if array.dtype.kind in "biu" and not np.array_equal(array, given):
         raise errors.InvalidArgumentError(
             f"input {port.name!r} has a number that {array.dtype} cannot hold"
         )
     return array
 
 
+def dense_array(array: np.ndarray) -> np.ndarray:
+    """Copies only what is not already dense, aligned and in this machine's byte order."""
+    flags = array.flags
+    if flags.c_contiguous and flags.aligned and array.dtype.isnative:
+        return array
+    return np.array(array, array.dtype.newbyteorder("="), order="C")
+
+
 def dense(value: Any, port: Port) -> np.ndarray:
-    """Copies only what is not already a dense, aligned array in this machine's byte order."""
     if not isinstance(value, np.ndarray):
         if hasattr(value, "__dlpack__"):
             value = np.from_dlpack(value)
         else:
             value = np.asarray(value) if hasattr(value, "dtype") else _from_numbers(value, port)
-    flags = value.flags
-    if flags.c_contiguous and flags.aligned and value.dtype.isnative:
-        return value
-    return np.array(value, value.dtype.newbyteorder("="), order="C")
+    return dense_array(value)
 
 
 def check_names(kind: str, names: Iterable[str], ports: list[Port]) -> None:

@@ -2,10 +2,11 @@
 
 import ctypes
 import functools
+import importlib
 import itertools
 import os
 import weakref
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -16,7 +17,10 @@ from quern._abi import decode, encode
 
 # The types that are numbered as in ONNX; NumPy gives them the same names.
 _TYPE_NAMES = {code: decode(_abi.type_name(code)) for code in (*range(1, 8), *range(9, 14), 16)}
-_TYPE_CODES = {name: code for code, name in _TYPE_NAMES.items()}
+TYPE_CODES = {name: code for code, name in _TYPE_NAMES.items()}
+_ONNX_TYPE_NAMES = {"float32": "float", "float64": "double"}
+
+Model = bytes | str | os.PathLike[str]
 
 _Empty = Callable[[tuple[int, ...], np.dtype], np.ndarray]
 
@@ -40,6 +44,7 @@ class Port:
     name: str
     element: str
     shape: list[int | str | None]
+    has_rank: bool = True  # Otherwise the shape is empty.
 
 
 @dataclass(frozen=True)
@@ -62,10 +67,12 @@ class Handle:
         # At exit other threads may still be running, and drivers may be gone.
         weakref.finalize(self, _release, release, self._as_parameter_, self._pid).atexit = False
 
-    @property
-    def inherited(self) -> bool:
-        """Whether it was made in a process that this one was forked from."""
-        return os.getpid() != self._pid
+    def check_device(self, device: Device) -> None:
+        if device.target != "cpu" and os.getpid() != self._pid:
+            raise errors.QuernError(
+                f"the {device.target} device belongs to the process that this one was forked "
+                "from; start workers with multiprocessing's 'spawn' method"
+            )
 
     def _each(self, get: Callable[[object, int], Any]) -> Iterator[Any]:
         for index in itertools.count():
@@ -103,6 +110,24 @@ def devices() -> list[Device]:
 class Engine(Handle):
     def __init__(self, **options: object) -> None:
         super().__init__(_abi.engine_create, _abi.engine_release, Options(options))
+        self.device = _device(_abi.engine_device(self).contents)
+
+
+class Buffer(Handle):
+    """Memory on an engine's device. It is copied to and from dense arrays, from its start."""
+
+    def __init__(self, engine: Engine, size: int) -> None:
+        super().__init__(_abi.buffer_create, _abi.buffer_release, engine, max(size, 1))
+        self.engine, self.size = engine, size
+
+    def write(self, source: np.ndarray) -> None:
+        self.check_device(self.engine.device)
+        _abi.buffer_write(self, 0, source.ctypes.data, source.nbytes)
+
+    def read(self, destination: np.ndarray) -> np.ndarray:
+        self.check_device(self.engine.device)
+        _abi.buffer_read(self, 0, destination.ctypes.data, destination.nbytes)
+        return destination
 
 
 def _port(port: Any) -> Port:
@@ -110,15 +135,70 @@ def _port(port: Any) -> Port:
         port.shape[axis] if port.shape[axis] >= 0 else decode(port.dim_names[axis]) or None
         for axis in range(port.rank)
     ]
-    return Port(decode(port.name), decode(_abi.type_name(port.type)), shape)
+    return Port(decode(port.name), decode(_abi.type_name(port.type)), shape, port.rank >= 0)
+
+
+def _list_of(kind: Any, items: Iterable[object]) -> Any:
+    listed = list(items)
+    return (kind * len(listed))(*listed)
+
+
+class Builder(Handle):
+    """Values are numbers. A call that fails says so only when the graph is made."""
+
+    OPEN = -1  # Given for an input of an imported graph, it leaves that an input.
+
+    def __init__(self) -> None:
+        super().__init__(_abi.builder_create, _abi.builder_release, None)
+        self.imported: list[Graph] = []
+
+    def input(self, port: Port) -> int:
+        shape = _list_of(ctypes.c_int64, (e if isinstance(e, int) else -1 for e in port.shape))
+        code = TYPE_CODES.get(port.element, 0)
+        return _abi.builder_input(self, encode(port.name), code, len(shape), shape)
+
+    def ints(self, *numbers: int) -> int:
+        return _abi.builder_ints(self, len(numbers), _list_of(ctypes.c_int64, numbers))
+
+    def op(self, op: str, *inputs: int, attributes: str = "") -> int:
+        values = _list_of(ctypes.c_int32, inputs)
+        return _abi.builder_op(self, encode(op), len(values), values, encode(attributes))
+
+    def add_graph(self, graph: "Graph", inputs: Iterable[int]) -> list[int]:
+        outputs = (ctypes.c_int32 * len(graph.outputs))()
+        _abi.builder_import(self, graph, _list_of(ctypes.c_int32, inputs), outputs)
+        self.imported.append(graph)
+        return list(outputs)
+
+    def output(self, name: str, value: int) -> None:
+        _abi.builder_output(self, encode(name), value)
 
 
 class Graph(Handle):
-    def __init__(self, model: bytes | str | os.PathLike[str]) -> None:
-        if isinstance(model, bytes):
-            super().__init__(_abi.graph_load_memory, _abi.graph_release, model, len(model), None)
+    def __init__(
+        self,
+        source: Model | Builder,
+        folder: str | None = None,
+        initializers: Mapping[str, np.ndarray] | None = None,
+    ) -> None:
+        """`folder` has the external weights of a model in memory. `initializers` are dense."""
+        given = dict(initializers or {})
+        self._borrowed: object = given
+        tensors = [describe(name, array) for name, array in given.items()]
+        args = _abi.LoadArgs(
+            ctypes.sizeof(_abi.LoadArgs),
+            folder=None if folder is None else encode(folder),
+            initializer_count=len(given),
+            initializer_names=_list_of(ctypes.c_char_p, map(encode, given)),
+            initializer_values=_list_of(ctypes.POINTER(_abi.Tensor), map(ctypes.pointer, tensors)),
+        )
+        if isinstance(source, Builder):
+            super().__init__(_abi.builder_finish, _abi.graph_release, source)
+            self._borrowed = source.imported
+        elif isinstance(source, bytes):
+            super().__init__(_abi.graph_load_memory, _abi.graph_release, source, len(source), args)
         else:
-            super().__init__(_abi.graph_load, _abi.graph_release, encode(os.fspath(model)), None)
+            super().__init__(_abi.graph_load, _abi.graph_release, encode(os.fspath(source)), args)
         self.inputs = [_port(port.contents) for port in self._each(_abi.graph_input)]
         self.optional_inputs = [
             _port(port.contents) for port in self._each(_abi.graph_optional_input)
@@ -136,22 +216,24 @@ class Program(Handle):
         args = _abi.CompileArgs(
             ctypes.sizeof(_abi.CompileArgs),
             overridden_count=len(overridden),
-            overridden_names=(ctypes.c_char_p * len(overridden))(*map(encode, overridden)),
+            overridden_names=_list_of(ctypes.c_char_p, map(encode, overridden)),
         )
         super().__init__(_abi.program_compile, _abi.program_release, engine, graph, args)
         self.device = _device(_abi.program_device(self).contents)
+        self.engine, self.graph = engine, graph  # The graph keeps what it has borrowed alive.
 
-    def check_device(self) -> None:
-        if self.device.target != "cpu" and self.inherited:
-            raise errors.QuernError(
-                f"this session's {self.device.target} device belongs to the process that this one "
-                "was forked from; start workers with multiprocessing's 'spawn' method"
-            )
+
+def type_code(dtype: np.dtype) -> int | None:
+    return TYPE_CODES.get(dtype.type.__name__) or TYPE_CODES.get(dtype.name)
+
+
+def onnx_type(element: str) -> str:
+    return f"tensor({_ONNX_TYPE_NAMES.get(element, element)})"
 
 
 def describe(name: str, array: np.ndarray | Layout) -> Any:
     """Describes a dense array, or only the layout of one."""
-    code = _TYPE_CODES.get(array.dtype.type.__name__) or _TYPE_CODES.get(array.dtype.name)
+    code = type_code(array.dtype)
     if code is None:
         raise errors.InvalidArgumentError(f'"{name}" holds {array.dtype}; it needs real numbers')
     rank = len(array.shape)
@@ -182,10 +264,26 @@ class Binding:
         tensor.shape = self._extents
         self.tensor = tensor
 
+    def point_to(self, memory: np.ndarray | Buffer | None) -> Any:
+        tensor = self.tensor
+        if isinstance(memory, np.ndarray):
+            tensor.data, tensor.buffer = memory.ctypes.data, None
+        else:
+            tensor.data, tensor.buffer = None, memory and memory._as_parameter_
+        return tensor
+
 
 @functools.cache
-def _dtype(code: int) -> np.dtype:
-    return np.dtype(decode(_abi.type_name(code)))
+def dtype_of(code: int) -> np.dtype:
+    """Takes ONNX's number for a type."""
+    if code not in _TYPE_NAMES:
+        raise errors.UnsupportedError(f"ONNX's type {code} is not one that a tensor may have")
+    try:
+        if _TYPE_NAMES[code] == "bfloat16":
+            importlib.import_module("ml_dtypes")
+    except ImportError:
+        raise errors.UnsupportedError("NumPy lacks bfloat16; install ml_dtypes") from None
+    return np.dtype(_TYPE_NAMES[code])
 
 
 class Instance(Handle):
@@ -193,19 +291,22 @@ class Instance(Handle):
 
     def __init__(self, program: Program) -> None:
         super().__init__(_abi.instance_create, _abi.instance_release, program)
+        self._program = program
 
     def set_input(self, name: str, array: np.ndarray) -> None:
         _abi.instance_set_input(self, encode(name), describe(name, array))
 
-    def bind_input(self, binding: Binding, array: np.ndarray | None) -> None:
+    def bind_input(self, binding: Binding, memory: np.ndarray | Buffer | None) -> None:
         """None gives the layout alone, which is enough to infer shapes."""
-        binding.tensor.data = None if array is None else array.ctypes.data
-        _abi.instance_set_input(self, binding.name, binding.tensor)
+        _abi.instance_set_input(self, binding.name, binding.point_to(memory))
 
-    def bind_output(self, binding: Binding, array: np.ndarray | None) -> None:
+    def bind_output(self, binding: Binding, memory: np.ndarray | Buffer | None) -> None:
         """None has the instance provide the memory."""
-        binding.tensor.data = None if array is None else array.ctypes.data
-        _abi.instance_set_output(self, binding.name, None if array is None else binding.tensor)
+        tensor = None if memory is None else binding.point_to(memory)
+        _abi.instance_set_output(self, binding.name, tensor)
+
+    def set_input_layout(self, name: str, layout: Layout) -> None:
+        _abi.instance_set_input(self, encode(name), describe(name, layout))
 
     def infer_shapes(self) -> None:
         _abi.instance_infer_shapes(self)
@@ -220,13 +321,7 @@ class Instance(Handle):
         pointer = ctypes.POINTER(_abi.Tensor)()
         get(self, encode(name), ctypes.byref(pointer))
         tensor = pointer.contents
-        try:
-            return Layout(tuple(tensor.shape[: tensor.rank]), _dtype(tensor.type)), tensor
-        except TypeError:
-            element = decode(_abi.type_name(tensor.type))
-            raise errors.UnsupportedError(
-                f'"{name}" is {element}, which NumPy lacks; "import ml_dtypes" adds bfloat16'
-            ) from None
+        return Layout(tuple(tensor.shape[: tensor.rank]), dtype_of(tensor.type)), tensor
 
     def _copy(self, get: Any, name: str, empty: _Empty = np.empty) -> np.ndarray:
         layout, tensor = self._get(get, name)

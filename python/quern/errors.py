@@ -9,15 +9,19 @@ class InvalidArgumentError(QuernError, ValueError):
     """An input or option is not what the model or engine takes."""
 
 
-class BadFileError(QuernError, ValueError):
-    """The model is damaged, or is not ONNX."""
-
-
 class NotFoundError(QuernError, LookupError):
     """There is no such file or name."""
 
 
-class UnsupportedError(QuernError, NotImplementedError):
+class InvalidGraphError(QuernError):
+    """The model cannot be used, for one of the next two reasons."""
+
+
+class BadFileError(InvalidGraphError, ValueError):
+    """The model is damaged, or is not ONNX."""
+
+
+class UnsupportedError(InvalidGraphError, NotImplementedError):
     """The model needs an operator or type that quern lacks."""
 
 

@@ -2,80 +2,59 @@
 
 import os
 import time
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from collections.abc import Callable, Collection, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from quern._feeds import check_complete, check_names, dense
-from quern._handles import Device, Engine, Graph, Instance, Port, Program
-from quern._interrupts import run_interruptibly
-from quern._runner import Runner
+from quern import _loading, environment, errors
+from quern._compiled import Compiled
+from quern._feeds import check_complete
+from quern._handles import Device
+from quern._runner import Allocator
 from quern._trace import Trace
-from quern.options import RunOptions, SessionOptions
-from quern.providers import CPU, Provider, choose, provider_name
+from quern._warnings import warn
+from quern.binding import IOBinding
+from quern.metadata import ModelMetadata, NodeArg
+from quern.options import OrtExecutionProviderDevicePolicy, RunOptions, SessionOptions
+from quern.providers import CPU, Provider, choose
 from quern.tied import TiedSession
+from quern.values import OrtValue
 
-_Result = TypeVar("_Result")
+ProviderOptions = Sequence[Mapping[str, Any]]
 
-_ONNX_TYPE_NAMES = {"float32": "float", "float64": "double"}
-
-# A session compiles a program for each set of optional inputs that it is fed, and keeps so many.
-_REMEMBERED_OVERRIDES = 16
-
-
-@dataclass(frozen=True)
-class NodeArg:
-    """An input or output. An extent that may vary is its name, or None."""
-
-    name: str
-    type: str
-    shape: list[int | str | None]
+_GPU_POLICIES = (
+    OrtExecutionProviderDevicePolicy.PREFER_GPU,
+    OrtExecutionProviderDevicePolicy.MAX_PERFORMANCE,
+)
 
 
-@dataclass(frozen=True)
-class ModelMetadata:
-    producer_name: str
-    graph_name: str
-    domain: str
-    description: str
-    version: int
-    custom_metadata_map: dict[str, str]
-    graph_description: str = ""
+@cache
+def _background_threads(pid: int) -> ThreadPoolExecutor:
+    """A forked child lacks its parent's."""
+    return ThreadPoolExecutor(os.cpu_count(), "quern")
 
 
-@dataclass(frozen=True)
-class _Pool:
-    """A program, the inputs that it takes, and its runners that no thread is using."""
-
-    program: Program
-    inputs: list[Port]
-    idle: list[Runner] = field(default_factory=list)
-
-
-def _compile_pool(engine: Engine, graph: Graph, overridden: tuple[str, ...] = ()) -> _Pool:
-    optional = [port for port in graph.optional_inputs if port.name in overridden]
-    return _Pool(Program(engine, graph, overridden), graph.inputs + optional)
-
-
-def _node_arg(port: Port) -> NodeArg:
-    element = _ONNX_TYPE_NAMES.get(port.element, port.element)
-    return NodeArg(port.name, f"tensor({element})", list(port.shape))
-
-
-def _watched(instance: Instance, work: Callable[[], _Result], options: RunOptions) -> _Result:
-    with options._watching(instance):
-        return work()
+def _engine_options_of(settings: SessionOptions) -> dict[str, object]:
+    own_threads = settings.use_per_session_threads
+    threads = settings.intra_op_num_threads if own_threads else environment.defaults.threads
+    stays_on_device = settings._entries.get("session.disable_cpu_ep_fallback") == "1"
+    return {
+        "threads": threads if threads > 0 else None,
+        "profile": settings.enable_profiling or None,
+        "random_seed": environment.defaults.random_seed,
+        "fallback": False if stays_on_device else None,
+    }
 
 
 class InferenceSession:
     """A model, ready to run. Threads may share it, and it pickles as its model and options.
 
-    Keywords are engine options, such as `target="opencl"`, `threads=2` or `fallback=False`. They
-    take precedence over `sess_options` and `providers`.
+    Other keywords are engine options, such as `target="opencl"`, `threads=2` or `fallback=False`.
+    They take precedence over `sess_options` and `providers`.
     """
 
     def __init__(
@@ -83,87 +62,142 @@ class InferenceSession:
         path_or_bytes: str | os.PathLike[str] | bytes,
         sess_options: SessionOptions | None = None,
         providers: Sequence[Provider] | None = None,
-        provider_options: Sequence[Mapping[str, Any]] | None = None,
+        provider_options: ProviderOptions | None = None,
+        *,
+        disabled_optimizers: Collection[str] | None = None,
+        enable_fallback: bool | int = True,
+        read_config_from_model: bool | int = False,
         **engine_options: object,
     ) -> None:
-        self._session_options = settings = sess_options or SessionOptions()
-        self._model = (
-            bytes(path_or_bytes)
-            if isinstance(path_or_bytes, bytes | bytearray | memoryview)
-            else Path(path_or_bytes).absolute()
-        )
-        self._graph = Graph(self._model)
-        self._input_names = {port.name for port in self._graph.inputs}
-        self._outputs = [port.name for port in self._graph.outputs]
-        self._trace = Trace(settings.profile_file_prefix) if settings.enable_profiling else None
-        self._compile(
-            {
-                "threads": settings.intra_op_num_threads or None,
-                "profile": settings.enable_profiling or None,
-                **({} if "target" in engine_options else choose(providers or [], provider_options)),
-                **engine_options,
-            }
-        )
+        # Libraries read these two, although they are private in ONNX Runtime too.
+        self._model_path: str | None = None
+        self._model_bytes: bytes | None = None
+        if isinstance(path_or_bytes, bytes | bytearray | memoryview):
+            self._model: bytes | Path = bytes(path_or_bytes)
+            self._model_bytes = self._model
+        else:
+            self._model, self._model_path = Path(path_or_bytes).absolute(), os.fspath(path_or_bytes)
 
-    def _compile(self, options: dict[str, object]) -> None:
-        compile_pool = partial(_compile_pool, Engine(**options), self._graph)
-        self._with_defaults = compile_pool()
-        self._with_overrides = lru_cache(_REMEMBERED_OVERRIDES)(compile_pool)
-        self._options = options
+        if not isinstance(sess_options, SessionOptions | None):
+            raise TypeError(f"sess_options is {type(sess_options)}, and not quern's SessionOptions")
+        self._sess_options = (sess_options or SessionOptions())._snapshot()
+        self._disabled_optimizers = set(disabled_optimizers or ())
+        if "FreeDimensionOverrideTransformer" in self._disabled_optimizers:
+            self._sess_options._extents_by_name.clear()
+            self._sess_options._extents_by_denotation.clear()
+        self._enable_fallback = int(enable_fallback) == 1
+        self._engine_options = engine_options
+        self._open(providers, provider_options)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        keywords: dict[str, Any] = self._options
-        return partial(InferenceSession, **keywords), (self._model, self._session_options)
+    def _open(
+        self, providers: Sequence[Provider] | None, provider_options: ProviderOptions | None
+    ) -> None:
+        self._wanted = [providers] if isinstance(providers, str) else providers, provider_options
+        self._profiling_start_time_ns = time.time_ns() if self._sess_options.enable_profiling else 0
+        self._is_on_providers_device = False
+        try:
+            self._compile()
+        except errors.QuernError as error:
+            if not self._recover(error):
+                raise
+        if self._sess_options.optimized_model_filepath:
+            self._save_optimized_model()
+
+    def _compile(self) -> None:
+        settings = self._sess_options
+        settings._check_supported()
+        graph = _loading.load(self._model, settings)
+        options = _engine_options_of(settings) | self._choose_device() | self._engine_options
+        trace = Trace(settings.profile_file_prefix) if settings.enable_profiling else None
+        self._backend: Any = Compiled(graph, options, trace)
+
+    def _choose_device(self) -> dict[str, object]:
+        (providers, provider_options), settings = self._wanted, self._sess_options
+        if "target" in self._engine_options:
+            return {}
+        if not providers and settings._policy in _GPU_POLICIES:
+            return {"target": "auto"}
+        self._is_on_providers_device = True  # Also if it turns out that there is no such device.
+        chosen = choose(providers or settings._providers, provider_options)
+        self._is_on_providers_device = bool(chosen)
+        return chosen
+
+    def _recover(self, error: errors.QuernError) -> bool:
+        """Tries another backend, if a provider's device has failed. Says whether it has one."""
+        is_devices = isinstance(error, errors.UnavailableError | errors.NotFoundError)
+        if not (is_devices and self._is_on_providers_device and self._enable_fallback):
+            return False
+        warn(f"quern falls back to {CPU}: {error}")
+        self._open([CPU], None)
+        return True
+
+    def _save_optimized_model(self) -> None:
+        _loading.save_copy(self._model, self._sess_options)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_backend"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._open(*self._wanted)
 
     @property
     def device(self) -> Device:
-        return self._with_defaults.program.device
+        return self._backend.device
 
     def get_inputs(self) -> list[NodeArg]:
-        return [_node_arg(port) for port in self._graph.inputs]
+        return self._backend.get_inputs()
 
     def get_overridable_initializers(self) -> list[NodeArg]:
         """The inputs that have a default, and so may be left out of a feed."""
-        return [_node_arg(port) for port in self._graph.optional_inputs]
+        return self._backend.get_overridable_initializers()
 
     def get_outputs(self) -> list[NodeArg]:
-        return [_node_arg(port) for port in self._graph.outputs]
+        """Their shapes are as declared, and where that leaves an extent open, as inferred."""
+        return self._backend.get_outputs()
+
+    def get_modelmeta(self) -> ModelMetadata:
+        return self._backend.get_modelmeta()
+
+    def get_session_options(self) -> SessionOptions:
+        return self._sess_options
 
     def get_providers(self) -> list[str]:
-        return list(dict.fromkeys([provider_name(self.device.target), CPU]))
+        return self._backend.get_providers()
 
     def get_provider_options(self) -> dict[str, dict[str, str]]:
-        return {name: {} for name in self.get_providers()}
+        return self._backend.get_provider_options()
+
+    # Libraries read these too.
+    _inputs_meta = property(get_inputs)
+    _outputs_meta = property(get_outputs)
+    _model_meta = property(get_modelmeta)
+    _providers = property(get_providers)
+    _provider_options = property(get_provider_options)
 
     def set_providers(
         self,
         providers: Sequence[Provider] | None = None,
-        provider_options: Sequence[Mapping[str, Any]] | None = None,
+        provider_options: ProviderOptions | None = None,
     ) -> None:
         """Compiles the model anew, for another device. No run may be under way."""
-        chosen = choose(providers or [], provider_options)
-        self._compile({**self._options, "target": None, "device": None, **chosen})
+        self._engine_options.pop("target", None)
+        self._engine_options.pop("device", None)
+        self._open(providers, provider_options)
+
+    def enable_fallback(self) -> None:
+        self._enable_fallback = True
+
+    def disable_fallback(self) -> None:
+        """From now on, the failure of a provider's device is an error."""
+        self._enable_fallback = False
 
     def end_profiling(self) -> str:
         """Writes the trace that `enable_profiling` asked for, and returns its file's name."""
-        trace, self._trace = self._trace, None
-        return trace.save() if trace else ""
+        return self._backend.end_profiling()
 
-    def get_session_options(self) -> SessionOptions:
-        return self._session_options
-
-    def get_modelmeta(self) -> ModelMetadata:
-        metadata = self._graph.metadata()
-        metadata.pop("onnx.opset", None)
-        return ModelMetadata(
-            producer_name=metadata.pop("onnx.producer_name", ""),
-            graph_name=metadata.pop("onnx.graph_name", ""),
-            domain=metadata.pop("onnx.domain", ""),
-            description=metadata.pop("onnx.doc_string", ""),
-            graph_description=metadata.pop("onnx.graph_doc_string", ""),
-            version=int(metadata.pop("onnx.model_version", 0)),
-            custom_metadata_map=metadata,
-        )
+    def get_profiling_start_time_ns(self) -> int:
+        return self._profiling_start_time_ns
 
     def run(
         self,
@@ -172,46 +206,67 @@ class InferenceSession:
         run_options: RunOptions | None = None,
     ) -> list[np.ndarray]:
         """Returns the named outputs, or all of them, as arrays that belong to the caller."""
-        self._with_defaults.program.check_device()
-        if output_names:
-            check_names("output", output_names, self._graph.outputs)
-        pool = self._pool_for(input_feed)
-        feed = {port.name: dense(input_feed[port.name], port) for port in pool.inputs}
-        try:
-            runner = pool.idle.pop()
-        except IndexError:
-            runner = Runner(pool.program, list(feed), self._outputs)
-        try:
-            results = self._supervise(runner.instance, partial(runner.run, feed), run_options)
-        finally:
-            pool.idle.append(runner)
-        return [results[name] for name in output_names or self._outputs]
+        return self._run(output_names, input_feed, run_options, {})
+
+    def run_with_ort_values(
+        self,
+        output_names: Sequence[str] | None,
+        input_dict_ort_values: Mapping[str, OrtValue],
+        run_options: RunOptions | None = None,
+    ) -> list[OrtValue]:
+        arrays = self._run(output_names, input_dict_ort_values, run_options, {})
+        return [OrtValue(array) for array in arrays]
+
+    def run_async(
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Mapping[str, Any],
+        callback: Callable[[list[np.ndarray], Any, str], None],
+        user_data: Any,
+        run_options: RunOptions | None = None,
+    ) -> None:
+        """Returns at once. Another thread calls `callback(outputs, user_data, error_message)`."""
+        check_complete(input_feed, self.get_inputs())
+
+        feed = dict(input_feed)
+
+        def work() -> None:
+            try:
+                outputs, message = self._run(output_names, feed, run_options, {}), ""
+            except Exception as error:
+                outputs, message = [], str(error)
+            callback(outputs, user_data, message)
+
+        # Asking for the result there has the executor log whatever the callback has raised.
+        _background_threads(os.getpid()).submit(work).add_done_callback(Future.result)
+
+    def io_binding(self) -> IOBinding:
+        return IOBinding(self)
+
+    def run_with_iobinding(
+        self, iobinding: IOBinding, run_options: RunOptions | None = None
+    ) -> None:
+        if iobinding._session is not self:
+            raise errors.InvalidArgumentError("the IOBinding belongs to another session")
+        iobinding._run(run_options)
 
     def tie(self, ties: Mapping[str, str], initial: Mapping[str, Any] | None = None) -> TiedSession:
         """Starts a series of runs, in which each output in `ties` is the next run's input.
 
         `initial` has those inputs' first values. One of a fixed shape may be left out, for zeros.
         """
-        program = self._with_defaults.program
-        return TiedSession(program, self._graph, ties, initial or {}, self._supervise)
+        return self._backend.tie(ties, initial or {})
 
-    def _supervise(
-        self, instance: Instance, work: Callable[[], _Result], options: RunOptions | None
-    ) -> _Result:
-        """Calls `work`, which runs `instance`, so that it can be cancelled and is profiled."""
-        started = time.perf_counter()
-        if options is not None:
-            work = partial(_watched, instance, work, options)
-        result = run_interruptibly(instance, work)
-        if trace := self._trace:
-            trace.add(started, instance.steps())
-        return result
-
-    def _pool_for(self, feed: Mapping[str, Any]) -> _Pool:
-        """Defaults that are not fed stay constants, which are folded and packed."""
-        if feed.keys() == self._input_names:
-            return self._with_defaults
-        inputs, optional = self._graph.inputs, self._graph.optional_inputs
-        check_names("input", feed, inputs + optional)
-        check_complete(feed, inputs)
-        return self._with_overrides(tuple(port.name for port in optional if port.name in feed))
+    def _run(
+        self,
+        names: Sequence[str] | None,
+        feed: Mapping[str, Any],
+        options: RunOptions | None,
+        allocators: Mapping[str, Allocator],
+    ) -> list[Any]:
+        try:
+            return self._backend.run(names, feed, options, allocators)
+        except errors.QuernError as error:
+            if not self._recover(error):
+                raise
+        return self._backend.run(names, feed, options, allocators)

@@ -26,7 +26,7 @@ class TiedSession:
         initial: Mapping[str, Any],
         supervise: _Supervise,
     ) -> None:
-        program.check_device()
+        program.check_device(program.device)
         check_names("output", ties, graph.outputs)
         check_names("input", ties.values(), graph.inputs)
         self._program, self._graph, self._supervise = program, graph, supervise
@@ -94,7 +94,7 @@ class TiedSession:
     @contextmanager
     def _using(self) -> Iterator[Instance]:
         """Waiting for the lock would hang a signal handler that has interrupted a run."""
-        self._program.check_device()
+        self._program.check_device(self._program.device)
         if not self._lock.acquire(blocking=False):
             raise errors.QuernError("this tied session is in use; tie one for each thread")
         try:

@@ -1,9 +1,12 @@
+import os
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 ROOT = Path(__file__).parents[2]
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # For the real ONNX Runtime, here and in subprocesses.
 
 
 @pytest.fixture

@@ -11,18 +11,13 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-import onnx
 import pytest
+from models import NEGATIONS, parse, proto
 from numpy.testing import assert_allclose, assert_array_equal
+from onnx import numpy_helper
 from onnx.reference import ReferenceEvaluator
 
 import quern
-
-
-def parse(graph: str, header: str = "") -> bytes:
-    text = f'<ir_version: 8, opset_import: ["" : 17]{header}> g {graph}'
-    return onnx.parser.parse_model(text).SerializeToString()
-
 
 ARITHMETIC = parse(
     "(float[n, 3] a, float[?, 3] b) => (float[n, 3] sum, float[n, 3] product)"
@@ -169,7 +164,7 @@ def test_an_initializer_that_is_an_input_may_be_fed(monkeypatch):
         assert_array_equal(session.run(None, {"x": A, "w": A[1]})[0], A * A[1] + 1)
         assert_array_equal(session.run(None, {"b": 4, "w": [3], "x": A})[0], A * 3 + 4)
         assert_array_equal(session.run(None, {"x": A})[0], A * 2 + 1)
-        monkeypatch.setattr(quern.session, "Program", None)  # Nothing more is compiled.
+        monkeypatch.setattr(quern._compiled, "Program", None)  # Nothing more is compiled.
     assert_array_equal(session.run(None, {"x": A, "w": A[0]})[0], A * A[0] + 1)
     with pytest.raises(quern.InvalidArgumentError, match=r"lacks.*'x'"):
         session.run(None, {"w": [3]})
@@ -202,13 +197,6 @@ def test_refuses_a_bad_call_and_goes_on(outputs, feed, named):
     with pytest.raises(quern.InvalidArgumentError, match=named):
         session.run(outputs, feed)
     assert_array_equal(session.run(None, {"a": A, "b": A})[0], 2 * A)
-
-
-NEGATIONS = parse(
-    """(int64 n, float x) => (float y) {
-         y = Loop(n, "", x) <body = b(int64 i, bool go, float v) => (bool on, float w) {
-           on = Identity(go) w = Neg(v) }> }"""
-)
 
 
 def test_another_thread_can_end_a_run():
@@ -326,3 +314,32 @@ def test_profiles_each_run(classifier, images, tmp_path):
 def test_the_command_comes_with_the_package():
     output = subprocess.check_output([Path(sys.executable).with_name("quern"), "--version"])
     assert quern.__version__ in output.decode()
+
+
+def plans_compiled(log: Path) -> int:
+    return log.read_text().count("compiling a plan")
+
+
+def test_a_model_of_tokens_has_a_plan_for_any_length_from_the_start(tmp_path):
+    model = parse(
+        "(int64[b, n] ids) => (float[b, n, 2] y) <float[2, 2] table = {1, 2, 3, 4}>"
+        "{ x = Gather(table, ids) y = MatMul(x, table) }"
+    )
+    session = quern.InferenceSession(model, log=tmp_path / "log")
+    before = plans_compiled(tmp_path / "log")
+    for length in (7, 20):
+        (y,) = session.run(None, {"ids": np.ones((1, length), np.int64)})
+        assert_array_equal(y, [[[15, 22]] * length])
+    assert plans_compiled(tmp_path / "log") == before > 0
+
+
+def test_weights_are_packed_before_the_first_run():
+    """An initializer's elements are borrowed, so changing them shows when they were read."""
+    weights = np.ones((64, 64), np.float32)
+    model = proto("(float[n, 64] x) => (float[n, 64] y) { y = MatMul(x, w) }")
+    model.graph.initializer.append(numpy_helper.from_array(0 * weights, "w"))
+    options = quern.SessionOptions()
+    options.add_initializer("w", quern.OrtValue.ortvalue_from_numpy(weights))
+    session = quern.InferenceSession(model.SerializeToString(), options)
+    weights.fill(2)
+    assert_array_equal(session.run(None, {"x": np.ones((1, 64), np.float32)})[0], 64)

@@ -1,0 +1,16 @@
+"""Where quern's execution provider for ONNX Runtime lies."""
+
+from quern import _abi, errors
+
+
+def ort_provider_path() -> str:
+    """The library to give `onnxruntime.register_execution_provider_library`.
+
+    Its provider is named "QuernExecutionProvider".
+    """
+    path = _abi.PREFIX / "lib/libquern_onnxruntime.so"
+    if not path.exists():
+        raise errors.NotFoundError(
+            f"there is no {path}: this quern was built without ONNX Runtime's headers"
+        )
+    return str(path)
