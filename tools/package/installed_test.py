@@ -48,7 +48,7 @@ def snippets():
     """Those that are whole programs, or that call the command."""
     return [
         pytest.param(language, code, id=f"{page}:{index}")
-        for page in ("README.md", "docs/python.md")
+        for page in ("README.md", "docs/embedding.md", "docs/python.md")
         for index, (language, code) in enumerate(
             re.findall(r"^```(\w*)\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
         )
