@@ -44,6 +44,8 @@ def _parser() -> argparse.ArgumentParser:
     startup = suite("startup", "startup", "first result, peak memory, new sizes, size of the files")
     growth = suite("growth", "growth", "the cost of loading 20,000 nodes against 2,000")
     pretrained = suite("pretrained", "pretrained", "outputs of pretrained models on real inputs")
+    clients = suite("clients", "clients", "libraries for ONNX Runtime, through the patch")
+    provider = suite("provider", "provider", "ONNX Runtime with quern's provider, and each alone")
     gpu = suite("gpu", "gpu", "OpenCL beside cuDNN, cuBLAS and CLBlast")
 
     compared = cpu, binary, operators
@@ -51,7 +53,9 @@ def _parser() -> argparse.ArgumentParser:
         each.add_argument("--only", nargs="+", default=[], metavar="NETWORK")
     for each in (*compared, recurrent, shapes, quantised, layers, startup):
         each.add_argument("--threads", nargs="+", type=int, default=[1, 2], metavar="N")
-    for each in (*compared, quantised):
+    provider.add_argument("--only", nargs="+", default=[], metavar="NETWORK")
+    provider.add_argument("--threads", nargs="+", type=int, default=[1, 2], metavar="N")
+    for each in (*compared, quantised, provider):
         each.add_argument("--rounds", type=int, default=15, help="turns for each runtime")
     for each in compared:
         each.add_argument("--chart", type=Path, metavar="FILE.svg")
@@ -62,6 +66,9 @@ def _parser() -> argparse.ArgumentParser:
         each.add_argument("--rows", type=int, default=12, help="how many layers to list")
     for name, each in (("pretrained", pretrained), ("shapes", shapes), ("quantised", quantised)):
         each.add_argument("--folder", type=Path, default=CACHE / name)
+    clients.add_argument("--only", nargs="+", default=[], metavar="LIBRARY")
+    clients.add_argument("--rounds", type=int, default=2, help="passes through the inputs")
+    clients.add_argument("--folder", type=Path, default=CACHE / "clients")
     pretrained.add_argument("--no-export", action="store_true", help="take what the folder holds")
     shapes.add_argument("--calls", type=int, metavar="N", help="time at most so many in each row")
     quantised.add_argument(

@@ -70,6 +70,7 @@ dev_package() {
   local folder name
   folder=$(from_caller "$1")
   need_tests
+  [[ -d $ONNXRUNTIME_HEADERS ]] || die "a release must hold the provider for ONNX Runtime"
   build //tools/package:quern.tar.gz
   name=$(tar --list --file=bazel-bin/tools/package/quern.tar.gz | sed -n '1s|/.*||p')
   install -D --mode=644 bazel-bin/tools/package/quern.tar.gz "$folder/$name.tar.gz"
@@ -87,6 +88,8 @@ dev_bench() {
   local python=bench requirements=("${PYPI_BENCH[@]}")
   if [[ ${1-} =~ ^(pretrained|shapes|quantised|gpu)$ ]]; then
     python=torch requirements=("${PYPI_TORCH[@]}")
+  elif [[ ${1-} == clients ]]; then
+    python=clients requirements=("${PYPI_CLIENTS[@]}")
   fi
   [[ ${1-} != gpu ]] || need_debian "${DEBIAN_BENCH_GPU[@]}"
   [[ ${1-} != quantised ]] || need_debian "${DEBIAN_DEMO[@]}"
