@@ -106,7 +106,9 @@ void StoredMatrix::Transpose() {
 
 void StoredMatrix::UndoTranspositions(MatrixSize size) {
   while (Transposes(RecipeOf(levels.value), levels.by_columns ? Swapped(size) : size)) {
-    levels.value = Value(RecipeOf(levels.value)->inputs[0]);  // The copy outlives its recipe.
+    Value source = RecipeOf(levels.value)->inputs[0];
+    source.type.element = levels.value.type.element;  // 16-bit floats are moved as integers.
+    levels.value = std::move(source);
     levels.by_columns = !levels.by_columns;
   }
 }
