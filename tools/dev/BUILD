@@ -1,4 +1,4 @@
-load(":cc.bzl", "UNOPTIMISED")
+load(":cc.bzl", "COMPACT", "UNOPTIMISED")
 load(":precompiled.bzl", "precompiled_header")
 
 package(default_visibility = ["//:__subpackages__"])
@@ -42,6 +42,13 @@ ABSEIL = [
 
 precompiled_header(
     name = "common_headers",
+    headers = COMMON_HEADERS,
+    deps = ABSEIL,
+)
+
+precompiled_header(
+    name = "compact_headers",
+    copts = COMPACT,
     headers = COMMON_HEADERS,
     deps = ABSEIL,
 )

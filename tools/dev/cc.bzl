@@ -5,11 +5,28 @@ load("@rules_cc//cc:defs.bzl", _cc_library = "cc_library", _cc_test = "cc_test")
 # For code that takes longer to optimise than it ever runs, such as GoogleTest's macros.
 UNOPTIMISED = ["-O0", "-U_FORTIFY_SOURCE"]
 
-def _declare(rule, srcs = [], copts = [], deps = [], **kwargs):
+# For a target that says `compact = True`: code that runs once for each node or kernel, and is
+# mostly calls. Inlining those all would add a sixth to what users install.
+COMPACT = select({
+    Label(":clang"): [],
+    "//conditions:default": [
+        "--param=inline-unit-growth=0",
+        "--param=large-unit-insns=0",
+        "-falign-functions=1",
+        "-falign-jumps=1",
+        "-fno-reorder-blocks-and-partition",
+        "-freorder-blocks-algorithm=simple",
+    ],
+})
+
+def _declare(rule, srcs = [], copts = [], deps = [], compact = False, **kwargs):
     if any([src.endswith(".cc") for src in srcs]):
         header = Label(":common_headers")
         if any([src.endswith("_test.cc") for src in srcs]):
             header, copts = Label(":test_headers"), UNOPTIMISED + copts
+        elif compact:
+            # GCC optimises as the precompiled header was, whatever the flags say.
+            header, copts = Label(":compact_headers"), COMPACT + copts
         include = ["-include", "$(execpath %s)" % header]
         if header.workspace_name:
             # Another workspace has flags of its own. Where they do not suit the header, GCC parses

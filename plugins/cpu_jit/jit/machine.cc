@@ -47,7 +47,8 @@ StatusOr<Isa> ProcessorIsa() {
     // Zen 4 multiplies bfloat16 at twice the rate of float32, and Sapphire Rapids at half of it.
     const uint32_t bf16 = kBf16 | feature(Cpu::tAMD, kFastBf16);
     const uint32_t amx = cpu.has(Cpu::tAMX_TILE) && cpu.has(Cpu::tAMX_INT8) ? uint32_t{kAmx} : 0;
-    return Isa{Width::k512, feature(Cpu::tAVX512_VNNI, kVnni) | feature(Cpu::tAVX_VNNI, kVexVnni) | feature(Cpu::tAVX512_VPOPCNTDQ, kPopcount) |
+    return Isa{Width::k512, feature(Cpu::tAVX512_VNNI, kVnni) | feature(Cpu::tAVX_VNNI, kVexVnni) |
+                                feature(Cpu::tAVX512_VPOPCNTDQ, kPopcount) |
                                 feature(Cpu::tAVX512_VBMI, kVbmi) |
                                 feature(Cpu::tAVX512_BF16, bf16) | feature(Cpu::tAMX_BF16, amx)};
   }

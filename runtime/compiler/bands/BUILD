@@ -6,6 +6,7 @@ cc_library(
     name = "locality",
     srcs = ["locality.cc"],
     hdrs = ["locality.h"],
+    compact = True,
     deps = [
         "//api:plugin",
         "//base:error",
@@ -19,6 +20,7 @@ cc_library(
     name = "bands",
     srcs = ["bands.cc"],
     hdrs = ["bands.h"],
+    compact = True,
     visibility = ["//runtime/compiler:__subpackages__"],
     deps = [
         ":locality",

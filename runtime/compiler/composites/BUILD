@@ -4,6 +4,7 @@ cc_library(
     name = "composites",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
+    compact = True,
     visibility = ["//runtime/compiler:__subpackages__"],
     deps = [
         "//api:composites",

@@ -44,6 +44,7 @@ cc_library(
         ],
     ),
     hdrs = ["ops/lowering.h"],
+    compact = True,
     deps = [
         ":formula",
         "//api:composites",

@@ -11,6 +11,7 @@ cc_library(
         "encoder.cc",
     ],
     hdrs = ["assembler.h"],
+    compact = True,
     deps = [
         "//base:error",
         "//plugins/cpu_jit/jit:machine",
