@@ -42,6 +42,7 @@ cc_library(
         "//base/ir:window",
         "//plugins/cpu_jit/steps",
         "//plugins/cpu_jit/steps:epilogue",
+        "//plugins/cpu_jit/steps/portable",
     ],
 )
 

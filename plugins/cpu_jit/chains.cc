@@ -1,11 +1,13 @@
 #include "plugins/cpu_jit/chains.h"
 
+#include <algorithm>
 #include <optional>
 #include <string_view>
 
 #include "base/ir/window.h"
 #include "plugins/cpu_jit/dispatch.h"
 #include "plugins/cpu_jit/steps/epilogue.h"
+#include "plugins/cpu_jit/steps/portable/portable.h"
 #include "quern/composites.h"
 #include "quern/ops.h"
 
@@ -37,6 +39,9 @@ class Matcher {
 
   Chain AtStartOf(Groups rest) const {
     if (const std::optional<Chain> chain = Separable(rest)) return *chain;
+    if (const size_t size = ArithmeticRun(rest); size > 1) {
+      return {rest.first(size), MakeFusedArithmetic};
+    }
     if (GivesRange(rest)) {
       return {rest.first(2), [](Planner& planner, Groups groups) {
                 return MakeQuantizationAfter(
@@ -48,14 +53,27 @@ class Matcher {
   }
 
  private:
-  // Whether a group's result is the next one's first input, as it is, and nothing else.
-  bool Feeds(Groups rest, size_t index) const {
-    if (index + 1 >= rest.size() || rest[index + 1].inputs.empty()) return false;
+  // Whether a group's result is one input of the next, as it is, and nothing else.
+  bool Feeds(Groups rest, size_t index, size_t position = 0) const {
+    if (index + 1 >= rest.size() || position >= rest[index + 1].inputs.size()) return false;
     const Operand& result = rest[index].destination;
-    const Operand& input = rest[index + 1].inputs[0];
+    const Operand& input = rest[index + 1].inputs[position];
     return mentions_[result.value] == 2 && input.value == result.value &&
            input.offset == result.offset && input.shape == result.shape && input.IsDense() &&
            result.IsDense();
+  }
+
+  // How many groups of arithmetic follow one another, each on the results of the last.
+  size_t ArithmeticRun(Groups rest) const {
+    size_t size = 0;
+    for (const Group& group : rest.first(std::min(rest.size(), kMostFusedArithmetic))) {
+      if (group.anchor == nullptr || !IsPortableArithmetic(graph_, *group.anchor)) break;
+      bool is_fed = size == 0;
+      for (size_t i = 0; !is_fed && i < group.inputs.size(); ++i) is_fed = Feeds(rest, size - 1, i);
+      if (!is_fed || group.shape != rest[0].shape) break;
+      ++size;
+    }
+    return size;
   }
 
   // Whether the second group needs the range of the first one's result, and that has an epilogue

@@ -1,6 +1,6 @@
 // Finds neighbouring groups that run better as one step, because the tensors between them then
 // never leave the cache, or need not be read again: a depthwise convolution with its pointwise
-// neighbours, and a layer with the dynamic quantiser that needs its range.
+// neighbours, a layer with the dynamic quantiser that needs its range, and arithmetic on integers.
 
 #ifndef QUERN_PLUGINS_CPU_JIT_CHAINS_H_
 #define QUERN_PLUGINS_CPU_JIT_CHAINS_H_

@@ -3,14 +3,17 @@
 //
 // The work goes in tiles that fit the first cache. Each input is made dense and converted to the
 // type of the computation, unless it lies so already, and the results are converted back.
+// Operators that follow one another are fused: a tile goes through all, and stays in that cache.
 
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <cmath>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "plugins/cpu_jit/steps/copy.h"
@@ -18,6 +21,7 @@
 #include "plugins/cpu_jit/steps/portable/conversions.h"
 #include "plugins/cpu_jit/steps/portable/loops.h"
 #include "plugins/cpu_jit/steps/portable/makers.h"
+#include "plugins/cpu_jit/steps/portable/portable.h"
 #include "quern/ops.h"
 
 namespace quern::cpu_jit {
@@ -181,10 +185,20 @@ struct Method {
   return (is_cast || wide) && reaches(kInt64) ? Method{kInt64, wide} : Method{};
 }
 
-class Arithmetic : public StepOf<Arithmetic> {
+// One operator of a step.
+class Stage {
  public:
-  [[gnu::cold]] Arithmetic(Planner& planner, const Group& group)
-      : name_(group.anchor->name), output_(planner.Refer(group.destination)) {
+  // An input's part of a tile. One that repeats is kept from tile to tile.
+  struct Loaded {
+    alignas(64) std::byte buffer[8 * kTile];
+    const std::byte* source = nullptr;
+    int64_t rows = 0, columns = 0;
+  };
+  using Inputs = std::array<Loaded, kMaxInputs>;
+
+  // `fed` is the result of the stage before, which is not in memory.
+  [[gnu::cold]] Stage(Planner& planner, const Group& group, ValueId fed)
+      : name_(group.anchor->name) {
     const Method method = MethodFor(planner.graph, *group.anchor, planner.machine());
     const auto converter = [&](Type from, Type to) {
       return from == to ? nullptr : ConverterOf(from, to, planner.machine());
@@ -206,38 +220,60 @@ class Arithmetic : public StepOf<Arithmetic> {
     view_ = view;
     for (size_t i = 0; i < strides.size(); ++i) {
       const Type type = InputType(planner, group, i);
-      inputs_.push_back({planner.Refer(group.inputs[i]), strides[i],
-                         static_cast<int64_t>(ElementSize(type)), converter(type, method.type)});
+      const bool is_fed = group.inputs[i].value == fed;
+      inputs_.push_back({is_fed ? std::nullopt : std::optional(planner.Refer(group.inputs[i])),
+                         strides[i], static_cast<int64_t>(ElementSize(type)),
+                         converter(type, method.type)});
     }
   }
 
-  void Resize(Sizing& sizing) override {
+  void Resize(Sizing& sizing) {
     sizing.Resize(view_);
     for (Input& input : inputs_) sizing.Resize(input.strides);
   }
 
-  Status Run(RunContext& context) const override {
-    std::atomic<bool> is_defined = true;
-    context.ParallelRanges(Product(view_), 16, [&](int64_t begin, int64_t end) {
-      if (!Compute(context, begin, end)) is_defined = false;
-    });
-    if (is_defined) return OkStatus();
-    return Error(QUERN_INVALID_ARGUMENT, "node \"", name_, "\": an integer is divided by zero");
+  const std::string& name() const { return name_; }
+  int64_t count() const { return Product(view_); }
+  int64_t output_size() const { return output_size_; }
+
+  // Computes the elements from `at` up to `end`, with which `fed` and `output` start. False if it
+  // would divide by zero.
+  bool Compute(const RunContext& context, int64_t at, int64_t end, const std::byte* fed,
+               std::byte* output, Inputs& loaded) const {
+    const std::span all_rows = std::span(view_).first(view_.size() - 1);
+    const int64_t height = all_rows.back(), width = view_.back();
+    alignas(64) std::byte results[8 * kTile];
+    for (const int64_t begin = at; at < end;) {
+      // Short rows go several to a tile.
+      const int64_t row = at / width, column = at % width, most = std::min(kTile, end - at);
+      const int64_t columns = std::min(most, width - column);
+      const int64_t rows = columns == width ? std::min(most / width, height - row % height) : 1;
+      const int64_t count = rows * columns;
+
+      const void* inputs[kMaxInputs] = {};
+      for (size_t i = 0; const Input& input : inputs_) {
+        const int64_t offset =
+            OffsetOf(row, all_rows, input.strides) + column * input.strides.back();
+        const std::byte* source = input.start ? context.At(*input.start) + offset * input.size
+                                              : fed + (at - begin) * input.size;
+        inputs[i] = Load(input, source, rows, columns, loaded[i]);
+        ++i;
+      }
+      void* destination = write_ != nullptr ? results : output;
+      if (operation_ != nullptr && !operation_(inputs, destination, count)) return false;
+      if (write_ != nullptr) write_(operation_ != nullptr ? results : inputs[0], output, count);
+      at += count;
+      output += count * output_size_;
+    }
+    return true;
   }
 
  private:
   struct Input {
-    Ref start;
+    std::optional<Ref> start;
     SizedShape strides;
     int64_t size;    // Of an element.
     Converter read;  // Null if it has the type of the computation.
-  };
-
-  // An input's part of a tile. One that repeats is kept from tile to tile.
-  struct Loaded {
-    alignas(64) std::byte buffer[8 * kTile];
-    const std::byte* source = nullptr;
-    int64_t rows = 0, columns = 0;
   };
 
   static const void* Load(const Input& input, const std::byte* source, int64_t rows,
@@ -245,7 +281,8 @@ class Arithmetic : public StepOf<Arithmetic> {
     const MatrixStrides strides = {input.strides.end()[-2], input.strides.back()};
     const bool is_dense = strides.column == 1 && (rows == 1 || strides.row == columns);
     if (is_dense && input.read == nullptr) return source;
-    if (source == loaded.source && rows == loaded.rows && columns == loaded.columns) {
+    if (input.start && source == loaded.source && rows == loaded.rows &&
+        columns == loaded.columns) {
       return loaded.buffer;
     }
     loaded.source = source;
@@ -260,54 +297,74 @@ class Arithmetic : public StepOf<Arithmetic> {
     return loaded.buffer;
   }
 
-  // False if it would divide by zero.
-  bool Compute(const RunContext& context, int64_t at, int64_t end) const {
-    const std::span all_rows = std::span(view_).first(view_.size() - 1);
-    const int64_t height = all_rows.back(), width = view_.back();
-    std::array<Loaded, kMaxInputs> loaded;
-    alignas(64) std::byte results[8 * kTile];
-    while (at < end) {
-      // Short rows go several to a tile.
-      const int64_t row = at / width, column = at % width, most = std::min(kTile, end - at);
-      const int64_t columns = std::min(most, width - column);
-      const int64_t rows = columns == width ? std::min(most / width, height - row % height) : 1;
-      const int64_t count = rows * columns;
-
-      const void* inputs[kMaxInputs] = {};
-      for (size_t i = 0; const Input& input : inputs_) {
-        const int64_t offset =
-            OffsetOf(row, all_rows, input.strides) + column * input.strides.back();
-        inputs[i] =
-            Load(input, context.At(input.start) + offset * input.size, rows, columns, loaded[i]);
-        ++i;
-      }
-      std::byte* output = context.At(output_) + at * output_size_;
-      void* destination = write_ != nullptr ? results : output;
-      if (operation_ != nullptr && !operation_(inputs, destination, count)) return false;
-      if (write_ != nullptr) write_(operation_ != nullptr ? results : inputs[0], output, count);
-      at += count;
-    }
-    return true;
-  }
-
   std::string name_;
   SizedShape view_;
   std::vector<Input> inputs_;
   Operation operation_;
   Converter write_ = nullptr;  // Null if the operation writes the output's type, as comparisons do.
-  Ref output_;
   int64_t output_size_;
+};
+
+class Arithmetic : public StepOf<Arithmetic> {
+ public:
+  [[gnu::cold]] Arithmetic(Planner& planner, std::span<const Group> groups)
+      : output_(planner.Refer(groups.back().destination)) {
+    ValueId fed = kNoValue;
+    for (const Group& group : groups) {
+      stages_.emplace_back(planner, group, std::exchange(fed, group.destination.value));
+    }
+  }
+
+  void Resize(Sizing& sizing) override {
+    for (Stage& stage : stages_) stage.Resize(sizing);
+  }
+
+  Status Run(RunContext& context) const override {
+    std::atomic<const Stage*> failed = nullptr;
+    context.ParallelRanges(stages_[0].count(), 16, [&](int64_t begin, int64_t end) {
+      if (const Stage* stage = Compute(context, begin, end)) failed = stage;
+    });
+    if (failed == nullptr) return OkStatus();
+    return Error(QUERN_INVALID_ARGUMENT, "node \"", failed.load()->name(),
+                 "\": an integer is divided by zero");
+  }
+
+ private:
+  // Returns the stage that would divide by zero, if any.
+  const Stage* Compute(const RunContext& context, int64_t at, int64_t end) const {
+    std::array<Stage::Inputs, kMostFusedArithmetic> loaded;
+    alignas(64) std::byte tiles[2][8 * kTile];
+    for (const int64_t step = stages_.size() > 1 ? kTile : end - at; at < end; at += step) {
+      for (size_t i = 0; i < stages_.size(); ++i) {
+        const Stage& stage = stages_[i];
+        std::byte* output =
+            i + 1 < stages_.size() ? tiles[i % 2] : context.At(output_) + at * stage.output_size();
+        if (!stage.Compute(context, at, std::min(at + step, end), tiles[1 - i % 2], output,
+                           loaded[i])) {
+          return &stage;
+        }
+      }
+    }
+    return nullptr;
+  }
+
+  std::vector<Stage> stages_;
+  Ref output_;
 };
 
 }  // namespace
 
 bool IsPortableArithmetic(const Graph& graph, const Node& node) {
-  return MethodFor(graph, node, {}).type != Type::kUnknown;
+  return !node.inputs.empty() && MethodFor(graph, node, {}).type != Type::kUnknown;
+}
+
+StepPtr MakeFusedArithmetic(Planner& planner, std::span<const Group> groups) {
+  planner.requirements.implementation = "arithmetic";
+  return std::make_unique<Arithmetic>(planner, groups);
 }
 
 StepPtr MakeArithmetic(Planner& planner, const Group& group) {
-  planner.requirements.implementation = "arithmetic";
-  return std::make_unique<Arithmetic>(planner, group);
+  return MakeFusedArithmetic(planner, {&group, 1});
 }
 
 }  // namespace quern::cpu_jit

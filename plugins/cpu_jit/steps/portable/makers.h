@@ -8,8 +8,6 @@
 
 namespace quern::cpu_jit {
 
-// Whether a node is elementwise, with an operator and types that the next one takes.
-bool IsPortableArithmetic(const Graph& graph, const Node& node);
 [[gnu::cold]] StepPtr MakeArithmetic(Planner& planner, const Group& group);
 
 [[gnu::cold]] StepPtr MakeLiteral(Planner& planner, const Group& group);

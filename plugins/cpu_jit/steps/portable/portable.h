@@ -6,6 +6,7 @@
 #define QUERN_PLUGINS_CPU_JIT_STEPS_PORTABLE_PORTABLE_H_
 
 #include <optional>
+#include <span>
 
 #include "plugins/cpu_jit/steps/steps.h"
 
@@ -20,6 +21,13 @@ struct PortableStep {
 
 // Nothing if there is none for the node, with its types. It must conform to its schema.
 std::optional<PortableStep> FindPortableStep(const Graph& graph, const Node& node);
+
+// Whether a node is elementwise, with an operator and types that the next one takes.
+bool IsPortableArithmetic(const Graph& graph, const Node& node);
+
+// Each group's result is one dense input of the next, of its shape, and is read by nothing else.
+inline constexpr size_t kMostFusedArithmetic = 6;
+[[gnu::cold]] StepPtr MakeFusedArithmetic(Planner& planner, std::span<const Group> groups);
 
 }  // namespace quern::cpu_jit
 
