@@ -38,6 +38,17 @@ def resnet50(batch: int = 1) -> Network:
     return _resnet([3, 4, 6, 3], bottleneck=True, batch=batch)
 
 
+def video() -> Network:
+    """Residual blocks of 3x3x3 convolutions, on eight frames."""
+    b = Builder()
+    x = b.relu(b.conv(b.input("input", b.normal((1, 3, 8, 56, 56))), 32, 3, rank=3))
+    for width in (64, 128):
+        y = b.relu(b.conv(x, x.channels, 3, rank=3))
+        x = b.relu(b.op("Add", b.conv(y, x.channels, 3, gain=0.25, rank=3), x))
+        x = b.relu(b.conv(x, width, 3, stride=2, rank=3))
+    return _classify(b, x)
+
+
 def _project(b: Builder, x: Value, expanded: Value, channels: int) -> Value:
     """Ends an inverted residual block that began at `x`."""
     if channels != x.channels:

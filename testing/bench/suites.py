@@ -24,6 +24,7 @@ SUITES: dict[str, list[Group]] = {
             "encoder": sequence.encoder,
         },
         {"efficientnet": image.efficientnet_b0, "yolo": image.yolo, "audio": sequence.audio},
+        {"video": image.video},
         {"resnet50_batch8": partial(image.resnet50, batch=8)},
     ],
     "binary": [

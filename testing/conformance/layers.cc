@@ -128,8 +128,11 @@ Fill WeightFill(int64_t terms) {
 
 void AddConvRoundings(Case& c, int64_t depth, const Window& window) {
   c.AddSum(depth * Product(window.kernel));
-  if (c.arithmetic().winograd && depth > 1 && window.kernel == Shape{3, 3} &&
-      window.strides == Shape{1, 1}) {
+  const auto ends_in = [](const Shape& axes, int64_t each) {
+    return axes.size() >= 2 && axes.end()[-2] == each && axes.back() == each;
+  };
+  if (c.arithmetic().winograd && depth > 1 && ends_in(window.kernel, 3) &&
+      ends_in(window.strides, 1)) {
     c.AddRoundings(kWinogradRoundings, 16);
   }
 }

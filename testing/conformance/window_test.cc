@@ -93,6 +93,21 @@ QUERN_CASES(Conv, ThreeDimensions, 8) {
   c.Output(Epilogue(c, c.OneIn(4) ? Depthwise(c, x, window) : Conv(c, x, Extent(c, 20), window)));
 }
 
+// Each plane of the window is 3x3, and so may go through Winograd's algorithm.
+QUERN_CASES(Conv, PlanesOfThreeByThree, 16) {
+  const int64_t planes = c.OneOf({1, 2, 3, 3}), channels = 8 + Extent(c, 30);
+  const Window window = {{planes, 3, 3},
+                         {c.Pick(1, 2), 1, 1},
+                         {c.OneOf({1, 1, 2}), 1, 1},
+                         {c.Pick(0, planes), 1, c.Pick(0, 2), c.Pick(0, 1), 1, 1}};
+  const auto part = [&](int64_t rows, const Fill& fill) {
+    return c.Input({2, 5, rows, 9, channels}, fill);
+  };
+  Value x = part(c.Pick(3, 12), {});
+  if (c.OneIn(3)) x = Concat(c, {x, part(1, {.specials = {kNan}}), part(5, {})}, 2);
+  c.Output(Epilogue(c, Conv(c, x, 12 + Extent(c, 60), window)));
+}
+
 QUERN_CASES(Conv, WeightsAsInput, 6) {
   const Value x = Image(c, 20);
   const Window window = Window::Any(c, x.shape);

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "plugins/cpu_jit/steps/bands.h"
+#include "plugins/cpu_jit/steps/division.h"
 #include "plugins/cpu_jit/steps/epilogue.h"
 #include "plugins/cpu_jit/steps/products/table.h"
 #include "plugins/cpu_jit/steps/steps.h"
@@ -51,29 +52,39 @@ class DirectConvolution : public StepOf<DirectConvolution> {
 
   void Resize(Sizing& sizing) override {
     sizing.Resize(window_, pixel_stride_, channel_stride_, epilogue_);
-    const int64_t pixels = window_.output_pixels();
-    const int64_t threads =
-        sizing.ThreadsFor(std::max<int64_t>(pixels, 4) * product_->multiply_adds());
-
-    // Threads share out whichever is larger, the weights or the input, and each reads all of the
-    // other. Unless each slice would copy the input again, slices are single panels, so that a
-    // thread that is ahead can take some of another's.
-    const bool by_weights = threads > 1 && product_->bytes() > pixels * InputBytesPerPixel();
-    slices_ = !by_weights ? 1 : bands_.copies() ? std::min(threads, panel_count()) : panel_count();
-    bands_.Resize(sizing, window_, DivideUp(threads, slices_));
+    division_ = Division(sizing, {.rows = window_.output_pixels(),
+                                  .panels = panel_count(),
+                                  .multiply_adds = product_->multiply_adds(),
+                                  .row_bytes = InputBytesPerPixel(),
+                                  .weight_bytes = product_->bytes(),
+                                  .prepares_rows = bands_.copies(),
+                                  .most_sum_parts = product_->most_sum_parts()});
+    bands_.Resize(sizing, window_, division_.row_parts());
     copy_at_ = sizing.workspace.BookPerThread(bands_.copy_bytes() + layout_.slack_bytes);
+    if (division_.sum_parts() > 1) {
+      part_floats_ = RoundUp((window_.output_pixels() - 1) * row_floats() + columns(), 16);
+      parts_at_ = sizing.workspace.BookShared(4 * division_.sum_parts() * part_floats_);
+    }
   }
 
   Status Run(RunContext& context) const override {
     product_->Prepare(context);
-    context.Parallel(slices_ * bands_.count(), [&](int64_t task, std::byte* workspace) {
-      RunBand(context, bands_[task % bands_.count()], task / bands_.count(), workspace);
+    const int64_t tasks = division_.slices() * bands_.count(), parts = division_.sum_parts();
+    if (parts > 1) {
+      context.Parallel(parts * tasks, [&](int64_t task, std::byte* workspace) {
+        RunTask(context, task / parts, {task % parts, parts}, workspace);
+      });
+    }
+    context.Parallel(tasks, [&](int64_t task, std::byte* workspace) {
+      RunTask(context, task, {parts, parts}, workspace);
     });
     return OkStatus();
   }
 
  private:
   int64_t panel_count() const { return window_.groups * std::ssize(product_->panels()); }
+  int64_t columns() const { return window_.output_channels; }
+  int64_t row_floats() const { return epilogue_.row_bytes()[0] / 4; }
   int64_t InputBytesPerPixel() const {
     const auto read = [](const WindowAxis& axis) { return std::min(axis.stride, axis.kernel); };
     return std::max<int64_t>(window_.groups * layout_.group_bytes, 1) * read(window_.depth) *
@@ -86,8 +97,9 @@ class DirectConvolution : public StepOf<DirectConvolution> {
     return std::clamp<int64_t>(machine.l2_bytes / 3 / InputBytesPerPixel(), 48, most);
   }
 
-  void RunBand(const RunContext& context, const Bands::Band& band, int64_t slice,
+  void RunTask(const RunContext& context, int64_t task, Gemm::SumPart part,
                std::byte* workspace) const {
+    const Bands::Band band = bands_[task % bands_.count()];
     const std::byte* input = bands_.Fetch(
         band, context.At(input_), workspace + copy_at_,
         [&](std::byte* to, const std::byte* from, int64_t pixels) {
@@ -95,18 +107,43 @@ class DirectConvolution : public StepOf<DirectConvolution> {
         },
         [&](std::byte* to, int64_t pixels) { product_->Pad(context, to, pixels); });
 
-    const EpiloguePointers pointers = epilogue_.At(context, 0, band.first_pixel);
-    const std::span<const Panel> panels = product_->panels();
-    const int64_t end = panel_count() * (slice + 1) / slices_;
-    for (int64_t i = panel_count() * slice / slices_; i < end;) {
-      const int64_t group = i / std::ssize(panels), first = i % std::ssize(panels);
-      const int64_t count = std::min(std::ssize(panels) - first, end - i);
-      const Gemm::Rows rows = {input + group * layout_.group_bytes, bands_.rows(), band.pixels,
-                               bands_.taps().data()};
-      const int64_t column = group * (window_.output_channels / window_.groups);
-      product_->Run({context, workspace, rows, group, panels.subspan(first, count), epilogue_,
+    EpiloguePointers pointers = epilogue_.At(context, 0, band.first_pixel);
+    if (part.index < part.count) pointers.output = PartOfSums(context, band, part.index);
+    const std::span<const Panel> all = product_->panels();
+    for (auto [i, end] = division_.PanelsOf(task / bands_.count()); i < end;) {
+      const int64_t group = i / std::ssize(all), first = i % std::ssize(all);
+      const std::span panels = all.subspan(first, std::min(std::ssize(all) - first, end - i));
+      const int64_t column = group * (columns() / window_.groups);
+      if (part.count > 1) {
+        StartSums(context, band, part, column + panels[0].first,
+                  column + panels.back().first + panels.back().columns, pointers);
+      }
+      const Gemm::Rows rows = {.start = input + group * layout_.group_bytes,
+                               .offsets = bands_.rows(),
+                               .count = band.pixels,
+                               .taps = bands_.taps().data(),
+                               .part = part};
+      product_->Run({context, workspace, rows, group, panels, epilogue_,
                      epilogue_.Offset(pointers, 0, column)});
-      i += count;
+      i += std::ssize(panels);
+    }
+  }
+
+  float* PartOfSums(const RunContext& context, const Bands::Band& band, int64_t part) const {
+    return context.At<float>({.offset = parts_at_}) + part * part_floats_ +
+           band.first_pixel * row_floats();
+  }
+
+  // Gives some columns of a band's output what Gemm::SumPart says that they hold.
+  void StartSums(const RunContext& context, const Bands::Band& band, Gemm::SumPart part,
+                 int64_t first, int64_t end, const EpiloguePointers& pointers) const {
+    for (int64_t row = 0; row < band.pixels; ++row) {
+      float* sums = static_cast<float*>(pointers.output) + row * row_floats();
+      std::fill(sums + first, sums + end, 0);
+      for (int64_t other = 0; part.index == part.count && other < part.count; ++other) {
+        const float* terms = PartOfSums(context, band, other) + row * row_floats();
+        for (int64_t column = first; column < end; ++column) sums[column] += terms[column];
+      }
     }
   }
 
@@ -117,8 +154,9 @@ class DirectConvolution : public StepOf<DirectConvolution> {
   WeightProduct::Layout layout_;
   Epilogue epilogue_;
   Bands bands_;
-  int64_t slices_ = 1;  // Of the panels.
+  Division division_;
   int64_t copy_at_ = 0;
+  int64_t parts_at_ = 0, part_floats_ = 0;  // Each part of the sums is laid out as the output is.
 };
 
 }  // namespace

@@ -253,8 +253,24 @@ void Gemm::Run(const Panel& panel, const Rows& a, const void* b, const EpilogueP
                      .tail = panel.columns - (panel.width - lanes_),
                      .b_stride = b_in_place_ ? b_stride : panel.width};
   const Tiling tiling = schedule.tiler.For(a.count);
+  if (a.part.count > 1) {
+    int64_t index = 0;
+    return passes.ForEach([&](const Pass& pass) {
+      if (index++ * a.part.count / (passes.count - 1) == a.part.index) call.Run(pass, tiling);
+    });
+  }
   if (passes.count > kMaxSerialPasses) return RunDeep(call, passes, tiling);
   passes.ForEach([&](const Pass& pass) { call.Run(pass, tiling); });
+}
+
+// Even two parts must each have few enough passes to add up in float32.
+int64_t Gemm::MostSumParts() const {
+  int64_t most = kMaxSerialPasses;
+  for (const Schedule& schedule : schedules_) {
+    const int64_t passes = schedule.passes.count;
+    most = std::min(most, passes <= 2 * kMaxSerialPasses ? passes / 2 : 1);
+  }
+  return std::max<int64_t>(most, 1);
 }
 
 // Takes some tiles at a time through all passes. After every few passes their sums move from the

@@ -113,6 +113,12 @@ class Gemm {
   };
   static constexpr int64_t kLeastPassDepth = 128;
 
+  // Threads may share out all passes but the last. Each part adds to an output of its own, which
+  // holds zeros. The index `count` then stands for the last pass, whose output holds their total.
+  struct SumPart {
+    int64_t index = 0, count = 1;
+  };
+
   // The rows of A.
   struct Rows {
     static constexpr int64_t kOneTap = 0;
@@ -124,6 +130,7 @@ class Gemm {
     int64_t depth = 0;                      // If it is given.
     const int32_t* column_terms = nullptr;  // For integers, as is the next.
     const int32_t* row_terms = nullptr;
+    SumPart part = {};
   };
 
   // A part of the sum.
@@ -147,6 +154,8 @@ class Gemm {
   // A `source` makes B pass by pass instead, with at most kMaxSerialTerms rows each time.
   void Run(const Panel& panel, const Rows& a, const void* b, const EpiloguePointers& pointers,
            int64_t b_stride = 0, const SourceOfB* source = nullptr) const;
+
+  int64_t MostSumParts() const;
 
  private:
   struct Passes {

@@ -38,7 +38,7 @@ constexpr int64_t kBlockRows = 48;
 // Less work than this in a time step, in vector multiply-adds, is done before threads have met.
 constexpr int64_t kVectorsWorthASlice = 4096;
 
-struct Division {
+struct LayerDivision {
   int64_t blocks, block_rows;  // Of sequences. The last block may have fewer.
   UnitSlices slices;
 };
@@ -61,7 +61,7 @@ UnitSlices SlicesFor(const Planner& planner, const Recurrence& layer) {
   return {DivideUp(layer.hidden_size, units), units};
 }
 
-Division Divide(const Recurrence& layer, const UnitSlices& slices, int64_t threads) {
+LayerDivision Divide(const Recurrence& layer, const UnitSlices& slices, int64_t threads) {
   int64_t blocks = std::clamp<int64_t>(threads / layer.directions / slices.count, 1, layer.batch);
   blocks *= DivideUp(layer.batch, blocks * kBlockRows);
   const int64_t rows = DivideUp(layer.batch, blocks);
@@ -75,7 +75,7 @@ int64_t ChunkSteps(const Recurrence& layer, int64_t rows) {
 
 // Where a job's arrays lie in its working memory, in floats. Each has a row for each sequence.
 struct Layout {
-  Layout(const Recurrence& layer, const Division& division, int64_t chunk_rows)
+  Layout(const Recurrence& layer, const LayerDivision& division, int64_t chunk_rows)
       : h_stride(PaddedStride(division.slices.count * division.slices.units)),
         gates_stride(PaddedStride(layer.gates() * division.slices.units)) {
     const auto take = [](int64_t& size, int64_t floats) {
@@ -141,7 +141,7 @@ class Recurrent : public StepOf<Recurrent> {
 
   Size steps_, batch_;
   Recurrence layer_;
-  Division division_;
+  LayerDivision division_;
   int64_t chunk_steps_;
   Layout layout_;
   SizedShape x_strides_;

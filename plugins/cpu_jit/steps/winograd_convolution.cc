@@ -1,7 +1,7 @@
 // 3x3 convolution with Winograd's algorithm, which needs 4 (or 2.25) times fewer multiplications
 // and 4 (or 1.8) times as many weights. A block of tiles is transformed; then, panel by panel,
 // there is one matrix product for each position, whose results are transformed back while still in
-// cache.
+// cache. In three dimensions, the planes that a window covers are further channels of a patch.
 
 #include <algorithm>
 #include <optional>
@@ -12,6 +12,7 @@
 
 #include "plugins/common/winograd.h"
 #include "plugins/cpu_jit/steps/bands.h"
+#include "plugins/cpu_jit/steps/division.h"
 #include "plugins/cpu_jit/steps/epilogue.h"
 #include "plugins/cpu_jit/steps/gemm.h"
 #include "plugins/cpu_jit/steps/product_cost.h"
@@ -24,7 +25,8 @@ namespace quern::cpu_jit {
 namespace {
 
 int64_t TileCount(const Window& window, int64_t size) {
-  return window.batch * DivideUp(window.height.output, size) * DivideUp(window.width.output, size);
+  return window.batch * window.depth.output * DivideUp(window.height.output, size) *
+         DivideUp(window.width.output, size);
 }
 
 // An estimate in cycles, for a tile size of 1 (direct), 2 or 4.
@@ -34,10 +36,10 @@ double Cost(const Window& window, int64_t size, std::optional<Splitting> splitti
   const Window position = {.depth = {},
                            .height = {},
                            .width = {tiles, tiles},
-                           .input_channels = window.input_channels,
+                           .input_channels = PatchChannels(window),
                            .output_channels = window.output_channels};
   const double vectors =
-      DivideUp(window.input_channels, lanes) + DivideUp(window.output_channels, lanes);
+      DivideUp(PatchChannels(window), lanes) + DivideUp(window.output_channels, lanes);
   return WinogradPositions(size) *
          (CostOfFloats(position, splitting, lanes) + tiles * vectors * size);
 }
@@ -59,8 +61,9 @@ class WinogradConvolution : public StepOf<WinogradConvolution> {
         product_stride_(PaddedStride(panels_[0].width)),
         rows_(EvenRows(2 * kMostWantedTiles, positions_ * patch_stride_)),
         transforms_(planner, window_,
-                    {size, group.inputs[0].strides[2], patch_stride_, product_stride_}, panels_,
-                    epilogue_.spec()),
+                    {size, input_strides_.extents[input_strides_.size() - 2], patch_stride_,
+                     product_stride_},
+                    panels_, epilogue_.spec()),
         direct_(planner, window_, size, panels_, epilogue_.spec()) {
     Sizing example = planner.Example();
     WinogradConvolution::Resize(example);
@@ -76,7 +79,8 @@ class WinogradConvolution : public StepOf<WinogradConvolution> {
     DivideWork(sizing);
 
     const int64_t cache = sizing.machine.l2_bytes;
-    const int64_t input_pixels = window_.batch * window_.height.input * window_.width.input;
+    const int64_t input_pixels =
+        window_.batch * window_.depth.input * window_.height.input * window_.width.input;
     prefetch_input_ = 4 * input_pixels * window_.input_channels > cache / 2;
     prefetch_output_ = 4 * window_.output_pixels() * window_.output_channels > cache / 2;
 
@@ -87,7 +91,7 @@ class WinogradConvolution : public StepOf<WinogradConvolution> {
   }
 
   Status Run(RunContext& context) const override {
-    context.Parallel(slices_ * blocks_, [&](int64_t task, std::byte* workspace) {
+    context.Parallel(division_.slices() * blocks_, [&](int64_t task, std::byte* workspace) {
       RunBlock(context, task % blocks_, task / blocks_, workspace);
     });
     return OkStatus();
@@ -98,16 +102,19 @@ class WinogradConvolution : public StepOf<WinogradConvolution> {
   static constexpr int64_t kMostWantedTiles = 48;
 
   // Weights that do not stay in cache are read once for each block, so then blocks are as large as
-  // the cache allows; and if they outweigh the patches, threads share them out.
+  // the cache allows.
   void DivideWork(const Sizing& sizing) {
-    const int64_t threads = sizing.ThreadsFor(tiles_ * products_.bytes() / 4);
+    division_ = Division(sizing, {.rows = tiles_,
+                                  .panels = std::ssize(panels_),
+                                  .multiply_adds = products_.bytes() / 4,
+                                  .row_bytes = 4 * positions_ * patch_stride_,
+                                  .weight_bytes = products_.bytes(),
+                                  .prepares_rows = true});
     const int64_t tile_bytes = 4 * positions_ * (patch_stride_ + product_stride_);
     const int64_t fitting = sizing.machine.l2_bytes * 3 / 5 / tile_bytes;
     const int64_t wanted = weights_stay_ ? 18 : std::clamp<int64_t>(fitting, 24, kMostWantedTiles);
     blocks_ = std::max<int64_t>((tiles_ + wanted / 2) / wanted, 1);
-    const bool by_weights = blocks_ % threads != 0 && blocks_ < 2 * threads && !weights_stay_;
-    slices_ = by_weights ? std::min(threads, std::ssize(panels_)) : 1;
-    blocks_ = std::min(tiles_, RoundUp(blocks_, DivideUp(threads, slices_)));
+    blocks_ = std::min(tiles_, RoundUp(blocks_, division_.row_parts()));
   }
 
   void RunBlock(const RunContext& context, int64_t block, int64_t slice,
@@ -116,13 +123,13 @@ class WinogradConvolution : public StepOf<WinogradConvolution> {
     auto* products = reinterpret_cast<float*>(workspace + products_at_);
     const std::span outliers(reinterpret_cast<bool*>(workspace + outliers_at_),
                              FirstTile(block + 1) - FirstTile(block));
-    const int64_t end = std::ssize(panels_) * (slice + 1) / slices_;
+    const auto [begin, end] = division_.PanelsOf(slice);
     TransformInput(context, block, patches, outliers, workspace);
     const int64_t direct_count = std::ranges::count(outliers, true);
 
     Prefetcher next_input;
     if (prefetch_input_ && block + 1 < blocks_) AddInputPrefetches(context, block + 1, next_input);
-    for (int64_t i = std::ssize(panels_) * slice / slices_; i < end; ++i) {
+    for (int64_t i = begin; i < end; ++i) {
       const Panel& panel = panels_[i];
       const EpiloguePointers pointers = epilogue_.At(context, 0, 0, panel.first);
       Prefetcher output;
@@ -176,11 +183,16 @@ class WinogradConvolution : public StepOf<WinogradConvolution> {
     });
   }
 
-  // The first pixel of a tile's patch that is no padding.
-  const float* PatchOf(const RunContext& context, const Tile& tile) const {
+  // The first pixel that is no padding in one plane of a tile's patch. Null if all are.
+  const float* PatchOf(const RunContext& context, const Tile& tile, int64_t plane) const {
+    const WindowAxis& depth = window_.depth;
+    const int64_t image = depth.output == 1 ? tile.image : tile.image / depth.output;
+    const int64_t z = depth.Source(tile.image - image * depth.output, plane);
+    if (!depth.Inside(z)) return nullptr;
     const int64_t y = std::max<int64_t>(window_.height.Source(tile.y * size_, 0), 0);
     const int64_t x = std::max<int64_t>(window_.width.Source(tile.x * size_, 0), 0);
-    return context.At<float>(input_) + tile.image * strides_[0] + y * strides_[2] + x * strides_[3];
+    return context.At<float>(input_) + image * strides_[0] + z * strides_[1] + y * strides_[2] +
+           x * strides_[3];
   }
 
   int64_t FirstPixelOf(const Tile& tile) const {
@@ -192,23 +204,43 @@ class WinogradConvolution : public StepOf<WinogradConvolution> {
   void TransformInput(const RunContext& context, int64_t block, float* patches,
                       std::span<bool> outliers, std::byte* workspace) const {
     ForEachTile(block, [&](const Tile& tile, int64_t index) {
-      const float* pixels = PatchOf(context, tile);
       float* patch = patches + index * positions_ * patch_stride_;
       products_.WritePatch(patch, workspace, [&](float* positions) {
-        outliers[index] = HasOutlier(size_, transforms_.ToPositions(tile, pixels, positions));
+        outliers[index] = HasOutlier(size_, TransformPatch(context, tile, positions));
       });
-      if (outliers[index]) {
-        direct_.CopyPatch(pixels, strides_, transforms_.down()[tile.y],
-                          transforms_.across()[tile.x], patch);
+      if (!outliers[index]) return;
+      direct_.ClearPatch(patch);
+      for (int64_t plane = 0; plane < window_.depth.kernel; ++plane) {
+        const float* pixels = PatchOf(context, tile, plane);
+        if (pixels == nullptr) continue;
+        direct_.CopyPlane(pixels, strides_, transforms_.down()[tile.y],
+                          transforms_.across()[tile.x], patch + plane * window_.input_channels);
       }
     });
+  }
+
+  // Planes go in order, since the last vector of each may reach into the next.
+  PatchEnergies TransformPatch(const RunContext& context, const Tile& tile,
+                               float* positions) const {
+    const int64_t channels = window_.input_channels;
+    PatchEnergies energies;
+    for (int64_t plane = 0; plane < window_.depth.kernel; ++plane, positions += channels) {
+      if (const float* pixels = PatchOf(context, tile, plane)) {
+        energies.Add(transforms_.ToPositions(tile, pixels, positions));
+        continue;
+      }
+      for (int64_t i = 0; i < positions_; ++i)
+        std::fill_n(positions + i * patch_stride_, channels, 0);
+    }
+    return energies;
   }
 
   void AddInputPrefetches(const RunContext& context, int64_t block, Prefetcher& prefetcher) const {
     ForEachRun(block, [&](const Tile& tile, int64_t count) {
       const TileBounds& rows = transforms_.down()[tile.y];
-      for (int64_t row = 0; row < rows.end - rows.first; ++row) {
-        prefetcher.Add(PatchOf(context, tile) + row * strides_[2], count * size_ + 2, strides_[3],
+      const float* pixels = PatchOf(context, tile, window_.depth.kernel - 1);
+      for (int64_t row = 0; pixels != nullptr && row < rows.end - rows.first; ++row) {
+        prefetcher.Add(pixels + row * strides_[2], count * size_ + 2, strides_[3],
                        window_.input_channels);
       }
     });
@@ -240,7 +272,8 @@ class WinogradConvolution : public StepOf<WinogradConvolution> {
 
   PixelStrides strides_ = {};
   bool prefetch_input_ = false, prefetch_output_ = false;  // They are too large to be in cache.
-  int64_t tiles_ = 0, blocks_ = 1, slices_ = 1;  // Blocks are of the tiles, slices of the panels.
+  int64_t tiles_ = 0, blocks_ = 1;                         // Of the tiles.
+  Division division_;
 
   // A thread's workspace has patches and products, each as [tile][position][channel], and
   // whether each tile has an outlier.
@@ -285,8 +318,7 @@ StepPtr MakeWinogradConvolution(Planner& planner, const Group& group, const Vary
            axis.pad_begin < 3 && axis.Source(axis.output - 1, 0) < axis.input;
   };
   if (!planner.winograd() || !fits(window.height) || !fits(window.width) || window.groups != 1 ||
-      group.shape.size() != 4 || group.inputs[0].strides.back() != 1 ||
-      !planner.graph.constant(group.inputs[1].value) ||
+      group.inputs[0].strides.back() != 1 || !planner.graph.constant(group.inputs[1].value) ||
       group.anchor->attributes.Int("exact") != 0 || !HasKnownPixelStrides(group)) {
     return nullptr;
   }

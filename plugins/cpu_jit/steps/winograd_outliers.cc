@@ -12,24 +12,25 @@ constexpr float kMaxRatio = 256;
 
 }  // namespace
 
-bool HasOutlier(int64_t size, const WinogradInputSpec::Arguments& measured) {
+bool HasOutlier(int64_t size, const PatchEnergies& energies) {
   // In F(2, 3) no output is computed from a pixel outside of its window. But within it, the
   // transforms would overflow, or turn an infinity into NaN.
-  if (size == 2) return !std::isfinite(measured.patch_energy);
+  if (size == 2) return !std::isfinite(energies.whole);
 
   // Zeros have no scale to keep, and are common beside ordinary values. They count as 1.
   float least = INFINITY;
-  for (const float energy : measured.centre_energies) {
+  for (const float energy : energies.centres) {
     least = std::min(least, energy == 0 ? 1 : energy);
   }
-  return !(measured.patch_energy < kMaxRatio * kMaxRatio * least);  // True of NaN too.
+  return !(energies.whole < kMaxRatio * kMaxRatio * least);  // True of NaN too.
 }
 
 // The three taps of a row adjoin, and so are one.
 DirectTiles::DirectTiles(Planner& planner, const SizedWindow& window, int64_t size,
                          const std::vector<Panel>& panels, const EpilogueSpec& epilogue)
     : side_(size + 2),
-      channels_(window.input_channels),
+      plane_channels_(window.input_channels),
+      channels_(PatchChannels(window)),
       transform_(size),
       pixels_(EvenRows(size, channels_)),
       patch_rows_(EvenRows(3, side_ * channels_)),
@@ -46,13 +47,16 @@ DirectTiles::DirectTiles(Planner& planner, const SizedWindow& window, int64_t si
   taps_at_ = planner.BookPerThread(4 * 9 * channels_ * panels[0].width);
 }
 
-void DirectTiles::CopyPatch(const float* first_pixel, const PixelStrides& strides,
-                            const TileBounds& down, const TileBounds& across, float* patch) const {
+void DirectTiles::ClearPatch(float* patch) const {
   std::fill_n(patch, side_ * side_ * channels_, 0);
+}
+
+void DirectTiles::CopyPlane(const float* first_pixel, const PixelStrides& strides,
+                            const TileBounds& down, const TileBounds& across, float* patch) const {
   for (int64_t row = down.first; row < down.end; ++row) {
     CopyMatrix(patch + (row * side_ + across.first) * channels_, {channels_, 1},
                first_pixel + (row - down.first) * strides[2], {strides[3], 1},
-               across.end - across.first, channels_);
+               across.end - across.first, plane_channels_);
   }
 }
 

@@ -9,6 +9,7 @@
 #ifndef QUERN_PLUGINS_CPU_JIT_STEPS_WINOGRAD_OUTLIERS_H_
 #define QUERN_PLUGINS_CPU_JIT_STEPS_WINOGRAD_OUTLIERS_H_
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -22,8 +23,19 @@
 
 namespace quern::cpu_jit {
 
-// Whether a tile needs direct convolution, by what its input transform measured.
-bool HasOutlier(int64_t size, const WinogradInputSpec::Arguments& measured);
+// What the input transform has measured, over all planes of a patch.
+struct PatchEnergies {
+  void Add(const WinogradInputSpec::Arguments& measured) {
+    whole += measured.patch_energy;
+    for (size_t i = 0; i < centres.size(); ++i) centres[i] += measured.centre_energies[i];
+  }
+
+  float whole = 0;
+  std::array<float, 4> centres = {};
+};
+
+// Whether a tile needs direct convolution.
+bool HasOutlier(int64_t size, const PatchEnergies& energies);
 
 // Direct convolution of single tiles.
 class DirectTiles {
@@ -32,8 +44,9 @@ class DirectTiles {
   DirectTiles(Planner& planner, const SizedWindow& window, int64_t size,
               const std::vector<Panel>& panels, const EpilogueSpec& epilogue);
 
-  // Copies a patch from the image, with its padding. It takes no more room than its positions.
-  void CopyPatch(const float* first_pixel, const PixelStrides& strides, const TileBounds& down,
+  // A patch of pixels takes no more room than its positions. What is not copied is padding.
+  void ClearPatch(float* patch) const;
+  void CopyPlane(const float* first_pixel, const PixelStrides& strides, const TileBounds& down,
                  const TileBounds& across, float* patch) const;
 
   // Puts a panel's taps into the workspace, given its weights as [position][channel][column].
@@ -44,7 +57,7 @@ class DirectTiles {
            const std::byte* workspace, const EpiloguePointers& pointers) const;
 
  private:
-  int64_t side_, channels_;
+  int64_t side_, plane_channels_, channels_;
   WinogradWeights transform_;
   int64_t taps_at_;
   std::vector<int64_t> pixels_, patch_rows_;  // Their offsets in a patch.

@@ -3,15 +3,17 @@
 #include <algorithm>
 
 #include "plugins/common/winograd.h"
+#include "plugins/cpu_jit/steps/winograd_tiles.h"
 
 namespace quern::cpu_jit {
 namespace {
 
 constexpr Splitting kThreeParts = {3, true};
 
-// One panel, from [column][channel][3][3] to [position][channel][column].
+// One panel, from [column][channel][plane][3][3] to [position][plane][channel][column].
+// `channels` counts those of all planes.
 void TransformWeights(const float* weights, const WinogradWeights& transform, int64_t channels,
-                      const Panel& panel, float* positions) {
+                      int64_t planes, const Panel& panel, float* positions) {
   constexpr int64_t kChannelsAtOnce = 8;  // Their taps fill a few cache lines of each column.
   const int64_t width = panel.width;
   std::vector<float> taps(kChannelsAtOnce * 9 * width);
@@ -20,8 +22,9 @@ void TransformWeights(const float* weights, const WinogradWeights& transform, in
       PackPanel(panel, weights + 9 * channel, {1, 9 * channels},
                 9 * std::min(kChannelsAtOnce, channels - channel), taps.data());
     }
+    const int64_t row = channel % planes * (channels / planes) + channel / planes;
     transform.ToPositions(&taps[channel % kChannelsAtOnce * 9 * width], width,
-                          positions + channel * width, channels * width);
+                          positions + row * width, channels * width);
   }
 }
 
@@ -37,21 +40,24 @@ std::optional<Splitting> PositionProducts::SplittingBeside(const Planner& planne
 PositionProducts::PositionProducts(Planner& planner, const Group& group, const Window& window,
                                    int64_t size, bool on_amx)
     : positions_(WinogradPositions(size)),
-      channels_(window.input_channels),
+      planes_(window.depth.kernel),
+      channels_(PatchChannels(window)),
       columns_(window.output_channels),
       panels_(SplitIntoPanels(planner.machine().isa, columns_, planner.lanes())),
       column_bytes_(4 * channels_),
-      patch_stride_(PaddedStride(channels_)) {
+      patch_stride_(PaddedStride(channels_ - window.input_channels +
+                                 RoundUp(window.input_channels, planner.lanes()))) {
   if (on_amx) {
     on_amx_.emplace(planner, kThreeParts, channels_);
     panels_ = on_amx_->PanelsFor(columns_);
     column_bytes_ = on_amx_->Bytes(channels_);
-    patch_stride_ = PaddedStride(column_bytes_ / 4);
+    patch_stride_ = std::max(patch_stride_, PaddedStride(column_bytes_ / 4));
     floats_at_ = planner.BookPerThread(4 * positions_ *
                                        std::max(patch_stride_, channels_ * panels_[0].width));
   }
   weights_ = planner.Packed<std::byte>(
-      group.inputs[1].value, absl::StrCat("winograd ", size, " ", channels_, " ", on_amx), bytes(),
+      group.inputs[1].value,
+      absl::StrCat("winograd ", size, " ", planes_, " ", channels_, " ", on_amx), bytes(),
       [&](const void* plain, void* packed) {
         Pack(static_cast<const float*>(plain), size, static_cast<std::byte*>(packed));
       });
@@ -62,7 +68,7 @@ void PositionProducts::Pack(const float* plain, int64_t size, std::byte* packed)
   std::vector<float> floats(on_amx_ ? positions_ * channels_ * panels_[0].width : 0);
   for (const Panel& panel : panels_) {
     float* to = on_amx_ ? floats.data() : reinterpret_cast<float*>(packed + OffsetOf(panel, 0));
-    TransformWeights(plain, transform, channels_, panel, to);
+    TransformWeights(plain, transform, channels_, planes_, panel, to);
     for (int64_t position = 0; on_amx_ && position < positions_; ++position) {
       on_amx_->Pack({0, panel.width, panel.width}, to + position * channels_ * panel.width,
                     {panel.width, 1}, channels_, packed + OffsetOf(panel, position));

@@ -31,7 +31,7 @@ class PositionProducts {
   const std::vector<Panel>& panels() const { return panels_; }
   int64_t bytes() const { return OffsetOf(panels_.back(), positions_); }  // Of the weights.
 
-  // From one position of a patch to the next, in floats. It is at least the number of channels.
+  // From one position of a patch to the next, in floats. It has room for whole vectors.
   int64_t patch_stride() const { return patch_stride_; }
 
   // The rows are tiles, whose products lie `output_stride` apart.
@@ -52,7 +52,7 @@ class PositionProducts {
   }
   void Pack(const float* plain, int64_t size, std::byte* packed) const;
 
-  int64_t positions_, channels_, columns_;
+  int64_t positions_, planes_, channels_, columns_;  // The channels are those of all planes.
   std::optional<Bfloat16Gemm> on_amx_;
   std::optional<Gemm> in_vectors_;
   std::vector<Panel> panels_;

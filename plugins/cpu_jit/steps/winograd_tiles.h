@@ -50,8 +50,13 @@ class TileAxis {
 };
 
 struct Tile {
-  int64_t image, y, x;  // Counting tiles.
+  int64_t image;  // In three dimensions, each plane of the output is one.
+  int64_t y, x;   // Counting tiles.
 };
+
+inline int64_t PatchChannels(const Window& window) {
+  return window.depth.kernel * window.input_channels;
+}
 
 class TileTransforms {
  public:

@@ -37,6 +37,7 @@ cc_library(
     deps = [
         "//api:composites",
         "//api:plugin",
+        "//base/ir:float16",
         "//base/ir:graph",
         "//base/ir:window",
         "//plugins/cpu_jit/steps/products:table",

@@ -62,6 +62,7 @@ LayerRunner::LayerRunner(const Graph& graph, const Machine& machine, const Produ
               .precision = kind.precision,
               .ignores_cost = true} {
   StatusOr<std::unique_ptr<Plan>> plan = CompilePlan(graph, device_);
+  if (absl::IsUnimplemented(plan.status())) return;  // It prefers the decomposition.
   Require(plan.status());
   plan_ = *std::move(plan);
   execution_ = plan_->CreateExecution(nullptr).value();

@@ -44,7 +44,7 @@ class LayerRunner {
   std::unique_ptr<Execution> execution_;
   std::vector<HostMemory> blocks_;
   std::vector<quern_region> scratchpad_;
-  bool uses_kind_;
+  bool uses_kind_ = false;
 };
 
 }  // namespace quern::cpu_jit

@@ -68,7 +68,7 @@ void PrintTable() {
       {"3x3 14x14x256", Convolution(14, 256)}};
   std::cout << ProcessorName()
             << ": GOP/s of rows x depth x columns, and of direct convolutions\n\n"
-            << std::setw(32) << "" << std::fixed << std::setprecision(0);
+            << std::setw(42) << "" << std::fixed << std::setprecision(0);
   for (const auto& [name, geometry] : layers) std::cout << std::setw(15) << name;
   std::cout << '\n';
 
@@ -78,8 +78,8 @@ void PrintTable() {
       std::vector<double> rates;
       for (const auto& [name, geometry] : layers) rates.push_back(Rate(kind, machine, geometry));
       if (std::ranges::max(rates) == 0) continue;
-      std::cout << std::left << std::setw(20) << kind.name << std::setw(12) << IsaName(machine.isa)
-                << std::right;
+      std::cout << std::left << std::setw(20) << kind.name << std::setw(10)
+                << TypeName(kind.weights) << std::setw(12) << IsaName(machine.isa) << std::right;
       for (const double rate : rates) {
         rate > 0 ? std::cout << std::setw(15) << rate : std::cout << std::setw(15) << "-";
       }

@@ -166,11 +166,23 @@ TEST_P(Products, ManyRows) {
   const WindowAxis axis = Geometry::Axis(41, 3, 1, 1, 1, 1);
   Check({{.depth = {}, .height = axis, .width = axis, .input_channels = 4, .output_channels = 5}},
         whole, whole, kSumError);
+  Check(Geometry::Matrix(500, 40, 5), whole, whole, kSumError);
+}
+
+// Threads that have neither rows nor columns to share out divide the sums.
+TEST_P(Products, FewRowsAndColumns) {
+  const auto whole = [&] { return Whole(3); };
+  for (int i = 0; i < 3; ++i) {
+    Check(Geometry::Matrix(Pick(1, 3), Pick(7'000, 9'000), Pick(30, 32)), whole, whole, kSumError);
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Table, Products,
                          testing::ValuesIn(ProductKinds().begin(), ProductKinds().end()),
-                         [](const auto& each) { return each.param.name; });
+                         [](const auto& each) {
+                           return absl::StrCat(each.param.name, "_of_",
+                                               TypeName(each.param.weights));
+                         });
 
 }  // namespace
 }  // namespace quern::cpu_jit

@@ -1,10 +1,13 @@
 #include "plugins/cpu_jit/tests/samples.h"
 
 #include <algorithm>
+#include <bit>
 #include <span>
+#include <type_traits>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "base/ir/float16.h"
 #include "quern/composites.h"
 #include "quern/ops.h"
 
@@ -41,7 +44,7 @@ class Builder {
   template <typename T>
   ValueId Weights(Type type, const auto& draw) {
     const std::vector<T> elements = Draw<T>(columns() * terms(), draw);
-    sample.w.assign(elements.begin(), elements.end());
+    for (const T& element : elements) sample.w.push_back(static_cast<float>(element));
     if (!is_matrix()) {
       const int64_t channels = window.input_channels / window.groups;
       return Constant(type, {columns(), channels, window.height.kernel, window.width.kernel},
@@ -60,14 +63,14 @@ class Builder {
   }
 
   // Adds the layer, whose float32 results may get an addend each, so that there is an epilogue.
-  Sample Finish(const char* op, std::vector<ValueId> inputs, Type type, bool may_add) {
+  Sample Finish(const char* op, std::vector<ValueId> inputs, Type type, bool may_add,
+                Attributes attributes = {}) {
     const WindowAxis &y = window.height, &x = window.width;
-    Attributes attributes;
     if (!is_matrix()) {
-      attributes = {{"strides", Shape{y.stride, x.stride}},
-                    {"dilations", Shape{y.dilation, x.dilation}},
-                    {"pads", Shape{y.pad_begin, x.pad_begin, y.pad_end, x.pad_end}},
-                    {"group", window.groups}};
+      attributes.Set("strides", Shape{y.stride, x.stride})
+          .Set("dilations", Shape{y.dilation, x.dilation})
+          .Set("pads", Shape{y.pad_begin, x.pad_begin, y.pad_end, x.pad_end})
+          .Set("group", window.groups);
     }
     const Shape shape = ShapeOf(y.output, x.output, columns());
     ValueId result = Add(type, shape);
@@ -131,6 +134,67 @@ std::optional<Sample> OfBytes(Builder& b) {
                   as_floats ? Type::kFloat32 : Type::kInt32, as_floats);
 }
 
+// The high half of a float.
+struct Bfloat16 {
+  Bfloat16() = default;
+  explicit Bfloat16(float value) : bits(std::bit_cast<uint32_t>(value) >> 16) {}
+  explicit operator float() const { return std::bit_cast<float>(uint32_t{bits} << 16); }
+
+  uint16_t bits;
+};
+
+template <typename T, Type kType>
+std::optional<Sample> OfNarrowWeights(Builder& b) {
+  const auto weight = [&] {
+    if constexpr (std::is_integral_v<T>)
+      return b.numbers.random();
+    else
+      return b.numbers.weight();
+  };
+  const std::vector inputs = {b.Input<float>(Type::kFloat32, b.numbers.input),
+                              b.Weights<T>(kType, weight), kNoValue, kNoValue};
+  const int64_t zero = kType == Type::kUint8 ? 128 : 0;
+  for (double& w : b.sample.w) w -= zero;
+  if (!b.is_matrix()) {
+    return b.Finish(QUERN_OP_NARROW_CONV, inputs, Type::kFloat32, true, {{"zero", zero}});
+  }
+  return b.Finish(QUERN_OP_NARROW_MAT_MUL, inputs, Type::kFloat32, true,
+                  {{"zero", zero},
+                   {"bits", int64_t{8 * sizeof(T)}},
+                   {"block_size", b.terms()},
+                   {"transposed", 1},
+                   {"may_quantize", 0}});
+}
+
+// Four bits in blocks. Every block of the input reaches 127, so quantising it loses nothing.
+std::optional<Sample> OfBlocks(Builder& b) {
+  constexpr int64_t kBlock = 32, kZero = 8;
+  if (!b.is_matrix()) return std::nullopt;
+  const int64_t depth = b.terms(), blocks = DivideUp(depth, kBlock);
+  int64_t drawn = 0;
+  const ValueId x = b.Input<float>(Type::kFloat32, [&]() -> int64_t {
+    return drawn++ % depth % kBlock == 0 ? 127
+                                         : static_cast<int64_t>(b.numbers.random() % 255) - 127;
+  });
+  const auto levels =
+      Draw<uint8_t>(b.columns() * blocks * kBlock / 2, [&] { return b.numbers.random(); });
+  const auto scales = Draw<float>(b.columns() * blocks, [&] { return 1 + b.numbers.random() % 3; });
+  for (int64_t column = 0; column < b.columns(); ++column) {
+    for (int64_t k = 0, i = column * blocks * kBlock; k < depth; ++k, ++i) {
+      b.sample.w.push_back(((levels[i / 2] >> i % 2 * 4 & 0xF) - kZero) * scales[i / kBlock]);
+    }
+  }
+  return b.Finish(QUERN_OP_NARROW_MAT_MUL,
+                  {x, b.Constant(Type::kUint8, {b.columns(), blocks * kBlock / 2}, levels),
+                   b.Constant(Type::kFloat32, {b.columns(), blocks}, scales), kNoValue},
+                  Type::kFloat32, true,
+                  {{"zero", kZero},
+                   {"bits", 4},
+                   {"block_size", kBlock},
+                   {"transposed", 0},
+                   {"may_quantize", 1}});
+}
+
 // By the types in a kind's row. One that has no maker here fails the test.
 constexpr struct {
   Type input, weights;
@@ -138,6 +202,10 @@ constexpr struct {
 } kMakers[] = {
     {Type::kFloat32, Type::kFloat32, OfFloats},
     {Type::kUint8, Type::kInt8, OfBytes},
+    {Type::kFloat32, Type::kUint8, OfNarrowWeights<uint8_t, Type::kUint8>},
+    {Type::kFloat32, Type::kInt8, OfNarrowWeights<int8_t, Type::kInt8>},
+    {Type::kFloat32, Type::kFloat16, OfNarrowWeights<Float16, Type::kFloat16>},
+    {Type::kFloat32, Type::kBfloat16, OfNarrowWeights<Bfloat16, Type::kBfloat16>},
 };
 
 }  // namespace
@@ -172,6 +240,7 @@ std::string Geometry::Text() const {
 std::optional<Sample> MakeSample(const ProductKind& kind, const Geometry& geometry,
                                  const Numbers& numbers) {
   Builder builder(geometry, numbers);
+  if (kind.make == MakeQuantizingProduct) return OfBlocks(builder);
   for (const auto& maker : kMakers) {
     if (maker.input == kind.input && maker.weights == kind.weights) return maker.make(builder);
   }

@@ -27,7 +27,8 @@ class BitProduct {
   virtual void Generate(Planner& planner, const RowCounts& rows, int64_t taps,
                         const EpilogueSpec& epilogue) = 0;
 
-  // Both write pixels of a copy of the input, the first from the two planes of QUERN_OP_BINARY_CONV.
+  // Both write pixels of a copy of the input, the first from the two planes of
+  // QUERN_OP_BINARY_CONV.
   virtual void Copy(std::byte* to, const uint8_t* x, const uint8_t* x2, int64_t pixels) const = 0;
   virtual void Pad(std::byte* to, int64_t pixels) const = 0;
 

@@ -58,7 +58,8 @@ class LookUpProduct : public BitProduct {
  public:
   LookUpProduct(Planner& planner, const Group& group, const Window& window)
       : expander_(window.input_channels),
-        panels_(SplitIntoPanels(planner.machine().isa, window.output_channels, 4 * planner.lanes())),
+        panels_(
+            SplitIntoPanels(planner.machine().isa, window.output_channels, 4 * planner.lanes())),
         depth_(window.taps() * expander_.nibbles),
         padding_(expander_.nibbles) {
     const int64_t pad_value = group.anchor->attributes.Int("pad_value");

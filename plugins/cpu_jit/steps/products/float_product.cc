@@ -33,6 +33,8 @@ class FloatProduct : public WeightProduct {
     gemm_.emplace(planner, problem, epilogue);
   }
 
+  int64_t most_sum_parts() const override { return gemm_ ? gemm_->MostSumParts() : 1; }
+
   void Prepare(RunContext& context) const override { filter_.Prepare(context); }
 
   void Copy(std::byte* to, const std::byte* from, MatrixStrides strides,

@@ -70,6 +70,9 @@ class WeightProduct {
   // The second stage.
   virtual void Generate(Planner& planner, const Work& work, const EpilogueSpec& epilogue) = 0;
 
+  // Above 1 only if Run obeys Gemm::SumPart, and its output is of floats.
+  virtual int64_t most_sum_parts() const { return 1; }
+
   // Once in each run, before the rest.
   virtual void Prepare(RunContext& context) const = 0;
 
