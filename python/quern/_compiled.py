@@ -80,7 +80,7 @@ class Compiled:
 
     @cached_property
     def _outputs(self) -> list[Port]:
-        return inferred_outputs(self._graph)
+        return inferred_outputs(self._with_defaults.program)
 
     def get_providers(self) -> list[str]:
         return list(dict.fromkeys([provider_name(self.device.target), CPU]))

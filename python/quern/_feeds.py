@@ -7,6 +7,7 @@ import numpy as np
 
 from quern import errors
 from quern._handles import Port
+from quern.metadata import NodeArg
 
 
 def _from_numbers(numbers: Any, port: Port) -> np.ndarray:
@@ -45,6 +46,6 @@ def check_names(kind: str, names: Iterable[str], ports: list[Port]) -> None:
             raise errors.InvalidArgumentError(f"the model has no {kind} {name!r}; it has {known}")
 
 
-def check_complete(names: Collection[str], inputs: list[Port]) -> None:
+def check_complete(names: Collection[str], inputs: Iterable[Port | NodeArg]) -> None:
     if missing := [port.name for port in inputs if port.name not in names]:
         raise errors.InvalidArgumentError(f"the feed lacks the model's inputs {missing}")

@@ -53,8 +53,9 @@ def warm_up(program: Program) -> Instance | None:
     """Has the weights read and packed, and kernels generated, for as long as the result lives.
 
     A model of tokens meets ever new lengths, so it gets the plan that serves them all, which a
-    second length brings about. Any other may only ever see one shape, and should have a plan for
-    exactly that. So a second program does the guessing, and the two share their weights.
+    second length brings about. Where only the batch is free, the guess of 1 is mostly right. Any
+    other model may see one shape for ever, and should have a plan for exactly that. So a second
+    program does the guessing, and the two share their weights.
 
     Nothing is computed, so what follows a shape that depends on data is left to the first run.
     """
@@ -63,7 +64,8 @@ def warm_up(program: Program) -> Instance | None:
     if not free or not all(port.has_rank for port in inputs):
         return None
     takes_tokens = any(axis == 1 and port.element in ("int32", "int64") for port, axis in free)
-    instance = Instance(program if takes_tokens else Program(program.engine, program.graph))
+    keeps_plans = takes_tokens or all(axis == 0 for _, axis in free)
+    instance = Instance(program if keeps_plans else Program(program.engine, program.graph))
     for along_sequence, along_image in _LIKELY_EXTENTS:
         if _infer(instance, inputs, _guess(inputs, along_sequence, along_image)):
             if takes_tokens:
@@ -79,16 +81,19 @@ def _guess(inputs: list[Port], along_sequence: int, along_image: int) -> _Extent
     return _make_up(inputs, choose)
 
 
-def inferred_outputs(graph: Graph) -> list[Port]:
+def inferred_outputs(program: Program) -> list[Port]:
     """Adds to what the model declares, as ONNX Runtime does, and never contradicts it."""
+    graph = program.graph
     symbols = {symbol for symbol, _, _ in _free_axes(graph.inputs)}
     if not all(port.has_rank for port in graph.inputs) or all(
         port.has_rank and all(isinstance(extent, int) or extent in symbols for extent in port.shape)
         for port in graph.outputs
     ):
         return graph.outputs
+    # Layers on which a shape depends are compiled, and can share the program's packed weights.
+    engine = program.engine if program.device.target == "cpu" else Engine(threads=1)
     try:
-        probes = list(_probe(graph))
+        probes = list(_probe(engine, graph))
     except errors.QuernError:
         return graph.outputs  # Some shape depends on data.
     given = {symbol: [extents[symbol] for extents, _ in probes] for symbol in symbols}
@@ -100,7 +105,7 @@ def inferred_outputs(graph: Graph) -> list[Port]:
     ]
 
 
-def _probe(graph: Graph) -> Iterator[tuple[_Extents, list[Layout]]]:
+def _probe(engine: Engine, graph: Graph) -> Iterator[tuple[_Extents, list[Layout]]]:
     """Each output becomes an empty tensor with one more axis. So only its shape is needed, and no
     weight is read and no memory allocated, however large that is."""
     builder = Builder()
@@ -112,7 +117,7 @@ def _probe(graph: Graph) -> Iterator[tuple[_Extents, list[Layout]]]:
         builder.output(
             port.name, builder.op("CastLike", builder.op("ConstantOfShape", shape), value)
         )
-    instance = Instance(Program(Engine(threads=1), Graph(builder)))
+    instance = Instance(Program(engine, Graph(builder)))
     for extents in _probed_extents(graph.inputs):
         if _infer(instance, graph.inputs, extents):
             layouts = [instance.output_layout(port.name) for port in graph.outputs]

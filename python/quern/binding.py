@@ -141,7 +141,8 @@ class IOBinding:
         allocators = {name: output.allocate for name, output in outputs.items()}
         results = self._session._run(list(outputs), feed, options, allocators)
         for name, result in zip(outputs, results, strict=True):
-            if name in replaced and result is outputs[name].array:
+            is_in_fresh = name in replaced and result is outputs[name].array
+            if is_in_fresh:
                 replaced[name].buffer = result.memory.buffer
             else:
                 self._outputs[name].array = result

@@ -51,7 +51,8 @@ def at_pointer(device_type: str, element_type: Any, shape: Sequence[int], pointe
         raise errors.InvalidArgumentError(
             f"the pointer {pointer:#x} on {device_type!r} is neither on the host nor an OrtValue's"
         )
-    return np.frombuffer((ctypes.c_char * size).from_address(pointer), dtype).reshape(extents)
+    contents = memoryview((ctypes.c_char * size).from_address(pointer))
+    return np.frombuffer(contents, dtype).reshape(extents)
 
 
 @dataclass(frozen=True)

@@ -232,8 +232,9 @@ def test_inputs(ort):
         "(float[b, 2, n] x) => (float[] y)"
         "{ y = MaxPool<kernel_shape = [1], strides = [48000]>(x) }",
         "(float[b, 2, h, w] x) => (float[] y) { y = GlobalMaxPool(x) }",
-        "(float[2] s, float[n, 2] x) => (float[] t, float[] y) { t, y = Scan(s, x) <num_scan_inputs = 1,"
-        " body = b(float[2] a, float[2] e) => (float[2] c, float[2] o) { c = Add(a, e) o = Neg(c) }> }",
+        "(float[2] s, float[n, 2] x) => (float[] t, float[] y) { t, y = Scan(s, x)"
+        " <num_scan_inputs = 1, body = b(float[2] a, float[2] e) => (float[2] c, float[2] o)"
+        " { c = Add(a, e) o = Neg(c) }> }",
     ],
 )
 def test_outputs(graph):

@@ -79,7 +79,8 @@ def test_a_library_finds_all_that_it_looks_for(is_installed, packages_but_onnxru
         assert ort.capi.onnxruntime_pybind11_state.InvalidArgument is InvalidArgument
         assert importlib.util.find_spec("onnxruntime.training") is None
         assert ort.get_available_providers() == _pybind_state.get_available_providers()
-        assert (ort.get_available_providers(), ort.get_device()) == (["CPUExecutionProvider"], "CPU")
+        assert ort.get_available_providers() == ["CPUExecutionProvider"]
+        assert ort.get_device() == "CPU"
         ort.disable_telemetry_events()
 
         class Subclass(ort.InferenceSession):
@@ -207,7 +208,8 @@ def test_the_command_patches_a_program_and_its_children(program):
             """
             import subprocess, sys
             if __name__ == "__main__":
-                code = "import onnxruntime as o; print(o.InferenceSession('model.onnx').device.target)"
+                code = "import onnxruntime as ort; session = ort.InferenceSession('model.onnx');"
+                code += "print(session.device.target)"
                 exec(code)
                 print(*sys.argv[1:], sys.path[0], flush=True)
                 subprocess.run([sys.executable, "-c", code], check=True)

@@ -44,7 +44,8 @@ class Client:
 
     def turn(self, inputs: list[Any]) -> tuple[list[float], list[np.ndarray]]:
         """Returns each call's milliseconds, and all results."""
-        times, results = [], []
+        times: list[float] = []
+        results: list[np.ndarray] = []
         for each in inputs:
             start = time.perf_counter()
             result = self._call(each)

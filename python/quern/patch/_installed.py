@@ -5,7 +5,6 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, fields
 from enum import IntEnum
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from quern import errors
@@ -17,7 +16,7 @@ from quern.providers import CPU, Provider
 from quern.values import OrtValue
 
 # The real package, once a library has asked for it.
-onnxruntime: ModuleType | None = None
+onnxruntime: Any = None
 
 
 @contextmanager
@@ -63,12 +62,11 @@ class Installed:
         provider_options: Sequence[Mapping[str, Any]] | None,
         disabled_optimizers: set[str],
     ) -> None:
-        self._real: Any = onnxruntime
         self._borrowed: list[Any] = []  # The session reads these OrtValues for as long as it lives.
         if providers and not self._is_available(providers[0]):  # It may be one of quern's.
             providers, provider_options = [CPU], None
         with _raising_querns_errors():
-            self._session = self._real.InferenceSession(
+            self._session = onnxruntime.InferenceSession(
                 model,
                 self._translate(settings),
                 providers,
@@ -99,14 +97,14 @@ class Installed:
 
     def _is_available(self, provider: Provider) -> bool:
         name = provider if isinstance(provider, str) else provider[0]
-        return name in self._real.get_available_providers()
+        return name in onnxruntime.get_available_providers()
 
     def _borrow(self, array: Any) -> Any:
-        self._borrowed.append(self._real.OrtValue.ortvalue_from_numpy(array))
+        self._borrowed.append(onnxruntime.OrtValue.ortvalue_from_numpy(array))
         return self._borrowed[-1]
 
     def _translate(self, ours: SessionOptions) -> Any:
-        theirs = self._real.SessionOptions()
+        theirs = onnxruntime.SessionOptions()
         _copy_fields(ours, theirs)
         for add, pairs in (
             (theirs.add_session_config_entry, ours._entries),
@@ -131,12 +129,12 @@ class Installed:
         for devices, provider_options in ours._provider_devices:
             theirs.add_provider_for_devices(devices, provider_options)
         if ours._policy is not None:
-            policy = self._real.OrtExecutionProviderDevicePolicy(ours._policy)
+            policy = onnxruntime.OrtExecutionProviderDevicePolicy(ours._policy)
             theirs.set_provider_selection_policy(policy)
         return theirs
 
     def _translate_for_run(self, ours: RunOptions) -> Any:
-        theirs = self._real.RunOptions()
+        theirs = onnxruntime.RunOptions()
         _copy_fields(ours, theirs)
         for pair in ours._entries.items():
             theirs.add_run_config_entry(*pair)

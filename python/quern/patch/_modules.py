@@ -75,11 +75,10 @@ def _cover(installed: ModuleType) -> None:
         original, module = sys.modules[name], ModuleType(name)
         vars(module).update(vars(original))
         for key, ours in contents.items():
-            theirs = getattr(original, key, None)
-            if theirs is None or getattr(environment, key, None) is not ours:
+            if not hasattr(original, key) or getattr(environment, key, None) is not ours:
                 setattr(module, key, ours)
             elif not isinstance(ours, type):  # A setting for the process holds for both runtimes.
-                setattr(module, key, _both(ours, theirs))
+                setattr(module, key, _both(ours, getattr(original, key)))
         _publish(module)
 
 
@@ -88,7 +87,11 @@ def _stand_alone() -> None:
         module = importlib.util.module_from_spec(_spec(name))
         vars(module).update(contents)
         _publish(module)
-    vars(sys.modules[NAME]).update(__version__=VERSION, get_version_string=lambda: VERSION)
+    vars(sys.modules[NAME]).update(
+        __version__=VERSION,
+        get_version_string=lambda: VERSION,
+        get_build_info=lambda: f"quern {quern.__version__}",
+    )
 
 
 def _spec(name: str) -> ModuleSpec:
