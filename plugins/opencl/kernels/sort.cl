@@ -2,7 +2,7 @@
 // line, both [outer][inner][length].
 //
 // Each element has a work-item, which counts those that go before it and so knows where it belongs.
-// Within a TILE it compares itself with all others, in local memory. Each later launch merges some
+// Within a tile it compares itself with all others, in local memory. Each later launch merges some
 // sorted runs, in which it searches. Unlike a bitonic network this takes any length, and has no
 // barrier in a loop. A run keeps only its `wanted` first, so a selection gets cheaper as it goes.
 
@@ -12,6 +12,7 @@ typedef struct {
   Divisor padded;  // A line's length, in whole tiles.
   Divisor inner;
   int lines, length, wanted;
+  int tile;  // A power of two, at most ITEMS.
 } Sorting;
 
 // Where an element of a line lies in x.
@@ -33,7 +34,8 @@ kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void sort_tiles(
   barrier(CLK_LOCAL_MEM_FENCE);
   if (!real) return;
 
-  const int own = place % TILE, begin = place - own, count = min(TILE, sorting.length - begin);
+  const int begin = place & -sorting.tile, own = place - begin;
+  const int count = min(sorting.tile, sorting.length - begin);
   int rank = 0;
   for (int i = 0; i < count; ++i) {
     rank += goes_before(ROWS tiles[get_local_id(0) - own + i], key, i < own);

@@ -1,6 +1,7 @@
 #include "plugins/opencl/steps/sort.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <utility>
 
@@ -10,13 +11,20 @@ namespace {
 // As in kernels/sort.cl.
 struct Sorting {
   Divisor padded, inner;
-  Int lines, length, wanted;
+  Int lines, length, wanted, tile;
 };
 
 // An element is compared with all others of its tile, and searches all other runs of a merge. So
 // larger ones save launches, and cost work.
-constexpr int kLargestTile = 64;
+constexpr int64_t kLargestTile = 64;
 constexpr int64_t kRunsInMerge = 4;
+
+// Short lines get small tiles, so that few work-items idle and all can be counted in an int.
+int64_t TileFor(int64_t items, Extent lines, Extent length) {
+  const int64_t largest = std::min(items, kLargestTile);
+  if (length.varies() && lines * RoundUp(length, largest) <= INT32_MAX) return largest;
+  return std::min<int64_t>(std::bit_ceil<uint64_t>(length), largest);
+}
 
 // The length for which the merges are counted. The last takes all runs that there are, so a line
 // may be longer, but soon becomes slow.
@@ -45,15 +53,16 @@ std::vector<Argument> Order::WithRows(std::vector<Argument> arguments) const {
 
 Sorted Sort(const Target& target, const StorageRef& x, const ExtentSplit& lines, const Order& order,
             Extent wanted, Launches& launches) {
-  const int items = GroupSize(target), tile = std::min(items, kLargestTile);
+  const int items = GroupSize(target);
   KernelBuilder kernel(target, "sort.cl", /*width=*/1);
   order.Define(kernel);
   kernel.Define("ITEMS", items);
-  kernel.Define("TILE", tile);
 
-  const Extent count = lines.outer * lines.inner, padded = RoundUp(lines.extent, tile);
+  const Extent count = lines.outer * lines.inner;
+  const int64_t tile = TileFor(items, count, lines.extent);
+  const Extent padded = RoundUp(lines.extent, tile);
   const ByValue sorting =
-      Bytes(Sorting{Divisor(padded), Divisor(lines.inner), count, lines.extent, wanted});
+      Bytes(Sorting{Divisor(padded), Divisor(lines.inner), count, lines.extent, wanted, tile});
   const auto new_lists = [&] {
     return Sorted{Tensor::Temporary(order.key_type(), {count, lines.extent}).storage,
                   Tensor::Temporary(Type::kInt32, {count, lines.extent}).storage};

@@ -132,7 +132,23 @@ sh_test(
     name = "oclgrind_test",
     srcs = ["under_oclgrind.sh"],
     args = ["$(rootpath //testing/conformance:quern_conformance)"] + CONFORMANCE + [
-        "--gtest_filter=-*Large*:Block.*:Graph.*:Elementwise.Unary:Recurrent.Long*:*Varying*",
+        "--gtest_filter=-" + ":".join([
+            "*Large*",
+            "*Varying*",
+            "Block.*",
+            "Elementwise.Unary",
+            "Graph.*",
+            "Recurrent.Long*",
+            # These take long, and run no kernel that the others leave out.
+            "Narrow.*Quantize*",
+            "Narrow.Convolution",
+            "Narrow.InvertedResidual",
+            "Qdq.*",
+            "Quantised.Extremes",
+            "Quantised.QuantizationOfALayer",
+            "Quantised.SevenBitWeights",
+            "Quantised.SplitAndJoined",
+        ]),
     ],
     data = [
         PLUGIN,
