@@ -75,10 +75,11 @@ def _cover(installed: ModuleType) -> None:
         original, module = sys.modules[name], ModuleType(name)
         vars(module).update(vars(original))
         for key, ours in contents.items():
-            if not hasattr(original, key) or getattr(environment, key, None) is not ours:
+            is_setting = key in vars(environment) and key in vars(original)
+            if not is_setting:
                 setattr(module, key, ours)
             elif not isinstance(ours, type):  # A setting for the process holds for both runtimes.
-                setattr(module, key, _both(ours, getattr(original, key)))
+                setattr(module, key, _both(ours, vars(original)[key]))
         _publish(module)
 
 
