@@ -69,6 +69,7 @@ def _parser() -> argparse.ArgumentParser:
     clients.add_argument("--only", nargs="+", default=[], metavar="LIBRARY")
     clients.add_argument("--rounds", type=int, default=2, help="passes through the inputs")
     clients.add_argument("--folder", type=Path, default=CACHE / "clients")
+    gpu.add_argument("--folder", type=Path, default=CACHE / "gpu")
     pretrained.add_argument("--no-export", action="store_true", help="take what the folder holds")
     shapes.add_argument("--calls", type=int, metavar="N", help="time at most so many in each row")
     quantised.add_argument(

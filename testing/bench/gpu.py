@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from testing.bench import clblast_peer, command, layers, torch_peer
+from testing.bench import clblast_peer, command, gpu_without_peer, layers, torch_peer
 from testing.bench import image_networks as image
 from testing.bench import one_bit_networks as one_bit
 from testing.bench.builder import Builder, Network
@@ -156,10 +156,7 @@ def _precompile(cases: list[Case]) -> None:
             job.result()
 
 
-def main(args: argparse.Namespace) -> None:
-    names = args.only or list(CASES)
-    if unknown := set(names) - set(CASES):
-        raise RuntimeError(f"no case is named {min(unknown)}; there are {', '.join(CASES)}")
+def _beside_peers(names: list[str], args: argparse.Namespace) -> None:
     if not torch.cuda.is_available():
         raise RuntimeError("PyTorch finds no NVIDIA GPU")
     trials = [Trial(name, args) for name in names]
@@ -185,3 +182,15 @@ def main(args: argparse.Namespace) -> None:
         trial.print_layers()
     if len(finished) < len(names):
         raise RuntimeError("not every case could be timed")
+
+
+def main(args: argparse.Namespace) -> None:
+    known = [*CASES, *gpu_without_peer.ROWS]
+    if unknown := set(args.only) - set(known):
+        raise RuntimeError(f"no case is named {min(unknown)}; there are {', '.join(known)}")
+    wanted = args.only or known
+    if names := [name for name in wanted if name in CASES]:
+        _beside_peers(names, args)
+    for name, show in gpu_without_peer.ROWS.items():
+        if name in wanted:
+            show(args)

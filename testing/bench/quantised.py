@@ -44,14 +44,14 @@ PEERS_AT_THEIR_BEST: Contenders = {
 }
 
 
-def _noise(outputs: Sequence[np.ndarray], expected: Sequence[np.ndarray]) -> float:
+def noise_of(outputs: Sequence[np.ndarray], expected: Sequence[np.ndarray]) -> float:
     pairs = zip(outputs, expected, strict=True)
     return max(
         float(np.linalg.norm(found - right) / np.linalg.norm(right)) for found, right in pairs
     )
 
 
-def _check_noise(name: str, noises: dict[str, float]) -> None:
+def check_noise(name: str, noises: dict[str, float]) -> None:
     for label, noise in noises.items():
         if label.startswith(QUERN) and not noise <= MOST_NOISE * noises[ONNXRUNTIME]:
             raise RuntimeError(
@@ -81,7 +81,7 @@ class Bench:
             for label, (runtime, options) in contenders.items():
                 workers[label] = stack.enter_context(Worker(runtime))
                 settings = options | {"threads": self._threads}
-                noises[label] = _noise(
+                noises[label] = noise_of(
                     workers[label].call(Host.load, model, feed, settings), expected
                 )
             return median_ms_in_turns(workers, self._args.rounds), noises
@@ -114,7 +114,7 @@ class Bench:
             each = self._files.network(name)
             times, noises = self._measure(contenders, each.model, each.original, each.feed)
             speedups.append(self._rows(table, name, times, _percentages(noises)))
-            _check_noise(name, noises)
+            check_noise(name, noises)
         self._mean(table, speedups)
 
     def in_bf16(self, names: list[str]) -> None:
@@ -144,7 +144,7 @@ class Bench:
                     worker = workers[label] = stack.enter_context(Worker(runtime, Caller))
                     settings = own | {"threads": self._threads}
                     worker.call(Caller.start_tokens, each.model, each.feed, settings)
-                    noises[label] = _noise(worker.call(Caller.turn, 1)[1][:1], [scores])
+                    noises[label] = noise_of(worker.call(Caller.turn, 1)[1][:1], [scores])
                     worker.call(Caller.turn, UNCOUNTED - 1)
                 for _ in range(TURNS):
                     for label, worker in workers.items():
@@ -156,7 +156,7 @@ class Bench:
                 }
             times = {label: statistics.fmean(series) for label, series in samples.items()}
             self._rows(table, name, times, _percentages(noises), peaks)
-            _check_noise(name, noises)
+            check_noise(name, noises)
 
 
 def _percentages(noises: dict[str, float]) -> dict[str, str]:

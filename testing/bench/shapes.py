@@ -166,16 +166,19 @@ def _decoders(bench: Bench, names: list[str]) -> None:
             )
 
 
+def export_missing(folder: Path, models: set[str]) -> None:
+    if missing := sorted(name for name in models if not (folder / name).exists()):
+        export = [sys.executable, "-m", "testing.bench.export_dynamic", str(folder), *missing]
+        subprocess.run(export, stdout=sys.stderr, check=True)
+
+
 def main(args: argparse.Namespace) -> None:
     tables = {_mixed: [*MIXED], _new_extents: [*NEW_EXTENTS], _decoders: [*DECODERS]}
     known = [name for names in tables.values() for name in names]
     if unknown := set(args.only) - set(known):
         raise RuntimeError(f"no row is named {min(unknown)}; there are {', '.join(known)}")
     wanted = args.only or known
-    models = {NEW_EXTENTS.get(name, name) for name in wanted}
-    if missing := sorted(name for name in models if not (args.folder / name).exists()):
-        export = [sys.executable, "-m", "testing.bench.export_dynamic", args.folder, *missing]
-        subprocess.run(export, stdout=sys.stderr, check=True)
+    export_missing(args.folder, {NEW_EXTENTS.get(name, name) for name in wanted})
 
     print(machine.processor(), *(f"{peer} {metadata.version(peer)}" for peer in PEERS), sep="; ")
     for threads in args.threads:
