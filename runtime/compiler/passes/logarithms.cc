@@ -7,6 +7,7 @@
 #include <map>
 #include <vector>
 
+#include "quern/composites.h"
 #include "quern/ops.h"
 #include "runtime/compiler/passes/families.h"
 #include "runtime/compiler/passes/rewrites.h"
@@ -50,8 +51,8 @@ ValueId LogarithmOf(Editor& editor, const Node* node) {
 }
 
 bool PicksFromFirstInput(const Node* node) {
-  return node != nullptr &&
-         (FamilyOf(node->op) == Family::kMovement || node->op == QUERN_OP_GATHER);
+  return node != nullptr && (FamilyOf(node->op) == Family::kMovement ||
+                             node->op == QUERN_OP_GATHER || node->op == QUERN_OP_GATHER_ELEMENTS);
 }
 
 }  // namespace
