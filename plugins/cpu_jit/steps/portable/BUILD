@@ -13,7 +13,10 @@ cc_library(
     ),
     hdrs = ["portable.h"],
     # Floating-point traps are masked, so a loop may compute both sides of a choice.
-    copts = ["-fno-trapping-math"] + select({
+    copts = [
+        "-ffp-contract=off",
+        "-fno-trapping-math",
+    ] + select({
         "//tools/dev:clang": [],
         "//conditions:default": [
             "-fvect-cost-model=dynamic",

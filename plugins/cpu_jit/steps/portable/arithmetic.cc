@@ -143,9 +143,9 @@ constexpr auto kTan = [](double x) { return std::tan(x); };
   if (op == QUERN_OP_BITWISE_NOT) return Map<int64_t, kNot>;
   if (op == QUERN_OP_SHIFT_LEFT) return Map<int64_t, kShiftLeft>;
   if (op == QUERN_OP_SHIFT_RIGHT) return Map<int64_t, kShiftRight>;
-  if (op == QUERN_OP_DIV) return Vectorized<Divide<kQuotient>>(machine);
-  if (op == QUERN_OP_REMAINDER) return Vectorized<Divide<kRemainder>>(machine);
-  if (op == QUERN_OP_MODULO) return Vectorized<Divide<kModulo>>(machine);
+  if (op == QUERN_OP_DIV) return VectorizedWidest<Divide<kQuotient>>(machine);
+  if (op == QUERN_OP_REMAINDER) return VectorizedWidest<Divide<kRemainder>>(machine);
+  if (op == QUERN_OP_MODULO) return VectorizedWidest<Divide<kModulo>>(machine);
   if (op == QUERN_OP_POW) return Map<int64_t, kWholePow>;
   return CommonOperation<int64_t>(op, machine);
 }

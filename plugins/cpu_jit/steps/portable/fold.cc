@@ -14,7 +14,7 @@
 namespace quern::cpu_jit {
 namespace {
 
-constexpr int64_t kWidestStrip = 1024;  // Its totals take a quarter of the first cache.
+constexpr int64_t kWidestStrip = 2048;  // Its totals take half of the first cache.
 
 template <typename T>
 using Total = std::conditional_t<std::is_integral_v<T>, int64_t, double>;

@@ -22,6 +22,7 @@ void GatherLine(const std::byte* from, const void* indices, std::byte* to, int64
                 const Picks& given, IndexCheck& check) {
   const Picks picks = given;
   const int64_t bytes = kBytes > 0 ? kBytes : picks.item_bytes;
+#pragma GCC unroll 4
   for (int64_t j = 0; j < count; ++j, from += picks.step) {
     int64_t index = static_cast<const Index*>(indices)[j];
     if (!check.Resolve(index, picks.extent)) return;
@@ -66,6 +67,9 @@ class Gather : public StepOf<Gather> {
     const int64_t row_bytes = split_.inner * element_size_;
     const Picks picks = {split_.extent, row_bytes, is_across ? element_size_ : 0,
                          of_rows_ ? row_bytes : element_size_};
+    // A short source is then read all over, in an order that the processor cannot foresee.
+    const int64_t source_bytes = picks.extent * row_bytes;
+    const bool is_scattered = lines == 1 && source_bytes <= std::min<int64_t>(32 * length, 4096);
     const std::byte *data = context.At(data_), *indices = context.At(indices_);
     std::byte* output = context.At(output_);
     IndexCheck check;
@@ -73,7 +77,11 @@ class Gather : public StepOf<Gather> {
       int64_t outer = at / length / lines, line = at / length % lines;
       for (int64_t first = at % length; at < end; first = 0) {
         const int64_t count = std::min(length - first, end - at);
-        gather_(data + outer * picks.extent * row_bytes + first * picks.step,
+        if (is_scattered) {
+          const std::byte* next = data + (outer + 1) * source_bytes;
+          for (int64_t i = 0; i < source_bytes; i += 64) __builtin_prefetch(next + i);
+        }
+        gather_(data + outer * source_bytes + first * picks.step,
                 indices + (of_rows_ ? first : at) * index_size_, output + at * picks.item_bytes,
                 count, picks, check);
         at += count;

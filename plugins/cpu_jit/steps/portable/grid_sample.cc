@@ -8,8 +8,10 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cstring>
 #include <optional>
 #include <string_view>
+#include <utility>
 
 #include "plugins/cpu_jit/steps/copy.h"
 #include "plugins/cpu_jit/steps/portable/blend.h"
@@ -98,7 +100,7 @@ void MakeTaps(const float* points, int axis, int64_t extent, const Sampling& how
 // A block of points, and where they are read and written. Strides count floats.
 struct Samples {
   AxisTaps down, across;
-  int taps;
+  int taps, width;
   int64_t count, channels;
   const float* image;
   int64_t row_stride, pixel_stride, channel_stride;
@@ -151,13 +153,70 @@ void SumAlongChannels(const Samples& s) {
   return sum;
 }
 
-// Goes a plane at a time, since planes may lie so that they evict one another from the cache. A sum
-// is NaN if a pixel without weight has done any harm.
+using Four [[gnu::vector_size(16), gnu::may_alias]] = float;
+
+// sum_four(plane, p) gives four points from p on. This goes a plane at a time, since planes may lie
+// so that they evict one another from the cache. A sum is NaN if a pixel without weight has done
+// any harm.
+void ForEachPlane(const Samples& s, const int64_t* first_offsets, auto sum_four) {
+  // Most grids move down the image, in steps too ragged for the processor to foresee.
+  const int64_t ahead = 8 * s.row_stride;
+  alignas(Four) float sums[kBlock];
+  for (int64_t channel = 0; channel < s.channels; ++channel) {
+    const float* x = s.image + channel * s.channel_stride;
+    Four all = {};
+    for (int64_t p = 0; p < s.count; p += 4) {
+      __builtin_prefetch(x + first_offsets[p] + ahead, 0, 2);
+      all += *reinterpret_cast<Four*>(&sums[p]) = sum_four(x, p);
+    }
+    if (std::isnan(all[0] + all[1] + all[2] + all[3])) {
+      for (int64_t p = 0; p < s.count; ++p) sums[p] = CarefulSum(s, p, channel * s.channel_stride);
+    }
+    CopyMatrix(s.output + channel * s.output_channel_stride, {0, s.point_stride}, sums, {0, 1}, 1,
+               s.count);
+  }
+}
+
+// For linear sampling in planes: one load takes a row's two pixels. Where padding has made them
+// one, or exchanged them, their weights go to the two that hold those.
+void SumPairs(const Samples& s) {
+  using TwoPairs [[gnu::vector_size(16)]] = int64_t;
+  int64_t offsets[2][kBlock];
+  alignas(Four) float weights[2][2 * kBlock];
+  for (int64_t p = 0; p < kBlock; ++p) {
+    const int32_t first = s.across.pixels[0][p], second = s.across.pixels[1][p];
+    const float of_first = s.across.weights[0][p], of_second = s.across.weights[1][p];
+    const int32_t left = std::min({first, second, s.width - 2});
+    const float of_left = (first == left ? of_first : 0) + (second == left ? of_second : 0);
+    const float of_right = (first == left ? 0 : of_first) + (second == left ? 0 : of_second);
+    for (int row = 0; row < 2; ++row) {
+      offsets[row][p] = int64_t{s.down.pixels[row][p]} * static_cast<int32_t>(s.row_stride) + left;
+      weights[row][2 * p] = s.down.weights[row][p] * of_left;
+      weights[row][2 * p + 1] = s.down.weights[row][p] * of_right;
+    }
+  }
+  ForEachPlane(s, offsets[0], [&](const float* x, int64_t p) {
+    const auto pair = [&](int row, int64_t point) {
+      int64_t bits;
+      std::memcpy(&bits, x + offsets[row][point], sizeof(bits));
+      return bits;
+    };
+    const auto terms = [&](int row, int64_t point) {
+      return *reinterpret_cast<const Four*>(&weights[row][2 * point]) *
+             std::bit_cast<Four>(TwoPairs{pair(row, point), pair(row, point + 1)});
+    };
+    const Four a = terms(0, p) + terms(1, p), b = terms(0, p + 2) + terms(1, p + 2);
+    return __builtin_shufflevector(a, b, 0, 2, 4, 6) + __builtin_shufflevector(a, b, 1, 3, 5, 7);
+  });
+}
+
 void SumEachChannel(const Samples& s) {
-  using Four [[gnu::vector_size(16), gnu::may_alias]] = float;
+  if (s.taps == 2 && s.pixel_stride == 1 && s.width > 1 && std::in_range<int32_t>(s.row_stride)) {
+    return SumPairs(s);
+  }
   const int taps = s.taps * s.taps;
   int64_t rows[kMaxTaps][kBlock], columns[kMaxTaps][kBlock], offsets[kMaxTaps * kMaxTaps][kBlock];
-  alignas(Four) float weights[kMaxTaps * kMaxTaps][kBlock], sums[kBlock];
+  alignas(Four) float weights[kMaxTaps * kMaxTaps][kBlock];
   for (int i = 0; i < s.taps; ++i) {
     for (int64_t p = 0; p < kBlock; ++p) {
       rows[i][p] = s.down.pixels[i][p] * s.row_stride;
@@ -172,36 +231,23 @@ void SumEachChannel(const Samples& s) {
     }
   }
 
-  // Most grids move down the image, in steps too ragged for the processor to foresee.
-  const int64_t ahead = 8 * s.row_stride;
-  for (int64_t channel = 0; channel < s.channels; ++channel) {
-    const float* x = s.image + channel * s.channel_stride;
-    Four all = {};
-    for (int64_t p = 0; p < s.count; p += 4) {
-      const auto term = [&](int tap) {
-        const int64_t* at = &offsets[tap][p];
-        return *reinterpret_cast<const Four*>(&weights[tap][p]) *
-               Four{x[at[0]], x[at[1]], x[at[2]], x[at[3]]};
-      };
-      __builtin_prefetch(x + offsets[0][p] + ahead, 0, 2);
-      Four sum = term(0);
-      if (taps > 1) sum += term(1) + (term(2) + term(3));
-      for (int tap = 4; tap < taps; ++tap) sum += term(tap);
-      *reinterpret_cast<Four*>(&sums[p]) = sum;
-      all += sum;
-    }
-    if (std::isnan(all[0] + all[1] + all[2] + all[3])) {
-      for (int64_t p = 0; p < s.count; ++p) sums[p] = CarefulSum(s, p, channel * s.channel_stride);
-    }
-    CopyMatrix(s.output + channel * s.output_channel_stride, {0, s.point_stride}, sums, {0, 1}, 1,
-               s.count);
-  }
+  ForEachPlane(s, offsets[0], [&](const float* x, int64_t p) {
+    const auto term = [&](int tap) {
+      const int64_t* at = &offsets[tap][p];
+      return *reinterpret_cast<const Four*>(&weights[tap][p]) *
+             Four{x[at[0]], x[at[1]], x[at[2]], x[at[3]]};
+    };
+    Four sum = term(0);
+    if (taps > 1) sum += term(1) + (term(2) + term(3));
+    for (int tap = 4; tap < taps; ++tap) sum += term(tap);
+    return sum;
+  });
 }
 
 using Sum = void (*)(const Samples& samples);
 
 Sum SumFor(int taps, int64_t channels, const Machine& machine) {
-  if (channels <= kFewChannels) return Vectorized<SumEachChannel>(machine);
+  if (channels <= kFewChannels) return VectorizedWidest<SumEachChannel>(machine);
   if (taps == 1) return Vectorized<SumAlongChannels<1>>(machine);
   if (taps == 2) return Vectorized<SumAlongChannels<2>>(machine);
   return Vectorized<SumAlongChannels<4>>(machine);
@@ -227,7 +273,7 @@ class GridSample : public StepOf<GridSample> {
         image_(planner.Refer(group.inputs[0])),
         grid_(planner.Refer(group.inputs[1])),
         output_(planner.Refer(group.destination)),
-        make_taps_(Vectorized<MakeTaps>(planner.machine())) {
+        make_taps_(VectorizedWidest<MakeTaps>(planner.machine())) {
     // An image's points are one long row, if the output allows.
     const Extents& shape = group.shape;
     const Extents joined = {shape[0], 1, shape[1] * shape[2], shape[3]};
@@ -247,6 +293,7 @@ class GridSample : public StepOf<GridSample> {
     context.ParallelRanges(shape_[0] * height * width, bytes, [&](int64_t at, int64_t end) {
       Samples s;
       s.taps = how_.taps;
+      s.width = static_cast<int>(image_shape_[2]);
       s.channels = channels;
       s.row_stride = image_strides_[1];
       s.pixel_stride = image_strides_[2];

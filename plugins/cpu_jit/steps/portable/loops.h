@@ -16,10 +16,10 @@
 
 namespace quern::cpu_jit {
 
-// A function, with all that it calls, as the compiler vectorises it for AVX2. Memory sets the pace
-// of these loops, so a version for AVX-512 would not repay its size. Processors without AVX2 are
-// rare, and theirs is compiled to be small. Neither fuses a multiply with an add, so both round as
-// the reference does.
+// A function, with all that it calls, as the compiler vectorises it for each width. Memory sets the
+// pace of most loops, so only a few have a version for AVX-512. Processors without AVX2 are rare,
+// and theirs is compiled to be small. None fuses a multiply with an add, so all round as the
+// reference does.
 template <auto kLoop>
 struct Versions;
 
@@ -31,11 +31,20 @@ struct Versions<kLoop> {
   [[gnu::target("avx2"), gnu::flatten]] static Result Wide(Arguments... arguments) {
     return kLoop(arguments...);
   }
+  [[gnu::target("avx512f,avx512vl,avx512dq,avx512bw"), gnu::flatten]] static Result Widest(
+      Arguments... arguments) {
+    return kLoop(arguments...);
+  }
 };
 
 template <auto kLoop>
 auto Vectorized(const Machine& machine) {
   return machine.lanes() > 4 ? Versions<kLoop>::Wide : Versions<kLoop>::Narrow;
+}
+
+template <auto kLoop>
+auto VectorizedWidest(const Machine& machine) {
+  return machine.lanes() > 8 ? Versions<kLoop>::Widest : Vectorized<kLoop>(machine);
 }
 
 // For loops that few models have.
@@ -106,11 +115,11 @@ class IndexCheck {
  public:
   // Counts a negative index from the end. False if it is out of range.
   bool Resolve(int64_t& index, int64_t extent) {
-    const int64_t given = index;
-    if (given < 0) index += extent;
     if (Wrapping(index) < Wrapping(extent)) [[likely]] {
       return true;
     }
+    const int64_t given = index;
+    if (given < 0 && (index += extent) >= 0) return true;
     Fail(given, extent);
     return false;
   }
