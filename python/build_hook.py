@@ -10,6 +10,7 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 CONTENTS = ("bin/quern", "lib/libquern.so.1", "lib/quern", "share/doc/quern")
+PROVIDER = "lib/libquern_onnxruntime.so"  # Only a build with ONNX Runtime's headers has it.
 
 
 class InstalledTree(BuildHookInterface):
@@ -23,7 +24,8 @@ class InstalledTree(BuildHookInterface):
             subprocess.run(
                 [Path(self.root, "dev"), "install", "--runtime-only", prefix], check=True
             )
-        for path in CONTENTS:
+        optional = [PROVIDER] if Path(prefix, PROVIDER).exists() else []
+        for path in (*CONTENTS, *optional):
             build_data["force_include"][str(Path(prefix, path))] = f"quern/{path}"
         build_data["pure_python"] = False
         build_data["tag"] = f"py3-none-linux_{platform.machine()}"

@@ -49,7 +49,10 @@ def onnxruntime_session(model: Path, threads: int) -> Any:
 
 
 def load_onnxruntime(model: Path, feed: Feed, threads: int) -> Loaded:
-    session = onnxruntime_session(model, threads)
+    return bind_onnxruntime(onnxruntime_session(model, threads), feed)
+
+
+def bind_onnxruntime(session: Any, feed: Feed) -> Loaded:
     binding = session.io_binding()
     for name, array in feed.items():
         binding.bind_cpu_input(name, array)

@@ -1,5 +1,6 @@
 # What ./dev install, ./dev package and the Python wheel hold.
 
+load("//integrations/onnxruntime:found.bzl", "PROVIDER")
 load(":archive.bzl", "quern_archive")
 load(":user_test.bzl", "quern_user_test")
 
@@ -16,6 +17,10 @@ COMPILED_IN = [
     "opencl-c-headers",
 ]
 
+# Its headers come without the licence's text.
+ONNXRUNTIME_NOTICE = """echo; echo '==== ONNX Runtime'; echo 'Copyright (c) Microsoft Corporation.'
+echo 'Under the MIT (Expat) licence, whose text stands above for nlohmann-json3-dev.'"""
+
 genrule(
     name = "notices",
     srcs = ["@com_google_absl//:LICENSE"],
@@ -23,7 +28,7 @@ genrule(
     cmd = "(echo '==== Abseil'; cat $<; %s) >$@" % "; ".join([
         "echo; echo '==== {0}'; cat /usr/share/doc/{0}/copyright".format(package)
         for package in COMPILED_IN
-    ]),
+    ] + [ONNXRUNTIME_NOTICE for _ in PROVIDER]),
 )
 
 genrule(
@@ -44,7 +49,7 @@ RUNTIME = {
     ":quern-config-version.cmake.in": "lib/cmake/quern",
     ":quern-config.cmake": "lib/cmake/quern",
     ":quern.pc.in": "lib/pkgconfig",
-}
+} | {library: "lib" for library in PROVIDER}
 
 quern_archive(
     name = "runtime.tar.gz",

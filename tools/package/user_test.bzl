@@ -1,12 +1,13 @@
 """Tests that meet quern as its users do: installed, and away from the checkout."""
 
-def quern_user_test(name, srcs, data = [], **kwargs):
+def quern_user_test(name, srcs, data = [], tags = [], **kwargs):
     """Runs pytest where the wheel is installed; see pytest_in_wheel.sh.
 
     Args:
       name: the test's name.
       srcs: its Python files.
       data: further files of the checkout that it reads.
+      tags: as for sh_test.
       **kwargs: as for sh_test.
     """
     archive = "//tools/package:quern.tar.gz"
@@ -22,6 +23,6 @@ def quern_user_test(name, srcs, data = [], **kwargs):
             "//examples/demo:models",
             "//python:sources",
         ],
-        tags = ["block-network"],
+        tags = tags + ["block-network"],
         **kwargs
     )
