@@ -2,11 +2,16 @@
 
 #include "base.cl"
 
+// clspv takes no array by value.
+typedef struct {
+  int s0, s1, s2, s3, s4, s5, s6, s7;
+} Extents;
+
 #define AS_LIST(v) {v.s0, v.s1, v.s2, v.s3, v.s4, v.s5, v.s6, v.s7}
 
 #if FLATTENS
 // QUERN_OP_FLAT_INDEX. An index that is out of range counts as 0, so that later kernels are safe.
-kernel void flatten_indices(int8 given_extents, int axes, int count, Divisor columns,
+kernel void flatten_indices(Extents given_extents, int axes, int count, Divisor columns,
                             global const INDEX* restrict indices, global int* fault, TENSORS) {
   const int id = get_global_id(0), extents[] = AS_LIST(given_extents);
   if (id >= count) return;
@@ -21,7 +26,7 @@ kernel void flatten_indices(int8 given_extents, int axes, int count, Divisor col
 }
 #else
 // QUERN_OP_NON_ZERO, from the running count of true elements. One more work-item writes the total.
-kernel void list_true(int8 given_extents, int axes, int count, int fills_rest,
+kernel void list_true(Extents given_extents, int axes, int count, int fills_rest,
                       global const int* restrict numbers, global long* restrict coordinates,
                       global long* restrict total) {
   const int id = get_global_id(0), extents[] = AS_LIST(given_extents);

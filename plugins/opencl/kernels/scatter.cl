@@ -26,7 +26,11 @@ kernel void scatter_updates(int count, Divisor inner, Divisor extent, int positi
 
   const int begin = count_before(targets, first, positions, target, REPLACES);
 #if REPLACES
-  if (begin > 0 && targets[first + begin - 1] == target) result = UPDATE(begin - 1);
+  if (positions > 0) {  // By a mask, since clspv crashes on a choice between two loads.
+    const int last = max(begin - 1, 0);
+    const Scalar mask = -(Scalar)(targets[first + last] == target);
+    result ^= (result ^ UPDATE(last)) & mask;
+  }
 #elif ADDS_FLOATS
   Cascade sum = {0};
   int i = begin;
