@@ -1,6 +1,6 @@
 """Runs a program on arrays, with results written straight into new arrays or the caller's."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -33,7 +33,7 @@ class Runner:
         self._knows_outputs: bool | None = None  # None until inferring them has been tried.
         self._last_bytes = _WORTH_INFERRING  # Of the last results; the first are inferred.
 
-    def run(self, feed: list[Array], allocators: Mapping[str, Allocator]) -> dict[str, Array]:
+    def run(self, feed: Sequence[Array], allocators: Mapping[str, Allocator]) -> dict[str, Array]:
         """`feed` has every input, dense and aligned, and in their order."""
         layouts: list[object] = [(array.shape, array.dtype, _flag(array)) for array in feed]
         is_repeat = layouts == self._layouts
@@ -57,6 +57,9 @@ class Runner:
         if not is_repeat:
             self._last_bytes = sum([array.nbytes for array in results.values()])
         return results
+
+    def forget_shapes(self) -> None:
+        self._layouts = None
 
     def _memory_of(self, array: Array) -> np.ndarray | Buffer:
         return array.memory.on(self._engine) if isinstance(array, DeviceArray) else array
@@ -84,7 +87,7 @@ class Runner:
                 self.instance.bind_output(binding, None)
         self._knows_outputs = None
 
-    def _infer_outputs(self, feed: list[Array]) -> bool:
+    def _infer_outputs(self, feed: Sequence[Array]) -> bool:
         """Gives the outputs their layouts, from the inputs' and any flags. False if they cannot."""
         for binding, array in zip(self._inputs, feed, strict=True):
             memory = None if _flag(array) is None else self._memory_of(array)

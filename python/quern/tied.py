@@ -10,9 +10,10 @@ import numpy as np
 from quern import errors
 from quern._feeds import check_complete, check_names, dense
 from quern._handles import Graph, Instance, Program
+from quern._runner import Runner
 from quern.options import RunOptions
 
-_Supervise = Callable[[Instance, Callable[[], None], RunOptions | None], None]
+_Supervise = Callable[[Instance, Callable[[], Any], RunOptions | None], Any]
 
 
 class TiedSession:
@@ -33,7 +34,8 @@ class TiedSession:
         self._states = {port.name: port for port in graph.inputs if port.name in ties.values()}
         self._inputs = [port for port in graph.inputs if port.name not in self._states]
         self._outputs = [port.name for port in graph.outputs if port.name not in ties]
-        self._instance, self._lock = Instance(program), threading.Lock()
+        self._runner = Runner(program, [port.name for port in self._inputs], self._outputs)
+        self._instance, self._lock = self._runner.instance, threading.Lock()
 
         values = {name: self._as_state(name, value) for name, value in initial.items()}
         for output, name in ties.items():
@@ -57,12 +59,14 @@ class TiedSession:
             raise errors.InvalidArgumentError(f"the inputs {tied} are tied; call set_state instead")
         check_names("input", input_feed, self._inputs)
         check_complete(input_feed, self._inputs)
-        feed = {port.name: dense(input_feed[port.name], port) for port in self._inputs}
+        feed = [dense(input_feed[port.name], port) for port in self._inputs]
         with self._using() as instance:
-            for name, array in feed.items():
-                instance.set_input(name, array)
-            self._supervise(instance, instance.run, run_options)
-            return [instance.copy_output(name) for name in output_names or self._outputs]
+            self._runner.forget_shapes()  # The state's may have changed.
+            results = self._supervise(instance, lambda: self._runner.run(feed, {}), run_options)
+            return [
+                results[name] if name in results else instance.copy_output(name)
+                for name in output_names or self._outputs
+            ]
 
     def reset(self) -> None:
         """Returns to the initial state, as for a new sentence."""
