@@ -35,7 +35,7 @@ sh_test(
         "$(rootpath libquern_clvk.so)",
         "--skip-without=QUERN_CLVK_LIBRARY",
         "--strict",
-        "--may-decline=Elementwise.RareFunctions,Operators.Floats*,Operators.IntegersToFloat64,Operators.Tan,Varying.Resize",
+        "--may-decline=Elementwise.Integers,Elementwise.RareFunctions,Operators.*,Varying.Resize",
         "--no-disk-cache",
         "--scale=0.05",
     ],

@@ -43,6 +43,7 @@ struct Capabilities {
   bool subgroups = false;            // cl_khr_subgroups, or Intel's equivalent.
   bool integer_dot_product = false;  // cl_khr_integer_dot_product.
   bool exact_math = true;            // False when exp, tanh and the like have relaxed accuracy.
+  bool further_kernels = true;  // Those for integers, narrow weights and indexing may be built.
 };
 
 }  // namespace quern::opencl
