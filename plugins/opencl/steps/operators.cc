@@ -80,7 +80,7 @@ constexpr Operator kArithmetic =
 constexpr int64_t kMostElements = int64_t{1} << 30;
 
 bool IsFurther(const Operator* op) {
-  const Operator* first = std::ranges::find(kOperators, LowerIntegerConv, &Operator::lower);
+  const Operator* first = std::ranges::find(kOperators, &LowerIntegerConv, &Operator::lower);
   return op == &kArithmetic || (op != nullptr && op >= first);
 }
 
