@@ -46,9 +46,8 @@ struct Factory : OrtEpFactory {
     CreateEp = [](OrtEpFactory* self, const OrtHardwareDevice* const*,
                   const OrtKeyValuePairs* const*, size_t, const OrtSessionOptions* session,
                   const OrtLogger* logger, OrtEp** provider) noexcept {
-      return Guard([&] {
-        *provider = new Provider(*session, *logger, static_cast<Factory*>(self)->api_version);
-      });
+      return Guard(
+          [&] { *provider = static_cast<Factory*>(self)->NewProvider(*session, *logger); });
     };
     ReleaseEp = [](OrtEpFactory*, OrtEp* provider) noexcept {
       delete static_cast<Provider*>(provider);
@@ -64,6 +63,10 @@ struct Factory : OrtEpFactory {
       return Guard([&] { *transfer = nullptr; });
     };
     IsStreamAware = [](const OrtEpFactory*) noexcept { return false; };
+  }
+
+  OrtEp* NewProvider(const OrtSessionOptions& session, const OrtLogger& logger) const {
+    return new Provider(session, logger, api_version);
   }
 
   const int api_version;

@@ -4,6 +4,7 @@
 #include <deque>
 #include <limits>
 #include <map>
+#include <ranges>
 #include <string>
 #include <unordered_map>
 
@@ -114,15 +115,15 @@ class Partitioner {
 
   // ONNX Runtime runs DequantizeLinear, an operator and QuantizeLinear as one, if it has them all.
   void KeepQuantisedGroupsWhole() {
-    for (auto vertex = vertices_.rbegin(); vertex != vertices_.rend(); ++vertex) {
-      if (FollowsConsumers(*vertex) && std::ranges::none_of(vertex->consumers, &Vertex::taken)) {
-        Leave(*vertex, "all that reads it is there");
+    for (Vertex& vertex : std::views::reverse(vertices_)) {
+      if (FollowsConsumers(vertex) && std::ranges::none_of(vertex.consumers, &Vertex::taken)) {
+        Leave(vertex, "all that reads it is there");
       }
-      if (vertex->op != "QuantizeLinear") continue;
-      for (const Vertex* producer : vertex->producers) {
+      if (vertex.op != "QuantizeLinear") continue;
+      for (const Vertex* producer : vertex.producers) {
         if (!producer->taken &&
             std::ranges::count(producer->producers, "DequantizeLinear", &Vertex::op) != 0) {
-          Leave(*vertex, "the rest of its quantised group is there");
+          Leave(vertex, "the rest of its quantised group is there");
         }
       }
     }
@@ -135,11 +136,11 @@ class Partitioner {
         vertex.level = std::max(vertex.level, producer->level + (producer->taken && !vertex.taken));
       }
     }
-    for (auto vertex = vertices_.rbegin(); vertex != vertices_.rend(); ++vertex) {
-      if (!vertex->taken || !FollowsConsumers(*vertex)) continue;
-      vertex->level = std::numeric_limits<int>::max();
-      for (const Vertex* consumer : vertex->consumers) {
-        vertex->level = std::min(vertex->level, consumer->level - !consumer->taken);
+    for (Vertex& vertex : std::views::reverse(vertices_)) {
+      if (!vertex.taken || !FollowsConsumers(vertex)) continue;
+      vertex.level = std::numeric_limits<int>::max();
+      for (const Vertex* consumer : vertex.consumers) {
+        vertex.level = std::min(vertex.level, consumer->level - !consumer->taken);
       }
     }
   }

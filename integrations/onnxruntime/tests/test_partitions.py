@@ -77,7 +77,8 @@ def test_a_resize_that_quern_may_refuse_for_some_sizes_is_left():
     def resize(scale):
         return parse(
             """(float[1, 1, H, W] x) => (float[] y) {
-                y = Resize<mode = "linear", coordinate_transformation_mode = "align_corners">(x, , s)
+                y = Resize<mode = "linear", coordinate_transformation_mode = "align_corners">
+                    (x, , s)
             }""",
             s=np.array([1, 1, scale, scale], np.float32),
         )
@@ -90,7 +91,7 @@ def test_a_resize_that_quern_may_refuse_for_some_sizes_is_left():
 
 LOOP = """(float[N, 80] x, float[80] bias, int64 trips) => (float[N, 80] y) {
     outer = Abs(bias)
-    y = Loop(trips, , x) <body = body (int64 i, bool go, float[N, 80] h) => (bool on, float[N, 80] next) {
+    y = Loop(trips, , x) <body = body (int64 i, bool go, float[] h) => (bool on, float[] next) {
         on = Identity(go)
         product = MatMul(h, w)
         sum = Mul(product, outer)

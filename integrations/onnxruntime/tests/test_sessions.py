@@ -209,7 +209,7 @@ def test_an_output_is_written_in_place():
 
 
 def two_layers():
-    """Of 32 megabytes. Its weights begin alike, so that only a whole comparison tells them apart."""
+    """Of 32 megabytes. Its weights begin alike, so only a whole comparison tells them apart."""
     first, second = floats(2048, 2048), floats(2048, 2048)
     second[0] = first[0]
     graph = "(float[N, 2048] x) => (float[N, 2048] y) { h = MatMul(x, a) y = MatMul(h, b) }"
