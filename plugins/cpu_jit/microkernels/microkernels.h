@@ -289,17 +289,20 @@ struct WinogradInputSpec {
     std::array<int64_t, 6> offsets;
     std::array<uint32_t, 6> masks;
   };
+
+  // Sums of squares over all channels. Every pixel of the patch counts in the first, by a factor of
+  // 0.6 to 49. The others are of four pixels, of which each output's window holds one.
+  struct Energies {
+    float whole = 0;
+    std::array<float, 4> centres = {};
+  };
+
   struct Arguments {
     const float* first_pixel;
     const Axis* rows;
     const Axis* columns;
     float* positions;
-
-    // Results: sums of squares over all channels. Every pixel of the patch counts in the first, by
-    // a factor of 0.6 to 49. The others are of four pixels, of which each output's window holds
-    // one.
-    float patch_energy = 0;
-    std::array<float, 4> centre_energies = {};
+    Energies* energies;
   };
 };
 

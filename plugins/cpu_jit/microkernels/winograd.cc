@@ -151,7 +151,7 @@ class Patch {
 // corner positions stand for the whole patch. This is a loop of its own, as the transform has no
 // register to spare.
 void MeasurePatch(Assembler& a, const WinogradInputSpec& spec, const Patch& patch) {
-  using Arguments = WinogradInputSpec::Arguments;
+  using Energies = WinogradInputSpec::Energies;
   const int64_t side = spec.size + 2;
   std::vector<RegExp> sources;  // The corner positions, then the central pixels.
   for (const int64_t position : {int64_t{0}, side - 1, side * (side - 1), side * side - 1}) {
@@ -175,12 +175,13 @@ void MeasurePatch(Assembler& a, const WinogradInputSpec& spec, const Patch& patc
     });
     patch.Advance(count);
   });
+  a.mov(rax, a.Argument(offsetof(WinogradInputSpec::Arguments, energies)));
   Block::Emit(a, [&](Block& b) {
     const auto store = [&](size_t field, const Vec& sum) {
-      b.Store(rdi + field, AcrossLanes(sum, operator+), 1);
+      b.Store(rax + field, AcrossLanes(sum, operator+), 1);
     };
-    store(offsetof(Arguments, patch_energy), (b.Take(0) + b.Take(1)) + (b.Take(2) + b.Take(3)));
-    for (int i = 0; i < 4; ++i) store(offsetof(Arguments, centre_energies) + 4 * i, b.Take(4 + i));
+    store(offsetof(Energies, whole), (b.Take(0) + b.Take(1)) + (b.Take(2) + b.Take(3)));
+    for (int i = 0; i < 4; ++i) store(offsetof(Energies, centres) + 4 * i, b.Take(4 + i));
   });
 }
 

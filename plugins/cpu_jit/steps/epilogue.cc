@@ -113,15 +113,6 @@ EpiloguePointers Epilogue::At(const RunContext& context, int64_t matrix, int64_t
   return Offset(pointers, row, column);
 }
 
-EpiloguePointers Epilogue::Offset(EpiloguePointers pointers, int64_t rows, int64_t columns) const {
-  const auto bytes = [&](size_t i) { return rows * row_bytes_[i] + columns * column_bytes_[i]; };
-  pointers.output = static_cast<std::byte*>(pointers.output) + bytes(0);
-  for (size_t i = 0; i < spec_.operands.size(); ++i) {
-    pointers.operands[i] = static_cast<const std::byte*>(pointers.operands[i]) + bytes(1 + i);
-  }
-  return pointers;
-}
-
 void Epilogue::AddPrefetches(const EpiloguePointers& pointers, int64_t rows, int64_t columns,
                              Prefetcher& prefetcher) const {
   prefetcher.Add(static_cast<float*>(pointers.output), rows, row_bytes_[0] / 4, columns);

@@ -57,7 +57,20 @@ class Epilogue {
 
   EpiloguePointers At(const RunContext& context, int64_t matrix, int64_t row,
                       int64_t column = 0) const;
-  EpiloguePointers Offset(EpiloguePointers pointers, int64_t rows, int64_t columns) const;
+
+  // Inline, and with no loop, so that each pointer is stored just once, in a kernel's arguments.
+  // A copy of what has only just been stored would wait for the last kernel's stores too.
+  EpiloguePointers Offset(const EpiloguePointers& pointers, int64_t rows, int64_t columns) const {
+    const auto bytes = [&](size_t i) { return rows * row_bytes_[i] + columns * column_bytes_[i]; };
+    const auto operand = [&](size_t i) {
+      return static_cast<const std::byte*>(pointers.operands[i]) + bytes(1 + i);
+    };
+    static_assert(kMaxOperands == 6);
+    return {static_cast<std::byte*>(pointers.output) + bytes(0),
+            {operand(0), operand(1), operand(2), operand(3), operand(4), operand(5)},
+            pointers.row_bytes,
+            pointers.range};
+  }
 
   // Adds the lines that so many results will write, and those that they alone will read.
   // All must be of floats.

@@ -87,6 +87,8 @@ class WinogradConvolution : public StepOf<WinogradConvolution> {
     const int64_t max_tiles = DivideUp(tiles_, blocks_);
     patches_at_ = sizing.workspace.BookPerThread(4 * max_tiles * positions_ * patch_stride_);
     products_at_ = sizing.workspace.BookPerThread(4 * max_tiles * positions_ * product_stride_);
+    energies_at_ =
+        sizing.workspace.BookPerThread(max_tiles * window_.depth.kernel * sizeof(Energies));
     outliers_at_ = sizing.workspace.BookPerThread(max_tiles * sizeof(bool));
   }
 
@@ -98,6 +100,8 @@ class WinogradConvolution : public StepOf<WinogradConvolution> {
   }
 
  private:
+  using Energies = WinogradInputSpec::Energies;
+
   // In a block. Rounding the number of blocks adds up to half.
   static constexpr int64_t kMostWantedTiles = 48;
 
@@ -146,15 +150,15 @@ class WinogradConvolution : public StepOf<WinogradConvolution> {
       if (direct_count > 0)
         direct_.RecoverTaps(panel, products_.WeightsOf(panel, workspace), workspace);
       ForEachTile(block, [&](const Tile& tile, int64_t index) {
-        const EpiloguePointers first = epilogue_.Offset(pointers, FirstPixelOf(tile), 0);
+        const int64_t first = FirstPixelOf(tile);
         if (!outliers[index]) {
           return transforms_.ToPixels(tile, panel, products + index * positions_ * product_stride_,
-                                      epilogue_, first);
+                                      epilogue_, pointers, first);
         }
         for (int64_t row = 0; row < transforms_.down()[tile.y].outputs; ++row) {
           direct_.Run(panel, patches + index * positions_ * patch_stride_, row,
                       transforms_.across()[tile.x].outputs, workspace,
-                      epilogue_.Offset(first, row * window_.width.output, 0));
+                      epilogue_.Offset(pointers, first + row * window_.width.output, 0));
         }
       });
     }
@@ -200,39 +204,51 @@ class WinogradConvolution : public StepOf<WinogradConvolution> {
            tile.x * size_;
   }
 
-  // A patch that has an outlier is left as pixels.
+  // A patch that has an outlier is left as pixels. Those are looked for afterwards: reading what a
+  // kernel has only just measured would wait for all of its stores.
   void TransformInput(const RunContext& context, int64_t block, float* patches,
                       std::span<bool> outliers, std::byte* workspace) const {
+    const size_t planes = window_.depth.kernel;
+    auto* energies = reinterpret_cast<Energies*>(workspace + energies_at_);
     ForEachTile(block, [&](const Tile& tile, int64_t index) {
-      float* patch = patches + index * positions_ * patch_stride_;
-      products_.WritePatch(patch, workspace, [&](float* positions) {
-        outliers[index] = HasOutlier(size_, TransformPatch(context, tile, positions));
-      });
-      if (!outliers[index]) return;
-      direct_.ClearPatch(patch);
-      for (int64_t plane = 0; plane < window_.depth.kernel; ++plane) {
-        const float* pixels = PatchOf(context, tile, plane);
-        if (pixels == nullptr) continue;
-        direct_.CopyPlane(pixels, strides_, transforms_.down()[tile.y],
-                          transforms_.across()[tile.x], patch + plane * window_.input_channels);
-      }
+      products_.WritePatch(patches + index * positions_ * patch_stride_, workspace,
+                           [&](float* positions) {
+                             TransformPatch(context, tile, positions, energies + index * planes);
+                           });
+    });
+    for (size_t index = 0; index < outliers.size(); ++index) {
+      outliers[index] = HasOutlier(size_, {energies + index * planes, planes});
+    }
+    if (std::ranges::count(outliers, true) == 0) return;
+    ForEachTile(block, [&](const Tile& tile, int64_t index) {
+      if (outliers[index]) CopyPatch(context, tile, patches + index * positions_ * patch_stride_);
     });
   }
 
   // Planes go in order, since the last vector of each may reach into the next.
-  PatchEnergies TransformPatch(const RunContext& context, const Tile& tile,
-                               float* positions) const {
+  void TransformPatch(const RunContext& context, const Tile& tile, float* positions,
+                      Energies* energies) const {
     const int64_t channels = window_.input_channels;
-    PatchEnergies energies;
     for (int64_t plane = 0; plane < window_.depth.kernel; ++plane, positions += channels) {
       if (const float* pixels = PatchOf(context, tile, plane)) {
-        energies.Add(transforms_.ToPositions(tile, pixels, positions));
+        transforms_.ToPositions(tile, pixels, positions, &energies[plane]);
         continue;
       }
-      for (int64_t i = 0; i < positions_; ++i)
+      energies[plane] = {};
+      for (int64_t i = 0; i < positions_; ++i) {
         std::fill_n(positions + i * patch_stride_, channels, 0);
+      }
     }
-    return energies;
+  }
+
+  void CopyPatch(const RunContext& context, const Tile& tile, float* patch) const {
+    direct_.ClearPatch(patch);
+    for (int64_t plane = 0; plane < window_.depth.kernel; ++plane) {
+      const float* pixels = PatchOf(context, tile, plane);
+      if (pixels == nullptr) continue;
+      direct_.CopyPlane(pixels, strides_, transforms_.down()[tile.y], transforms_.across()[tile.x],
+                        patch + plane * window_.input_channels);
+    }
   }
 
   void AddInputPrefetches(const RunContext& context, int64_t block, Prefetcher& prefetcher) const {
@@ -276,8 +292,8 @@ class WinogradConvolution : public StepOf<WinogradConvolution> {
   Division division_;
 
   // A thread's workspace has patches and products, each as [tile][position][channel], and
-  // whether each tile has an outlier.
-  int64_t patches_at_ = 0, products_at_ = 0, outliers_at_ = 0;
+  // what has been measured and found of each tile.
+  int64_t patches_at_ = 0, products_at_ = 0, energies_at_ = 0, outliers_at_ = 0;
 };
 
 // The tile size for the example. Large tiles waste little on small pictures, which take no time

@@ -12,7 +12,13 @@ constexpr float kMaxRatio = 256;
 
 }  // namespace
 
-bool HasOutlier(int64_t size, const PatchEnergies& energies) {
+bool HasOutlier(int64_t size, std::span<const WinogradInputSpec::Energies> planes) {
+  WinogradInputSpec::Energies energies = planes[0];
+  for (const auto& [whole, centres] : planes.subspan(1)) {
+    energies.whole += whole;
+    for (size_t i = 0; i < centres.size(); ++i) energies.centres[i] += centres[i];
+  }
+
   // In F(2, 3) no output is computed from a pixel outside of its window. But within it, the
   // transforms would overflow, or turn an infinity into NaN.
   if (size == 2) return !std::isfinite(energies.whole);

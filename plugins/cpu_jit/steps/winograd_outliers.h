@@ -9,9 +9,9 @@
 #ifndef QUERN_PLUGINS_CPU_JIT_STEPS_WINOGRAD_OUTLIERS_H_
 #define QUERN_PLUGINS_CPU_JIT_STEPS_WINOGRAD_OUTLIERS_H_
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "base/ir/window.h"
@@ -23,19 +23,8 @@
 
 namespace quern::cpu_jit {
 
-// What the input transform has measured, over all planes of a patch.
-struct PatchEnergies {
-  void Add(const WinogradInputSpec::Arguments& measured) {
-    whole += measured.patch_energy;
-    for (size_t i = 0; i < centres.size(); ++i) centres[i] += measured.centre_energies[i];
-  }
-
-  float whole = 0;
-  std::array<float, 4> centres = {};
-};
-
-// Whether a tile needs direct convolution.
-bool HasOutlier(int64_t size, const PatchEnergies& energies);
+// Whether a tile needs direct convolution, by what the transform measured in each of its planes.
+bool HasOutlier(int64_t size, std::span<const WinogradInputSpec::Energies> planes);
 
 // Direct convolution of single tiles.
 class DirectTiles {

@@ -92,31 +92,24 @@ void TileTransforms::Resize(const Window& window, const PixelStrides& strides,
   });
 }
 
-WinogradInputSpec::Arguments TileTransforms::ToPositions(const Tile& tile, const float* pixels,
-                                                         float* positions) const {
-  const int64_t y = down_.KindOf(tile.y), x = across_.KindOf(tile.x);
-  WinogradInputSpec::Arguments arguments = {pixels, &down_.patches[y], &across_.patches[x],
-                                            positions};
-  inputs_[y][x](arguments);
-  return arguments;
-}
-
 void TileTransforms::ToPixels(const Tile& tile, const Panel& panel, const float* positions,
-                              const Epilogue& epilogue, EpiloguePointers pointers) const {
+                              const Epilogue& epilogue, const EpiloguePointers& start,
+                              int64_t pixel) const {
   const OutputKernels& kernels =
       *std::ranges::find(outputs_, panel.columns, &OutputKernels::columns);
   const int64_t y = down_.KindOf(tile.y), x = across_.KindOf(tile.x);
-  pointers.row_bytes = &image_row_bytes_;
-  if (!varies_) return kernels.known[y][x]({pointers, positions});
+  WinogradOutputSpec::Arguments arguments = {epilogue.Offset(start, pixel, 0), positions};
+  arguments.pointers.row_bytes = &image_row_bytes_;
+  if (!varies_) return kernels.known[y][x](arguments);
   const int64_t rows = down_.bounds[y].outputs, columns = across_.bounds[x].outputs;
-  if (rows == size_ && columns == size_) return kernels.whole({pointers, positions});
+  if (rows == size_ && columns == size_) return kernels.whole(arguments);
 
   constexpr int64_t kRowFloats = kBufferSide * kBufferColumns;
   static constexpr RowBytes kRowBytes = {4 * kRowFloats};
   alignas(64) std::array<float, kBufferSide * kRowFloats> buffer;
   kernels.to_buffer({{buffer.data(), {}, &kRowBytes}, positions});
   for (int64_t row = 0; row < rows; ++row) {
-    kernels.from_buffer({.pointers = epilogue.Offset(pointers, row * image_width_, 0),
+    kernels.from_buffer({.pointers = epilogue.Offset(arguments.pointers, row * image_width_, 0),
                          .rows = columns,
                          .results = &buffer[row * kRowFloats]});
   }

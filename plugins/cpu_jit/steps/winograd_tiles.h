@@ -74,13 +74,16 @@ class TileTransforms {
   const TileAxis& down() const { return down_; }
   const TileAxis& across() const { return across_; }
 
-  // From the patch's first pixel that is no padding. Returns what the kernel has measured.
-  WinogradInputSpec::Arguments ToPositions(const Tile& tile, const float* pixels,
-                                           float* positions) const;
+  // From the patch's first pixel that is no padding.
+  void ToPositions(const Tile& tile, const float* pixels, float* positions,
+                   WinogradInputSpec::Energies* energies) const {
+    const int64_t y = down_.KindOf(tile.y), x = across_.KindOf(tile.x);
+    inputs_[y][x]({pixels, &down_.patches[y], &across_.patches[x], positions, energies});
+  }
 
-  // `pointers` are at the tile's first output.
+  // The tile's first output is `pixel` rows below the pointers.
   void ToPixels(const Tile& tile, const Panel& panel, const float* positions,
-                const Epilogue& epilogue, EpiloguePointers pointers) const;
+                const Epilogue& epilogue, const EpiloguePointers& start, int64_t pixel) const;
 
  private:
   template <typename Spec>

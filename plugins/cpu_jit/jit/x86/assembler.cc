@@ -100,8 +100,11 @@ void Assembler::Load(const Xmm& vector, const RegExp& address, int count) {
 }
 
 void Assembler::Store(const RegExp& address, const Xmm& vector, int count) {
-  if (isa_.width == Width::k512 && count < lanes())
-    return vmovups(ptr[address] | MaskOf(count), vector);
+  if (isa_.width == Width::k512 && count < lanes()) {
+    // A masked store takes a whole vector's turn at the cache, and two if it crosses a line.
+    return count == 1 ? vmovss(ptr[address], Xmm(vector.getIdx()))
+                      : vmovups(ptr[address] | MaskOf(count), vector);
+  }
   ForEachTail(count, [&](int exact) { StoreUnmasked(address, vector, exact); });
 }
 
