@@ -10,7 +10,16 @@ namespace {
 
 // For what ONNX Runtime has not inferred. A trial may fail merely because these do not fit.
 constexpr int64_t kTrialExtent = 16;
-constexpr size_t kTrialRanks[] = {4, 3, 2};
+
+// The usual ranks, and that of a wider input, such as a convolution's weights.
+std::vector<size_t> TrialRanks(const Ort::ConstNode& node) {
+  std::vector<size_t> ranks = {4, 3, 2};
+  for (const Ort::ConstValueInfo& input : ReadBy(node)) {
+    const size_t rank = ShapeOf(input).value_or(Shape()).size();
+    if (rank > ranks[0]) ranks.insert(ranks.begin(), rank);
+  }
+  return ranks;
+}
 
 Ort::ConstValueInfo InputOf(const Ort::ConstNode& node, size_t index) {
   const std::vector<Ort::ConstValueInfo> inputs = node.GetInputs();
@@ -95,7 +104,7 @@ Refusal Support::Check(const Subgraph& subgraph) {
 
 Refusal Support::CompileForTrial(const Subgraph& subgraph) const {
   Refusal refusal;
-  for (const size_t rank : kTrialRanks) {
+  for (const size_t rank : TrialRanks(subgraph.nodes[0])) {
     bool guessed_rank = false, guessed_extent = false;
     const auto trial_shape = [&](const Ort::ConstValueInfo& input) {
       guessed_rank |= !ShapeOf(input);

@@ -34,6 +34,7 @@ class Support {
   static Refusal Check(const Subgraph& subgraph);
 
  private:
+  // Of one node.
   Refusal CompileForTrial(const Subgraph& subgraph) const;
 
   // What another target declines falls back to the CPU, so this one speaks for all.

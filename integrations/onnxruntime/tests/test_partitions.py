@@ -55,22 +55,13 @@ def test_strings_stay_in_onnxruntime():
     check(session, model, {"text": np.array(["4", "2.25"], object)})
 
 
-@pytest.mark.parametrize(
-    "shape", ["[1, 4, 32]", "[N, S, 32]", "[]"], ids=["static", "free", "no rank"]
-)
-def test_an_input_that_quern_refuses_is_found_beforehand(shape):
-    model = parse(
-        f"""(float{shape} x) => (float[] y) {{
-            a = Relu(x)
-            y = com.microsoft.MatMulNBits<K = 32, N = 4, block_size = 16>(a, w, scales, , groups)
-        }}""",
-        w=RANDOM.integers(0, 256, (4, 2, 8), np.uint8),
-        scales=floats(8),
-        groups=np.arange(32, dtype=np.int32) % 2,
-    )
+@pytest.mark.parametrize("shape", ["[1, 1, 3, 3, 3, 3]", "[N, 1, A, B, C, D]", "[]"])
+def test_what_quern_refuses_only_as_it_compiles_is_found_beforehand(shape):
+    graph = f"(float{shape} x) => (float[] y) {{ a = Relu(x) y = Conv(a, w) }}"
+    model = parse(graph, w=floats(1, 1, 2, 2, 2, 2))  # quern's windows have at most three axes.
     session = with_quern(model)
     assert parts(session) == [["Relu"]]
-    check(session, model, {"x": floats(1, 4, 32)})
+    check(session, model, {"x": floats(1, 1, 3, 3, 3, 3)})
 
 
 def test_a_resize_that_quern_may_refuse_for_some_sizes_is_left():
