@@ -18,10 +18,10 @@ using bands::Part;
 using bands::RowAxis;
 using bands::Rows;
 
-// Plugins write as many inputs of a concatenation in place.
+// The most inputs of a concatenation that plugins write in place.
 constexpr int64_t kMostBands = 64;
 
-// Four halvings of the image then still leave whole tiles of Winograd's algorithm.
+// A band has a multiple of so many rows, so that four halvings still leave whole Winograd tiles.
 constexpr int64_t kRoundRows = 64;
 
 // A node that reads a local one's result whole has to wait for the last band. It begins a new
@@ -116,8 +116,8 @@ class BandWriter {
     // Backwards, each node learns how far its readers get.
     std::map<ValueId, int64_t> needed;
     std::vector<std::pair<Part, Rows>> parts;
-    for (auto node = nodes_.rbegin(); node != nodes_.rend(); ++node) {
-      const ValueId output = node->outputs[0];
+    for (size_t index = nodes_.size(); index-- > 0;) {
+      const ValueId output = nodes_[index].outputs[0];
       const std::vector<Piece>& done = pieces_[output];
       Rows rows = {done.empty() ? 0 : done.back().rows.end, needed[output]};
       if (regions_.IsWhole(output)) {
@@ -127,7 +127,7 @@ class BandWriter {
         rows.end = std::max(rows.end, std::min(band * step, extent));
       }
       if (rows.count() <= 0) continue;
-      QUERN_ASSIGN(Part part, bands::PartOf(graph_, *node, rows));
+      QUERN_ASSIGN(Part part, bands::PartOf(graph_, nodes_[index], rows));
       for (size_t i = 0; i < part.reads.size(); ++i) {
         int64_t& end = needed[part.node.inputs[i]];
         if (part.reads[i]) end = std::max(end, part.reads[i]->end);
@@ -204,18 +204,14 @@ int64_t BandCount(const Graph& graph, const Regions& regions, const std::vector<
              : std::min(DivideUp(largest.hint(), limits.piece_bytes), kMostBands);
 }
 
-void FixExtents(Graph& graph) {
-  const auto fixed = [](const Extents& extents) {
-    for (const Extent extent : extents) extent.Fix();
-    return extents.hints();
-  };
-  const GuardScope scope("the bands of a large image");
-  for (Value& value : graph.values) value.type.shape = fixed(value.type.shape);
-  for (Node& node : graph.nodes) {
-    for (const Attribute& attribute : Attributes(node.attributes)) {
-      if (!fixed(attribute.varying).empty()) node.attributes.Set({attribute.name, attribute.value});
+bool Varies(const Graph& graph) {
+  for (const Node& node : graph.nodes) {
+    for (const Attribute& attribute : node.attributes) {
+      if (attribute.varying.varies()) return true;
     }
   }
+  return std::ranges::any_of(graph.values,
+                             [](const Value& value) { return value.type.shape.varies(); });
 }
 
 }  // namespace
@@ -228,8 +224,8 @@ StatusOr<Graph> InBands(Graph graph, const BandLimits& limits) {
   std::vector<int64_t> counts(lists.size());
   for (size_t i = 0; i < lists.size(); ++i) counts[i] = BandCount(graph, regions, lists[i], limits);
   if (std::ranges::max(counts) == 1) return graph;
+  if (Varies(graph)) return Error(QUERN_UNSUPPORTED, "so large an image has to run in bands");
 
-  FixExtents(graph);
   std::vector<Node> all = std::exchange(graph.nodes, {});
   for (size_t i = 0; i < lists.size(); ++i) {
     std::vector<Node> nodes;

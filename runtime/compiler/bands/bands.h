@@ -18,8 +18,7 @@
 namespace quern {
 
 struct BandLimits {
-  // A region goes in bands if it has a window and a tensor of this size between its layers. That
-  // fixes the graph's extents, which costs little beside a run on so large an image.
+  // A region goes in bands if it has a window and a tensor of this size between its layers.
   int64_t whole_bytes = 256 << 20;
 
   // About what a piece of that tensor then takes. Smaller ones would add more to the graph, and to
@@ -28,6 +27,10 @@ struct BandLimits {
 };
 
 // The graph must be legal. The result has the same inputs and outputs.
+//
+// A graph that needs bands is refused if its extents vary. Compiling again for one size costs
+// little beside a run on so large an image, and only then are Resize's tables constants that bands
+// can cut.
 StatusOr<Graph> InBands(Graph graph, const BandLimits& limits = {});
 
 }  // namespace quern

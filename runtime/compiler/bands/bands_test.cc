@@ -16,7 +16,9 @@ class Network : public passes::TestNetwork {
       : TestNetwork(seed, hints) {
     ThenRewrite([this, limits](Graph graph) {
       whole_ = graph;
-      return InBands(std::move(graph), limits).value();
+      const StatusOr<Graph> in_bands = InBands(std::move(graph), limits);
+      is_refused_ = !in_bands.ok();
+      return in_bands.value_or(whole_);
     });
   }
 
@@ -34,10 +36,12 @@ class Network : public passes::TestNetwork {
   }
 
   bool IsInBands() const { return optimised().nodes.size() > whole_.nodes.size(); }
+  bool is_refused() const { return is_refused_; }
   const Graph& whole() const { return whole_; }
 
  private:
   Graph whole_;
+  bool is_refused_ = false;
 };
 
 // The most that the values between nodes take at one time.
@@ -65,7 +69,7 @@ ValueId AnyLayer(Network& n, ValueId x, ValueId earlier) {
   const Attributes window = {{"strides", each(axes, 1, 2)},
                              {"dilations", each(axes, 1, 2)},
                              {"pads", each(2 * axes, 0, 2)}};
-  switch (n.Pick(is_large ? 0 : 3, 11)) {
+  switch (n.Pick(is_large ? 0 : 3, 15)) {
     case 0:
     case 1: {
       Shape weights = each(2 + axes, 1, 3);
@@ -93,6 +97,18 @@ ValueId AnyLayer(Network& n, ValueId x, ValueId earlier) {
       return n.Slice(x, 2, n.Pick(0, shape[2] / 2), shape[2], n.Pick(1, 2));
     case 9:
       return n.Op("Gather", {x, n.Ints(each(7, -shape[2], shape[2] - 1))}, {{"axis", 2}});
+    case 10: {
+      Shape weights = each(2 + axes, 2, 3);
+      weights[0] = shape[1];
+      return n.Op("ConvTranspose", {x, n.Constant(weights)},
+                  {{"strides", each(axes, 1, 2)}, {"pads", each(2 * axes, 0, is_large ? 2 : 0)}});
+    }
+    case 11:
+      return n.Op("Resize", {x, kNoValue, kNoValue, n.Ints(each(1, 3, 30))},
+                  {{"axes", Shape{2}}, {"mode", n.Pick(0, 1) == 0 ? "nearest" : "cubic"}});
+    case 12:
+      return n.Op("Pad", {x, n.Ints(each(2, 0, 2)), kNoValue, n.Ints({n.Pick(1, axes + 1)})},
+                  {{"mode", n.Pick(0, 1) == 0 ? "constant" : "edge"}});
     default:
       return n.Op("Tanh", {n.Conv(x, n.Pick(1, 3))});
   }
@@ -111,9 +127,18 @@ TEST(Bands, RandomNetworksGiveWhatTheyGaveWhole) {
     for (int64_t layers = n.Pick(2, 8); layers > 0; --layers)
       values.push_back(AnyLayer(n, values.back(), any()));
     n.Check({values.back(), any()}, 1e-4F);
+    EXPECT_FALSE(n.is_refused());
     in_bands += n.IsInBands() ? 1 : 0;
   }
   EXPECT_GT(in_bands, kSeeds / 3);
+}
+
+TEST(Bands, APoolsIndicesCountInTheWholeImage) {
+  Network n({.whole_bytes = 64, .piece_bytes = 200});
+  const ValueId x = n.Conv(n.Conv(n.Input({1, 1, 16, 6}), 2), 2);
+  const ValueId indices = n.Emit("MaxPool", {x}, 2, {{"kernel_shape", Shape{2, 2}}})[1];
+  n.Check({n.Op("Cast", {indices}, {{"to", QUERN_FLOAT32}})});
+  EXPECT_TRUE(n.IsInBands());
 }
 
 TEST(Bands, AUNetKeepsNoTensorWhole) {
@@ -125,17 +150,15 @@ TEST(Bands, AUNetKeepsNoTensorWhole) {
 TEST(Bands, APlanForSmallImagesDoesNotServeLargeOnes) {
   Network n({}, 1, {16});
   n.OnlyOptimise({n.UNet({1, 1, 4 * n.variables()[0], 1024})});
-  EXPECT_FALSE(n.IsInBands());
+  EXPECT_FALSE(n.IsInBands() || n.is_refused());
   EXPECT_TRUE(n.Admits({100}));
   EXPECT_FALSE(n.Admits({1024}));
 }
 
-TEST(Bands, APlanInBandsServesOneSize) {
+TEST(Bands, NeedAGraphOfOneSize) {
   Network n({}, 1, {1024});
   n.OnlyOptimise({n.UNet({1, 1, 4 * n.variables()[0], 1024})});
-  EXPECT_TRUE(n.IsInBands());
-  EXPECT_TRUE(n.Admits({1024}));
-  EXPECT_FALSE(n.Admits({1025}));
+  EXPECT_TRUE(n.is_refused());
 }
 
 }  // namespace

@@ -53,6 +53,7 @@ bool FirstIsLocal(const Graph& graph, const Node& node, const RowAxis& output) {
   if (IsWindow(node)) {
     if (output.index + 1 == output.shape.size()) return false;
     if (index == 0) return true;
+    if (node.op == QUERN_OP_MAX_POOL_INDICES) return false;  // They count from the first row.
     // No window may lie in the padding alone, or a part might have no input.
     const WindowAxis axis = WindowAlong(graph, node, output.index - 1);
     return axis.Source(0, axis.kernel - 1) >= 0 && axis.Source(axis.output - 1, 0) < axis.input;

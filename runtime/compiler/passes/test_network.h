@@ -43,8 +43,9 @@ class TestNetwork {
 
   ValueId Op(std::string_view op, const std::vector<ValueId>& inputs,
              const Attributes& attributes = {});
-  std::vector<ValueId> Emit(std::string_view op, const std::vector<ValueId>& inputs, size_t count) {
-    return builder_.Emit(op, inputs, {}, count).value();
+  std::vector<ValueId> Emit(std::string_view op, const std::vector<ValueId>& inputs, size_t count,
+                            const Attributes& attributes = {}) {
+    return builder_.Emit(op, inputs, attributes, count).value();
   }
   Extents shape(ValueId value) const { return builder_.graph().shape(value); }
 
