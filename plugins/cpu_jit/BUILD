@@ -51,6 +51,7 @@ cc_library(
     srcs = ["denormals.cc"],
     hdrs = ["denormals.h"],
     deps = [
+        "//api:composites",
         "//api:plugin",
         "//base/ir:graph",
     ],

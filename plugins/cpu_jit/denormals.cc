@@ -4,6 +4,7 @@
 #include <cmath>
 #include <string_view>
 
+#include "quern/composites.h"
 #include "quern/ops.h"
 
 namespace quern::cpu_jit {
@@ -54,6 +55,11 @@ bool IgnoresDenormals(const Graph& graph, const Uses& uses, const Node& node) {
          IsSoftmaxDenominator(graph, uses, node);
 }
 
+bool OnlyMoves(const Node& node) {
+  return node.op == QUERN_OP_VIEW || node.op == QUERN_OP_RESHAPE || node.op == QUERN_OP_CONCAT ||
+         node.op == QUERN_OP_GATHER || node.op == QUERN_OP_GATHER_ELEMENTS;
+}
+
 }  // namespace
 
 std::vector<bool> FindNodesThatKeepDenormals(const Graph& graph) {
@@ -63,8 +69,8 @@ std::vector<bool> FindNodesThatKeepDenormals(const Graph& graph) {
   for (size_t index = graph.nodes.size(); index-- > 0;) {
     const Node& node = graph.nodes[index];
     if (node.op == QUERN_OP_SOFTMAX && leaves[node.outputs[0]]) keeps[index] = true;
-    if ((node.op == QUERN_OP_VIEW || node.op == QUERN_OP_RESHAPE) && leaves[node.outputs[0]]) {
-      leaves[node.inputs[0]] = true;
+    if (OnlyMoves(node) && leaves[node.outputs[0]]) {
+      for (const ValueId input : node.inputs) leaves[input] = true;
     }
     if (node.op != QUERN_OP_LOG && (!keeps[index] || IgnoresDenormals(graph, uses, node))) continue;
     for (const ValueId input : node.inputs) {

@@ -66,5 +66,12 @@ TEST_F(Denormals, AreKeptOnlyByTheLastSoftmax) {
             (Flags{false, false, true, false}));
 }
 
+// As the bands of a large image are, and the classes that a caller asks for.
+TEST_F(Denormals, AreKeptByASoftmaxThatLeavesInPieces) {
+  const ValueId first = Op(QUERN_OP_SOFTMAX, {Input()}), second = Op(QUERN_OP_SOFTMAX, {Input()});
+  EXPECT_EQ(KeepersOf(Op(QUERN_OP_GATHER, {Op(QUERN_OP_CONCAT, {first, second}), Input()})),
+            (Flags{true, true, false, false}));
+}
+
 }  // namespace
 }  // namespace quern::cpu_jit
