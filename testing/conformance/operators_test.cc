@@ -2,6 +2,7 @@
 // Every other case has free extents. A scale of 0 leaves all but the first test out.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <iterator>
 #include <string>
@@ -346,6 +347,24 @@ QUERN_CASES(Operators, IntegersToFloat64, 8, 0) {
   const double most = type == QUERN_INT64 ? 0x1p62 : type == QUERN_UINT32 ? 4e9 : 255;
   const double least = type == QUERN_UINT32 || type == QUERN_UINT8 ? 0 : -most;
   c.Output(Cast(c, c.Input({Side(c, 9), Side(c, 1300)}, {least, most}, type), QUERN_FLOAT64));
+}
+
+QUERN_CASES(Operators, LongPoolsOfALine, 4, 0) {
+  const int64_t taps = c.Pick(257, 900), stride = c.Pick(100, 900), channels = c.Pick(1, 20);
+  const int64_t length = taps + c.Pick(0, 2000);
+  c.AddSum(taps);
+  c.Output(c.Op(c.index() % 2 == 0 ? "AveragePool" : "MaxPool", {c.Input({2, channels, length})},
+                {2, channels, (length + 10 - taps) / stride + 1},
+                absl::StrCat("kernel_shape=[", taps, "] strides=[", stride, "] pads=[3,7]")));
+}
+
+// As a float16 model does with its attention mask.
+QUERN_CASES(Operators, IntegersToFloat16, 3, 0) {
+  const int32_t type = std::array{QUERN_INT64, QUERN_INT32, QUERN_BOOL}[c.index() % 3];
+  const Fill fill = type == QUERN_BOOL ? Fill{} : Fill{-7e4, 7e4, 0, {0, 1, 2049, 65519, 65520}};
+  const Value x = c.Input({Side(c, 9), Side(c, 300)}, fill, type);
+  c.RequireExact();
+  c.Output(Cast(c, Cast(c, x, QUERN_FLOAT16), QUERN_FLOAT32));
 }
 
 QUERN_CASES(Operators, DivisionByZero, 3, 0) {

@@ -86,6 +86,8 @@ Results IsInf(const Call& c) {
 
 // A cast to or from a 16-bit float really rounds, unlike the casts around an operator.
 Tensor CastTo(Tensor x, Type type) {
+  // Plugins make float16 only from float32, which holds every integer in its range exactly.
+  if (type == Type::kFloat16 && !IsFloat(x.element())) x = Cast(x, Type::kFloat32);
   return x.element() == type ? x : Cast(x.emitter().WidenRounded(x), type);
 }
 

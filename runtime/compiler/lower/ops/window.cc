@@ -85,11 +85,16 @@ Tensor Slide(std::string_view op, Tensors inputs, WindowAxes axes, Extent channe
              Attributes attributes) {
   if (axes.size() > 3) Unsupported("a window of ", axes.size(), " dimensions");
   const bool is_pool = inputs.size() == 1, is_line = axes.size() == 1;
+
+  // A line becomes an image of one row. But plugins unroll a pool's rows, and take only so many
+  // taps there, so a line with a longer window becomes one column.
+  constexpr int64_t kMostTapsInARow = 256;
+  const int added = is_line && is_pool && axes[0].kernel > kMostTapsInARow ? 2 : 1;
   if (is_line) {
-    axes.insert(axes.begin(), VaryingWindowAxis());
+    axes.insert(axes.begin() + added - 1, VaryingWindowAxis());
     for (size_t i = 0; i < inputs.size(); ++i) {
       if (!inputs[i] || inputs[i].rank() < 2) continue;  // Zero points have no spatial axis.
-      inputs[i] = Unsqueeze(inputs[i], i == 1 && op != QUERN_OP_BINARY_CONV ? 2 : 1);
+      inputs[i] = Unsqueeze(inputs[i], i == 1 && op != QUERN_OP_BINARY_CONV ? 2 : added);
     }
   }
   const auto each = [&](auto field) {
@@ -105,7 +110,7 @@ Tensor Slide(std::string_view op, Tensors inputs, WindowAxes axes, Extent channe
   if (is_pool) attributes.Set("kernel_shape", each(&VaryingWindowAxis::kernel));
   const Tensor y =
       op == QUERN_OP_INTEGER_CONV ? Op(op, inputs, attributes) : Primitive(op, inputs, attributes);
-  return is_line ? At(y, 1, 0) : y;
+  return is_line ? At(y, added, 0) : y;
 }
 
 Tensor ConvolveChannelsLast(const Call& c, Tensor x, Tensor w) {
