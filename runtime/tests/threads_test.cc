@@ -234,6 +234,34 @@ TEST(ThreadCounts, FromOneTo64GiveTheReferencesResults) {
   }
 }
 
+// So few rows and columns leave threads to share out the sum. Both products write into the Concat.
+TEST(ThreadCounts, ShareADeepSumInAUsersScratchpad) {
+  constexpr int64_t kDepth = 6000;
+  Builder b;
+  const int32_t x = b.Input("x", QUERN_FLOAT32, {-1, kDepth});
+  const auto layer = [&](const char* activation, int64_t columns) {
+    const Ints shape = {kDepth, columns};
+    const Floats weights = Random(shape, columns);
+    return b.Op(activation, {b.Op("MatMul", {x, b.Constant({weights, shape})})});
+  };
+  b.Output("y", b.Op("Concat", {layer("Abs", 37), layer("Neg", 70)}, "axis=1"));
+  const Graph graph = b.Finish();
+  const Engine engine(Options{{"threads", "16"}});
+  const Program program(engine, graph);
+  Instance usual(program), lent(program);
+  for (const int64_t rows : {1, 3, 9, 2}) {
+    const Ints shape = {rows, kDepth};
+    const Floats input = Random(shape), expected = Expected(graph, input, shape);
+    EXPECT_TRUE(Near(Apply(usual, input, shape), expected)) << rows << " rows";
+
+    lent.SetInput("x", {input, shape});
+    const auto size = static_cast<int64_t>(lent.ScratchpadSize());
+    const Buffer scratchpad(engine, size);
+    lent.SetScratchpad({QUERN_UINT8, {size}, scratchpad});
+    EXPECT_TRUE(Near(Apply(lent, input, shape), expected)) << rows << " rows";
+  }
+}
+
 TEST(ThreadCounts, CanBeTracedOnOneThread) {
   const Ints shape = {1, 3, 64, 64};
   const Floats x = Random(shape);

@@ -245,6 +245,7 @@ cc_test(
     name = "lockstep_test",
     size = "small",
     srcs = ["lockstep_test.cc"],
+    tags = ["tsan"],
     deps = [
         ":lockstep",
         "//third_party:gtest_main",

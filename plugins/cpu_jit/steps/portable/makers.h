@@ -14,7 +14,7 @@ namespace quern::cpu_jit {
 [[gnu::cold]] StepPtr MakeIota(Planner& planner, const Group& group);
 [[gnu::cold]] StepPtr MakeNoise(Planner& planner, const Group& group);
 
-// The first two are for QUERN_OP_GATHER_ELEMENTS and QUERN_OP_SCATTER_ELEMENTS too.
+// MakeGather and MakeScatter also serve GatherElements and ScatterElements.
 [[gnu::cold]] StepPtr MakeGather(Planner& planner, const Group& group);
 [[gnu::cold]] StepPtr MakeScatter(Planner& planner, const Group& group);
 [[gnu::cold]] StepPtr MakeFlatIndex(Planner& planner, const Group& group);

@@ -22,7 +22,7 @@ struct PortableStep {
 // Nothing if there is none for the node, with its types. It must conform to its schema.
 std::optional<PortableStep> FindPortableStep(const Graph& graph, const Node& node);
 
-// Whether a node is elementwise, with an operator and types that the next one takes.
+// Whether a node is elementwise, with an operator and types that MakeFusedArithmetic takes.
 bool IsPortableArithmetic(const Graph& graph, const Node& node);
 
 // Each group's result is one dense input of the next, of its shape, and is read by nothing else.
