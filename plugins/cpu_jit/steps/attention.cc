@@ -250,8 +250,8 @@ class Attention : public StepOf<Attention> {
     if (!Has(group, kMask)) return {};
     const Extent count = Product(group.inputs[kMask].shape);
     const Ref floats = planner.BookShared(4 * count);
-    mask_conversion_.emplace(Type::kBool, planner.Refer(group.inputs[kMask]), Type::kFloat32,
-                             floats, count);
+    mask_conversion_.emplace(planner.machine().isa, Type::kBool, planner.Refer(group.inputs[kMask]),
+                             Type::kFloat32, floats, count);
     return floats;
   }
 

@@ -1,6 +1,8 @@
 #include "plugins/cpu_jit/steps/conversion.h"
 
-#include <algorithm>
+#include <immintrin.h>
+
+#include <bit>
 
 #include "base/ir/float16.h"
 #include "plugins/cpu_jit/steps/steps.h"
@@ -9,11 +11,46 @@ namespace quern::cpu_jit {
 namespace {
 
 template <typename From, typename To>
-void Convert(const std::byte* from, std::byte* to, int64_t begin, int64_t end) {
-  std::transform(reinterpret_cast<const From*>(from) + begin,
-                 reinterpret_cast<const From*>(from) + end, reinterpret_cast<To*>(to) + begin,
-                 [](From x) { return static_cast<To>(x); });
+[[gnu::noinline]] void Convert(const void* from, int64_t first, int64_t count, void* to) {
+  const From* __restrict source = static_cast<const From*>(from) + first;
+  To* __restrict results = static_cast<To*>(to);
+  for (int64_t i = 0; i < count; ++i) results[i] = static_cast<To>(source[i]);
 }
+
+// No compiler vectorises Float16's own conversions, which can take as long as a model's layers.
+constexpr int64_t kF16cLanes = 8;
+
+[[gnu::target("f16c")]] void WidenWithF16c(const void* from, int64_t first, int64_t count,
+                                           void* to) {
+  const Float16* halves = static_cast<const Float16*>(from) + first;
+  auto* floats = static_cast<float*>(to);
+  int64_t i = 0;
+  for (; i + kF16cLanes <= count; i += kF16cLanes) {
+    const __m128i some = _mm_loadu_si128(reinterpret_cast<const __m128i*>(halves + i));
+    _mm256_storeu_ps(floats + i, _mm256_cvtph_ps(some));
+  }
+  _mm256_zeroupper();
+  Convert<Float16, float>(halves, i, count - i, floats + i);
+}
+
+[[gnu::target("f16c")]] void RoundWithF16c(const void* from, int64_t first, int64_t count,
+                                           void* to) {
+  const float* floats = static_cast<const float*>(from) + first;
+  auto* halves = static_cast<Float16*>(to);
+  int64_t i = 0;
+  for (; i + kF16cLanes <= count; i += kF16cLanes) {
+    const __m128i some = _mm256_cvtps_ph(_mm256_loadu_ps(floats + i), _MM_FROUND_TO_NEAREST_INT);
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(halves + i), some);
+  }
+  _mm256_zeroupper();
+  Convert<float, Float16>(floats, i, count - i, halves + i);
+}
+
+struct Bfloat16 {
+  explicit operator float() const { return std::bit_cast<float>(uint32_t{bits} << 16); }
+
+  uint16_t bits;
+};
 
 // Any byte but 0 is true, since callers' memory may hold any.
 struct Bool {
@@ -22,34 +59,44 @@ struct Bool {
   uint8_t byte;
 };
 
-auto ConverterFor(Type from, Type to) {
+}  // namespace
+
+Converter ConverterFor(Isa isa, Type from, Type to) {
+  const bool has_f16c = isa.width >= Width::k256;
+  if (to == Type::kBool) return Convert<float, bool>;
+  if (to == Type::kFloat16) return has_f16c ? RoundWithF16c : Convert<float, Float16>;
   // clang-format off
   switch (from) {
-    case Type::kBool:    return Convert<Bool, float>;
-    case Type::kInt32:   return Convert<int32_t, float>;
-    case Type::kInt64:   return Convert<int64_t, float>;
-    case Type::kFloat16: return Convert<Float16, float>;
-    default:             return to == Type::kBool ? Convert<float, bool> : Convert<float, Float16>;
+    case Type::kBool:     return Convert<Bool, float>;
+    case Type::kInt8:     return Convert<int8_t, float>;
+    case Type::kUint8:    return Convert<uint8_t, float>;
+    case Type::kInt32:    return Convert<int32_t, float>;
+    case Type::kInt64:    return Convert<int64_t, float>;
+    case Type::kFloat16:  return has_f16c ? WidenWithF16c : Convert<Float16, float>;
+    case Type::kBfloat16: return Convert<Bfloat16, float>;
+    default:              return Convert<float, float>;
   }
   // clang-format on
 }
 
-}  // namespace
-
-Conversion::Conversion(Type from_type, Ref from, Type to_type, Ref to, Extent count)
-    : convert_(ConverterFor(from_type, to_type)), from_(from), to_(to), count_(count) {}
+Conversion::Conversion(Isa isa, Type from_type, Ref from, Type to_type, Ref to, Extent count)
+    : convert_(ConverterFor(isa, from_type, to_type)),
+      to_bytes_(static_cast<int64_t>(ElementSize(to_type))),
+      from_(from),
+      to_(to),
+      count_(count) {}
 
 Status Conversion::Run(RunContext& context) const {
   context.ParallelRanges(count_, 8, [&](int64_t begin, int64_t end) {
-    convert_(context.At(from_), context.At(to_), begin, end);
+    convert_(context.At(from_), begin, end - begin, context.At(to_) + begin * to_bytes_);
   });
   return OkStatus();
 }
 
 StepPtr MakeRoundingToFloat16(Planner& planner, const Group& group) {
-  return std::make_unique<Conversion>(Type::kFloat32, planner.Refer(group.inputs[0]),
-                                      Type::kFloat16, planner.Refer(group.destination),
-                                      Product(group.shape));
+  return std::make_unique<Conversion>(planner.machine().isa, Type::kFloat32,
+                                      planner.Refer(group.inputs[0]), Type::kFloat16,
+                                      planner.Refer(group.destination), Product(group.shape));
 }
 
 }  // namespace quern::cpu_jit

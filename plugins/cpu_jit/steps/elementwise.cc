@@ -45,8 +45,8 @@ class Elementwise : public StepOf<Elementwise> {
     if (type == Type::kBool) {
       type = Type::kFloat32;
       const Ref floats = planner.BookShared(4 * Product(view));
-      after_.emplace(Type::kFloat32, floats, Type::kBool, std::exchange(output, floats),
-                     Product(view));
+      after_.emplace(planner.machine().isa, Type::kFloat32, floats, Type::kBool,
+                     std::exchange(output, floats), Product(view));
     }
     epilogue_.emplace(group.expression, view, Epilogue::Tensor{output, strides[0], type}, tensors,
                       planner.requirements.keeps_denormals);
@@ -104,7 +104,8 @@ class Elementwise : public StepOf<Elementwise> {
     operand.offset += lowest;
     const Extent count = highest - lowest + 1;
     Ref floats = planner.BookShared(4 * count);
-    before_.emplace_back(type, planner.Refer(operand), Type::kFloat32, floats, count);
+    before_.emplace_back(planner.machine().isa, type, planner.Refer(operand), Type::kFloat32,
+                         floats, count);
     floats.offset -= 4 * lowest;
     return floats;
   }

@@ -1,10 +1,10 @@
 // Rows of a table that stays as narrow as its file has it. Few are read, so no code is generated.
 
 #include <algorithm>
-#include <bit>
+#include <span>
 #include <string>
 
-#include "base/ir/float16.h"
+#include "plugins/cpu_jit/steps/conversion.h"
 #include "plugins/cpu_jit/steps/narrow_operands.h"
 #include "plugins/cpu_jit/steps/steps.h"
 
@@ -16,20 +16,31 @@ T ElementOf(const std::byte* tensor, int64_t index) {
   return reinterpret_cast<const T*>(tensor)[index];
 }
 
-float NumberOf(const std::byte* tensor, Type type, int64_t index) {
-  switch (type) {
-    case Type::kFloat16:
-      return static_cast<float>(ElementOf<Float16>(tensor, index));
-    case Type::kBfloat16:
-      return std::bit_cast<float>(uint32_t{ElementOf<uint16_t>(tensor, index)} << 16);
-    case Type::kInt8:
-      return ElementOf<int8_t>(tensor, index);
-    case Type::kUint8:
-      return ElementOf<uint8_t>(tensor, index);
-    default:
-      return ElementOf<float>(tensor, index);
+// A Converter for whole bytes of such numbers.
+template <int kBits>
+void Unpack(const void* from, int64_t first, int64_t count, void* to) {
+  constexpr int kInByte = 8 / kBits;
+  const uint8_t* __restrict bytes = static_cast<const uint8_t*>(from) + first / kInByte;
+  auto* __restrict levels = static_cast<float*>(to);
+  for (int64_t i = 0; i < count / kInByte; ++i) {
+#pragma GCC unroll 4
+    for (int field = 0; field < kInByte; ++field) {
+      levels[i * kInByte + field] =
+          static_cast<float>(bytes[i] >> field * kBits & ((1 << kBits) - 1));
+    }
   }
 }
+
+// A constant of the node, if it has that one.
+struct Numbers {
+  float At(int64_t index, float otherwise) const {
+    if (bytes != nullptr) convert(bytes, index, 1, &otherwise);
+    return otherwise;
+  }
+
+  const std::byte* bytes = nullptr;
+  Converter convert = nullptr;
+};
 
 class NarrowGather : public StepOf<NarrowGather> {
  public:
@@ -42,13 +53,16 @@ class NarrowGather : public StepOf<NarrowGather> {
         count_(Product(group.inputs[0].shape)),
         indices_(planner.Refer(group.inputs[0])),
         output_(planner.Refer(group.destination)) {
-    const auto bytes = [&](size_t input) {
-      return group.anchor->input(input) != kNoValue ? planner.Refer(group.inputs[input]).constant
-                                                    : nullptr;
+    const auto numbers = [&](size_t input) -> Numbers {
+      const ValueId value = group.anchor->input(input);
+      if (value == kNoValue) return {};
+      return {planner.Refer(group.inputs[input]).constant,
+              ConverterFor(planner.machine().isa, planner.graph.type(value).element)};
     };
-    table_ = bytes(1);
-    scales_ = bytes(2);
-    zeros_ = bytes(3);
+    table_ = numbers(1);
+    scales_ = numbers(2);
+    zeros_ = numbers(3);
+    if (operands_.bits < 8) table_.convert = operands_.bits == 4 ? Unpack<4> : Unpack<2>;
   }
 
   void Resize(Sizing& sizing) override { sizing.Resize(count_); }
@@ -73,20 +87,14 @@ class NarrowGather : public StepOf<NarrowGather> {
 
  private:
   void Widen(int64_t row, float* output) const {
-    const std::byte* numbers = table_ + row * operands_.row_bytes;
-    const int bits = operands_.bits;
+    table_.convert(table_.bytes, row * depth_, depth_, output);
     const int64_t size = operands_.blocks > 1 ? operands_.block_size : depth_;
+    const auto common_zero = static_cast<float>(operands_.zero);
     for (int64_t first = 0, block = row * operands_.blocks; first < depth_;
          first += size, ++block) {
-      const float scale = scales_ != nullptr ? NumberOf(scales_, operands_.scales.type, block) : 1;
-      const float zero = zeros_ != nullptr ? NumberOf(zeros_, operands_.zeros.type, block) : 0;
-      for (int64_t k = first; k < std::min(first + size, depth_); ++k) {
-        const float level =
-            bits >= 8
-                ? NumberOf(numbers, operands_.weights.type, k)
-                : static_cast<float>(ElementOf<uint8_t>(numbers, k * bits / 8) >> (k * bits % 8) &
-                                     ((1 << bits) - 1));
-        output[k] = (level - static_cast<float>(operands_.zero) - zero) * scale;
+      const float scale = scales_.At(block, 1), zero = zeros_.At(block, 0);
+      for (float& x : std::span(output + first, std::min(size, depth_ - first))) {
+        x = (x - common_zero - zero) * scale;
       }
     }
   }
@@ -97,7 +105,7 @@ class NarrowGather : public StepOf<NarrowGather> {
   int64_t rows_, depth_;
   Size count_;
   Ref indices_, output_;
-  const std::byte *table_, *scales_, *zeros_;
+  Numbers table_, scales_, zeros_;
 };
 
 }  // namespace
