@@ -193,10 +193,14 @@ StatusOr<Implementation> FindNarrow(const Graph& graph, const Node& node) {
     return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1;
   };
   constexpr int64_t kPositions = 36;  // Of Winograd's largest tile, for each pair of channels.
+  constexpr int64_t kFewPairs = 128 * 128;  // Their weights then take 2.4 MB.
+  constexpr int64_t kEnoughPixels = 100;    // For those tiles to pay.
   const int64_t in = window.input_channels, out = window.output_channels;
-  if (is_three(window.height) && is_three(window.width) && window.groups == 1 &&
-      kPositions * in * out <= window.output_pixels() * (in + out)) {
-    return Declined("Winograd's algorithm is faster, and takes less memory than its images do");
+  const int64_t pixels = window.output_pixels();
+  const bool is_small = kPositions * in * out <= pixels * (in + out) ||
+                        (in * out <= kFewPairs && pixels >= kEnoughPixels);
+  if (is_three(window.height) && is_three(window.width) && window.groups == 1 && is_small) {
+    return Declined("Winograd's algorithm is faster, and takes little memory here");
   }
   return FindConvolution(graph, node);
 }
