@@ -116,6 +116,28 @@ TEST_P(ControlFlow, AMaskIsSearchedOnce) {
       2);
 }
 
+// Its weights are dequantised before the shape is known, and there are too many to do that at once.
+TEST_P(ControlFlow, AQuantisedLayerAfterAShapeOfDataRunsOnBytes) {
+  Builder b;
+  const Floats weights = Random({70, 80}), input = Random({3, 80}, 2);
+  const int32_t x = b.Input("x", QUERN_FLOAT32, {3, 80}), step = b.Scalar(1.0F / 128);
+  const auto quantised = [&](int32_t floats) {
+    const int32_t zero = b.Op("Cast", {b.Scalar(120)}, "to=2");
+    return b.Op("DequantizeLinear", {b.Op("QuantizeLinear", {floats, step, zero}), step, zero});
+  };
+  const int32_t w = quantised(b.Constant({weights, {70, 80}}));
+  const int32_t mask = b.Op("Greater", {b.Op("ReduceMax", {x}, "keepdims=0"), b.Scalar(0)});
+  const int32_t rows = b.Op("Compress", {x, b.Op("Expand", {mask, b.Ints({2})})}, "axis=0");
+  b.Output("y", b.Op("Gemm", {quantised(rows), w}, "transB=1"));
+  const Graph graph = b.Finish();
+  Instance instance = InstanceOf(graph);
+  EXPECT_EQ(Apply(instance, input, {3, 80}), Expected(graph, input, {3, 80}));
+  const auto is_on_bytes = [](const quern_step* each) {
+    return std::string_view(each->ops).starts_with("IntegerMatMul");
+  };
+  EXPECT_TRUE(!on_cpu() || std::ranges::any_of(instance.steps(), is_on_bytes));
+}
+
 TEST_P(ControlFlow, AShapeMayBeAnInputOnTheDevice) {
   Builder b;
   b.Output("y", b.Op("Expand", {b.Input("x", QUERN_FLOAT32, {1}), b.Input("n", QUERN_INT64, {1})}));

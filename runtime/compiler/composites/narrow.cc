@@ -4,12 +4,12 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <utility>
 
 #include "quern/composites.h"
 #include "runtime/compiler/composites/composite.h"
 #include "runtime/compiler/lower/lazy_constant.h"
 #include "runtime/compiler/lower/ops/formula.h"
+#include "runtime/compiler/lower/ops/scaled_bytes.h"
 
 namespace quern::ops {
 namespace {
@@ -17,16 +17,6 @@ namespace {
 using enum Type;
 
 Tensor Floats(Tensor x) { return x ? Cast(x, kFloat32) : x; }
-
-Value ValueOf(Tensor x) {
-  return x ? Value{"", {x.element(), x.shape().hints()}, x.constant()} : Value();
-}
-
-Tensor WithRecipe(Tensor x, Recipe recipe) {
-  Value value = x.emitter().graph().values[x.id()];
-  value.constant = WithRecipe(value, std::move(recipe));
-  return x.emitter().AddValue(std::move(value));
-}
 
 void RequireConstant(const Call& c, NarrowInput index, std::initializer_list<Type> types) {
   Require(!c[index] || (c[index].constant() != nullptr &&
@@ -152,7 +142,7 @@ Tensor Unpacked(Tensor bytes, int64_t bits, int64_t count) {
 
 Tensor WithFewBits(Tensor x, int64_t bits) {
   if ((bits != 2 && bits != 4) || x.constant() == nullptr || x.count() == 0) return x;
-  return WithRecipe(x, {kFewBitsRecipe, {}, {{"bits", bits}}, x.shape().hints()});
+  return WithRecipe(x, kFewBitsRecipe, {}, {{"bits", bits}});
 }
 
 // The blocks get an axis of their own, so that no parameter is repeated in memory.
@@ -174,11 +164,9 @@ Tensor DequantiseBlocks(Tensor x, Tensor scales, Tensor zeros, int axis, int64_t
   if (zeros) y = y - by_block(zeros);
   if (scales) y = y * by_block(scales);
   y = Slice(Reshape(y, Joined(Joined(before, {blocks * block}), after)), axis, 0, extent);
-  if (y.constant() == nullptr || y.constant()->resident() != nullptr) return y;
-  return WithRecipe(y, {kBlocksRecipe,
-                        {ValueOf(Floats(x)), ValueOf(scales), ValueOf(zeros)},
-                        {{"axis", axis}, {"block_size", block}},
-                        y.shape().hints()});
+  if (!IsLazy(y)) return y;
+  return WithRecipe(y, kBlocksRecipe, {Floats(x), scales, zeros},
+                    {{"axis", axis}, {"block_size", block}});
 }
 
 }  // namespace quern::ops

@@ -33,10 +33,12 @@ const Recipe* RecipeOf(const Value& value);
 // The same bytes, with a recipe that says more than their own does.
 ConstantPtr WithRecipe(const Value& value, Recipe recipe);
 
-// Two such recipes. The first has no input: its bytes hold integers that fit the attribute `bits`.
-// The second is DequantizeLinear's, with `axis` and `block_size`, on inputs of float32.
+// Three such recipes. The first has no input: its bytes hold integers that fit the attribute
+// `bits`. The second is DequantizeLinear's, with `axis` and `block_size`, on inputs of float32. The
+// third is the same without blocks, and has the bytes themselves as a fourth input.
 inline constexpr char kFewBitsRecipe[] = "FewBits";
 inline constexpr char kBlocksRecipe[] = "DequantiseBlocks";
+inline constexpr char kScaledBytesRecipe[] = "ScaledBytes";
 
 // Whether a lazy constant on these inputs would nest deeply, or do work over and over, when it is
 // read.

@@ -93,6 +93,17 @@ TEST_F(NarrowWeights, BlocksThatAreSpelledOut) {
   EXPECT_EQ(Last().attributes.Int("block_size"), 20);
 }
 
+TEST_F(NarrowWeights, AListOfAllBlocks) {
+  const ValueId list = Dequantize({Nibbles({kCount / 20, 20}), Constant({kCount / 20})}, 0, 0, 4);
+  Expect(Times(Transpose(Reshape(list, {kColumns, kDepth}), {1, 0})), "NarrowMatMul", kCount / 2);
+  EXPECT_EQ(Last().attributes.Int("block_size"), 20);
+}
+
+TEST_F(NarrowWeights, BlocksThatRunOnIntoTheNextRowStayFloats) {
+  const ValueId list = Dequantize({Bytes({kCount}), Constant({kCount / 32})}, 0, 32);
+  EXPECT_EQ(Check({Times(Transpose(Reshape(list, {kColumns, kDepth}), {1, 0}))}), "MatMul");
+}
+
 TEST_F(NarrowWeights, ScalesAlongTheSumStayFloats) {
   EXPECT_EQ(Check({Times(Dequantize({Bytes({kDepth, kColumns}), Constant({kDepth})}, 0))}),
             "MatMul");

@@ -62,19 +62,28 @@ std::optional<int64_t> JoinedBlock(std::span<const int64_t> shape,
 std::optional<StoredMatrix::Part> AsPart(const Value& parameter, const Recipe& recipe,
                                          MatrixSize size) {
   if (parameter.type.count() == 1) return StoredMatrix::Part{parameter, size};
-  const std::span<const int64_t> shape = recipe.shape;
-  Shape blocks(shape.size(), 1);
+  Shape shape = recipe.shape, blocks(shape.size(), 1);
   if (recipe.op == ops::kBlocksRecipe) {
     blocks[recipe.attributes.Int("axis")] = recipe.attributes.Int("block_size");
   }
   size_t split = 0;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     if (parameter.type.shape[axis] == 1) blocks[axis] = shape[axis];
-    if (Product(shape.first(axis + 1)) <= size[0]) split = axis + 1;
+    if (Product(std::span(shape).first(axis + 1)) <= size[0]) split = axis + 1;
   }
-  if (Product(shape.first(split)) != size[0]) return std::nullopt;
-  const auto down = JoinedBlock(shape.first(split), std::span(blocks).first(split));
-  const auto across = JoinedBlock(shape.subspan(split), std::span(blocks).subspan(split));
+  // One axis may run through both the rows and the columns, as in a list of all blocks.
+  if (const int64_t before = Product(std::span(shape).first(split)); before != size[0]) {
+    const int64_t outer = size[0] / before, inner = shape[split] / outer, block = blocks[split];
+    if (size[0] % before != 0 || shape[split] % outer != 0) return std::nullopt;
+    if (inner % block != 0 && block % inner != 0) return std::nullopt;
+    shape[split] = inner;
+    blocks[split] = std::min(block, inner);
+    shape.insert(shape.begin() + split, outer);
+    blocks.insert(blocks.begin() + split++, DivideUp(block, inner));
+  }
+  const auto down = JoinedBlock(std::span(shape).first(split), std::span(blocks).first(split));
+  const auto across =
+      JoinedBlock(std::span(shape).subspan(split), std::span(blocks).subspan(split));
   if (!down || !across) return std::nullopt;
   return StoredMatrix::Part{parameter, {*down, *across}};
 }
@@ -131,7 +140,7 @@ std::optional<StoredMatrix> FindStoredMatrix(const Value& floats, MatrixSize siz
     if (matrix) matrix->Transpose();
     return matrix;
   }
-  if (recipe->op == ops::kBlocksRecipe) {
+  if (recipe->op == ops::kBlocksRecipe || recipe->op == ops::kScaledBytesRecipe) {
     return FindAffine(*recipe, inputs[0], inputs[2], inputs[1], size);
   }
   if (recipe->op == QUERN_OP_SUB) return FindAffine(*recipe, inputs[0], inputs[1], {}, size);

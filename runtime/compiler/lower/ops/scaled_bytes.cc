@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <string>
 #include <utility>
 
 #include "base/ir/operator_table.h"
 #include "quern/composites.h"
+#include "runtime/compiler/lower/lazy_constant.h"
 #include "runtime/compiler/lower/ops/formula.h"
 
 namespace quern::ops {
@@ -25,7 +27,6 @@ constexpr int kNoAxis = -1, kManyAxes = -2;
 
 Tensor Floats(Tensor x) { return Cast(x, Type::kFloat32); }
 Tensor Number(Emitter& emitter, double value) { return Scalar(emitter, Type::kFloat32, value); }
-ScaledBytes BytesOf(Tensor x) { return x.emitter().BytesOf(x); }
 
 // The axis of `x` along which a scale or a zero point varies.
 int AxisOf(Tensor parameter, Tensor x) {
@@ -51,9 +52,26 @@ bool IsAtMostAlong(int axis, Tensor parameter, Tensor x) {
 Tensor Times(Tensor x, Tensor scale) { return scale ? x * scale : x; }
 
 Tensor RealNumbers(const ScaledBytes& x) {
-  const Tensor reals = Times(Centered(x.bytes, x.zero), x.scale);
-  if (IsByChannel(x)) reals.emitter().SetBytes(reals, x);
+  Tensor reals = Times(Centered(x.bytes, x.zero), x.scale);
+  if (!IsByChannel(x)) return reals;
+  if (x.scale && IsLazy(reals)) {
+    reals = WithRecipe(reals, kScaledBytesRecipe, {Floats(x.bytes), x.scale, x.zero, x.bytes});
+  }
+  reals.emitter().SetBytes(reals, x);
   return reals;
+}
+
+// Weights are dequantised in a graph's first stage. A later one, or a loop's body, has an emitter
+// of its own, and knows their bytes only from their recipe.
+ScaledBytes BytesOf(Tensor x) {
+  Emitter& emitter = x.emitter();
+  const Recipe* recipe = RecipeOf(emitter.graph().values[x.id()]);
+  if (!emitter.BytesOf(x).bytes && recipe != nullptr && recipe->op == kScaledBytesRecipe) {
+    const auto input = [&](int i) { return emitter.AddValue(recipe->inputs[i]); };
+    const Tensor again = Reshape(RealNumbers({input(3), input(2), input(1)}), x.shape());
+    emitter.SetBytes(x, emitter.BytesOf(again));
+  }
+  return emitter.BytesOf(x);
 }
 
 Tensor RoundToBytes(Tensor x, Tensor zero, Type type) {
@@ -204,6 +222,18 @@ Tensor Multiplied(const Checked& node, const ScaledBytes& x) {
 }
 
 }  // namespace
+
+bool IsLazy(Tensor x) { return x.constant() != nullptr && x.constant()->resident() == nullptr; }
+
+Tensor WithRecipe(Tensor x, std::string_view op, const Tensors& inputs, Attributes attributes) {
+  Recipe recipe = {std::string(op), {}, std::move(attributes), x.shape().hints()};
+  for (const Tensor input : inputs) {
+    recipe.inputs.push_back(input ? Value{"", input.type().hint(), input.constant()} : Value());
+  }
+  Value value = x.emitter().graph().values[x.id()];
+  value.constant = WithRecipe(value, std::move(recipe));
+  return x.emitter().AddValue(std::move(value));
+}
 
 Tensor Centered(Tensor integers, Tensor zero) {
   return zero && KnownScalar(zero) != 0 ? Floats(integers) - Floats(zero) : Floats(integers);

@@ -21,6 +21,12 @@ namespace quern::ops {
 
 inline bool IsByte(Type type) { return type == Type::kInt8 || type == Type::kUint8; }
 
+// Whether it is a constant that is made or fetched each time that it is read.
+bool IsLazy(Tensor x);
+
+// The same constant, with one of the recipes that lower/lazy_constant.h names.
+Tensor WithRecipe(Tensor x, std::string_view op, const Tensors& inputs, Attributes attributes = {});
+
 // Zero points and scales are optional, and broadcast.
 
 // The integers' distances from their zero point, as floats.
