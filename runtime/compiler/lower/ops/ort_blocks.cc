@@ -42,9 +42,9 @@ int64_t BitsOf(const Call& c) {
   return bits;
 }
 
-// (a, packed b [N, blocks, bytes], a scale and a zero point for each block, groups, bias)
+// (a, packed b [N, blocks, bytes], a scale and a zero point for each block, the block of each place
+// in the sum if they are not in order, bias)
 Results MatMulNBits(const Call& c) {
-  if (c[4]) Unsupported("the input g_idx");
   if (c.Flag("weight_prepacked")) Unsupported("weight_prepacked");
   const int64_t bits = BitsOf(c), size = CheckedCount("block_size", c.Int("block_size"));
   const int64_t width = CheckedCount("N", c.Int("N")), depth = CheckedCount("K", c.Int("K"));
@@ -65,9 +65,37 @@ Results MatMulNBits(const Call& c) {
     b.zeros = IsFloat(c[3].element()) ? rows(c.emitter.Widen(c[3]))
                                       : Unpacked(rows(c[3]), bits, DivideUp(depth, size));
   }
-  if (!b.are_constant()) return finish(MatMul(a, Transpose(b.Floats(1, depth), {1, 0})));
+  if (c[4]) {
+    const Tensor block = Slice(Flat(c[4]), 0, 0, depth);
+    b = {b.bytes, Gather(b.scales, block, 1), b.zeros ? Gather(b.zeros, block, 1) : Tensor(), bits,
+         1};
+  }
+  if (c[4] || !b.are_constant()) return finish(MatMul(a, Transpose(b.Floats(1, depth), {1, 0})));
   const int64_t may_quantize = c.Int("accuracy_level") == kLevelOfInt8 ? 1 : 0;
   return finish(b.Apply(QUERN_OP_NARROW_MAT_MUL, a, {{"may_quantize", may_quantize}}));
+}
+
+// What the codes of bitsandbytes stand for, by quant_type: FP4 and NF4.
+constexpr double kBnb4Levels[2][16] = {
+    {0, 1. / 192, 2. / 3, 1, 1. / 3, 1. / 2, 1. / 6, 1. / 4,  //
+     0, -1. / 192, -2. / 3, -1, -1. / 3, -1. / 2, -1. / 6, -1. / 4},
+    {-1, -0.6961928, -0.52507305, -0.3949175, -0.28444138, -0.18477343, -0.091050036, 0,  //
+     0.0795803, 0.1609302, 0.2461123, 0.33791524, 0.44070983, 0.562617, 0.72295684, 1}};
+
+// (a, the codes of b [N, K] as one list, a scale for each block of that). A byte's high bits come
+// first.
+Results MatMulBnb4(const Call& c) {
+  const int64_t width = CheckedCount("N", c.Int("N")), depth = CheckedCount("K", c.Int("K"));
+  if (!c.Flag("transB", true)) Unsupported("a transB of 0");
+  const int64_t kind = c.Int("quant_type");
+  Require(kind == 0 || kind == 1, "quant_type is ", kind, ", but must be 0 or 1");
+  const Tensor pairs = Unpacked(Unsqueeze(Flat(c[1]), 1), 4, 2);
+  const Tensor codes = Slice(Flat(Slice(pairs, 1, 1, 2, -1)), 0, 0, width * depth);
+  const Tensor levels =
+      Gather(Reals(c.emitter, c[0].element(), kBnb4Levels[kind]), Cast(codes, Type::kInt32), 0);
+  const Tensor b =
+      Reshape(DequantiseBlocks(levels, Flat(c[2]), {}, 0, c.Int("block_size")), {width, depth});
+  return MatMul(c[0], Transpose(b, {1, 0}));
 }
 
 // With "quern.bits", the file's types are int4 or uint4. Otherwise the table and its zero points
@@ -104,6 +132,7 @@ Results GatherBlockQuantized(const Call& c) {
 
 constexpr Lowering kLowerings[] = {
     {"com.microsoft::GatherBlockQuantized", GatherBlockQuantized, 0, kTakesHalves},
+    {"com.microsoft::MatMulBnb4", MatMulBnb4},
     {"com.microsoft::MatMulNBits", MatMulNBits, 0, kTakesHalves},
 };
 

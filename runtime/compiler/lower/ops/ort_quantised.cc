@@ -93,6 +93,17 @@ Results QAttention(const Call& c) {
   return Apply({c.emitter, "com.microsoft::Attention", inputs, c.attributes, c.output_count});
 }
 
+// EmbedLayerNormalization's inputs up to the mask, of which five are bytes. Then their scales, and
+// then their zero points.
+Results QEmbedLayerNormalization(const Call& c) {
+  Tensors inputs = c.inputs;
+  inputs.resize(8);
+  for (size_t i = 2; i < 7; ++i) {
+    if (c[i]) inputs[i] = Real(c[i], c[i + 6], c[i + 11]);
+  }
+  return Apply({c.emitter, "com.microsoft::EmbedLayerNormalization", inputs, c.attributes});
+}
+
 // An LSTM's inputs, then the scale and zero point of each of its transposed weights. Its input is
 // quantised, but its state stays in floats.
 Results DynamicQuantizeLstm(const Call& c) {
@@ -141,6 +152,7 @@ constexpr Lowering kLowerings[] = {
     {"com.microsoft::QLinearConcat", QLinearConcat},
     {"com.microsoft::QGemm", QGemm},
     {"com.microsoft::QAttention", QAttention},
+    {"com.microsoft::QEmbedLayerNormalization", QEmbedLayerNormalization},
     {"com.microsoft::MatMulIntegerToFloat", MatMulIntegerToFloat},
     {"com.microsoft::DynamicQuantizeMatMul", DynamicQuantizeMatMul, 0, kDiscontinuous},
     {"com.microsoft::DynamicQuantizeLSTM", DynamicQuantizeLstm, 0, kDiscontinuous},
