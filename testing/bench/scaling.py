@@ -18,6 +18,7 @@ import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -152,7 +153,7 @@ def _runs_per_second(session: quern.InferenceSession, feed: Feed, callers: int) 
     return sum(rates)
 
 
-def _gain_of_two_callers(model: Path, feed: Feed, **options: object) -> float:
+def _gain_of_two_callers(model: Path, feed: Feed, **options: Any) -> float:
     """On one session of two threads, over one caller on a session of one."""
     one, two = (quern.InferenceSession(model, threads=n, **options) for n in (1, 2))
     gains = [

@@ -66,7 +66,7 @@ StatusOr<ValueId> AddValue(ops::Emitter& emitter, Value value) {
 
 }  // namespace
 
-Builder::Builder(BuilderOptions options)
+Builder::Builder(const BuilderOptions& options)
     : custom_(options.custom),
       emitter_(std::make_unique<ops::Emitter>(
           options.memory_limit, options.folds_all, DispatchFor(options.takes_composite),

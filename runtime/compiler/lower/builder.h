@@ -36,7 +36,7 @@ struct BuilderOptions {
 
 class Builder {
  public:
-  explicit Builder(BuilderOptions options = {});
+  explicit Builder(const BuilderOptions& options = {});
   ~Builder();
 
   StatusOr<ValueId> AddInput(std::string name, ValueType type);

@@ -86,9 +86,9 @@ void MakeTaps(const float* points, int axis, int64_t extent, const Sampling& how
         weights[tap][p] = std::bit_cast<float>(std::bit_cast<int32_t>(weights[tap][p]) & inside);
       }
     } else if (how.padding == Padding::kReflection) {
-      for (int64_t p = 0; p < kBlock; ++p) {
-        const float phase = x[p] - std::floor(x[p] / period) * period;
-        x[p] = std::min(phase, mirror - phase);
+      for (float& place : x) {
+        const float phase = place - std::floor(place / period) * period;
+        place = std::min(phase, mirror - phase);
       }
     }
     for (int64_t p = 0; p < kBlock; ++p) {  // NaN goes to 0.

@@ -118,10 +118,12 @@ class IndexCheck {
     if (Wrapping(index) < Wrapping(extent)) [[likely]] {
       return true;
     }
-    const int64_t given = index;
-    if (given < 0 && (index += extent) >= 0) return true;
-    Fail(given, extent);
-    return false;
+    if (index >= 0 || index + extent < 0) {
+      Fail(index, extent);
+      return false;
+    }
+    index += extent;
+    return true;
   }
 
   Status StatusFor(std::string_view node) const;
