@@ -10,11 +10,17 @@ import numpy as np
 
 from testing.bench.timing import sample_ms
 
+CPU_INFO = Path("/proc/cpuinfo")
+
+
+def has(feature: str) -> bool:
+    return feature in CPU_INFO.read_text().split()
+
 
 def processor() -> str:
-    info = Path("/proc/cpuinfo").read_text()
+    info = CPU_INFO.read_text()
     name, family = (re.findall(rf"{key}\s*: (.*)", info)[0] for key in ("model name", "cpu family"))
-    isa = "AVX-512" if " avx512f " in info else "AVX2" if " avx2 " in info else "SSE"
+    isa = "AVX-512" if has("avx512f") else "AVX2" if has("avx2") else "SSE"
     return f"{name} (family {family}, {isa}), {len(os.sched_getaffinity(0))} cores"
 
 

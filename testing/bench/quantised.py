@@ -118,6 +118,10 @@ class Bench:
         self._mean(table, speedups)
 
     def in_bf16(self, names: list[str]) -> None:
+        if not machine.has("avx512_bf16"):
+            # OpenVINO would emulate it, many times slower than its own float32.
+            print("\nFloat files at precision=bf16 are left out: this processor has no bf16")
+            return
         table = self._table("Float files at precision=bf16", "ms    ", "noise ")
         peer = f"{OPENVINO}, bf16"
         contenders = {QUERN: self._ours(precision="bf16"), peer: PEERS_AT_THEIR_BEST[peer]}
