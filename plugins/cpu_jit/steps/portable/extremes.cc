@@ -37,7 +37,7 @@ void SearchAcross(const void* from, int64_t stride, int64_t columns, const Searc
   std::fill_n(places, columns, first);
   for (Key i = first; i >= 0 && i < search.extent; i += step) {
     const T* x = static_cast<const T*>(from) + i * stride;
-    ForEachFetching(x + columns, columns, [&](int64_t c) {
+    ForEachFetching({x + columns}, columns, [&](int64_t c) {
       const Key key = order.KeyOf(x[c]), old = best[c];
       const Key wins = -Key{key > old};  // As a mask, since masked stores are slow.
       places[c] ^= (places[c] ^ i) & wins;

@@ -81,7 +81,7 @@ void ScanSums(const Strip& strip) {
         before[c] = static_cast<float>(totals[c] += std::exchange(run[c], 0));
       }
     }
-    ForEachFetching(x + at + stride, columns,
+    ForEachFetching({x + at + stride, y + at + shift + stride}, columns,
                     [&](int64_t c) { y[at + shift + c] = before[c] + (run[c] += x[at + c]); });
   }
 }

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <string_view>
 #include <type_traits>
 
@@ -51,14 +52,14 @@ auto VectorizedWidest(const Machine& machine) {
 template <auto kLoop>
 inline constexpr auto kSmall = Versions<kLoop>::Narrow;
 
-// Calls visit(i) for each i below `count`, and meanwhile fetches as many elements from `next` on
+// Calls visit(i) for each i below `count`, and meanwhile fetches as many elements of each of `rows`
 // into the second cache. Where a loop jumps from page to page, the processor would begin too late.
 template <typename T>
-void ForEachFetching(const T* next, int64_t count, auto visit) {
+void ForEachFetching(std::initializer_list<const T*> rows, int64_t count, auto visit) {
   constexpr int64_t kLine = 64 / sizeof(T);
   int64_t first = 0;
   for (; first + kLine <= count; first += kLine) {
-    __builtin_prefetch(next + first, 0, 2);
+    for (const T* row : rows) __builtin_prefetch(row + first, 0, 2);
     for (int64_t i = 0; i < kLine; ++i) visit(first + i);
   }
   for (; first < count; ++first) visit(first);
