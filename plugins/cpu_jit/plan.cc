@@ -150,11 +150,22 @@ StatusOr<std::unique_ptr<Execution>> CpuPlan::CreateExecution(Stream* /*stream*/
   return std::make_unique<CpuExecution>(*this);
 }
 
+// The third cache is shared, so its size says little. Of an Ice Lake Xeon's, a process keeps about
+// twelve times a core's second cache.
+bool WeightsExceedCache(const Graph& graph, const Machine& machine) {
+  int64_t bytes = 0;
+  for (const Value& value : graph.values) {
+    if (value.constant) bytes += static_cast<int64_t>(value.constant->size());
+  }
+  return bytes > 12 * machine.l2_bytes;
+}
+
 // Packing weights takes most of the time, so threads make steps side by side.
 Status MakeSteps(const Graph& graph, const std::vector<Chain>& chains, DeviceContext& device,
                  CpuPlan& plan) {
   plan.steps.resize(chains.size());
   const std::vector<bool> keeps_denormals = FindNodesThatKeepDenormals(graph);
+  const bool weights_exceed_cache = WeightsExceedCache(graph, device.machine);
   std::atomic<size_t> next = 0;
   return device.host.TryParallelFor(chains.size(), [&](size_t /*task*/) {
     // The last layers have the most weights. Taking them first evens out the threads' work, and
@@ -163,6 +174,7 @@ Status MakeSteps(const Graph& graph, const std::vector<Chain>& chains, DeviceCon
     const size_t index = chains.size() - 1 - done;
     QUERN_TRY(device.host.Progress("compiling", done, chains.size()));
     Planner planner(graph, device);
+    planner.weights_exceed_cache = weights_exceed_cache;
     for (const Group& group : chains[index].groups) {
       for (const int32_t node : group.nodes) {
         planner.requirements.keeps_denormals |= keeps_denormals[node];

@@ -94,7 +94,7 @@ StatusOr<Machine> DetectMachine(std::span<const IsaLimit> limits) {
   // Virtual machines may report no cache, or one that several cores share.
   const os::CacheSizes caches = os::GetCacheSizes();
   return Machine{isa, std::clamp<int64_t>(caches.l1_data, 32 << 10, 64 << 10),
-                 std::clamp<int64_t>(caches.l2, 256 << 10, 2 << 20)};
+                 std::clamp<int64_t>(caches.l2, 256 << 10, 2 << 20), Cpu().has(Cpu::tINTEL)};
 }
 
 std::string ProcessorName() {

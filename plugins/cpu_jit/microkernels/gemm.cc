@@ -47,7 +47,7 @@ void GenerateFloatGemm(Assembler& a, const GemmSpec& spec, const EpilogueSpec& e
 
   const auto multiply_add = spec.arithmetic == GemmSpec::kFloats ? MultiplyAdd : MultiplyAddPairs;
   const auto multiply = [&](int k) {
-    tile.PrefetchB(spec.prefetch_lines, k);
+    tile.PrefetchB(spec, k);
     for (int row = 0; row < tile.rows; ++row) multiply_add(tile, row, Tile::RowOfA(row) + 4 * k);
   };
 

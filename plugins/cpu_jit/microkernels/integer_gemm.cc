@@ -102,7 +102,7 @@ void GenerateIntegerGemm(Assembler& a, const GemmSpec& spec, const EpilogueSpec&
     });
     tile.ForEachTap(spec.taps, [&] {
       tile.ForEachK(spec.depth, 4, [&](int k) {
-        tile.PrefetchB(spec.prefetch_lines, k);
+        tile.PrefetchB(spec, k);
         multiply(tile, k);
       });
     });

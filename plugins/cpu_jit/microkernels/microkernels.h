@@ -127,6 +127,7 @@ struct GemmSpec {
   // Each kGemmUnroll values of k prefetch this many lines, and move on by `prefetch_stride` bytes.
   // kGiven stands for all the lines of that stride.
   int64_t prefetch_lines = 0;
+  int64_t prefetch_pages = 0;  // Instead, for a single tile: see PrefetchPagesOfB.
   int64_t prefetch_output = 0;
 
   Arithmetic arithmetic = kFloats;

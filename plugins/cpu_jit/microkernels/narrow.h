@@ -67,6 +67,7 @@ struct NarrowGemmSpec {
   static constexpr char kName[] = "narrow_gemm";
   int64_t rows, columns, taps;
   NarrowFormat format;
+  int64_t prefetch_pages;  // As in GemmSpec.
 
   struct QuantizedPart {
     float scale;

@@ -31,12 +31,13 @@ Vec LoadWidened(Block& block, const RegExp& address, Type type) {
   return type == Type::kBfloat16 ? bits << 16 : WidenFloat16WithoutF16c(bits);
 }
 
-NarrowReader::NarrowReader(Assembler& assembler, const NarrowFormat& format)
+NarrowReader::NarrowReader(Assembler& assembler, const NarrowFormat& format, bool prefetch_pages)
     : a(assembler),
       format(format),
       vectors(static_cast<int>(format.width / assembler.lanes())),
       has_scales(format.scales != Type::kUnknown),
-      has_zeros(format.zeros != Type::kUnknown) {}
+      has_zeros(format.zeros != Type::kUnknown),
+      prefetch_pages(prefetch_pages) {}
 
 void NarrowReader::BeginPart() const {
   a.mov(kPart, Tile::kB);
@@ -47,7 +48,10 @@ RegExp NarrowReader::Cell(int row, int vector) const {
   return Tile::kB + row * format.row_bytes() + vector * a.lanes() * format.cell_bytes;
 }
 
-void NarrowReader::Skip(int64_t rows) const { a.Advance(Tile::kB, rows * format.row_bytes()); }
+void NarrowReader::Skip(int64_t rows) const {
+  if (prefetch_pages) PrefetchPagesOfB(a, rows * format.row_bytes());
+  a.Advance(Tile::kB, rows * format.row_bytes());
+}
 
 Vec NarrowReader::Scale(Block& block, int vector) const {
   return LoadWidened(block, kPart + ElementSize(format.scales) * vector * a.lanes(), format.scales);
@@ -61,7 +65,7 @@ Vec NarrowReader::Zero(Block& block, int vector) const {
 NarrowTile::NarrowTile(Assembler& assembler, const NarrowGemmSpec& spec,
                        const EpilogueSpec& epilogue_spec)
     : Tile(assembler, spec.rows, spec.format.width / assembler.lanes(), epilogue_spec),
-      reader(assembler, spec.format),
+      reader(assembler, spec.format, spec.prefetch_pages != 0),
       spec_(spec),
       totals_(assembler.Reserve(rows * vectors * assembler.vector_bytes())) {}
 

@@ -18,7 +18,7 @@ Vec LoadWidened(Block& block, const RegExp& address, Type type);
 // Reads a panel through Tile::kB, and keeps the start of the part at hand in rbx.
 class NarrowReader {
  public:
-  NarrowReader(Assembler& assembler, const NarrowFormat& format);
+  NarrowReader(Assembler& assembler, const NarrowFormat& format, bool prefetch_pages = false);
 
   // Moves on to a part's cells.
   void BeginPart() const;
@@ -34,7 +34,7 @@ class NarrowReader {
   Assembler& a;
   const NarrowFormat& format;
   const int vectors;
-  const bool has_scales, has_zeros;
+  const bool has_scales, has_zeros, prefetch_pages;
 };
 
 // The frame of a NarrowGemmSpec. The totals of the parts so far are on the stack, which leaves the

@@ -1,6 +1,7 @@
 #include "plugins/cpu_jit/microkernels/tile.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
 
 namespace quern::cpu_jit {
@@ -11,6 +12,23 @@ using namespace Xbyak::util;  // NOLINT(google-build-using-namespace): the regis
 Reg64 RowRegister(int row) { return Reg64(r8.getIdx() + row); }
 
 }  // namespace
+
+// Intel's cores fetch only so far ahead in each page, so eight pages side by side arrive a third
+// faster than one after another. While B is read through an aligned block of eight, the next block
+// is thus prefetched across its pages: line n of each, in the course of the block's nth 512 bytes.
+// Only prefetches into the first cache have this effect.
+void PrefetchPagesOfB(Assembler& a, int64_t bytes) {
+  constexpr int kLine = 64, kPage = 4096, kPages = 8, kBlock = kPages * kPage;
+  const Reg64 block = rax, line = RowRegister(kMaxGemmRows - 1);
+  for (int64_t at = 0; at < bytes; at += kPages * kLine) {
+    a.lea(block, ptr[Tile::kB + at + kBlock]);
+    a.mov(line, block);
+    a.and_(block, -kBlock);
+    a.shr(line, std::countr_zero(unsigned{kPages}));
+    a.and_(line, kPage - kLine);
+    for (int page = 0; page < kPages; ++page) a.prefetcht0(ptr[block + line + page * kPage]);
+  }
+}
 
 Tile::Tile(Assembler& assembler, int64_t rows, int64_t vectors, const EpilogueSpec& epilogue_spec)
     : a(assembler),
@@ -84,7 +102,12 @@ void Tile::LoadPackedB(int k) const {
   for (int v = 0; v < vectors; ++v) a.Move(B(v), ptr[kB + (k * vectors + v) * a.vector_bytes()]);
 }
 
-void Tile::PrefetchB(int64_t lines, int k) const {
+void Tile::PrefetchB(const GemmSpec& spec, int k) const {
+  if (spec.prefetch_pages != 0) {
+    if (k == 0) PrefetchPagesOfB(a, kGemmUnroll * vectors * a.vector_bytes());
+    return;
+  }
+  const int64_t lines = spec.prefetch_lines;
   const Xbyak::Address stride = a.Argument(offsetof(Arguments, prefetch_stride));
   if (lines != kGiven) {
     for (int64_t line = k; line < lines; line += kGemmUnroll) {

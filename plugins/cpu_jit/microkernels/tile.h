@@ -14,6 +14,10 @@
 
 namespace quern::cpu_jit {
 
+// Emits the prefetches that go with reading so many bytes of B, for a tile that reads all of it
+// once from memory. Changes rax and the register of the tallest tile's last row.
+void PrefetchPagesOfB(Assembler& a, int64_t bytes);
+
 // The sums come first, then a row of B, then two spare registers, of which the second exists only
 // if the tile leaves room for it.
 class Tile {
@@ -44,8 +48,8 @@ class Tile {
                 int64_t columns_in_place = 0);
   void LoadPackedB(int k) const;
 
-  // Emits the share of an unrolled chunk's prefetches that goes with one k. See GemmSpec.
-  void PrefetchB(int64_t lines, int k) const;
+  // Emits the share of an unrolled chunk's prefetches that goes with one k.
+  void PrefetchB(const GemmSpec& spec, int k) const;
 
   void ForEachSum(absl::FunctionRef<void(int row, int vector)> body) const;
 

@@ -34,8 +34,8 @@ class DirectConvolution : public StepOf<DirectConvolution> {
     Sizing example = planner.Example();
     DirectConvolution::Resize(example);
     const int64_t cache = planner.machine().l2_bytes;
-    // So few rows read the weights once, in order and without a pause. The processor's own
-    // prefetching then keeps up best: on Zen 4, explicit prefetches cost 7 to 25%.
+    // So few rows read the weights once, in order and without a pause. Prefetching them in that
+    // order gains nothing on the processor's own, and on Zen 4 costs 7 to 25%.
     const bool streams = !example.varies() && window_.output_pixels() <= 4;
     const int64_t output_bytes =
         epilogue_.spec().LayoutOf(0).size() * window_.output_pixels() * window.output_channels;
@@ -46,6 +46,8 @@ class DirectConvolution : public StepOf<DirectConvolution> {
         .depth =
             window.input_channels / window.groups * (bands_.joins_taps() ? window.width.kernel : 1),
         .prefetch_weights = !streams && (product_->bytes() > cache / 4 || bands_.count() < 4),
+        .prefetch_pages =
+            streams && planner.machine().prefetches_by_page && planner.weights_exceed_cache,
         .prefetch_output = output_bytes > cache / 4};
     product_->Generate(planner, work, epilogue_.spec());
   }

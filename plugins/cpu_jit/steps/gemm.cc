@@ -180,6 +180,7 @@ Gemm::Schedule Gemm::ScheduleFor(Planner& planner, const Problem& problem, const
                      .accumulate = !pass.is_first,
                      .has_tail = schedule.key < 0,
                      .b_in_place = problem.b_in_place,
+                     .prefetch_pages = problem.prefetch_pages,
                      .prefetch_output = problem.prefetch_output && (pass.is_first || pass.is_last),
                      .arithmetic = problem.arithmetic,
                      .has_row_terms = problem.has_row_terms};

@@ -100,7 +100,8 @@ class Gemm {
     int64_t columns, depth;  // Either may be kGiven.
     int64_t taps = 1;        // See GemmSpec. There is one if the depth is given.
 
-    bool prefetch_b = false;  // Each pass prefetches the next one's part.
+    bool prefetch_b = false;      // Each pass prefetches the next one's part.
+    bool prefetch_pages = false;  // See GemmSpec.
     bool prefetch_output = false;
     bool b_in_place = false;         // B is not packed, but has adjacent columns.
     std::vector<Panel> panels = {};  // By default, those of SplitIntoPanels.

@@ -109,6 +109,9 @@ class Planner {
   const Graph& graph;
   Requirements requirements;
 
+  // Whether the caches lose the graph's weights from one run to the next.
+  bool weights_exceed_cache = false;
+
   // If it is set, the step's epilogue widens this Range by its results.
   std::optional<Ref> range;
 

@@ -177,6 +177,18 @@ TEST_P(Products, FewRowsAndColumns) {
   }
 }
 
+// Such kernels prefetch in a way of their own, past the end of the weights too.
+TEST_P(Products, FewRowsOnWeightsThatExceedTheCache) {
+  for (Machine& machine : machines_) {
+    machine.l2_bytes = 256;
+    machine.prefetches_by_page = true;
+  }
+  const auto whole = [&] { return Whole(6); };
+  for (int64_t rows = 1; rows <= 4; ++rows) {
+    Check(Geometry::Matrix(rows, 200 + Count(400), 50 + Count(100)), whole, whole, kSumError);
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(Table, Products,
                          testing::ValuesIn(ProductKinds().begin(), ProductKinds().end()),
                          [](const auto& each) {

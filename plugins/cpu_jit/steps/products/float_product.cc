@@ -29,6 +29,7 @@ class FloatProduct : public WeightProduct {
                                    .depth = work.depth,
                                    .taps = work.taps,
                                    .prefetch_b = work.prefetch_weights,
+                                   .prefetch_pages = work.prefetch_pages,
                                    .prefetch_output = work.prefetch_output};
     gemm_.emplace(planner, problem, epilogue);
   }

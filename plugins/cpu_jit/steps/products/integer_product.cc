@@ -50,6 +50,7 @@ class IntegerProduct : public WeightProduct {
         .depth = quads,
         .taps = work.taps,
         .prefetch_b = work.prefetch_weights,
+        .prefetch_pages = work.prefetch_pages,
         .prefetch_output = work.prefetch_output,
         .panels = panels_,
         .arithmetic = filter_->is_small() ? GemmSpec::kSmallBytes : GemmSpec::kBytes,

@@ -134,13 +134,15 @@ void NarrowFilter::PackPanel(const Plain& plain, int64_t group, const Panel& pan
   }
 }
 
-NarrowGemm::NarrowGemm(Planner& planner, const NarrowFilter& filter, const RowCounts& rows,
-                       int64_t taps, const EpilogueSpec& epilogue) {
+NarrowGemm::NarrowGemm(Planner& planner, const NarrowFilter& filter,
+                       const WeightProduct::Work& work, const EpilogueSpec& epilogue) {
   for (const Panel& panel : filter.panels()) {
     if (std::ranges::count(kernels_, panel.columns, &Kernels::columns) != 0) continue;
     const NarrowFormat format = filter.FormatOf(panel);
-    Kernels made = {panel.columns, Tiler(rows, TallestNarrowTile(planner.machine().isa, format))};
-    made.tiles.Make(planner, made.tiler, {0, panel.columns, taps, format}, epilogue);
+    Kernels made = {panel.columns,
+                    Tiler(work.rows, TallestNarrowTile(planner.machine().isa, format))};
+    made.tiles.Make(planner, made.tiler, {0, panel.columns, work.taps, format, work.prefetch_pages},
+                    epilogue);
     kernels_.push_back(made);
   }
 }

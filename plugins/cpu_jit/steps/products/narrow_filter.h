@@ -56,7 +56,7 @@ class NarrowFilter {
 // The kernels of NarrowGemmSpec for each of a filter's panels.
 class NarrowGemm {
  public:
-  NarrowGemm(Planner& planner, const NarrowFilter& filter, const RowCounts& rows, int64_t taps,
+  NarrowGemm(Planner& planner, const NarrowFilter& filter, const WeightProduct::Work& work,
              const EpilogueSpec& epilogue);
 
   void Run(const NarrowFilter& filter, const WeightProduct::Task& task) const;

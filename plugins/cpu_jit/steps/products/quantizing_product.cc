@@ -55,7 +55,7 @@ class QuantizingProduct : public WeightProduct {
 
   void Generate(Planner& planner, const Work& work, const EpilogueSpec& epilogue) override {
     filter_.Pack(planner, work.depth);
-    gemm_.emplace(planner, filter_, work.rows, 1, epilogue);
+    gemm_.emplace(planner, filter_, work, epilogue);
   }
 
   void Prepare(RunContext& /*context*/) const override {}

@@ -44,7 +44,7 @@ class WeightProduct {
     int64_t most_rows;  // Of any task.
     int64_t taps = 1;
     int64_t depth;  // In channels. Joined taps make it a multiple of a group's.
-    bool prefetch_weights = false, prefetch_output = false;
+    bool prefetch_weights = false, prefetch_pages = false, prefetch_output = false;  // See Gemm.
   };
 
   // Some rows times some panels of one group.

@@ -41,8 +41,9 @@ class WideningProduct : public WeightProduct {
     }
     const auto [usual, other, varies] = work.rows;
     if (few_rows_ > 0 && (varies || std::min(usual, other) <= few_rows_)) {
-      in_registers_.emplace(planner, filter_, varies ? RowCounts{1, 1, true} : work.rows, work.taps,
-                            epilogue);
+      Work few = work;
+      if (varies) few.rows = {1, 1, true};
+      in_registers_.emplace(planner, filter_, few, epilogue);
     }
     if (!varies && std::max(usual, other) <= few_rows_) return;
 
