@@ -46,8 +46,8 @@ constexpr int VectorRegisters(Isa isa) { return isa.width == Width::k512 ? 32 : 
 
 struct Machine {
   Isa isa;
-  int64_t l1_bytes, l2_bytes;  // For one thread.
-  bool prefetches_by_page;     // Then memory is read fastest several pages at a time.
+  int64_t l1_bytes, l2_bytes;       // For one thread.
+  bool prefetches_by_page = false;  // Then memory is read fastest several pages at a time.
 
   int lanes() const { return Lanes(isa); }
 };
