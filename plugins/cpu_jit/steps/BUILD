@@ -264,7 +264,6 @@ cc_library(
         "bits/look_up_product.cc",
         "bits/popcount_product.cc",
         "conversion.cc",
-        "conversion.h",
         "direct_convolution.cc",
         "elementwise.cc",
         "matrices.h",
@@ -285,7 +284,10 @@ cc_library(
         "winograd_tiles.cc",
         "winograd_tiles.h",
     ],
-    hdrs = ["steps.h"],
+    hdrs = [
+        "conversion.h",
+        "steps.h",
+    ],
     copts = select({
         "//tools/dev:clang": [],
         "//conditions:default": ["-fvect-cost-model=dynamic"],

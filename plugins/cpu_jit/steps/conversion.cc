@@ -10,19 +10,11 @@
 namespace quern::cpu_jit {
 namespace {
 
-template <typename From, typename To>
-[[gnu::noinline]] void Convert(const void* from, int64_t first, int64_t count, void* to) {
-  const From* __restrict source = static_cast<const From*>(from) + first;
-  To* __restrict results = static_cast<To*>(to);
-  for (int64_t i = 0; i < count; ++i) results[i] = static_cast<To>(source[i]);
-}
-
 // No compiler vectorises Float16's own conversions, which can take as long as a model's layers.
 constexpr int64_t kF16cLanes = 8;
 
-[[gnu::target("f16c")]] void WidenWithF16c(const void* from, int64_t first, int64_t count,
-                                           void* to) {
-  const Float16* halves = static_cast<const Float16*>(from) + first;
+[[gnu::target("f16c")]] void WidenWithF16c(const void* from, void* to, int64_t count) {
+  const auto* halves = static_cast<const Float16*>(from);
   auto* floats = static_cast<float*>(to);
   int64_t i = 0;
   for (; i + kF16cLanes <= count; i += kF16cLanes) {
@@ -30,12 +22,11 @@ constexpr int64_t kF16cLanes = 8;
     _mm256_storeu_ps(floats + i, _mm256_cvtph_ps(some));
   }
   _mm256_zeroupper();
-  Convert<Float16, float>(halves, i, count - i, floats + i);
+  Convert<Float16, float>(halves + i, floats + i, count - i);
 }
 
-[[gnu::target("f16c")]] void RoundWithF16c(const void* from, int64_t first, int64_t count,
-                                           void* to) {
-  const float* floats = static_cast<const float*>(from) + first;
+[[gnu::target("f16c")]] void RoundWithF16c(const void* from, void* to, int64_t count) {
+  const auto* floats = static_cast<const float*>(from);
   auto* halves = static_cast<Float16*>(to);
   int64_t i = 0;
   for (; i + kF16cLanes <= count; i += kF16cLanes) {
@@ -43,7 +34,7 @@ constexpr int64_t kF16cLanes = 8;
     _mm_storeu_si128(reinterpret_cast<__m128i*>(halves + i), some);
   }
   _mm256_zeroupper();
-  Convert<float, Float16>(floats, i, count - i, halves + i);
+  Convert<float, Float16>(floats + i, halves + i, count - i);
 }
 
 struct Bfloat16 {
@@ -81,6 +72,7 @@ Converter ConverterFor(Isa isa, Type from, Type to) {
 
 Conversion::Conversion(Isa isa, Type from_type, Ref from, Type to_type, Ref to, Extent count)
     : convert_(ConverterFor(isa, from_type, to_type)),
+      from_bytes_(static_cast<int64_t>(ElementSize(from_type))),
       to_bytes_(static_cast<int64_t>(ElementSize(to_type))),
       from_(from),
       to_(to),
@@ -88,7 +80,8 @@ Conversion::Conversion(Isa isa, Type from_type, Ref from, Type to_type, Ref to, 
 
 Status Conversion::Run(RunContext& context) const {
   context.ParallelRanges(count_, 8, [&](int64_t begin, int64_t end) {
-    convert_(context.At(from_), begin, end - begin, context.At(to_) + begin * to_bytes_);
+    convert_(context.At(from_) + begin * from_bytes_, context.At(to_) + begin * to_bytes_,
+             end - begin);
   });
   return OkStatus();
 }

@@ -11,8 +11,15 @@
 
 namespace quern::cpu_jit {
 
-// Writes `count` elements of `from`, from number `first` on, to the start of `to`.
-using Converter = void (*)(const void* from, int64_t first, int64_t count, void* to);
+using Converter = void (*)(const void* from, void* to, int64_t count);
+
+template <typename From, typename To>
+void Convert(const void* __restrict from, void* __restrict to, int64_t count) {
+  for (int64_t i = 0; i < count; ++i) {
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): an int8_t is a number here.
+    static_cast<To*>(to)[i] = static_cast<To>(static_cast<const From*>(from)[i]);
+  }
+}
 
 // From the type of an expression's operand or of narrow weights to float32, or from that to bool or
 // float16.
@@ -27,7 +34,7 @@ class Conversion : public StepOf<Conversion> {
 
  private:
   Converter convert_;
-  int64_t to_bytes_;  // Of an element.
+  int64_t from_bytes_, to_bytes_;  // Of an element.
   Ref from_, to_;
   Size count_;
 };

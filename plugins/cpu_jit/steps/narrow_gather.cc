@@ -18,9 +18,9 @@ T ElementOf(const std::byte* tensor, int64_t index) {
 
 // A Converter for whole bytes of such numbers.
 template <int kBits>
-void Unpack(const void* from, int64_t first, int64_t count, void* to) {
+void Unpack(const void* from, void* to, int64_t count) {
   constexpr int kInByte = 8 / kBits;
-  const uint8_t* __restrict bytes = static_cast<const uint8_t*>(from) + first / kInByte;
+  const auto* __restrict bytes = static_cast<const uint8_t*>(from);
   auto* __restrict levels = static_cast<float*>(to);
   for (int64_t i = 0; i < count / kInByte; ++i) {
 #pragma GCC unroll 4
@@ -34,11 +34,12 @@ void Unpack(const void* from, int64_t first, int64_t count, void* to) {
 // A constant of the node, if it has that one.
 struct Numbers {
   float At(int64_t index, float otherwise) const {
-    if (bytes != nullptr) convert(bytes, index, 1, &otherwise);
+    if (bytes != nullptr) convert(bytes + index * element_bytes, &otherwise, 1);
     return otherwise;
   }
 
   const std::byte* bytes = nullptr;
+  int64_t element_bytes = 0;
   Converter convert = nullptr;
 };
 
@@ -56,8 +57,9 @@ class NarrowGather : public StepOf<NarrowGather> {
     const auto numbers = [&](size_t input) -> Numbers {
       const ValueId value = group.anchor->input(input);
       if (value == kNoValue) return {};
-      return {planner.Refer(group.inputs[input]).constant,
-              ConverterFor(planner.machine().isa, planner.graph.type(value).element)};
+      const Type type = planner.graph.type(value).element;
+      return {planner.Refer(group.inputs[input]).constant, static_cast<int64_t>(ElementSize(type)),
+              ConverterFor(planner.machine().isa, type)};
     };
     table_ = numbers(1);
     scales_ = numbers(2);
@@ -87,7 +89,7 @@ class NarrowGather : public StepOf<NarrowGather> {
 
  private:
   void Widen(int64_t row, float* output) const {
-    table_.convert(table_.bytes, row * depth_, depth_, output);
+    table_.convert(table_.bytes + row * operands_.row_bytes, output, depth_);
     const int64_t size = operands_.blocks > 1 ? operands_.block_size : depth_;
     const auto common_zero = static_cast<float>(operands_.zero);
     for (int64_t first = 0, block = row * operands_.blocks; first < depth_;

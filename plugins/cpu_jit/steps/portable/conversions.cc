@@ -9,14 +9,6 @@
 namespace quern::cpu_jit {
 namespace {
 
-template <typename From, typename To>
-void Convert(const void* __restrict from, void* __restrict to, int64_t count) {
-  for (int64_t i = 0; i < count; ++i) {
-    // NOLINTNEXTLINE(bugprone-signed-char-misuse): an int8_t is a number here.
-    static_cast<To*>(to)[i] = static_cast<To>(static_cast<const From*>(from)[i]);
-  }
-}
-
 // Any byte but 0 is true, since callers' memory may hold any.
 template <typename From, typename To>
 void Test(const void* __restrict from, void* __restrict to, int64_t count) {

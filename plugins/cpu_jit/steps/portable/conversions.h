@@ -4,14 +4,11 @@
 #ifndef QUERN_PLUGINS_CPU_JIT_STEPS_PORTABLE_CONVERSIONS_H_
 #define QUERN_PLUGINS_CPU_JIT_STEPS_PORTABLE_CONVERSIONS_H_
 
-#include <cstdint>
-
 #include "base/ir/tensor.h"
 #include "plugins/cpu_jit/jit/machine.h"
+#include "plugins/cpu_jit/steps/conversion.h"
 
 namespace quern::cpu_jit {
-
-using Converter = void (*)(const void* from, void* to, int64_t count);
 
 // Null if there is none. There is one from each of the three types to itself.
 Converter ConverterOf(Type from, Type to, const Machine& machine);
