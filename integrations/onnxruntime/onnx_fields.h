@@ -11,7 +11,7 @@ struct ModelField {
   enum : uint32_t { kIrVersion = 1, kGraph = 7, kOpsetImport = 8 };
 };
 struct OpsetField {
-  enum : uint32_t { kDomain = 1, kVersion = 2 };
+  enum : uint32_t { kVersion = 2 };
 };
 struct GraphField {
   enum : uint32_t { kNode = 1, kInitializer = 5, kInput = 11, kOutput = 12 };

@@ -56,7 +56,6 @@ class Bfloat16Product : public WeightProduct {
                     .depth = work.depth,
                     .taps = work.taps,
                     .prefetch_b = work.prefetch_weights,
-                    .prefetch_pages = work.prefetch_pages,
                     .prefetch_output = work.prefetch_output},
                    epilogue);
   }
