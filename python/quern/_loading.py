@@ -43,7 +43,15 @@ def save_copy(model: bytes | Path, settings: SessionOptions) -> None:
     except errors.QuernError as error:
         raise errors.UnsupportedError(f"cannot write optimized_model_filepath: {error}") from None
     if not (isinstance(model, Path) and path.exists() and path.samefile(model)):
-        path.write_bytes(contents)
+        _replace(path.resolve(), contents)
+
+
+def _replace(path: Path, contents: bytes) -> None:
+    """A write that fails leaves the old file whole."""
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        draft = Path(folder, path.name)
+        draft.write_bytes(contents)
+        draft.replace(path)
 
 
 def _contents(model: bytes | Path) -> bytes:

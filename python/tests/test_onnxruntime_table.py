@@ -3,6 +3,7 @@
 import json
 import queue
 import re
+import resource
 import threading
 from contextlib import nullcontext
 from enum import EnumMeta
@@ -484,6 +485,18 @@ def test_optimized_models_that_are_refused():
         with pytest.raises(quern.UnsupportedError, match="optimized_model_filepath"):
             quern.InferenceSession(model, options(quern, optimized_model_filepath=path))
         assert not Path(path).exists()
+
+
+def test_a_failed_write_of_the_optimized_model_leaves_the_old_one():
+    Path("out.onnx").write_bytes(b"the old model")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (8, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            quern.InferenceSession(MODEL, options(quern, optimized_model_filepath="out.onnx"))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert Path("out.onnx").read_bytes() == b"the old model"
 
 
 @row("Optimisation level")
