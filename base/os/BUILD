@@ -2,6 +2,7 @@
 # The headers here include none. A port adds a source beside each NAME_linux.cc or NAME_x86.cc.
 
 load("//tools/dev:cc.bzl", "cc_library", "cc_test")
+load(":system.bzl", "system_source")
 
 package(default_visibility = [
     "//base:__subpackages__",
@@ -14,6 +15,12 @@ cc_library(
     name = "amx",
     srcs = ["amx_linux.cc"],
     hdrs = ["amx.h"],
+)
+
+cc_library(
+    name = "calling_convention",
+    srcs = system_source("calling_convention"),
+    hdrs = ["calling_convention.h"],
 )
 
 cc_library(

@@ -20,9 +20,10 @@ COMPACT = select({
 })
 
 def _declare(rule, srcs = [], copts = [], deps = [], compact = False, **kwargs):
-    if any([src.endswith(".cc") for src in srcs]):
+    names = str(srcs)  # A select cannot be walked.
+    if '.cc"' in names:
         header = Label(":common_headers")
-        if any([src.endswith("_test.cc") for src in srcs]):
+        if '_test.cc"' in names:
             header, copts = Label(":test_headers"), UNOPTIMISED + copts
         elif compact:
             # GCC optimises as the precompiled header was, whatever the flags say.

@@ -124,7 +124,9 @@ const std::byte* Bands::Fetch(
     absl::FunctionRef<void(std::byte*, int64_t)> pad) const {
   std::array<int64_t, 4> first;
   for (int axis = 0; axis < 4; ++axis) first[axis] = axes_[axis].Source(band.origin[axis], 0);
-  if (!copies_) return input + std::inner_product(first.begin(), first.end(), strides_.begin(), 0L);
+  if (!copies_) {
+    return input + std::inner_product(first.begin(), first.end(), strides_.begin(), int64_t{0});
+  }
 
   const int64_t run = tap_distances_[3] == axes_[3].dilation ? extents_[3] : tap_distances_[3];
   const int64_t lines = extents_[0] * extents_[1] * extents_[2];

@@ -1,6 +1,6 @@
 # The encoding of vector code for SSE4.2, AVX2 and AVX-512.
 
-load("//tools/dev:cc.bzl", "cc_library")
+load("//tools/dev:cc.bzl", "cc_library", "cc_test")
 
 package(default_visibility = ["//plugins/cpu_jit:__subpackages__"])
 
@@ -14,9 +14,23 @@ cc_library(
     compact = True,
     deps = [
         "//base:error",
+        "//base/os:calling_convention",
         "//plugins/cpu_jit/jit:machine",
         "//plugins/cpu_jit/jit/ir:encoder",
         "//third_party:xbyak",
         "@com_google_absl//absl/functional:function_ref",
+    ],
+)
+
+cc_test(
+    name = "calling_convention_test",
+    size = "small",
+    srcs = ["calling_convention_test.cc"],
+    tags = ["ports"],
+    target_compatible_with = ["@platforms//cpu:x86_64"],
+    deps = [
+        ":assembler",
+        "//plugins/cpu_jit/jit:code",
+        "//third_party:gtest_main",
     ],
 )

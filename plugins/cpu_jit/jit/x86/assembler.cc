@@ -14,24 +14,12 @@ Assembler::Assembler(Isa isa, HeapAllocator* allocator)
       isa_(isa) {}
 
 StatusOr<std::vector<uint8_t>> Assembler::Assemble(Isa isa,
-                                                   absl::FunctionRef<void(Assembler&)> body) {
+                                                   absl::FunctionRef<void(Assembler&)> body,
+                                                   os::CallingConvention convention) {
   Xbyak::ClearError();
   HeapAllocator allocator;
   Assembler a(isa, &allocator);
-  const Reg64 saved[] = {a.rbx, a.r12, a.r13, a.r14, a.r15, a.rbp};
-
-  for (const Reg64& reg : saved) a.push(reg);
-  a.mov(a.rbp, a.rsp);
-  a.and_(a.rsp, -64);
-  a.sub(a.rsp, 0x10000);  // Any 32-bit number: the frame's size is not known yet.
-  const size_t frame_size_at = a.getSize() - 4;
-  body(a);
-  if (a.before_return_) a.before_return_();
-  a.rewrite(frame_size_at, a.frame_bytes_, 4);
-  if (a.has_vex()) a.vzeroupper();
-  a.mov(a.rsp, a.rbp);
-  for (size_t i = std::size(saved); i-- > 0;) a.pop(saved[i]);
-  a.ret();
+  a.EmitFunction(convention, body);
 
   while (a.getSize() % 64 != 0) a.int3();
   for (auto& [lanes, label] : a.constants_) {
@@ -44,6 +32,56 @@ StatusOr<std::vector<uint8_t>> Assembler::Assemble(Isa isa,
                  "cannot generate a kernel: ", Xbyak::ConvertErrorToString(error));
   }
   return std::vector(a.getCode(), a.getCurr());
+}
+
+// Microsoft's convention brings the argument in rcx, and has the callee keep rsi, rdi and the low
+// 128 bits of xmm6 to xmm15 as well.
+void Assembler::EmitFunction(os::CallingConvention convention,
+                             absl::FunctionRef<void(Assembler&)> body) {
+  const bool is_microsoft = convention == os::CallingConvention::kMicrosoft;
+  std::vector<Reg64> saved = {rbx, r12, r13, r14, r15, rbp};
+  if (is_microsoft) saved.insert(saved.end(), {rsi, rdi});
+  const int saved_vectors = is_microsoft ? 10 : 0;
+
+  for (const Reg64& reg : saved) push(reg);
+  if (is_microsoft) mov(rdi, rcx);
+  EmitInFrame([&] {
+    const RegExp slots = Reserve(16 * saved_vectors);
+    for (int i = 0; i < saved_vectors; ++i) {
+      const Xbyak::Address slot = ptr[slots + 16 * i];
+      has_vex() ? vmovups(slot, Xmm(6 + i)) : movups(slot, Xmm(6 + i));
+    }
+    body(*this);
+    if (before_return_) before_return_();
+    for (int i = 0; i < saved_vectors; ++i) Move(Xmm(6 + i), ptr[slots + 16 * i]);
+  });
+  if (has_vex()) vzeroupper();
+  for (size_t i = saved.size(); i-- > 0;) pop(saved[i]);
+  ret();
+}
+
+// The frame is taken a page at a time, and each is touched. Windows grows a stack only when the
+// guard page just below it is touched, and on Linux a larger step could pass over the stack's end.
+void Assembler::EmitInFrame(Body body) {
+  constexpr int kPage = 4096;
+  Xbyak::Label next_page, rest;
+  mov(rbp, rsp);
+  and_(rsp, -64);
+  mov(eax, 0);  // The frame's size, which is not known yet.
+  const size_t frame_size_at = getSize() - 4;
+  L(next_page);
+  cmp(eax, kPage);
+  jb(rest);
+  sub(rsp, kPage);
+  mov(dword[rsp], eax);
+  sub(eax, kPage);
+  jmp(next_page);
+  L(rest);
+  sub(rsp, rax);
+
+  body();
+  rewrite(frame_size_at, frame_bytes_, 4);
+  mov(rsp, rbp);
 }
 
 Xmm Assembler::V(int index) const {

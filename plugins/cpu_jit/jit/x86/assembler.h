@@ -15,6 +15,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "base/error.h"
+#include "base/os/calling_convention.h"
 #include "plugins/cpu_jit/jit/ir/encoder.h"
 #include "plugins/cpu_jit/jit/machine.h"
 
@@ -34,12 +35,15 @@ struct AddressConversion<Operand> {
   }
 };
 
-// Assembles one function, `void (Arguments*)`. Its body may use every register but rsp and rbp.
+// Assembles one function, `void (Arguments*)`. Its body finds the argument in rdi, whatever the
+// calling convention. It may use every register but rsp and rbp, and calls nothing.
 class Assembler : public Xbyak::CodeGenerator, public Encoder {
  public:
   using Body = absl::FunctionRef<void()>;
 
-  static StatusOr<std::vector<uint8_t>> Assemble(Isa isa, absl::FunctionRef<void(Assembler&)> body);
+  static StatusOr<std::vector<uint8_t>> Assemble(
+      Isa isa, absl::FunctionRef<void(Assembler&)> body,
+      os::CallingConvention convention = os::X86CallingConvention());
 
   Isa isa() const { return isa_; }
   Width width() const { return isa_.width; }
@@ -114,6 +118,9 @@ class Assembler : public Xbyak::CodeGenerator, public Encoder {
   };
 
   Assembler(Isa isa, HeapAllocator* allocator);
+
+  void EmitFunction(os::CallingConvention convention, absl::FunctionRef<void(Assembler&)> body);
+  void EmitInFrame(Body body);
 
   bool TakesOperand(const Location& memory) const override;
   Address NewSpillSlot() override;
