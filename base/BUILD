@@ -12,7 +12,10 @@ package(default_visibility = [
 cc_library(
     name = "error",
     srcs = ["error.cc"],
-    hdrs = ["error.h"],
+    hdrs = [
+        "error.h",
+        "status.h",
+    ],
     deps = [
         "//api:plugin",
         "@com_google_absl//absl/functional:function_ref",

@@ -7,9 +7,8 @@
 #include <utility>
 
 #include "absl/functional/function_ref.h"
-#include "absl/status/status.h"
-#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "base/status.h"
 #include "quern/plugin.h"
 
 // Returns from the calling function if `expression`, a Status, is an error.
@@ -31,10 +30,6 @@
 #define QUERN_JOIN_EXPANDED(a, b) a##b
 
 namespace quern {
-
-using absl::OkStatus;
-using absl::Status;
-using absl::StatusOr;
 
 // An error whose message is the pieces, joined. quern's codes are numbered as Abseil's are.
 template <typename... Pieces>

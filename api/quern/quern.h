@@ -13,6 +13,7 @@
 // - Handles may be released in any order, and releasing NULL does nothing.
 // - What a call is given is copied, unless it says that it borrows.
 // - What a call returns by const pointer lives as long as the handle that it came from.
+// - Text is UTF-8, and so are paths.
 // - Set a struct's struct_size to its sizeof. Structs grow at the end; zero means the default.
 // - Engines, graphs and programs may be shared between threads. Options and instances are used by
 //   one thread at a time.
@@ -27,7 +28,12 @@
 extern "C" {
 #endif
 
+// Whoever defines such a function exports it: the library its own, and a plugin its entry point.
+#ifdef _WIN32
+#define QUERN_API __declspec(dllexport)
+#else
 #define QUERN_API __attribute__((visibility("default")))
+#endif
 
 #define QUERN_VERSION "0.1.0"
 #define QUERN_ABI_MAJOR 1

@@ -1,19 +1,23 @@
 # The only code that knows the operating system; ./dev lint keeps system headers out of the rest.
-# The headers here include none. A port adds a source beside each NAME_linux.cc or NAME_x86.cc.
+# The headers here include none. A port adds a source beside each NAME_linux.cc or NAME_x86.cc,
+# and its system to system.bzl.
 
+load("@rules_cc//cc:defs.bzl", "cc_binary")
 load("//tools/dev:cc.bzl", "cc_library", "cc_test")
-load(":system.bzl", "system_source")
+load(":system.bzl", "LINUX", "WINDOWS", "by_system", "system_source")
 
 package(default_visibility = [
     "//base:__subpackages__",
+    "//integrations:__subpackages__",
     "//plugins:__subpackages__",
     "//runtime:__subpackages__",
     "//testing:__subpackages__",
+    "//tools:__subpackages__",
 ])
 
 cc_library(
     name = "amx",
-    srcs = ["amx_linux.cc"],
+    srcs = system_source("amx"),
     hdrs = ["amx.h"],
 )
 
@@ -27,6 +31,7 @@ cc_library(
     name = "cgroups",
     srcs = ["cgroups.cc"],
     hdrs = ["cgroups.h"],
+    target_compatible_with = LINUX,
     visibility = ["//visibility:private"],
     deps = ["@com_google_absl//absl/strings"],
 )
@@ -35,29 +40,54 @@ cc_library(
     name = "cores",
     srcs = ["cores.cc"],
     hdrs = ["cores.h"],
+    target_compatible_with = LINUX,
     visibility = ["//visibility:private"],
     deps = ["@com_google_absl//absl/strings"],
 )
 
 cc_library(
+    name = "faults",
+    testonly = True,
+    srcs = system_source("faults"),
+    hdrs = ["faults.h"],
+    deps = [":memory"],
+)
+
+cc_library(
     name = "file",
-    srcs = ["file_linux.cc"],
+    srcs = system_source("file"),
     hdrs = ["file.h"],
     deps = [
-        ":memory",
-        ":posix",
+        ":file_handle",
         "//base:error",
-    ],
+    ] + by_system(
+        linux = [
+            ":memory",
+            ":posix",
+        ],
+        windows = [":win32"],
+    ),
+)
+
+cc_library(
+    name = "file_handle",
+    srcs = system_source("file_handle"),
+    hdrs = ["file_handle.h"],
+    visibility = ["//visibility:private"],
 )
 
 cc_library(
     name = "file_system",
-    srcs = ["file_system_linux.cc"],
+    srcs = system_source("file_system"),
     hdrs = ["file_system.h"],
-    deps = [
-        ":posix",
-        "//base:error",
-    ],
+    deps = ["//base:error"] + by_system(
+        linux = [":posix"],
+        windows = [
+            ":file",
+            ":path",
+            ":win32",
+        ],
+    ),
 )
 
 cc_library(
@@ -68,42 +98,51 @@ cc_library(
 
 cc_library(
     name = "fork",
-    srcs = [
-        "fork.cc",
-        "fork_linux.cc",
-    ],
+    srcs = ["fork.cc"] + system_source("fork"),
     hdrs = ["fork.h"],
-    linkopts = ["-Wl,--wrap=__cxa_guard_" + step for step in [
+    linkopts = by_system(linux = ["-Wl,--wrap=__cxa_guard_" + step for step in [
         "acquire",
         "release",
         "abort",
-    ]],
+    ]]),
     deps = [":process"],
     alwayslink = True,
 )
 
 cc_library(
+    name = "job_limits",
+    srcs = ["job_limits.cc"],
+    hdrs = ["job_limits.h"],
+    target_compatible_with = WINDOWS,
+    visibility = ["//visibility:private"],
+)
+
+cc_library(
     name = "library",
-    srcs = ["library_linux.cc"],
+    srcs = system_source("library"),
     hdrs = ["library.h"],
-    deps = ["//base:error"],
+    deps = ["//base:error"] + by_system(windows = [
+        ":file_system",
+        ":path",
+        ":win32",
+    ]),
 )
 
 cc_library(
     name = "memory",
-    srcs = ["memory_linux.cc"],
+    srcs = system_source("memory"),
     hdrs = ["memory.h"],
-    deps = ["//base:error"],
+    deps = ["//base:error"] + by_system(windows = [":win32"]),
 )
 
 cc_library(
     name = "path",
-    srcs = ["path_linux.cc"],
+    srcs = ["path.cc"] + system_source("path"),
     hdrs = ["path.h"],
-    deps = [
-        ":posix",
-        "//base:error",
-    ],
+    deps = ["//base:error"] + by_system(
+        linux = [":posix"],
+        windows = [":win32"],
+    ),
 )
 
 cc_library(
@@ -115,25 +154,77 @@ cc_library(
 
 cc_library(
     name = "process",
-    srcs = ["process_linux.cc"],
+    srcs = system_source("process"),
     hdrs = ["process.h"],
+    deps = by_system(windows = [
+        ":path",
+        ":win32",
+    ]),
+)
+
+cc_library(
+    name = "program",
+    srcs = system_source("program"),
+    hdrs = ["program.h"],
+    deps = by_system(windows = [
+        ":steady_clock",
+        ":win32",
+    ]),
 )
 
 cc_library(
     name = "resources",
-    srcs = ["resources_linux.cc"],
+    srcs = system_source("resources"),
     hdrs = ["resources.h"],
-    deps = [
-        ":cgroups",
-        ":cores",
-    ],
+    deps = by_system(
+        linux = [
+            ":cgroups",
+            ":cores",
+        ],
+        windows = [":job_limits"],
+    ),
+)
+
+# quern_shared_object links this and the next into each DLL.
+cc_library(
+    name = "stay_loaded",
+    srcs = ["stay_loaded_windows.cc"],
+    target_compatible_with = WINDOWS,
+    visibility = ["//visibility:public"],
+    alwayslink = True,
+)
+
+cc_library(
+    name = "steady_clock",
+    srcs = ["steady_clock_windows.cc"],
+    linkopts = ["-Wl,--wrap=_ZNSt6chrono3_V212steady_clock3nowEv"],
+    target_compatible_with = WINDOWS,
+    visibility = ["//visibility:public"],
+    alwayslink = True,
 )
 
 cc_library(
     name = "thread",
-    srcs = ["thread_linux.cc"],
+    srcs = system_source("thread"),
     hdrs = ["thread.h"],
-    deps = ["@com_google_absl//absl/cleanup"],
+    linkopts = by_system(windows = ["-lsynchronization"]),
+    deps = by_system(
+        linux = ["@com_google_absl//absl/cleanup"],
+        windows = [":win32"],
+    ),
+)
+
+cc_library(
+    name = "win32",
+    srcs = ["win32.cc"],
+    hdrs = ["win32.h"],
+    target_compatible_with = WINDOWS,
+    visibility = ["//visibility:private"],
+    deps = [
+        ":file_handle",
+        "//base:error",
+        "@com_google_absl//absl/strings",
+    ],
 )
 
 cc_test(
@@ -154,8 +245,42 @@ cc_test(
     name = "fork_test",
     size = "small",
     srcs = ["fork_test.cc"],
+    target_compatible_with = LINUX,
     deps = [
         ":fork",
         "//third_party:gtest_main",
     ],
+)
+
+cc_test(
+    name = "system_test",
+    size = "small",
+    srcs = [
+        "file_system_test.cc",
+        "thread_test.cc",
+    ] + by_system(windows = ["windows_test.cc"]),
+    data = by_system(windows = [":unloading.dll"]),
+    tags = ["ports"],
+    deps = [
+        ":file",
+        ":file_system",
+        ":path",
+        ":thread",
+        "//third_party:gtest_main",
+        "@com_google_absl//absl/strings",
+    ] + by_system(windows = [
+        ":job_limits",
+        ":library",
+        ":process",
+        ":resources",
+        ":win32",
+    ]),
+)
+
+cc_binary(
+    name = "unloading.dll",
+    testonly = True,
+    srcs = ["test_unloading.cc"],
+    linkshared = True,
+    target_compatible_with = WINDOWS,
 )

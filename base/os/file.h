@@ -5,27 +5,15 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
 
-#include "base/error.h"
-#include "base/os/memory.h"
+#include "base/os/file_handle.h"
+#include "base/status.h"
 
 namespace quern::os {
-
-// The system's handle of an open file, which no child program inherits.
-class FileHandle {
- public:
-  explicit FileHandle(intptr_t native) : native_(native) {}
-  FileHandle(FileHandle&& other) noexcept : native_(std::exchange(other.native_, -1)) {}
-  ~FileHandle();
-
-  intptr_t get() const { return native_; }
-
- private:
-  intptr_t native_;
-};
 
 // What the system says of a file without reading it.
 struct FileStamp {
@@ -40,20 +28,22 @@ struct FileStamp {
   int64_t changed_ns = 0;   // Which it cannot. A new name or a new time counts as a change.
 };
 
-// Keeps a file readable, as an InputFile does, but takes none of the process's few handles: on
-// Linux it is a mapping, which is never touched. Reading it is slower.
+// Keeps a file readable, as an InputFile does, but takes nothing that a process has few of. On
+// Linux it is a mapping, which is never touched, in place of a descriptor. Reading it may be
+// slower.
 class PinnedFile {
  public:
-  PinnedFile(std::string path, Pages mapping)
-      : path_(std::move(path)), mapping_(std::move(mapping)) {}
-
   // As InputFile's, within the size that was pinned. Of a file that has been cut short, it may give
   // zeros for the lost bytes.
   StatusOr<size_t> ReadAt(uint64_t offset, size_t size, void* destination) const;
 
  private:
-  std::string path_;
-  Pages mapping_;
+  friend class InputFile;
+  struct State;
+
+  explicit PinnedFile(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<const State> state_;
 };
 
 // A regular file, open for reading. It stays readable when it is renamed or deleted. Safe to use

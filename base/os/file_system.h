@@ -9,11 +9,12 @@
 #include <string_view>
 #include <vector>
 
-#include "base/error.h"
+#include "base/status.h"
 
 namespace quern::os {
 
-// Links are followed.
+// Links are followed. What exists and is neither of the others is a pipe or a device.
+bool Exists(const std::string& path);
 bool IsFile(const std::string& path);
 bool IsFolder(const std::string& path);
 

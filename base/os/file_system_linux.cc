@@ -10,6 +10,7 @@
 #include <memory>
 #include <random>
 
+#include "base/error.h"
 #include "base/os/file_system.h"
 #include "base/os/posix.h"
 
@@ -25,6 +26,8 @@ Status NotRegular(const std::string& path) {
 }
 
 }  // namespace
+
+bool Exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
 bool IsFile(const std::string& path) { return FactsOf(path).has_value(); }
 

@@ -5,6 +5,7 @@
 //   - held briefly, with no call to the application: a BriefLock, which a fork waits for;
 //   - held for a compilation or a run: a ForkAwareMutex, which the child finds abandoned.
 // A fork also waits for the initialisers of function-local statics, in whatever links this target.
+// Windows has no fork, so there these are plain locks.
 
 #ifndef QUERN_BASE_OS_FORK_H_
 #define QUERN_BASE_OS_FORK_H_
@@ -23,6 +24,9 @@ class ForkBarrier {
   ForkBarrier(const ForkBarrier&) = delete;
   ~ForkBarrier();
 };
+
+// Has each fork call these, for good: the first before it, and the others after it.
+void AroundForks(void (*before)(), void (*in_parent)(), void (*in_child)());
 
 class BriefLock {
  public:

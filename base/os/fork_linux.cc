@@ -55,6 +55,10 @@ ForkBarrier::ForkBarrier() { EnterBarrier(); }
 
 ForkBarrier::~ForkBarrier() { LeaveBarrier(); }
 
+void AroundForks(void (*before)(), void (*in_parent)(), void (*in_child)()) {
+  pthread_atfork(before, in_parent, in_child);
+}
+
 // The compiler calls these around the initialiser of a function-local static, and the linker's
 // --wrap sends those calls here.
 extern "C" {

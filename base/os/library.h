@@ -6,19 +6,23 @@
 #include <string>
 #include <string_view>
 
-#include "base/error.h"
+#include "base/status.h"
 
 namespace quern::os {
 
 // What the name of a library's file has before and after its own.
-inline constexpr std::string_view kLibraryPrefix = "lib", kLibrarySuffix = ".so";
+extern const std::string_view kLibraryPrefix, kLibrarySuffix;
+
+// What the name of a program's file has after its own.
+extern const std::string_view kProgramSuffix;
 
 // The OpenCL ICD loader.
-inline constexpr char kOpenClLoader[] = "libOpenCL.so.1";
+extern const char* const kOpenClLoader;
 
 class Library {
  public:
-  // A name without a folder is searched for in the system's way. Its symbols stay its own.
+  // Takes an absolute path, or a name to search for where the system and the application keep
+  // their libraries, which is not the current folder. Its symbols stay its own.
   static StatusOr<Library> Open(const std::string& path);
 
   // Returns whether the library exports the function.

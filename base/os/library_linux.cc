@@ -8,6 +8,7 @@
 #include <fstream>
 #include <utility>
 
+#include "base/error.h"
 #include "base/os/library.h"
 
 namespace quern::os {
@@ -26,6 +27,10 @@ char own_folder[PATH_MAX];
 }
 
 }  // namespace
+
+const std::string_view kLibraryPrefix = "lib", kLibrarySuffix = ".so";
+const std::string_view kProgramSuffix;
+const char* const kOpenClLoader = "libOpenCL.so.1";
 
 StatusOr<Library> Library::Open(const std::string& path) {
   void* handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);

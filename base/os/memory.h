@@ -8,16 +8,19 @@
 #include <memory>
 #include <span>
 
-#include "base/error.h"
+#include "base/status.h"
 
 namespace quern::os {
 
 inline constexpr size_t kCacheLine = 64;
 
-// Aligned to a cache line; null on failure. Large blocks get huge pages, which saves page faults
-// when a model loads and TLB misses when it runs.
+// Aligned to a cache line; null on failure. On Linux large blocks get huge pages, which saves page
+// faults when a model loads and TLB misses when it runs. Windows keeps those for the privileged.
 void* AllocateAligned(size_t size);
 void FreeAligned(void* memory, size_t size);
+
+// Gives the system back the pages of the C heap that hold nothing.
+void TrimHeap();
 
 struct PageDeleter {
   void operator()(void* pages) const;

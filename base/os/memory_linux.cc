@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -7,6 +8,7 @@
 #include <new>
 #include <system_error>
 
+#include "base/error.h"
 #include "base/os/memory.h"
 
 namespace quern::os {
@@ -47,6 +49,8 @@ void FreeAligned(void* memory, size_t size) {
     munmap(memory, size);
   }
 }
+
+void TrimHeap() { malloc_trim(0); }
 
 void PageDeleter::operator()(void* pages) const { munmap(pages, size); }
 

@@ -1,4 +1,4 @@
-// The names of files. Paths are UTF-8, or whatever bytes the system takes.
+// The names of files. Paths are UTF-8; on Linux, any bytes will do.
 
 #ifndef QUERN_BASE_OS_PATH_H_
 #define QUERN_BASE_OS_PATH_H_
@@ -6,14 +6,22 @@
 #include <string>
 #include <string_view>
 
-#include "base/error.h"
+#include "base/status.h"
 
 namespace quern::os {
 
 // Separates the paths of a list, as in $PATH.
-inline constexpr char kPathListSeparator = ':';
+extern const char kPathListSeparator;
 
-bool IsAbsolute(std::string_view path);
+// Each of these separates the names in a path. The first is the usual one.
+extern const std::string_view kNameSeparators;
+
+// The start of a path that says where it begins: "/", or on Windows such as "C:\", "C:", "\" or
+// "\\server\share\". Empty if it has none.
+std::string_view RootOf(std::string_view path);
+
+// Whether it has a root, and so cannot be taken to lie in some folder.
+inline bool IsAbsolute(std::string_view path) { return !RootOf(path).empty(); }
 
 // "a/b/c" has the folder "a/b" and the name "c"; "c" has the folder "", and "/c" the folder "/".
 std::string_view FolderOf(std::string_view path);

@@ -1,10 +1,11 @@
 """Chooses among the files that are written once for each operating system."""
 
+# For target_compatible_with.
+LINUX = [Label("@platforms//os:linux")]
+WINDOWS = [Label("@platforms//os:windows")]
+
 def by_system(linux = [], windows = []):
-    return select({
-        Label("@platforms//os:linux"): linux,
-        Label("@platforms//os:windows"): windows,
-    })
+    return select({LINUX[0]: linux, WINDOWS[0]: windows})
 
 def system_source(name):
     """NAME_linux.cc or NAME_windows.cc, in a list."""

@@ -5,6 +5,7 @@
 
 #include <climits>
 #include <csignal>
+#include <thread>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
@@ -12,18 +13,28 @@
 
 namespace quern::os {
 
-std::thread StartThread(std::function<void()> body) {
+struct Thread::State {
+  std::thread thread;
+};
+
+Thread::Thread(std::function<void()> body, const char* name) : state_(std::make_shared<State>()) {
   // A new thread inherits the mask. Faults and the profiler's signal are meant for the thread.
   sigset_t blocked, before;
   sigfillset(&blocked);
   for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGPROF}) sigdelset(&blocked, fault);
   pthread_sigmask(SIG_BLOCK, &blocked, &before);
   const absl::Cleanup restore = [&] { pthread_sigmask(SIG_SETMASK, &before, nullptr); };
-  return std::thread([body = std::move(body)] {
-    pthread_setname_np(pthread_self(), "quern");
+  state_->thread = std::thread([body = std::move(body), name] {
+    pthread_setname_np(pthread_self(), name);
     body();
   });
 }
+
+bool Thread::IsCurrent() const { return state_->thread.get_id() == std::this_thread::get_id(); }
+
+void Thread::Join() { state_->thread.join(); }
+
+void Thread::Detach() { state_->thread.detach(); }
 
 void SpinPause() { __builtin_ia32_pause(); }
 

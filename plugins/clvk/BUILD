@@ -19,6 +19,7 @@ quern_shared_object(
     deps = [
         ":options",
         "//base/os:file_system",
+        "//base/os:library",
         "//base/os:path",
         "//base/os:process",
         "//plugins/opencl:backend",

@@ -3,6 +3,7 @@
 
 #include "absl/strings/str_join.h"
 #include "base/os/file_system.h"
+#include "base/os/library.h"
 #include "base/os/path.h"
 #include "base/os/process.h"
 #include "plugins/clvk/options.h"
@@ -39,7 +40,8 @@ StatusOr<std::vector<Device>> FindClvkDevices(Host host) {
   return Error(QUERN_UNAVAILABLE, "there is no CLVK device ", place, ": ",
                absl::StrJoin(search.notes, "; "),
                ". CLVK needs a Vulkan driver. Build it from https://github.com/kpet/clvk, and set "
-               "QUERN_CLVK_LIBRARY to its libOpenCL.so");
+               "QUERN_CLVK_LIBRARY to its ",
+               os::kLibraryPrefix, "OpenCL", os::kLibrarySuffix);
 }
 
 // CLVK's version strings are those of the Vulkan driver. What it compiles also depends on its own
@@ -47,7 +49,8 @@ StatusOr<std::vector<Device>> FindClvkDevices(Host host) {
 std::string BuildIdentity(cl_platform_id platform) {
   const std::string library = LibraryOf(platform);
   std::string identity;
-  for (const std::string& file : {library, os::JoinPath(os::FolderOf(library), "clspv"),
+  const std::string compiler = absl::StrCat("clspv", os::kProgramSuffix);
+  for (const std::string& file : {library, os::JoinPath(os::FolderOf(library), compiler),
                                   os::Environment("CLVK_CLSPV_PATH")}) {
     identity += Fingerprint(os::ReadFile(file).value_or(""));
   }

@@ -2,7 +2,6 @@
 
 #include <condition_variable>
 #include <mutex>
-#include <thread>
 #include <utility>
 
 #include "base/os/process.h"
@@ -31,13 +30,11 @@ struct BackgroundThread::State {
     }
   }
 
-  bool IsCurrent() const { return thread.get_id() == std::this_thread::get_id(); }
-
   std::mutex mutex;
   std::condition_variable changed;
   std::function<void()> next;
   bool working = false, stopping = false;
-  std::thread thread;
+  os::Thread thread;
   const uint32_t fork_count = os::ForkCount();
 };
 
@@ -53,17 +50,17 @@ BackgroundThread::~BackgroundThread() {
     state_->stopping = true;
   }
   state_->changed.notify_all();
-  if (state_->IsCurrent()) {
-    state_->thread.detach();
+  if (state_->thread.IsCurrent()) {
+    state_->thread.Detach();
   } else {
-    state_->thread.join();
+    state_->thread.Join();
   }
 }
 
 void BackgroundThread::Post(std::function<void()> job) {
   if (!HasThread()) {
     auto started = std::make_shared<State>();
-    started->thread = os::StartThread([started] { started->Serve(); });
+    started->thread = os::Thread([started] { started->Serve(); });
     state_ = std::move(started);
   }
   // Once the lock is free, the job may destroy this object.
@@ -77,7 +74,7 @@ void BackgroundThread::Wait() {
   if (!HasThread()) return;
   const std::shared_ptr<State> state = state_;
   std::unique_lock lock(state->mutex);
-  if (state->IsCurrent()) return state->DoJobs(lock);
+  if (state->thread.IsCurrent()) return state->DoJobs(lock);
   state->changed.wait(lock, [&] { return state->next == nullptr && !state->working; });
 }
 

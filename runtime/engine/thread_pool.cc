@@ -8,7 +8,6 @@
 #include <exception>
 #include <memory>
 #include <span>
-#include <thread>
 #include <utility>
 #include <vector>
 
@@ -96,13 +95,13 @@ class ThreadPool::Workers {
   ~Workers() {
     stopping_ = true;
     for (EventCount& wake_up : wake_ups_) wake_up.NotifyAll();
-    for (std::thread& worker : threads_) worker.join();
+    for (os::Thread& worker : threads_) worker.Join();
   }
 
   void Start() noexcept {
     try {
       for (size_t worker = 0; worker < wake_ups_.size(); ++worker) {
-        threads_.push_back(os::StartThread([this, worker] { WorkerLoop(worker); }));
+        threads_.emplace_back([this, worker] { WorkerLoop(worker); });
       }
     } catch (const std::exception&) {
       return;  // Callers take the slots that have no worker.
@@ -273,7 +272,7 @@ class ThreadPool::Workers {
 
   // Only callers touch this cache line. It counts them, above a bit for each record that is taken.
   alignas(os::kCacheLine) std::atomic<uint64_t> callers_ = 0;
-  std::vector<std::thread> threads_;
+  std::vector<os::Thread> threads_;
 
   // All threads read this one, and it is seldom written.
   alignas(os::kCacheLine) std::atomic<size_t> records_used_ = 0;

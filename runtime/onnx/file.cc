@@ -142,7 +142,8 @@ StatusOr<std::shared_ptr<File>> WeightFolder::Open(std::string_view location) {
                  "\" lies outside the model's folder");
   };
   if (os::IsAbsolute(location) || absl::StrContains(location, '\0')) return outside();
-  for (const std::string_view part : absl::StrSplit(location, '/')) {
+  for (const std::string_view part :
+       absl::StrSplit(location, absl::ByAnyChar(os::kNameSeparators))) {
     if (part == "..") return outside();
   }
 

@@ -1,0 +1,13 @@
+// Windows has no fork.
+
+#include "base/os/fork.h"
+
+namespace quern::os {
+
+ForkBarrier::ForkBarrier() = default;
+
+ForkBarrier::~ForkBarrier() = default;
+
+void AroundForks(void (* /*before*/)(), void (* /*in_parent*/)(), void (* /*in_child*/)()) {}
+
+}  // namespace quern::os
