@@ -43,6 +43,8 @@ cc_library(
     visibility = ["//plugins/cpu_jit/tests:__pkg__"],
     deps = [
         "//api:plugin",
+        "//base/os:faults",
+        "//base/os:memory",
         "//third_party:gtest",
     ],
 )
@@ -71,6 +73,11 @@ cc_library(
         ":guarded_memory",
         ":reviewer",
         "//api:plugin",
+        "//base/os:faults",
+        "//base/os:library",
+        "//base/os:path",
+        "//base/os:process",
+        "//base/os:program",
         "//third_party:gtest",
         "@com_google_absl//absl/strings",
     ],

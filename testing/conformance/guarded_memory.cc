@@ -1,8 +1,6 @@
 #include "testing/conformance/guarded_memory.h"
 
 #include <gtest/gtest.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdint>
@@ -10,6 +8,8 @@
 #include <memory>
 #include <mutex>
 #include <new>
+
+#include "base/os/faults.h"
 
 namespace quern::conformance {
 namespace {
@@ -39,16 +39,16 @@ void Deallocate(void* context, void* memory, size_t /*size*/) {
 }  // namespace
 
 GuardedBlock::GuardedBlock(size_t size, size_t alignment, Against side, char fill) : fill_(fill) {
-  const size_t guard = std::max<size_t>(16 * getpagesize(), alignment);
-  const size_t usable = RoundUp(RoundUp(size, alignment), getpagesize());
+  const size_t guard = std::max<size_t>(16 * os::PageSize(), alignment);
+  const size_t usable = RoundUp(RoundUp(size, alignment), os::PageSize());
   const size_t mapped = usable + 3 * guard;
-  void* const mapping = mmap(nullptr, mapped, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapping == MAP_FAILED) throw std::bad_alloc();
-  mapping_ = {static_cast<char*>(mapping), mapped};
+  mapping_ = os::MapInaccessible(mapped);
+  if (mapping_ == nullptr) throw std::bad_alloc();
 
-  const auto address = reinterpret_cast<uintptr_t>(mapping);
-  usable_ = mapping_.subspan(RoundUp(address + guard, guard) - address, usable);
-  if (mprotect(usable_.data(), usable, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
+  const auto address = reinterpret_cast<uintptr_t>(mapping_.get());
+  usable_ = {static_cast<char*>(mapping_.get()) + (RoundUp(address + guard, guard) - address),
+             usable};
+  if (!os::Allow(usable_, os::Access::kReadAndWrite)) throw std::bad_alloc();
   std::ranges::fill(usable_, fill);
   block_ = usable_.subspan(side == Against::kStart ? 0 : usable - RoundUp(size, alignment), size);
 }
@@ -60,12 +60,9 @@ GuardedBlock::~GuardedBlock() {
   EXPECT_TRUE(
       std::all_of(block_.data() + block_.size(), usable_.data() + usable_.size(), untouched))
       << "wrote past a block of " << block_.size() << " bytes";
-  munmap(mapping_.data(), mapping_.size());
 }
 
-void GuardedBlock::MakeReadOnly() {
-  EXPECT_EQ(mprotect(usable_.data(), usable_.size(), PROT_READ), 0);
-}
+void GuardedBlock::MakeReadOnly() { EXPECT_TRUE(os::Allow(usable_, os::Access::kRead)); }
 
 quern_callbacks GuardedAllocator() {
   static auto* const allocations = new Allocations;

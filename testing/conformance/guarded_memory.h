@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <span>
 
+#include "base/os/memory.h"
 #include "quern/quern.h"
 
 namespace quern::conformance {
@@ -29,7 +30,7 @@ class GuardedBlock {
   void MakeReadOnly();
 
  private:
-  std::span<char> mapping_;
+  os::Pages mapping_;
   std::span<char> usable_;
   std::span<char> block_;
   char fill_;

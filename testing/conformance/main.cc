@@ -1,12 +1,13 @@
-#include <dlfcn.h>
-
-#include <cstdlib>
 #include <iostream>
-#include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/strings/str_split.h"
+#include "base/os/library.h"
+#include "base/os/path.h"
+#include "base/os/process.h"
+#include "base/os/program.h"
 #include "quern/plugin.h"
 #include "testing/conformance/suite.h"
 #include "tools/arrays/fail.h"
@@ -16,7 +17,7 @@ namespace {
 
 using tools::Fail;
 
-constexpr char kUsage[] = R"(usage: quern_conformance [PLUGIN.so] [--NAME=VALUE]...
+constexpr char kUsage[] = R"(usage: quern_conformance [PLUGIN] [--NAME=VALUE]...
 
 Runs random graphs on a plugin and on quern's reference evaluator, and compares the results.
 Checks too that the plugin declines operators, attributes and types that it cannot know.
@@ -34,17 +35,19 @@ Any other flag is an engine option, such as --target=opencl, --threads=3 or --no
 )";
 
 const quern_plugin* UsePlugin(const std::string& path, Flags& flags) {
-  const std::unique_ptr<char, void (*)(void*)> full(realpath(path.c_str(), nullptr), std::free);
-  if (full == nullptr) Fail("there is no file \"", path, "\"");
-  void* const library = dlopen(full.get(), RTLD_NOW | RTLD_LOCAL);
-  void* const entry = library != nullptr ? dlsym(library, "quern_plugin_get") : nullptr;
-  if (entry == nullptr) Fail("\"", path, "\" is not a plugin: ", dlerror());
-  const quern_plugin* const plugin =
-      reinterpret_cast<decltype(&quern_plugin_get)>(entry)(QUERN_ABI_MAJOR, QUERN_ABI_MINOR);
+  const StatusOr<std::string> full = os::RealPath(path);
+  if (!full.ok()) Fail("there is no file \"", path, "\"");
+  const StatusOr<os::Library> library = os::Library::Open(*full);
+  if (!library.ok()) Fail("\"", path, "\" is not a plugin: ", library.status().message());
+  decltype(&quern_plugin_get) get = nullptr;
+  if (!library->Find("quern_plugin_get", get)) {
+    Fail("\"", path, "\" is not a plugin: it does not export quern_plugin_get");
+  }
+  const quern_plugin* const plugin = get(QUERN_ABI_MAJOR, QUERN_ABI_MINOR);
   if (plugin == nullptr || plugin->abi_major != QUERN_ABI_MAJOR) {
     Fail("\"", path, "\" has no table for version ", QUERN_ABI_MAJOR, " of the ABI");
   }
-  flags.Set("plugin_path", full.get());
+  flags.Set("plugin_path", *full);
   flags.Set("target", plugin->target);
   return plugin;
 }
@@ -53,14 +56,14 @@ Settings ReadSettings(Flags flags) {
   const quern_plugin* plugin = nullptr;
   for (const std::string& path : flags.words()) plugin = UsePlugin(path, flags);
   const std::string variable = flags.TakeText("skip_without");
-  const char* const value = variable.empty() ? "none needed" : std::getenv(variable.c_str());
+  const bool skips = !variable.empty() && os::Environment(variable.c_str()).empty();
   return {.seed = static_cast<uint32_t>(flags.TakeNumber("seed", 1)),
           .scale = flags.TakeNumber("scale", 1),
           .only_case = static_cast<int>(flags.TakeNumber("case", -1)),
           .strict = flags.TakeSwitch("strict"),
           .may_decline = absl::StrSplit(flags.TakeText("may_decline"), ','),
           .verbose = flags.TakeSwitch("verbose"),
-          .skip_reason = value == nullptr || *value == '\0' ? variable + " is not set" : "",
+          .skip_reason = skips ? variable + " is not set" : "",
           .plugin = plugin,
           .engine = flags};
 }
@@ -70,13 +73,18 @@ Settings ReadSettings(Flags flags) {
 
 int main(int argc, char** argv) {
   namespace conformance = quern::conformance;
-  if (argc > 1 && argv[1] == std::string_view("--help")) {
+  std::vector<std::string> arguments = quern::os::StartProgram(argc, argv);
+  if (arguments.size() > 1 && arguments[1] == "--help") {
     std::cout << conformance::kUsage;
     return 0;
   }
-  testing::InitGoogleTest(&argc, argv);
+  std::vector<char*> words;
+  for (std::string& argument : arguments) words.push_back(argument.data());
+  int count = static_cast<int>(words.size());
+  words.push_back(nullptr);
+  testing::InitGoogleTest(&count, words.data());
   try {
-    return conformance::RunSuite(conformance::ReadSettings({argc, argv}));
+    return conformance::RunSuite(conformance::ReadSettings({count, words.data()}));
   } catch (const quern::Error& error) {
     std::cerr << "quern_conformance: " << error.what() << '\n';
     return 1;

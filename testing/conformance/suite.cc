@@ -1,13 +1,9 @@
 #include "testing/conformance/suite.h"
 
-#include <fnmatch.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <cmath>
-#include <csignal>
 #include <deque>
 #include <iostream>
 #include <map>
@@ -16,6 +12,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "base/os/faults.h"
 #include "testing/conformance/binding.h"
 #include "testing/conformance/reviewer.h"
 #include "tools/arrays/fail.h"
@@ -28,32 +25,15 @@ constexpr int kMostFailuresOfATest = 3;
 // Each compilation reports some.
 std::atomic<int64_t> progress_reports = 0;
 
-// While it lives, a crash says which case it was.
-class CrashNote {
- public:
-  explicit CrashNote(const std::string& text) {
-    note = &text;
-    struct sigaction action = {};
-    action.sa_flags = SA_RESETHAND;
-    action.sa_handler = [](int signal) {
-      std::ignore = write(STDERR_FILENO, note->data(), note->size());
-      std::raise(signal);
-    };
-    for (size_t i = 0; i < kSignals.size(); ++i) sigaction(kSignals[i], &action, &before_[i]);
-    // A plugin may carry out the instructions that this processor lacks.
-    if (before_[0].sa_handler != SIG_DFL) sigaction(SIGILL, &before_[0], nullptr);
+// As in GoogleTest's filters, * stands for any text and ? for any letter.
+bool Matches(std::string_view pattern, std::string_view name) {
+  if (pattern.empty()) return name.empty();
+  if (pattern[0] == '*') {
+    return Matches(pattern.substr(1), name) || (!name.empty() && Matches(pattern, name.substr(1)));
   }
-  CrashNote(const CrashNote&) = delete;
-  CrashNote& operator=(const CrashNote&) = delete;
-  ~CrashNote() {
-    for (size_t i = 0; i < kSignals.size(); ++i) sigaction(kSignals[i], &before_[i], nullptr);
-  }
-
- private:
-  static constexpr std::array kSignals = {SIGILL, SIGSEGV, SIGBUS, SIGABRT};
-  static inline const std::string* note = nullptr;
-  std::array<struct sigaction, kSignals.size()> before_ = {};
-};
+  return !name.empty() && (pattern[0] == '?' || pattern[0] == name[0]) &&
+         Matches(pattern.substr(1), name.substr(1));
+}
 
 int FailureCount() {
   return ::testing::UnitTest::GetInstance()->current_test_info()->result()->total_part_count();
@@ -194,7 +174,7 @@ class Suite {
     if (settings_.verbose) std::cout << description << std::flush;
     const int failures = FailureCount();
     try {
-      const CrashNote note(description);
+      const os::CrashNote note(description);
       const int64_t reports = progress_reports;
       Check(c, pooled ? engine_ : *unpooled_, place, rounds.instance, description);
       if (rounds.NeedNoNewPlan() && TakesExtents() && !c.allows_guards()) {
@@ -260,7 +240,7 @@ class Suite {
   void ReviewSteps(const Instance& instance, std::string& description) {
     const bool may_decline =
         !settings_.strict || std::ranges::any_of(settings_.may_decline, [&](const auto& pattern) {
-          return fnmatch(pattern.c_str(), test_.c_str(), 0) == 0;
+          return Matches(pattern, test_);
         });
     for (const quern_step* step : instance.steps()) {
       const std::string line =

@@ -38,6 +38,8 @@ cc_library(
     ],
     deps = [
         ":array",
+        "//base/os:file_system",
+        "//base/os:program",
         "//third_party:protozero",
         "@com_google_absl//absl/strings",
     ],

@@ -34,6 +34,7 @@ cc_library(
     ],
     deps = [
         ":text",
+        "//base/os:file_system",
         "//tools/arrays:formats",
         "//tools/arrays:image",
         "@com_google_absl//absl/strings",
@@ -69,6 +70,8 @@ cc_library(
         ":json",
         ":session",
         ":text",
+        "//base/os:path",
+        "//base/os:program",
         "//tools/arrays:formats",
         "@com_google_absl//absl/strings",
         "@com_google_absl//absl/strings:str_format",
@@ -84,6 +87,7 @@ plain_cc_library(
     ],
     deps = [
         ":commands",
+        "//base/os:program",
         "//third_party:cli11",
         "@com_google_absl//absl/strings",
     ],

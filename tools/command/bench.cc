@@ -1,9 +1,9 @@
 #include <algorithm>
-#include <fstream>
 #include <iostream>
 #include <optional>
 
 #include "absl/strings/str_format.h"
+#include "base/os/program.h"
 #include "tools/command/commands.h"
 #include "tools/command/json.h"
 #include "tools/command/profile.h"
@@ -48,15 +48,6 @@ std::vector<Buffer> MoveToDevice(Session& session) {
   return buffers;
 }
 
-double PeakResidentMb() {
-  std::ifstream status("/proc/self/status");
-  double kilobytes = 0;
-  for (std::string word; status >> word;) {
-    if (word == "VmHWM:") status >> kilobytes;
-  }
-  return kilobytes / 1024;
-}
-
 void PrintTimings(const Session& session, const Timings& timings) {
   Table table("ll");
   table.Add({"Device", DeviceText(session.program.device())});
@@ -94,7 +85,7 @@ void Bench(const Request& request) {
                            .p90_ms = times[runs * 9 / 10],
                            .load_ms = session.load_ms,
                            .first_run_ms = first_run_ms,
-                           .peak_rss_mb = PeakResidentMb()};
+                           .peak_rss_mb = os::PeakResidentBytes() / double{1 << 20}};
   if (request.json) {
     std::cout << BenchJson(session.program.device(), session.inputs, timings);
   } else {

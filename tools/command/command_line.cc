@@ -263,20 +263,21 @@ void TakeLeftovers(const CLI::App& app, Request& request) {
 
 }  // namespace
 
-std::optional<Request> ParseCommandLine(int argc, const char* const* argv) {
+std::optional<Request> ParseCommandLine(std::span<const std::string> arguments) {
   Request request;
   CLI::App app("Runs, times and checks ONNX models on a CPU or a GPU.", "quern");
   app.set_version_flag("--version", absl::StrCat("quern ", quern_version()));
   app.allow_extras()->require_subcommand(0, 1)->footer(kOverview);
   app.formatter(std::make_shared<HelpFormatter>());
   DeclareCommands(app, request);
-  std::vector<const char*> words(argv, argv + argc);
-  if (argc > 1 && words[1] == std::string_view("help")) {
+  std::vector<const char*> words;
+  for (const std::string& argument : arguments) words.push_back(argument.c_str());
+  if (words.size() > 1 && words[1] == std::string_view("help")) {
     words.erase(words.begin() + 1);
     words.push_back("--help");
   }
   try {
-    app.parse(argc, words.data());
+    app.parse(words.size(), words.data());
   } catch (const CLI::Success& help_or_version) {
     app.exit(help_or_version);
     return std::nullopt;

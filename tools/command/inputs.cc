@@ -1,7 +1,5 @@
 #include "tools/command/inputs.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <map>
 #include <optional>
@@ -11,6 +9,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "base/os/file_system.h"
 #include "tools/arrays/fail.h"
 #include "tools/arrays/files.h"
 #include "tools/arrays/image.h"
@@ -50,7 +49,7 @@ std::vector<std::optional<std::string>> Assign(const Ports& ports, std::string_v
       }
     }
     const size_t equals = argument.find('=');
-    if (prefix == 0 && equals != std::string::npos && access(argument.c_str(), F_OK) != 0) {
+    if (prefix == 0 && equals != std::string::npos && !os::Exists(argument)) {
       const std::string name = argument.substr(0, equals);
       Fail("the model has no input \"", name, "\"; it has ", Describe(ports),
            Suggestion(name, names));

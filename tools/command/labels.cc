@@ -1,8 +1,7 @@
 #include "tools/command/labels.h"
 
-#include <iconv.h>
-
 #include <algorithm>
+#include <locale>
 #include <string_view>
 
 #include "absl/strings/ascii.h"
@@ -16,20 +15,35 @@ namespace quern::tools {
 namespace {
 
 // Windows writes UTF-16 with a byte-order mark. Any other encoding could only be guessed.
-std::string Decode(const std::string& path, std::string source) {
-  const bool wide = source.starts_with("\xff\xfe") || source.starts_with("\xfe\xff");
-  std::string text(2 * source.size(), '\0');
-  char* from = source.data();
-  char* to = text.data();
-  size_t unread = source.size();
-  size_t room = text.size();
-  iconv_t converter = iconv_open("UTF-8", wide ? "UTF-16" : "UTF-8");
-  if (converter != reinterpret_cast<iconv_t>(-1)) {
-    iconv(converter, &from, &unread, &to, &room);
-    iconv_close(converter);
+std::string Decode(const std::string& path, const std::string& source) {
+  const auto& converter =
+      std::use_facet<std::codecvt<char16_t, char8_t, std::mbstate_t>>(std::locale::classic());
+  std::mbstate_t state = {};
+  std::u16string units(source.size(), u'\0');
+  char16_t* units_end = units.data();
+  bool is_whole = false;
+  if (const bool big_endian = source.starts_with("\xfe\xff");
+      big_endian || source.starts_with("\xff\xfe")) {
+    for (size_t i = 2; i + 1 < source.size(); i += 2) {
+      const uint8_t first = source[i], second = source[i + 1];
+      *units_end++ = big_endian ? first << 8 | second : second << 8 | first;
+    }
+    is_whole = source.size() % 2 == 0;
+  } else {
+    const auto* unread = reinterpret_cast<const char8_t*>(source.data());
+    const char8_t* const end = unread + source.size();
+    converter.in(state, unread, end, unread, units.data(), units.data() + units.size(), units_end);
+    is_whole = unread == end;
   }
-  text.resize(text.size() - room);
-  if (const size_t null = text.find('\0'); unread > 0 || null != std::string::npos) {
+
+  std::u8string utf8(3 * units.size(), u8'\0');
+  const char16_t* unread = nullptr;
+  char8_t* utf8_end = nullptr;
+  converter.out(state, units.data(), units_end, unread, utf8.data(), utf8.data() + utf8.size(),
+                utf8_end);
+  is_whole &= unread == units_end;
+  std::string text(utf8.data(), utf8_end);
+  if (const size_t null = text.find('\0'); !is_whole || null != std::string::npos) {
     Fail("line ", std::ranges::count(text.substr(0, null), '\n') + 1, " of \"", path,
          "\" is not UTF-8 text; save the file as UTF-8");
   }

@@ -2,6 +2,7 @@
 #include <iostream>
 #include <new>
 
+#include "base/os/program.h"
 #include "tools/arrays/fail.h"
 #include "tools/command/command_line.h"
 #include "tools/command/text.h"
@@ -9,7 +10,8 @@
 int main(int argc, char** argv) {
   namespace tools = quern::tools;
   try {
-    if (const auto request = tools::ParseCommandLine(argc, argv)) request->command(*request);
+    const auto request = tools::ParseCommandLine(quern::os::StartProgram(argc, argv));
+    if (request) request->command(*request);
     if (!std::cout.flush()) tools::Fail("cannot write to standard output");
     return 0;
   } catch (const tools::UsageError& error) {

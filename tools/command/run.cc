@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "absl/strings/str_format.h"
+#include "base/os/path.h"
 #include "tools/arrays/fail.h"
 #include "tools/arrays/files.h"
 #include "tools/arrays/npy.h"
@@ -101,7 +102,8 @@ void ReportOutputs(const Session& session, const Request& request,
     table.Add({port->name, output.TypeText(), Summary(output)});
   }
   for (size_t i = 0; !request.output_dir.empty() && i < outputs.size(); ++i) {
-    WriteFile(absl::StrCat(request.output_dir, "/output_", i, ".npy"), SerializeNpy(outputs[i]));
+    WriteFile(os::JoinPath(request.output_dir, absl::StrCat("output_", i, ".npy")),
+              SerializeNpy(outputs[i]));
   }
   table.Print(std::cout);
   if (request.top || !labels.empty()) {
