@@ -32,6 +32,9 @@ cc_library(
     tags = NEEDS_ONNXRUNTIME,
     deps = [
         ":graph",
+        "//base/os:file",
+        "//base/os:file_system",
+        "//base/os:path",
         "//third_party:protozero",
     ],
 )
@@ -76,11 +79,13 @@ cc_library(
         "session_threads.h",
         "watchdog.h",
     ],
-    linkopts = ["-pthread"],
     tags = NEEDS_ONNXRUNTIME,
     deps = [
         ":graph",
         ":model_writer",
+        "//base/os:fork",
+        "//base/os:memory",
+        "//base/os:thread",
     ],
 )
 
@@ -98,6 +103,7 @@ cc_library(
         ":hidden_settings",
         ":kernel",
         ":partition",
+        "//base/os:process",
         "@com_google_absl//absl/strings",
     ],
     alwayslink = True,

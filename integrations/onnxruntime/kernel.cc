@@ -1,10 +1,9 @@
 #include "integrations/onnxruntime/kernel.h"
 
-#include <malloc.h>
-
 #include <algorithm>
 #include <utility>
 
+#include "base/os/memory.h"
 #include "integrations/onnxruntime/session_threads.h"
 #include "integrations/onnxruntime/watchdog.h"
 
@@ -70,10 +69,10 @@ Kernel::Kernel(const void* session, const Engine& engine, const Ort::ConstGraph&
   program_.emplace(engine, model.Load());
 }
 
-// This comes once ONNX Runtime has freed the weights. glibc would keep their pages, which are of no
-// use to quern, as it maps its own for the packed form.
+// This comes once ONNX Runtime has freed the weights. The heap would keep their pages, which are of
+// no use to quern, as it maps its own for the packed form.
 void Kernel::WarmUp() {
-  if (constant_bytes_ >= kBytesWorthTrimming) malloc_trim(0);
+  if (constant_bytes_ >= kBytesWorthTrimming) os::TrimHeap();
   if (!static_inputs_) return;
   std::unique_ptr<Runner> runner = TakeRunner();
   runner->InferShapes(*static_inputs_);

@@ -15,7 +15,6 @@ using protozero::pbf_writer;
 
 constexpr int64_t kIrVersion = 10;
 constexpr int64_t kExternalLocation = 1;
-constexpr char kRoot[] = "/";  // Files of weights are named from here.
 
 std::string NameOf(const Ort::ConstValueInfo& value) {
   return value != nullptr ? value.GetName() : "";
@@ -60,7 +59,7 @@ void WriteLocation(pbf_writer& out, const FileRange& range) {
     pair.add_string(EntryField::kKey, key);
     pair.add_string(EntryField::kValue, value);
   };
-  entry("location", range.path.relative_path());
+  entry("location", range.location);
   entry("offset", std::to_string(range.offset));
   out.add_int64(TensorField::kDataLocation, kExternalLocation);
 }
@@ -189,6 +188,7 @@ class ModelWriter {
     WriteTypeAndShape(out, tensor);
     if (bytes.size() < kLeastWeightBytes) return WriteElements(out, bytes);
     if (options_.files != nullptr) {
+      model_.folder = options_.files->root();
       if (const auto range = options_.files->Find(value, bytes)) return WriteLocation(out, *range);
     }
     if (!may_lend) return WriteElements(out, bytes);
@@ -235,7 +235,7 @@ Graph WrittenModel::Load() const {
   }
   quern_load_args args = {};
   args.struct_size = sizeof(args);
-  args.folder = kRoot;
+  args.folder = folder.c_str();
   args.initializer_count = lent.size();
   args.initializer_names = names.data();
   args.initializer_values = values.data();

@@ -32,6 +32,7 @@ struct WrittenModel {
   Graph Load() const;
 
   std::string bytes;
+  std::string folder;        // From which `bytes` name their files of weights.
   std::vector<Weight> lent;  // Declared in `bytes` without their elements.
   std::vector<Ort::ConstValueInfo> inputs;
   size_t constant_bytes = 0;  // Wherever they lie.

@@ -51,7 +51,9 @@ OrtStatus* Guard(Body body) noexcept {
 inline void Log(const Ort::Logger& logger, OrtLoggingLevel level, const std::string& message,
                 std::source_location where = std::source_location::current()) {
   if (level < logger.GetLoggingSeverityLevel()) return;
-  logger.LogMessage(level, where.file_name(), where.line(), "quern", message.c_str());
+  const std::string_view file = where.file_name();  // It is ASCII.
+  const std::basic_string<ORTCHAR_T> path(file.begin(), file.end());
+  logger.LogMessage(level, path.c_str(), where.line(), "quern", message.c_str());
 }
 
 }  // namespace quern::ort

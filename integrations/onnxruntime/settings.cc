@@ -1,12 +1,12 @@
 #include "integrations/onnxruntime/settings.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <unordered_map>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "base/os/process.h"
 #include "integrations/onnxruntime/hidden_settings.h"
 
 namespace quern::ort {
@@ -36,7 +36,7 @@ bool IsBoolOption(const std::string& name) {
 Settings::Settings(const OrtSessionOptions& session) {
   const std::optional<int> count = IntraOpThreads(session);
   engine.Set("threads", absl::StrCat(count.value_or(0)));
-  if (!count || (count == 0 && std::getenv("ORT_INTRA_OP_NUM_THREADS") != nullptr)) {
+  if (!count || (count == 0 && !os::Environment("ORT_INTRA_OP_NUM_THREADS").empty())) {
     threads = Threads::kSessionsOnly;
   }
 

@@ -1,9 +1,10 @@
 #include "integrations/onnxruntime/watchdog.h"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <chrono>
+
+#include "base/os/fork.h"
+#include "base/os/thread.h"
 
 namespace quern::ort {
 namespace {
@@ -19,9 +20,7 @@ Watchdog::Scope::Scope(const void* session, quern_instance* instance)
   Watchdog& watchdog = Get();
   const std::lock_guard lock(watchdog.mutex_);
   if (!watchdog.polling_) {
-    std::thread thread(&Watchdog::Poll, &watchdog);
-    pthread_setname_np(thread.native_handle(), "quern-watchdog");
-    thread.detach();
+    os::Thread([&watchdog] { watchdog.Poll(); }, "quern-watchdog").Detach();
     watchdog.polling_ = true;
   }
   watchdog.idle_polls_ = 0;
@@ -40,14 +39,14 @@ Watchdog& Watchdog::Get() {
 
 // A forked child has none of the other threads, and so none of their runs.
 Watchdog::Watchdog() {
-  pthread_atfork([] { Get().mutex_.lock(); }, [] { Get().mutex_.unlock(); },
-                 [] {
-                   Watchdog& watchdog = Get();
-                   watchdog.runs_.clear();
-                   watchdog.scopes_.clear();
-                   watchdog.polling_ = false;
-                   watchdog.mutex_.unlock();
-                 });
+  os::AroundForks([] { Get().mutex_.lock(); }, [] { Get().mutex_.unlock(); },
+                  [] {
+                    Watchdog& watchdog = Get();
+                    watchdog.runs_.clear();
+                    watchdog.scopes_.clear();
+                    watchdog.polling_ = false;
+                    watchdog.mutex_.unlock();
+                  });
 }
 
 void Watchdog::BeginRun(const void* session, const bool* terminate) {

@@ -10,13 +10,13 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <fstream>
 #include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 
+#include "base/os/file.h"
 #include "integrations/onnxruntime/ort.h"
 
 namespace quern::ort {
@@ -25,14 +25,17 @@ namespace quern::ort {
 inline constexpr size_t kLeastWeightBytes = (16 << 10) + 1;
 
 struct FileRange {
-  std::filesystem::path path;  // Absolute, and without links.
+  std::string location;  // From WeightFiles::root, and without links.
   uint64_t offset;
 };
 
 class WeightFiles {
  public:
   // The path is empty for a model in memory.
-  explicit WeightFiles(std::filesystem::path model);
+  explicit WeightFiles(const std::filesystem::path& model);
+
+  // The top of the model's drive. Files on other drives are not found.
+  const std::string& root() const { return root_; }
 
   // `bytes` are the initializer's, and at least kLeastWeightBytes.
   std::optional<FileRange> Find(const Ort::ConstValueInfo& initializer, std::string_view bytes);
@@ -46,15 +49,21 @@ class WeightFiles {
 
   static std::optional<Message> NestedIn(Message message, uint64_t field);
 
-  // Notes the runs of elements from where the file stands up to `end`. As they are only candidates,
-  // a file of another format does no harm.
-  void Index(Message message, uint64_t end, int depth);
-  uint64_t ReadVarint();
+  // Notes the runs of elements in that part of the file. As they are only candidates, a file of
+  // another format does no harm.
+  void Index(Message message, uint64_t at, uint64_t end, int depth);
+  uint64_t ReadVarint(uint64_t& at);
   bool Holds(uint64_t offset, std::string_view bytes);
 
-  const std::filesystem::path model_;
-  std::filesystem::file_time_type written_;
-  std::ifstream file_;
+  // Valid until the next call. Fewer bytes only if the file has no more.
+  std::string_view Read(uint64_t offset, size_t size);
+
+  const std::string model_;
+  std::string root_;
+  std::optional<os::InputFile> file_;
+  os::FileStamp stamp_;
+  std::string block_;
+  uint64_t block_offset_ = 0;
   std::multimap<std::pair<uint64_t, std::string>, uint64_t> offsets_;  // By size and first bytes.
 };
 
