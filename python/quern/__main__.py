@@ -1,15 +1,12 @@
 """The `quern` command, which is a program inside the package."""
 
-import os
-import signal
 import sys
 
-from quern._abi import PREFIX
+from quern import _system
 
 
 def main() -> None:
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and so would the program.
-    os.execv(PREFIX / "bin" / "quern", ["quern", *sys.argv[1:]])
+    _system.become_command(sys.argv[1:])
 
 
 if __name__ == "__main__":

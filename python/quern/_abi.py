@@ -1,15 +1,10 @@
 """quern/quern.h, as ctypes sees it. ctypes releases the GIL during every call."""
 
 import ctypes
-import os
 from ctypes import POINTER, c_char_p, c_double, c_int32, c_int64, c_size_t, c_uint64, c_void_p
-from pathlib import Path
 from typing import Any
 
-from quern import errors
-
-# A wheel holds an installed tree beside this file.
-PREFIX = Path(os.environ.get("QUERN_PREFIX") or Path(__file__).parent).absolute()
+from quern import _system, errors
 
 DEVICE_KINDS = {1: "cpu", 2: "gpu", 3: "accelerator"}
 _EXCEPTIONS = {
@@ -92,7 +87,7 @@ _Step = _struct(
     duration_us=c_double,
 )
 
-_library = ctypes.CDLL(str(PREFIX / "lib" / "libquern.so.1"))
+_library = ctypes.CDLL(str(_system.LIBRARY))
 _HANDLE, _OUT = c_void_p, POINTER(c_void_p)
 
 

@@ -5,7 +5,6 @@ signal's number to its wakeup descriptor at once. So a run borrows that descript
 that listens at the other end cancels the run, after which the handler runs.
 """
 
-import os
 import signal
 import socket
 import threading
@@ -14,7 +13,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
-from quern import errors
+from quern import _system, errors
 from quern._handles import Instance
 
 _Result = TypeVar("_Result")
@@ -63,7 +62,7 @@ class _Listener:
         while numbers := self._reader.recv(256):
             if self._applications != _NO_DESCRIPTOR:
                 with suppress(OSError):
-                    os.write(self._applications, numbers)
+                    _system.write_wakeup(self._applications, numbers)
             if signal.SIGINT in numbers:
                 self._interrupted = self._running
                 self._cancel(self._interrupted)
@@ -87,7 +86,7 @@ def _after_fork() -> None:
     _listener, _main_thread = None, threading.get_ident()
 
 
-os.register_at_fork(after_in_child=_after_fork)
+_system.after_fork(_after_fork)
 
 
 def run_interruptibly(instance: Instance, work: Callable[[], _Result]) -> _Result:

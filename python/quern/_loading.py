@@ -18,7 +18,8 @@ def load(model: bytes | Path, settings: SessionOptions) -> Graph:
     given = {name: shared[name] for name in stored & shared.keys()} | settings._external_tensors
 
     if settings._external_files:
-        with tempfile.TemporaryDirectory() as folder:  # A graph keeps its files open.
+        # A graph keeps its files open, and until it closes them Windows may keep their folder.
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             _write_files(Path(folder), settings._external_files)
             graph = Graph(_contents(model), folder, given)
     else:

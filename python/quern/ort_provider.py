@@ -1,6 +1,6 @@
 """Where quern's execution provider for ONNX Runtime lies."""
 
-from quern import _abi, errors
+from quern import _system, errors
 
 
 def ort_provider_path() -> str:
@@ -8,7 +8,7 @@ def ort_provider_path() -> str:
 
     Its provider is named "QuernExecutionProvider".
     """
-    path = _abi.PREFIX / "lib/libquern_onnxruntime.so"
+    path = _system.PROVIDER
     if not path.exists():
         raise errors.NotFoundError(
             f"there is no {path}: this quern was built without ONNX Runtime's headers"

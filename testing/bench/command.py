@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from quern._abi import PREFIX
+from quern._system import PREFIX
 from testing.bench.builder import Feed
 
 

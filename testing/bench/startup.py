@@ -6,7 +6,7 @@ import statistics
 import numpy as np
 
 import quern
-from quern._abi import PREFIX
+from quern._system import PREFIX
 from testing.bench import command, image_networks, machine
 from testing.bench.builder import Network
 from testing.bench.report import Table, milliseconds
