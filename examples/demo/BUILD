@@ -9,7 +9,6 @@ filegroup(
 cc_binary(
     name = "demo",
     srcs = ["demo.cc"],
-    linkopts = ["-lz"],
     deps = [
         "//api:quern_hpp",
         "//runtime:libquern",

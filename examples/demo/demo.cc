@@ -1,15 +1,14 @@
-// Classifies the Fashion-MNIST test images with each of the given models, on each device.
+// Classifies the Fashion-MNIST test images with each of the given models, on each device. Without
+// the images, it only times the models.
 //
 // Fashion-MNIST is by Han Xiao, Kashif Rasul and Roland Vollgraf of Zalando Research (MIT licence).
-
-#include <zlib.h>
 
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <cstdio>
+#include <fstream>
 #include <map>
-#include <memory>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -20,42 +19,45 @@
 
 namespace {
 
-constexpr std::string_view kFolder = "/usr/share/datasets/fashion-mnist/";
 constexpr int kImages = 10000;
 constexpr int kImagesWhenEmulated = 500;
 constexpr int kBatch = 100;
 constexpr int kSide = 28;
+constexpr int kPixels = kSide * kSide;
 constexpr int kClasses = 10;
 
 struct Dataset {
   std::vector<float> pixels;
   std::vector<uint8_t> labels;
+  bool real;
 };
 
-std::vector<uint8_t> ReadIdx(std::string_view name, int header_bytes, int bytes) {
-  const std::string path = std::string(kFolder).append(name);
-  const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rb"), gzclose);
+std::vector<uint8_t> ReadIdx(const std::string& path, int header_bytes, int bytes) {
+  std::ifstream file(path, std::ios::binary);
   std::vector<uint8_t> data(bytes);
-  if (!file || gzseek(file.get(), header_bytes, SEEK_SET) != header_bytes ||
-      gzread(file.get(), data.data(), bytes) != bytes) {
-    throw std::runtime_error("cannot read " + path + "; install Debian's dataset-fashion-mnist");
+  if (!file.seekg(header_bytes).read(reinterpret_cast<char*>(data.data()), bytes)) {
+    throw std::runtime_error("cannot read " + path);
   }
   return data;
 }
 
-Dataset ReadDataset() {
-  Dataset dataset;
-  for (const uint8_t pixel : ReadIdx("t10k-images-idx3-ubyte.gz", 16, kImages * kSide * kSide)) {
+Dataset ReadDataset(const std::string& folder) {
+  Dataset dataset{{}, ReadIdx(folder + "/t10k-labels-idx1-ubyte", 8, kImages), true};
+  for (const uint8_t pixel : ReadIdx(folder + "/t10k-images-idx3-ubyte", 16, kImages * kPixels)) {
     dataset.pixels.push_back(pixel / 255.0f);
   }
-  dataset.labels = ReadIdx("t10k-labels-idx1-ubyte.gz", 8, kImages);
   return dataset;
+}
+
+Dataset GreyImages() {
+  std::puts("Fashion-MNIST is missing, so accuracy is left out. The times are for grey images.");
+  return {std::vector<float>(size_t{kImages} * kPixels, 0.5f), std::vector<uint8_t>(kImages), false};
 }
 
 // Returns how many images of the batch that starts at `first` get their own label.
 int ClassifyBatch(quern::Instance& instance, const Dataset& dataset, int first) {
   instance.SetInput(
-      "images", {QUERN_FLOAT32, {kBatch, 1, kSide, kSide}, &dataset.pixels[first * kSide * kSide]});
+      "images", {QUERN_FLOAT32, {kBatch, 1, kSide, kSide}, &dataset.pixels[first * kPixels]});
   instance.Run();
   const std::span<const float> all_scores = instance.Output("scores").elements<float>();
 
@@ -77,8 +79,9 @@ void Evaluate(const quern::Engine& engine, const char* path, const Dataset& data
     right += ClassifyBatch(instance, dataset, first);
   }
   const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
-  std::printf("  %-28s accuracy %.2f%% on %d images, %.0f images a second\n", path,
-              100.0 * right / images, images, images / time.count());
+  std::printf("  %-28s ", path);
+  if (dataset.real) std::printf("accuracy %.2f%% on %d images, ", 100.0 * right / images, images);
+  std::printf("%.0f images a second\n", images / time.count());
 }
 
 void EvaluateOn(const quern_device_info& device, int index, std::span<char*> models,
@@ -91,8 +94,7 @@ void EvaluateOn(const quern_device_info& device, int index, std::span<char*> mod
 }
 
 // Returns whether all went well. One device's failure does not keep the others from their turn.
-bool EvaluateOnEachDevice(std::span<char*> models) {
-  const Dataset dataset = ReadDataset();
+bool EvaluateOnEachDevice(std::span<char*> models, const Dataset& dataset) {
   const quern::Devices devices;
   if (devices.usable().empty()) throw std::runtime_error("found no plugin");
 
@@ -113,13 +115,16 @@ bool EvaluateOnEachDevice(std::span<char*> models) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc < 2) {
-    std::fputs("usage: demo MODEL...\n", stderr);
+  const std::span<char*> arguments(argv + 1, argv + argc);
+  const bool has_images = arguments.size() >= 2 && arguments[0] == std::string_view("--images");
+  const std::span<char*> models = arguments.subspan(has_images ? 2 : 0);
+  if (models.empty()) {
+    std::fputs("usage: demo [--images FOLDER] MODEL...\n", stderr);
     return 2;
   }
-  std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  std::setvbuf(stdout, nullptr, _IONBF, 0);
   try {
-    return EvaluateOnEachDevice({argv + 1, argv + argc}) ? 0 : 1;
+    return EvaluateOnEachDevice(models, has_images ? ReadDataset(arguments[1]) : GreyImages()) ? 0 : 1;
   } catch (const std::runtime_error& error) {
     std::fprintf(stderr, "demo: %s\n", error.what());
     return 1;

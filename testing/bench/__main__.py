@@ -40,6 +40,7 @@ def _parser() -> argparse.ArgumentParser:
     shapes = suite("shapes", "shapes", "inputs whose shapes keep changing, and decoders")
     quantised = suite("quantised", "quantised", "int8, four bits and bf16: speed and accuracy")
     layers = suite("layers", "layers", "each layer's share of the time and of the CPU's limit")
+    arm = suite("arm", "arm", "instructions executed on AArch64, beside ONNX Runtime, under QEMU")
     scaling = suite("scaling", "scaling", "a model of many cores, and two callers at once")
     startup = suite("startup", "startup", "first result, peak memory, new sizes, size of the files")
     growth = suite("growth", "growth", "the cost of loading 20,000 nodes against 2,000")
@@ -66,6 +67,10 @@ def _parser() -> argparse.ArgumentParser:
         each.add_argument("--rows", type=int, default=12, help="how many layers to list")
     for name, each in (("pretrained", pretrained), ("shapes", shapes), ("quantised", quantised)):
         each.add_argument("--folder", type=Path, default=CACHE / name)
+    arm.add_argument("--only", nargs="+", default=[], metavar="NETWORK")
+    arm.add_argument("--cpu", nargs="+", default=["neoverse-n1"], help="as QEMU names them")
+    arm.add_argument("--no-peer", action="store_true", help="count quern's alone")
+    arm.add_argument("--folder", type=Path, default=CACHE / "quantised")
     clients.add_argument("--only", nargs="+", default=[], metavar="LIBRARY")
     clients.add_argument("--rounds", type=int, default=2, help="passes through the inputs")
     clients.add_argument("--folder", type=Path, default=CACHE / "clients")

@@ -49,7 +49,6 @@ cc_library(
     name = "orientation",
     srcs = ["orientation.cc"],
     hdrs = ["orientation.h"],
-    linkopts = ["-l:libstb.a"],
     deps = [
         "//third_party:stb",
         "@com_google_absl//absl/strings",
@@ -60,7 +59,6 @@ cc_library(
     name = "image",
     srcs = ["image.cc"],
     hdrs = ["image.h"],
-    linkopts = ["-l:libstb.a"],
     deps = [
         ":array",
         ":orientation",

@@ -58,5 +58,5 @@ precompiled_header(
     testonly = True,
     copts = UNOPTIMISED,
     headers = COMMON_HEADERS + ["gtest/gtest.h"],
-    deps = ABSEIL,
+    deps = ABSEIL + ["//third_party:gtest"],
 )

@@ -3,7 +3,7 @@
 load("@rules_cc//cc:defs.bzl", _cc_library = "cc_library", _cc_test = "cc_test")
 
 # For code that takes longer to optimise than it ever runs, such as GoogleTest's macros.
-UNOPTIMISED = ["-O0", "-U_FORTIFY_SOURCE"]
+UNOPTIMISED = ["-O0"]
 
 # For a target that says `compact = True`: code that runs once for each node or kernel, and is
 # mostly calls. Inlining those all would add a sixth to what users install.

@@ -1,9 +1,16 @@
 # shellcheck shell=bash
-# ./dev run, test, install, package and bench.
+# ./dev run, test, install, package, bench and bazel.
 
 readonly PLUGINS=(cpu_jit opencl clvk)
 
-build() { "$BAZEL" build --show_result=0 "$@" >&2; }
+CONFIG=() # Bazel's flags for PLATFORM.
+
+build_for() {
+  PLATFORM=$1
+  [[ $PLATFORM == "$NATIVE" ]] || CONFIG=(--config="$PLATFORM")
+}
+
+build() { bazel build --show_result=0 "${CONFIG[@]}" "$@" >&2; }
 
 # in_caller COMMAND...: becomes the command, in the folder that the user's paths start from.
 in_caller() {
@@ -12,41 +19,40 @@ in_caller() {
 }
 
 dev_run() {
-  local plugin program=//tools:quern targets=()
-  if (($#)); then
-    need_build
-  else
-    need_build "${DEBIAN_DEMO[@]}"
-    program=//examples/demo:demo
-  fi
+  local plugin program=//tools:quern targets=() images=()
+  (($#)) || program=//examples/demo:demo
+  need_build
   for plugin in "${PLUGINS[@]}"; do
     targets+=("//plugins/$plugin:libquern_$plugin.so")
     export QUERN_PLUGIN_PATH=$PWD/bazel-bin/plugins/$plugin${QUERN_PLUGIN_PATH:+:$QUERN_PLUGIN_PATH}
   done
   build "$program" "${targets[@]}"
 
-  (($#)) || exec bazel-bin/examples/demo/demo examples/demo/{float,one_bit}.onnx
-  in_caller "$PWD/bazel-bin/tools/quern" run "$@"
+  (($# == 0)) || in_caller "$PWD/bazel-bin/tools/quern" run "$@"
+  if build @fashion_mnist//:test_set; then images=(--images bazel-bin/external/fashion_mnist); fi
+  exec bazel-bin/examples/demo/demo "${images[@]}" examples/demo/{float,one_bit}.onnx
 }
 
 dev_test() {
-  need_drivers
   need_tests
   local argument events status=0 targets=(//...)
   for argument; do
     [[ $argument == -* ]] || targets=()
-    [[ $argument != --config* ]] || need_debian "${DEBIAN_SANITIZERS[@]}"
+    [[ ! $argument =~ ^--config=(asan|tsan|fuzz)$ ]] || need_debian "${DEBIAN_SANITIZERS[@]}"
   done
+  # An emulator would take hours over them all.
+  if ((${#CONFIG[@]} && ${#targets[@]})); then targets+=(--build_tests_only --test_tag_filters=ports); fi
   events=$(mktemp)
-  "$BAZEL" test --keep_going --build_event_json_file="$events" "$@" "${targets[@]}" || status=$?
-  "$DEV_CACHE/python-test/bin/python" tools/dev/count_tests.py "$events" "$status"
+  bazel test --keep_going --build_event_json_file="$events" "${CONFIG[@]}" "${targets[@]}" "$@" ||
+    status=$?
+  "$DEV_CACHE/python/bin/python" tools/dev/count_tests.py "$events" "$status"
   rm "$events"
   return "$status"
 }
 
-# unpack ARCHIVE PREFIX [PACKAGE...]: builds one of tools/package's archives, and installs it.
+# unpack ARCHIVE PREFIX: builds one of tools/package's archives, and installs it.
 unpack() {
-  need_build "${@:3}"
+  need_build
   build "//tools/package:$1"
   mkdir -p "$2"
   tar --extract --file="bazel-bin/tools/package/$1" --directory="$2" --strip-components=1 \
@@ -54,14 +60,14 @@ unpack() {
 }
 
 dev_install() {
-  local archive=quern.tar.gz packages=("${DEBIAN_GTEST[@]}") prefix
+  local archive=quern.tar.gz prefix
   if [[ ${1-} == --runtime-only ]]; then
-    archive=runtime.tar.gz packages=()
+    archive=runtime.tar.gz
     shift
   fi
   [[ $# == 1 && $1 != -* ]] || usage_error
   prefix=$(from_caller "$1")
-  unpack "$archive" "$prefix" "${packages[@]}"
+  unpack "$archive" "$prefix"
   say "installed in $prefix"
 }
 
@@ -69,12 +75,13 @@ dev_package() {
   [[ $# == 1 && $1 != -* ]] || usage_error
   local folder name
   folder=$(from_caller "$1")
-  need_tests
+  need_python package "${PYPI_PACKAGE[@]}"
+  need_build
   [[ -d $ONNXRUNTIME_HEADERS ]] || die "a release must hold the provider for ONNX Runtime"
   build //tools/package:quern.tar.gz
   name=$(tar --list --file=bazel-bin/tools/package/quern.tar.gz | sed -n '1s|/.*||p')
   install -D --mode=644 bazel-bin/tools/package/quern.tar.gz "$folder/$name.tar.gz"
-  BAZEL=$BAZEL "$DEV_CACHE/python-test/bin/hatchling" build --target=wheel --directory="$folder"
+  "$DEV_CACHE/python-package/bin/hatchling" build --target=wheel --directory="$folder"
   echo "$folder/$name.tar.gz"
 }
 
@@ -92,12 +99,22 @@ dev_bench() {
     python=clients requirements=("${PYPI_CLIENTS[@]}")
   fi
   [[ ${1-} != gpu ]] || need_debian "${DEBIAN_BENCH_GPU[@]}"
-  [[ ${1-} != quantised ]] || need_debian "${DEBIAN_DEMO[@]}"
+  [[ ${1-} != quantised ]] || need_debian "${DEBIAN_BENCH_QUANTISED[@]}"
   need_python "$python" "${requirements[@]}"
+  if [[ ${1-} == arm ]]; then
+    build_for linux-aarch64
+    need_emulator
+    export QUERN_DEV_CACHE=$DEV_CACHE QUERN_PORT_PYTHON=$PWD/tools/toolchain/qemu_python.sh
+  fi
   if [[ -z ${QUERN_PREFIX-} && " $* " != *" --help "* ]]; then
     export QUERN_PREFIX=$PWD/bazel-bin/bench_prefix
     unpack runtime.tar.gz "$QUERN_PREFIX"
   fi
   export PYTHONPATH=$PWD:$PWD/python
   in_caller "$DEV_CACHE/python-$python/bin/python" -m testing.bench "$@"
+}
+
+dev_bazel() {
+  need_build
+  bazel "$@"
 }

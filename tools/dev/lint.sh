@@ -4,7 +4,7 @@
 readonly CLANG_FILES='\.(c|cc|cl|h|hpp)$'
 readonly CLANG_SOURCES='\.(c|cc)$'
 readonly CLANG_TESTS='_test\.cc$|/tests/|/test_[^/]*$'
-readonly BAZEL_FILES='(^|/)(BUILD|WORKSPACE)$|\.(bzl|bazel)$'
+readonly BAZEL_FILES='(^|/)(BUILD|WORKSPACE)$|\.(bzl|bazel|BUILD)$'
 readonly PYTHON_FILES='\.pyi?$'
 readonly PYTHON_TESTS='(_test|/test_[^/]*|/conftest)\.py$'
 readonly SHELL_FILES='\.sh$|^dev$|^\.ci/run$'
@@ -13,7 +13,7 @@ readonly SHELL_FILES='\.sh$|^dev$|^\.ci/run$'
 readonly BUILDIFIER=(buildifier '-warnings=-native-cc-common,-native-cc-info,-native-sh-test')
 
 need_linters() {
-  need_conda "$CONDA_BUILDIFIER"
+  need_conda buildifier "$CONDA_BUILDIFIER"
   need_debian "${DEBIAN_LINT[@]}"
   need_python lint "${PYPI_LINT[@]}"
   PATH=$DEV_CACHE/buildifier/bin:$DEV_CACHE/python-lint/bin:$PATH
@@ -40,7 +40,7 @@ each() {
 # of the standard library that know the system count, and those of vector intrinsics do not.
 check_system_use() {
   local headers='#include <(.*\.h|cfenv|csignal|cstdio|filesystem|fstream|iostream)>'
-  local portable='<(CL/.*|xbyak/.*|xxhash\.h|[a-z]*intrin\.h)>'
+  local portable='<(CL/.*|asmjit/.*|xbyak/.*|arm_neon\.h|xxhash\.h|[a-z]*intrin\.h)>'
   local checked
   checked=$(grep -E '^(base|plugins|runtime)/' <<<"$FILES" | grep -vE "^base/os/|$CLANG_TESTS" || true)
   ! { FILES=$checked each "$CLANG_FILES" grep -HnE "$headers|getenv\(|_mm_[gs]etcsr" || true; } |
@@ -59,11 +59,12 @@ dev_format() {
 dev_lint() {
   need_linters
   list_files "$@"
+  local platform
+  for platform in "${!CONDA_GCC[@]}"; do need_gcc "$platform"; done
   if (($# == 0)) || [[ ! -e bazel-bin/tools/dev/test_headers.h ]]; then
     # clang-tidy reads Abseil's headers and the generated ones.
-    need_build "${DEBIAN_TEST[@]}"
-    "$BAZEL" build --show_result=0 \
-      --output_groups=compilation_prerequisites_INTERNAL_ //...
+    need_build
+    build --output_groups=compilation_prerequisites_INTERNAL_ //...
   fi
 
   local failed=()
@@ -74,7 +75,8 @@ dev_lint() {
   each "$PYTHON_FILES" ruff format --quiet --diff || failed+=("ruff format")
   each "$PYTHON_FILES" ruff check --quiet || failed+=("ruff check")
   FILES=$(grep -vE "$PYTHON_TESTS" <<<"$FILES") each "$PYTHON_FILES" mypy || failed+=(mypy)
-  each "$CLANG_SOURCES" --max-args=1 --max-procs="$(nproc)" tools/dev/tidy.sh "$DEV_CACHE/tidy" ||
+  each "$CLANG_SOURCES" --max-args=1 --max-procs="$(nproc)" \
+    tools/dev/tidy.sh "$DEV_CACHE/tidy" "$GCC" ||
     failed+=(clang-tidy)
   ((${#failed[@]} == 0)) || die "failed: ${failed[*]} (./dev format mends layout)"
   say "lint is clean"

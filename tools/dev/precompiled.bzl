@@ -31,10 +31,10 @@ def _precompiled_header_impl(ctx):
                 feature_configuration = features,
                 source_file = header.path,
                 output_file = image.path,
-                system_include_directories = depset([
-                    dep.label.workspace_root or "."
-                    for dep in ctx.attr.deps
-                ]),
+                system_include_directories = depset(
+                    [dep.label.workspace_root or "." for dep in ctx.attr.deps],
+                    transitive = [used.system_includes, used.external_includes],
+                ),
                 use_pic = True,
                 user_compile_flags = flags + ["-xc++-header"],
             ),

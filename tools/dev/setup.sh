@@ -1,10 +1,14 @@
 # shellcheck shell=bash
 # Installs what a command needs, once. Each function returns quickly when its work is done.
-# Debian's packages go to the system; all else goes to one folder that every clone shares.
+# All that building needs goes to one folder, which every clone shares. Only tests, linters and
+# benchmarks install Debian's packages, and so need root.
 
 source third_party/packages.sh
 
 readonly DEV_CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/quern-dev
+readonly GCC=$DEV_CACHE/gcc-$GCC_VERSION
+readonly NATIVE=linux-$HOSTTYPE
+PLATFORM=$NATIVE # What is built for.
 readonly ONNXRUNTIME_HEADERS=${QUERN_ONNXRUNTIME_HEADERS:-$DEV_CACHE/onnxruntime-cpp/include/onnxruntime/core/session}
 
 say() { echo "dev: $*" >&2; }
@@ -39,65 +43,76 @@ need_debian() {
   apt_get install --yes --no-install-recommends "${missing[@]}"
 }
 
-conda_program() { type -P micromamba || type -P mamba || type -P conda; }
+# holds FOLDER REQUIREMENT...: whether an installation of just those has finished there.
+holds() { [[ -f $1/requirements && $(<"$1/requirements") == "${*:2}" ]]; }
 
-# need_conda NAME=VERSION[=BUILD] [FLAG...]: installs it in $DEV_CACHE/NAME.
+# need_conda NAME ARGUMENT...: installs in $DEV_CACHE/NAME what conda.py's arguments say.
 need_conda() {
-  local name version conda
-  IFS='=' read -r name version _ <<<"$1"
-  compgen -G "$DEV_CACHE/$name/conda-meta/$name-$version-*.json" >/dev/null && return
-  conda=$(conda_program) || die "$name $version is needed: install micromamba, mamba or conda"
-  say "installing from conda-forge into $DEV_CACHE/$name: $1"
-  rm -rf "${DEV_CACHE:?}/$name"
-  "$conda" create --yes --quiet --prefix "$DEV_CACHE/$name" \
-    --override-channels --channel conda-forge "$@" >&2
+  local prefix=$DEV_CACHE/$1
+  shift
+  holds "$prefix" "$@" && return
+  python3 -c 'import sys; sys.exit(sys.version_info < (3, 10))' ||
+    die "python3 must be Python 3.10 or later"
+  say "installing from conda-forge into $prefix: $*"
+  rm -rf "$prefix"
+  python3 tools/dev/conda.py --cache="$DEV_CACHE/conda" --prefix="$prefix" "$@" &&
+    echo "$*" >"$prefix/requirements"
+}
+
+# pip_install ENVIRONMENT ARGUMENT...
+pip_install() {
+  "$1/bin/python" -m pip install --quiet --disable-pip-version-check --root-user-action=ignore \
+    --no-cache-dir --no-compile "${@:2}" >&2
 }
 
 # need_python NAME REQUIREMENT...: makes the virtual environment $DEV_CACHE/python-NAME.
 need_python() {
   local venv=$DEV_CACHE/python-$1
   shift
-  [[ -f $venv/requirements && $(<"$venv/requirements") == "$*" ]] && return
-  need_debian "${DEBIAN_PYTHON[@]}"
+  holds "$venv" "$@" && return
+  need_conda python "$CONDA_PYTHON" pip
   say "installing from PyPI into $venv: $*"
-  /usr/bin/python3 -m venv --clear "$venv"
-  "$venv/bin/pip" install --quiet --disable-pip-version-check --no-compile "$@" >&2
+  "$DEV_CACHE/python/bin/python" -m venv --clear "$venv"
+  pip_install "$venv" "$@"
   echo "$*" >"$venv/requirements"
 }
 
-# Installs conda-forge's Bazel, and links it into PATH unless another Bazel is there.
-install_bazel() {
-  need_conda "$CONDA_BAZEL"
-  local env=$DEV_CACHE/bazel folder=/usr/local/bin
-  BAZEL=$env/bin/quern-bazel
-  # The package's own launcher splits quoted arguments. Its helper programs find their libraries
-  # by a relative path, so the output root has to lie inside the environment.
-  cat >"$BAZEL" <<EOF
-#!/bin/bash
-export JAVA_HOME=${env@Q}/lib/jvm
-exec ${env@Q}/bin/bazel-real --output_user_root=${env@Q}/share/bazel "\$@"
-EOF
-  chmod +x "$BAZEL"
-
-  [[ -w $folder ]] || folder=$HOME/.local/bin
-  if ! type -P bazel >/dev/null && [[ ! -e $folder/bazel ]]; then
-    say "linking $folder/bazel"
-    mkdir -p "$folder"
-    ln -sf "$BAZEL" "$folder/bazel"
+# Runs $BAZEL, or else conda-forge's Bazel. That package's own launcher splits quoted arguments.
+# Its helper programs find their libraries by a relative path, so the output root lies inside it.
+bazel() {
+  local env=$DEV_CACHE/bazel
+  if [[ -n ${BAZEL-} ]]; then
+    command "$BAZEL" "$@"
+  else
+    need_conda bazel "$CONDA_BAZEL"
+    JAVA_HOME=$env/lib/jvm "$env/bin/bazel-real" --output_user_root="$env/share/bazel" "$@"
   fi
-  [[ $(type -P bazel) -ef $BAZEL ]] || say "Bazel 7 is $BAZEL"
 }
 
-# Tells Bazel where things lie on this machine, so that plain `bazel` finds them too.
+# need_gcc PLATFORM
+need_gcc() {
+  local packages
+  read -ra packages <<<"${CONDA_GCC[$1]-}"
+  ((${#packages[@]})) || die "quern is built for ${!CONDA_GCC[*]}, and not for $1"
+  need_conda "${GCC##*/}-$1" "${packages[@]}"
+  # All that this file adds to GCC's own rules is an RPATH into the compiler's folder.
+  rm -f "$GCC-$1"/lib/gcc/*/*/specs
+}
+
+# Tells Bazel where things lie on this machine.
 write_bazelrc() {
   local node_tests variable driver
   {
     echo "# Written by ./dev. Settings of your own go in .bazelrc.user."
     echo "build --disk_cache=\"$DEV_CACHE/disk_cache\""
+    echo "common --repo_env=QUERN_GCC=\"$GCC\""
+    echo "build --extra_toolchains=@gcc_toolchains//:all"
+    echo "build --action_env=PATH=\"$DEV_CACHE/python/bin:/usr/bin:/bin\""
+    echo "build --test_env=QUERN_DEV_CACHE=\"$DEV_CACHE\" --test_env=QUERN_GCC=\"$GCC\""
     if [[ -d ../shared ]]; then
       echo "build --test_env=QUERN_TEST_DATA=\"$(realpath ../shared)\""
     fi
-    if node_tests=$(compgen -G "$DEV_CACHE/python-test/lib/*/*/onnx/backend/test/data/node"); then
+    if node_tests=$(compgen -G "$DEV_CACHE/python-test/lib/python3.11/*/onnx/backend/test/data/node"); then
       echo "build --test_env=QUERN_ONNX_NODE_TESTS=\"$node_tests\""
       echo "build --test_env=QUERN_TEST_PYTHON=\"$DEV_CACHE/python-test/bin/python\""
     fi
@@ -111,44 +126,65 @@ write_bazelrc() {
   } >.bazelrc.dev
 }
 
-# Sets BAZEL, unless the caller has. Comes first, since it alone may be beyond ./dev to install.
-need_bazel() {
-  [[ -z ${BAZEL-} ]] || return 0
-  if [[ $(bazel --version 2>/dev/null) == "bazel 7."* ]]; then
-    BAZEL=bazel
-  elif conda_program >/dev/null || [[ -d $DEV_CACHE/bazel ]]; then
-    install_bazel
-  else
-    die "install Bazel 7, or micromamba, mamba or conda so that ./dev can install it"
-  fi
-}
-
 # All but the execution provider can be built without them, so a failure is only reported.
 want_onnxruntime_headers() {
-  [[ -n ${QUERN_ONNXRUNTIME_HEADERS-} ]] || (need_conda "$CONDA_ONNXRUNTIME" --no-deps) || true
+  [[ -n ${QUERN_ONNXRUNTIME_HEADERS-} ]] ||
+    (need_conda onnxruntime-cpp --no-deps "$CONDA_ONNXRUNTIME") || true
   [[ -d $ONNXRUNTIME_HEADERS ]] ||
     say "leaving out the provider for ONNX Runtime, whose headers are missing; see docs/onnxruntime.md"
 }
 
-# need_build [PACKAGE...]: all that building takes, and these Debian packages besides.
 need_build() {
-  need_bazel
-  need_debian "${DEBIAN_BUILD[@]}" "$@"
-  # Abseil's source is found through apt's lists, which container images leave out.
-  [[ -n $(apt-get indextargets "Created-By: Packages") ]] || apt_get update
+  need_conda python "$CONDA_PYTHON" pip
+  need_gcc "$PLATFORM"
   want_onnxruntime_headers
   write_bazelrc
 }
 
-# Without conda, the tests on these drivers are skipped.
-need_drivers() {
-  conda_program >/dev/null || return 0
-  local driver
-  for driver in "${CONDA_DRIVERS[@]}"; do need_conda "$driver"; done
+need_wine() {
+  need_debian "${DEBIAN_WINE[@]}"
+  [[ ! -d $DEV_CACHE/wine ]] || return 0
+  say "making a Windows for Wine in $DEV_CACHE/wine"
+  QUERN_DEV_CACHE=$DEV_CACHE tools/toolchain/wine.sh winecfg -v win10
+}
+
+# Installs $DEV_CACHE/python-PLATFORM, with packages whose wheels are for that platform.
+need_port_python() {
+  local packages site tags
+  read -ra packages <<<"${CONDA_PORT_PYTHON[$PLATFORM]}"
+  need_conda "python-$PLATFORM" "${packages[@]}"
+  case $PLATFORM in
+    linux-aarch64) site=lib/python3.11 tags=(--platform=manylinux{_2_28,2014}_aarch64) ;;
+    windows-x86_64) site=Lib tags=(--platform=win_amd64) ;;
+  esac
+  site=$DEV_CACHE/python-$PLATFORM/$site/site-packages
+  holds "$site" "${PYPI_PORT_TEST[@]}" && return
+  need_conda python "$CONDA_PYTHON" pip
+  say "installing from PyPI into $site: ${PYPI_PORT_TEST[*]}"
+  pip_install "$DEV_CACHE/python" --target="$site" --upgrade --only-binary=:all: "${tags[@]}" \
+    "${PYPI_PORT_TEST[@]}"
+  echo "${PYPI_PORT_TEST[*]}" >"$site/requirements"
+}
+
+# What runs the programs of PLATFORM, and its Python, on this machine.
+need_emulator() {
+  case $PLATFORM in
+    linux-aarch64) need_conda qemu "$CONDA_QEMU" ;;
+    windows-x86_64) need_wine ;;
+  esac
+  need_port_python
 }
 
 need_tests() {
-  need_bazel
+  local driver
   need_python test "${PYPI_TEST[@]}"
-  need_build "${DEBIAN_TEST[@]}"
+  if [[ $PLATFORM != "$NATIVE" ]]; then
+    need_emulator
+  else
+    need_debian "${DEBIAN_TEST[@]}"
+  fi
+  if [[ $PLATFORM == linux-x86_64 ]]; then
+    for driver in "${CONDA_DRIVERS[@]}"; do need_conda "${driver%=*}" "$driver"; done
+  fi
+  need_build
 }

@@ -133,7 +133,7 @@ Gemm::Gemm(Planner& planner, const Problem& problem, const EpilogueSpec& epilogu
   std::vector<Panel> panels = problem.panels;
   if (columns_vary_) {
     const int64_t widest = kVaryingPanelVectors * lanes_;
-    panels = {{0, widest, widest}};
+    panels.assign(1, {0, widest, widest});
     for (int64_t width = widest; width > 0; width -= lanes_)
       panels.push_back({0, width - 1, width});
   } else if (panels.empty()) {

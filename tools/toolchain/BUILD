@@ -1,0 +1,33 @@
+# The platforms that quern is released for. `--config=NAME` builds for one, and tests there.
+
+package(default_visibility = ["//visibility:public"])
+
+exports_files([
+    "qemu.sh",
+    "qemu_python.sh",
+    "wine.sh",
+])
+
+platform(
+    name = "linux-x86_64",
+    constraint_values = [
+        "@platforms//cpu:x86_64",
+        "@platforms//os:linux",
+    ],
+)
+
+platform(
+    name = "linux-aarch64",
+    constraint_values = [
+        "@platforms//cpu:aarch64",
+        "@platforms//os:linux",
+    ],
+)
+
+platform(
+    name = "windows-x86_64",
+    constraint_values = [
+        "@platforms//cpu:x86_64",
+        "@platforms//os:windows",
+    ],
+)
