@@ -33,7 +33,10 @@ cc_library(
     hdrs = ["cgroups.h"],
     target_compatible_with = LINUX,
     visibility = ["//visibility:private"],
-    deps = ["@com_google_absl//absl/strings"],
+    deps = [
+        ":kernel_file",
+        "@com_google_absl//absl/strings",
+    ],
 )
 
 cc_library(
@@ -42,7 +45,10 @@ cc_library(
     hdrs = ["cores.h"],
     target_compatible_with = LINUX,
     visibility = ["//visibility:private"],
-    deps = ["@com_google_absl//absl/strings"],
+    deps = [
+        ":kernel_file",
+        "@com_google_absl//absl/strings",
+    ],
 )
 
 cc_library(
@@ -118,14 +124,25 @@ cc_library(
 )
 
 cc_library(
+    name = "kernel_file",
+    srcs = ["kernel_file.cc"],
+    hdrs = ["kernel_file.h"],
+    target_compatible_with = LINUX,
+    visibility = ["//visibility:private"],
+)
+
+cc_library(
     name = "library",
     srcs = system_source("library"),
     hdrs = ["library.h"],
-    deps = ["//base:error"] + by_system(windows = [
-        ":file_system",
-        ":path",
-        ":win32",
-    ]),
+    deps = ["//base:error"] + by_system(
+        linux = [":file"],
+        windows = [
+            ":file_system",
+            ":path",
+            ":win32",
+        ],
+    ),
 )
 
 cc_library(

@@ -1,13 +1,13 @@
 #include "base/os/cgroups.h"
 
 #include <algorithm>
-#include <fstream>
 #include <string_view>
 #include <vector>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "base/os/kernel_file.h"
 
 namespace quern::os {
 namespace {
@@ -15,20 +15,19 @@ namespace {
 using Limit = std::optional<int64_t>;
 
 // The positive number in a file's word of that index; nothing for "max", -1 or a missing file.
-Limit NumberIn(const std::string& path, int index = 0) {
-  std::ifstream file(path);
-  std::string word;
-  for (int i = 0; i <= index; ++i) file >> word;
+Limit NumberIn(const std::string& path, size_t index = 0) {
+  const std::vector<std::string> words = absl::StrSplit(ReadKernelFile(path), ' ');
   int64_t number = 0;
-  return file && absl::SimpleAtoi(word, &number) && number > 0 ? Limit(number) : std::nullopt;
+  const bool parsed = index < words.size() && absl::SimpleAtoi(words[index], &number);
+  return parsed && number > 0 ? Limit(number) : std::nullopt;
 }
 
 // `limit_in` reads one group's folder; `unified` means version 2.
 Limit Tightest(const Cgroups& cgroups, std::string_view controller,
                Limit (*limit_in)(const std::string& folder, bool unified)) {
   Limit tightest;
-  std::ifstream file(cgroups.membership);
-  for (std::string line; std::getline(file, line);) {  // "ID:CONTROLLERS:PATH"
+  const std::string membership = ReadKernelFile(cgroups.membership);
+  for (const std::string_view line : absl::StrSplit(membership, '\n')) {  // "ID:CONTROLLERS:PATH"
     const std::vector<std::string> fields = absl::StrSplit(line, absl::MaxSplits(':', 2));
     if (fields.size() != 3) continue;
     const bool unified = fields[1].empty();

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <fstream>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "base/os/kernel_file.h"
 
 namespace quern::os {
 namespace {
@@ -26,9 +26,7 @@ int CountFastCores(std::span<const int> cpus, const std::string& root) {
   double most_capacity = 0, most_clock = 0;
   for (const int cpu : cpus) {
     const auto read = [&](const char* file) {
-      std::string word;
-      std::ifstream(absl::StrCat(root, "/cpu", cpu, file)) >> word;
-      return word;
+      return ReadKernelFile(absl::StrCat(root, "/cpu", cpu, file));
     };
     const auto number = [&](const char* file) -> double {
       return std::strtoll(read(file).c_str(), nullptr, 10);

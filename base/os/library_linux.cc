@@ -5,10 +5,10 @@
 #include <climits>
 #include <cstdlib>
 #include <cstring>
-#include <fstream>
 #include <utility>
 
 #include "base/error.h"
+#include "base/os/file.h"
 #include "base/os/library.h"
 
 namespace quern::os {
@@ -47,7 +47,9 @@ Status CheckLibraryFile(const std::string& path) {
   }
   // The table of sections comes last.
   Elf64_Ehdr header = {};
-  std::ifstream(path, std::ios::binary).read(reinterpret_cast<char*>(&header), sizeof(header));
+  if (const auto file = InputFile::Open(path); file.ok()) {
+    file->ReadAt(0, sizeof(header), &header).IgnoreError();  // dlopen says why it cannot read.
+  }
   const uint64_t needed = header.e_shoff + uint64_t{header.e_shnum} * header.e_shentsize;
   if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_ident[EI_CLASS] == ELFCLASS64 &&
       std::cmp_less(facts.st_size, needed)) {

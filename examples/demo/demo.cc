@@ -51,13 +51,14 @@ Dataset ReadDataset(const std::string& folder) {
 
 Dataset GreyImages() {
   std::puts("Fashion-MNIST is missing, so accuracy is left out. The times are for grey images.");
-  return {std::vector<float>(size_t{kImages} * kPixels, 0.5f), std::vector<uint8_t>(kImages), false};
+  return {std::vector<float>(size_t{kImages} * kPixels, 0.5f), std::vector<uint8_t>(kImages),
+          false};
 }
 
 // Returns how many images of the batch that starts at `first` get their own label.
 int ClassifyBatch(quern::Instance& instance, const Dataset& dataset, int first) {
-  instance.SetInput(
-      "images", {QUERN_FLOAT32, {kBatch, 1, kSide, kSide}, &dataset.pixels[first * kPixels]});
+  instance.SetInput("images",
+                    {QUERN_FLOAT32, {kBatch, 1, kSide, kSide}, &dataset.pixels[first * kPixels]});
   instance.Run();
   const std::span<const float> all_scores = instance.Output("scores").elements<float>();
 
@@ -124,7 +125,8 @@ int main(int argc, char** argv) {
   }
   std::setvbuf(stdout, nullptr, _IONBF, 0);
   try {
-    return EvaluateOnEachDevice(models, has_images ? ReadDataset(arguments[1]) : GreyImages()) ? 0 : 1;
+    return EvaluateOnEachDevice(models, has_images ? ReadDataset(arguments[1]) : GreyImages()) ? 0
+                                                                                               : 1;
   } catch (const std::runtime_error& error) {
     std::fprintf(stderr, "demo: %s\n", error.what());
     return 1;

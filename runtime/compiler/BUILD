@@ -24,6 +24,7 @@ cc_library(
         "routine.h",
         "specialise.h",
     ],
+    compact = True,
     deps = [
         ":layout",
         "//base/ir:dead_nodes",
@@ -50,6 +51,7 @@ cc_library(
         "stage_key.h",
         "steps.h",
     ],
+    compact = True,
     deps = [
         ":specialise",
         "//api:composites",
@@ -64,6 +66,7 @@ cc_library(
     name = "compiler",
     srcs = ["compiler.cc"],
     hdrs = ["compiler.h"],
+    compact = True,
     deps = [
         ":stage",
         "//runtime/compiler/bands",

@@ -66,6 +66,7 @@ cc_library(
     name = "opsets",
     srcs = ["opsets.cc"],
     hdrs = ["opsets.h"],
+    compact = True,
     deps = [
         ":model",
         "//base/ir:graph",
@@ -89,6 +90,7 @@ cc_library(
         "sort.h",
     ],
     hdrs = ["load.h"],
+    compact = True,
     deps = [
         ":file",
         ":model",

@@ -2,7 +2,7 @@
 
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
 
-def quern_shared_object(name, exports, soname = None, linkopts = [], **kwargs):
+def quern_shared_object(name, exports, soname = None, linkopts = [], deps = [], **kwargs):
     """Links a shared object that has no undefined symbol and is never unloaded.
 
     Hidden visibility alone would still export the standard library's templates. Unloading would
@@ -15,6 +15,7 @@ def quern_shared_object(name, exports, soname = None, linkopts = [], **kwargs):
       soname: for a library that programs link against, such as "libfoo.so.1". They do so by
         depending on the target "libfoo".
       linkopts: more flags for the linker.
+      deps: as for cc_binary.
       **kwargs: as for cc_binary.
     """
     common = {key: kwargs[key] for key in ["tags", "testonly", "visibility"] if key in kwargs}
@@ -36,6 +37,7 @@ def quern_shared_object(name, exports, soname = None, linkopts = [], **kwargs):
             "//conditions:default": ["-Wl,-z,defs"],
         }),
         linkshared = True,
+        deps = deps + [Label("//tools/toolchain:lean_runtime")],
         **kwargs
     )
     if soname:

@@ -1,5 +1,7 @@
 # The platforms that quern is released for. `--config=NAME` builds for one, and tests there.
 
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
 package(default_visibility = ["//visibility:public"])
 
 exports_files([
@@ -7,6 +9,12 @@ exports_files([
     "qemu_python.sh",
     "wine.sh",
 ])
+
+cc_library(
+    name = "lean_runtime",
+    srcs = ["lean_runtime.cc"],
+    alwayslink = True,
+)
 
 platform(
     name = "linux-x86_64",

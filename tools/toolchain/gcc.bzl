@@ -13,6 +13,7 @@ load(
     "flag_set",
     "tool_path",
 )
+load("@rules_cc//cc/toolchains:cc_toolchain.bzl", "cc_toolchain")
 
 _COMPILE = [
     "-ffunction-sections",
@@ -25,7 +26,7 @@ _LINK = ["-static-libgcc", "-Wl,--gc-sections"]
 _SYSTEMS = {
     "linux": struct(
         compile = ["-fstack-protector"],
-        link = ["-fuse-ld=lld", "-Wl,-z,relro,-z,now"],
+        link = ["-fuse-ld=lld", "-Wl,--icf=all,-O2,-z,relro,-z,now"],
         # Before glibc 2.34, threads and dlopen are libraries of their own.
         libraries = ["-pthread", "-Wl,--as-needed", "-ldl", "-lrt"],
         features = [feature(name = "supports_start_end_lib", enabled = True)],
@@ -127,7 +128,7 @@ def gcc_toolchain(name, cpu, os, prefix, triple):
 
     # The folder's name holds GCC's version, so Bazel need not track the files in it.
     native.filegroup(name = name + "_files")
-    native.cc_toolchain(
+    cc_toolchain(
         name = name + "_cc",
         toolchain_config = name + "_config",
         **{

@@ -4,6 +4,7 @@ cc_library(
     name = "known_answers",
     srcs = ["known_answers.cc"],
     hdrs = ["known_answers.h"],
+    compact = True,
     deps = [
         "//api:composites",
         "//api:plugin",
@@ -15,6 +16,7 @@ cc_library(
     name = "self_check",
     srcs = ["self_check.cc"],
     hdrs = ["self_check.h"],
+    compact = True,
     visibility = ["//plugins/opencl:__pkg__"],
     deps = [
         ":known_answers",

@@ -26,6 +26,7 @@ cc_library(
         "kernel_builder.h",
         "tensor.h",
     ],
+    compact = True,
     deps = [
         ":target",
         "//base/ir:window",
@@ -93,6 +94,7 @@ cc_library(
         "winograd.cc",
     ],
     hdrs = ["lower.h"],
+    compact = True,
     visibility = ["//plugins/opencl:__subpackages__"],
     deps = [
         ":kernel_builder",

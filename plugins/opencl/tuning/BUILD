@@ -6,6 +6,7 @@ cc_library(
     name = "tuner",
     srcs = ["tuner.cc"],
     hdrs = ["tuner.h"],
+    compact = True,
     deps = [
         ":tuning_file",
         "//base:error",
@@ -22,6 +23,7 @@ cc_library(
     name = "tuning_file",
     srcs = ["tuning_file.cc"],
     hdrs = ["tuning_file.h"],
+    compact = True,
     visibility = [
         "//plugins/opencl:__subpackages__",
         "//testing/fuzz:__pkg__",

@@ -19,6 +19,7 @@ cc_library(
         "families.h",
         "views.h",
     ],
+    compact = True,
     deps = [
         ":strided_map",
         "//api:plugin",
@@ -58,6 +59,7 @@ cc_library(
         "stored_matrix.h",
     ],
     hdrs = ["passes.h"],
+    compact = True,
     visibility = ["//runtime:__subpackages__"],
     deps = [
         ":editor",
