@@ -23,6 +23,12 @@ _COMPILE = [
 ]
 _LINK = ["-static-libgcc", "-Wl,--gc-sections"]
 
+_CPUS = {
+    # GCC would fuse multiplies with adds, and so round otherwise than it does for x86.
+    "aarch64": ["-ffp-contract=off"],
+    "x86_64": [],
+}
+
 _SYSTEMS = {
     "linux": struct(
         compile = ["-fstack-protector"],
@@ -70,7 +76,7 @@ def _config_impl(ctx):
     # Bazel adds the features that give a command its files, defines and include paths.
     features = system.features + [
         feature(name = "supports_pic", enabled = True),
-        _flags("default_compile_flags", ALL_CC_COMPILE_ACTION_NAMES, flags = _COMPILE + system.compile),
+        _flags("default_compile_flags", ALL_CC_COMPILE_ACTION_NAMES, flags = _COMPILE + system.compile + _CPUS[ctx.attr.cpu]),
         _flags("opt", ALL_CC_COMPILE_ACTION_NAMES, enabled = False, flags = ["-O2", "-DNDEBUG"]),
         _flags("dbg", ALL_CC_COMPILE_ACTION_NAMES, enabled = False, flags = ["-g"]),
         _flags(
