@@ -8,6 +8,7 @@ import argparse
 import asyncio
 import hashlib
 import io
+import os
 import platform
 import sys
 import tempfile
@@ -90,6 +91,7 @@ def main() -> None:
         unpack_rattler(library)
     sys.path.insert(0, str(library))
     asyncio.run(install(arguments))
+    os._exit(0)  # py-rattler's threads sometimes crash an interpreter that is shutting down.
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ readonly PYTHON_TESTS='(_test|/test_[^/]*|/conftest)\.py$'
 readonly SHELL_FILES='\.sh$|^dev$|^\.ci/run$'
 
 # What Bazel 7 has built in, later versions load from repositories that Debian lacks.
-readonly BUILDIFIER=(buildifier '-warnings=-native-cc-common,-native-cc-info,-native-sh-test')
+readonly BUILDIFIER=(buildifier '-warnings=-native-cc-common,-native-cc-info,-native-cc-toolchain,-native-sh-test')
 
 need_linters() {
   need_conda buildifier "$CONDA_BUILDIFIER"

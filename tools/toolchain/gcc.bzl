@@ -13,7 +13,6 @@ load(
     "flag_set",
     "tool_path",
 )
-load("@rules_cc//cc/toolchains:cc_toolchain.bzl", "cc_toolchain")
 
 _COMPILE = [
     "-ffunction-sections",
@@ -134,7 +133,7 @@ def gcc_toolchain(name, cpu, os, prefix, triple):
 
     # The folder's name holds GCC's version, so Bazel need not track the files in it.
     native.filegroup(name = name + "_files")
-    cc_toolchain(
+    native.cc_toolchain(
         name = name + "_cc",
         toolchain_config = name + "_config",
         **{
