@@ -35,11 +35,11 @@ extern "C" {
 #define QUERN_API __attribute__((visibility("default")))
 #endif
 
-#define QUERN_VERSION "0.1.0"
+#define QUERN_VERSION "0.2.0"
 #define QUERN_ABI_MAJOR 1
 #define QUERN_ABI_MINOR 1
 
-// The library's version, such as "0.1.0".
+// The library's version, such as "0.2.0".
 QUERN_API const char* quern_version(void);
 
 // ---- Errors
