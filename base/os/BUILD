@@ -4,7 +4,7 @@
 
 load("@rules_cc//cc:defs.bzl", "cc_binary")
 load("//tools/dev:cc.bzl", "cc_library", "cc_test")
-load(":system.bzl", "LINUX", "WINDOWS", "by_system", "system_source")
+load(":system.bzl", "LINUX", "WINDOWS", "architecture_source", "by_system", "system_source")
 
 package(default_visibility = [
     "//base:__subpackages__",
@@ -19,6 +19,30 @@ cc_library(
     name = "amx",
     srcs = system_source("amx"),
     hdrs = ["amx.h"],
+    target_compatible_with = ["@platforms//cpu:x86_64"],
+)
+
+cc_library(
+    name = "arm64",
+    srcs = ["arm64_linux.cc"],
+    hdrs = ["arm64.h"],
+    target_compatible_with = LINUX + ["@platforms//cpu:aarch64"],
+    deps = [
+        ":kernel_file",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "caches",
+    srcs = ["caches.cc"],
+    hdrs = ["caches.h"],
+    target_compatible_with = LINUX,
+    deps = [
+        ":kernel_file",
+        ":resources",
+        "@com_google_absl//absl/strings",
+    ],
 )
 
 cc_library(
@@ -98,7 +122,7 @@ cc_library(
 
 cc_library(
     name = "float_mode",
-    srcs = ["float_mode_x86.cc"],
+    srcs = architecture_source("float_mode"),
     hdrs = ["float_mode.h"],
 )
 
@@ -222,7 +246,7 @@ cc_library(
 
 cc_library(
     name = "thread",
-    srcs = system_source("thread"),
+    srcs = system_source("thread") + architecture_source("thread"),
     hdrs = ["thread.h"],
     linkopts = by_system(windows = ["-lsynchronization"]),
     deps = by_system(
@@ -248,10 +272,12 @@ cc_test(
     name = "resources_test",
     size = "small",
     srcs = [
+        "caches_test.cc",
         "cgroups_test.cc",
         "cores_test.cc",
     ],
     deps = [
+        ":caches",
         ":cgroups",
         ":cores",
         "//third_party:gtest_main",

@@ -7,6 +7,7 @@
 
 namespace quern::os {
 
+// Flushing is for speed, and is done only where denormals are slow: on x86.
 enum class Denormals { kKeep, kFlushResults };
 
 // While it lives, the thread rounds to nearest and traps nothing. Its own mode and exception flags

@@ -1,4 +1,4 @@
-"""Chooses among the files that are written once for each operating system."""
+"""Chooses among the files that are written once for each operating system or architecture."""
 
 # For target_compatible_with.
 LINUX = [Label("@platforms//os:linux")]
@@ -10,3 +10,10 @@ def by_system(linux = [], windows = []):
 def system_source(name):
     """NAME_linux.cc or NAME_windows.cc, in a list."""
     return by_system(linux = [name + "_linux.cc"], windows = [name + "_windows.cc"])
+
+def architecture_source(name):
+    """NAME_arm64.cc or NAME_x86.cc, in a list."""
+    return select({
+        Label("@platforms//cpu:aarch64"): [name + "_arm64.cc"],
+        Label("@platforms//cpu:x86_64"): [name + "_x86.cc"],
+    })

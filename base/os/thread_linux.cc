@@ -36,8 +36,6 @@ void Thread::Join() { state_->thread.join(); }
 
 void Thread::Detach() { state_->thread.detach(); }
 
-void SpinPause() { __builtin_ia32_pause(); }
-
 void WaitWhileEqual(std::atomic<uint32_t>& word, uint32_t value) {
   syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, value, nullptr, nullptr, 0);
 }

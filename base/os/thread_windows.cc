@@ -71,8 +71,6 @@ void Thread::Join() {
 
 void Thread::Detach() { state_ = nullptr; }
 
-void SpinPause() { YieldProcessor(); }
-
 void WaitWhileEqual(std::atomic<uint32_t>& word, uint32_t value) {
   WaitOnAddress(&word, &value, sizeof(value), INFINITE);
 }
