@@ -124,6 +124,7 @@ quern_shared_object(
         "--gtest_brief=1",
     ],
     data = [":libquern_cpu_jit.so"],
+    target_compatible_with = ["@platforms//cpu:x86_64"],
 ) for isa, threads in [
     ("sse4.2", 2),
     ("avx2", 3),
@@ -144,7 +145,32 @@ quern_shared_object(
         "--gtest_brief=1",
     ],
     data = [":libquern_cpu_jit.so"],
+    target_compatible_with = ["@platforms//cpu:x86_64"],
 ) for isa in [
     "avx2-vnni",
     "avx512",
+]]
+
+# Arm's instruction sets differ only in their products, so one runs all suites and the rest those.
+[sh_test(
+    name = "conformance_%s_test" % isa,
+    size = "medium",
+    srcs = ["//testing/conformance:quern_conformance"],
+    args = [
+        "$(rootpath :libquern_cpu_jit.so)",
+        "--max-cpu-isa=" + isa,
+        "--threads=%d" % threads,
+        "--scale=0.1",
+        "--strict",
+        "--may-decline=Elementwise.CastsOutOfRange,Varying.Resize",
+        "--gtest_filter=%s-*.Large*" % suites,
+        "--gtest_brief=1",
+    ],
+    data = [":libquern_cpu_jit.so"],
+    tags = ["ports"],
+    target_compatible_with = ["@platforms//cpu:aarch64"],
+) for isa, threads, suites in [
+    ("neon", 1, "Quantised.*:Narrow.*"),
+    ("neon-dot", 2, "*"),
+    ("neon-i8mm", 3, "Quantised.*"),
 ]]

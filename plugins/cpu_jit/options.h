@@ -12,7 +12,8 @@ namespace quern::cpu_jit {
 inline constexpr std::array kOwnOptions = {
     Option(Elsewhere::kIgnored, "max_cpu_isa", QUERN_OPTION_CHOICE, "auto",
            "The newest instruction set to generate; auto obeys $QUERN_MAX_CPU_ISA",
-           "auto|sse4.2|avx2|avx2-vnni|avx512|avx512-vnni|avx512-bf16|amx"),
+           "auto|sse4.2|avx2|avx2-vnni|avx512|avx512-vnni|avx512-bf16|amx|"
+           "neon|neon-dot|neon-i8mm"),
     Option(Elsewhere::kIgnored, "trace_tasks", QUERN_OPTION_BOOL, "false",
            "Run all threads' tasks in turn on one, and log when each ends"),
 };

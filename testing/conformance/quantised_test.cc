@@ -220,6 +220,13 @@ QUERN_CASES(Quantised, Int32Results, 12) {
   c.Output(IntegerConv(c, x, x.channels(), Window::Any(c, x.shape), group, options));
 }
 
+// Sums in floats could not start from these: the odd ones would be rounded twice.
+QUERN_CASES(Quantised, DepthwiseWithALargeBias, 4) {
+  const Options options = {.bias = {-9, 9, 0, {0x1p24 + 1, -0x1p24 - 3, 123'456'789}}};
+  const Value x = Bytes(c, ImageShape(c, Extent(c, 70), 8));
+  c.Output(IntegerConv(c, x, x.channels(), Window::Any(c, x.shape), x.channels(), options));
+}
+
 QUERN_CASES(Quantised, Varying, 12) {
   c.AllowGuards();
   if (c.index() % 3 == 0) {

@@ -5,16 +5,49 @@ load("//tools/dev:cc.bzl", "cc_library")
 package(default_visibility = ["//plugins/cpu_jit:__subpackages__"])
 
 cc_library(
+    name = "processor",
+    hdrs = [
+        "machine.h",
+        "processor.h",
+    ],
+    deps = ["//base:error"],
+)
+
+cc_library(
     name = "machine",
     srcs = ["machine.cc"],
     hdrs = ["machine.h"],
     deps = [
+        ":processor",
         "//base:error",
-        "//base/os:amx",
-        "//base/os:resources",
-        "//third_party:xbyak",
         "@com_google_absl//absl/strings",
+    ] + select({
+        "@platforms//cpu:aarch64": ["//plugins/cpu_jit/jit/arm64:processor"],
+        "@platforms//cpu:x86_64": ["//plugins/cpu_jit/jit/x86:processor"],
+    }),
+)
+
+cc_library(
+    name = "assembler",
+    srcs = ["assembler.cc"],
+    hdrs = ["assembler.h"],
+    compact = True,
+    deps = [
+        ":machine",
+        "//base:error",
+        "//plugins/cpu_jit/jit/ir:encoder",
+        "@com_google_absl//absl/functional:function_ref",
     ],
+)
+
+# For what calls Assembler::Assemble.
+cc_library(
+    name = "back_end",
+    hdrs = ["assembler.h"],
+    deps = select({
+        "@platforms//cpu:aarch64": ["//plugins/cpu_jit/jit/arm64:assembler"],
+        "@platforms//cpu:x86_64": ["//plugins/cpu_jit/jit/x86:assembler"],
+    }),
 )
 
 cc_library(

@@ -12,8 +12,8 @@
 
 namespace quern::cpu_jit {
 
-// Of a vector, in bits. Each comes with what all processors of that width have: SSE4.2; AVX2, FMA
-// and F16C; and AVX-512 F, BW, DQ and VL.
+// Of a vector, in bits. On x86 each comes with what all processors of that width have: SSE4.2;
+// AVX2, FMA and F16C; and AVX-512 F, BW, DQ and VL.
 enum class Width { k128, k256, k512 };
 
 // An instruction set is a width, and the features that only some of its processors have.
@@ -26,6 +26,11 @@ struct Isa {
     kFastBf16 = 1 << 4,  // They take less time than the same products of floats.
     kAmx = 1 << 5,       // Products of tiles of bytes and of bfloat16.
     kPopcount = 1 << 6,  // Counts of the bits in each lane.
+
+    // Arm's, beside kPopcount and the two of bfloat16.
+    kNeon = 1 << 7,  // All have it, and so 32 registers and fused multiply-adds.
+    kDot = 1 << 8,   // Sums of four products of signed bytes.
+    kI8mm = 1 << 9,  // Products of 2 x 8 by 8 x 2 of them.
   };
 
   constexpr bool Has(Feature feature) const { return (features & feature) != 0; }
@@ -42,7 +47,9 @@ const char* IsaName(Isa isa);
 
 // Floats in a vector.
 constexpr int Lanes(Isa isa) { return 4 << static_cast<int>(isa.width); }
-constexpr int VectorRegisters(Isa isa) { return isa.width == Width::k512 ? 32 : 16; }
+constexpr int VectorRegisters(Isa isa) {
+  return isa.width == Width::k512 || isa.Has(Isa::kNeon) ? 32 : 16;
+}
 
 struct Machine {
   Isa isa;
@@ -57,8 +64,10 @@ struct IsaLimit {
   std::string_view source, value;
 };
 
-// If a limit names AMX, this asks the system for it, and leaves it out if that refuses.
+// If a limit names AMX, this asks the system for it, and leaves it out if that refuses. A limit
+// of another architecture limits nothing.
 StatusOr<Machine> DetectMachine(std::span<const IsaLimit> limits);
+
 std::string ProcessorName();
 
 }  // namespace quern::cpu_jit

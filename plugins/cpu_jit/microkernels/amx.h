@@ -18,6 +18,11 @@ namespace quern::cpu_jit {
 
 inline constexpr int kTileSide = 16;
 
+// The tile registers.
+constexpr int SumTile(int down, int across) { return 2 * down + across; }
+constexpr int TileOfA(int down) { return 4 + down; }
+constexpr int TileOfB(int across) { return 6 + across; }
+
 // GemmSpec's product, for one panel of at most two tiles' width. A tile's rows lie `a_stride`
 // apart, so A is given as blocks of such slots, of which only some need be rows of the product.
 //

@@ -1,4 +1,4 @@
-// The matrix product of bits, by table look-up.
+// The matrix product of bits, by table look-up: all but the look-ups themselves.
 
 #include <array>
 #include <vector>
@@ -7,30 +7,6 @@
 
 namespace quern::cpu_jit {
 namespace {
-
-using namespace Xbyak::util;  // NOLINT(google-build-using-namespace): the registers' names.
-
-// One shuffle and one addition do four products in every byte.
-void LookUpAndAdd(const Tile& tile, int row, const RegExp& table_offset) {
-  Assembler& a = tile.a;
-  const Xmm table = tile.Spare(0);
-  const Xmm products = tile.Spare(1);
-  a.movzx(eax, word[table_offset]);
-  if (a.width() == Width::k512)
-    a.vbroadcasti32x4(Xbyak::Zmm(table.getIdx()), ptr[Tile::kPrefetch + rax]);
-  if (a.width() == Width::k256)
-    a.vbroadcasti128(Xbyak::Ymm(table.getIdx()), ptr[Tile::kPrefetch + rax]);
-  for (int v = 0; v < tile.vectors; ++v) {
-    if (a.has_vex()) {
-      a.vpshufb(products, table, tile.B(v));
-      a.vpaddb(tile.Sum(row, v), tile.Sum(row, v), products);
-    } else {
-      a.movdqa(products, ptr[Tile::kPrefetch + rax]);
-      a.pshufb(products, tile.B(v));
-      a.paddb(tile.Sum(row, v), products);
-    }
-  }
-}
 
 // The byte sums of a binary product, widened. For each register of them the stack has two vectors
 // of sums: of its whole words, which may wrap, and of their high bytes. The low bytes' sums follow
@@ -53,7 +29,7 @@ class WideSums {
     Block::Emit(tile_.a, [&](Block& b) {
       tile_.ForEachSum([&](int row, int v) {
         const Vec bytes = b.Take(tile_.SumIndex(row, v));
-        const auto add = [&](const RegExp& sums, const Vec& words) {
+        const auto add = [&](const Address& sums, const Vec& words) {
           b.Store(sums, b.Apply(Opcode::kAddInt, words, b.Load(sums)));
         };
         add(At(row, v, kHigh), b.Apply(Opcode::kShiftWordsRight, bytes, 8));
@@ -72,34 +48,31 @@ class WideSums {
  private:
   enum Part { kWhole, kHigh };
 
-  RegExp At(int row, int vector, Part part) const {
+  Address At(int row, int vector, Part part) const {
     return start_ + (2 * tile_.SumIndex(row, vector) + part) * tile_.a.vector_bytes();
   }
 
   const Tile& tile_;
-  RegExp start_;
+  Address start_;
 };
 
 }  // namespace
 
-void Generate(Assembler& a, const BinaryGemmSpec& spec, const EpilogueSpec& epilogue_spec) {
-  Tile tile(a, spec.rows, DivideUp(spec.columns, a.vector_bytes()), epilogue_spec);
+void GenerateBinaryGemm(Tile& tile, const BinaryGemmSpec& spec,
+                        absl::FunctionRef<void(int count)> look_up) {
+  Assembler& a = tile.a;
   const WideSums sums(tile);
-  const RegExp counter = a.Reserve(8);
+  const Address counter = a.Reserve(8);
   constexpr int kMaxDepthInAByte = 0xFF / 8;
   const auto chunk = static_cast<int>(DivideUp(spec.depth, DivideUp(spec.depth, kMaxDepthInAByte)));
   const auto excess = static_cast<float>(4 * spec.taps * spec.depth);
 
-  const auto multiply = [&](int k) {
-    for (int row = 0; row < tile.rows; ++row) LookUpAndAdd(tile, row, Tile::RowOfA(row) + 2 * k);
-  };
-
   tile.ForEachTile([&] {
     sums.Clear();
     tile.ForEachTap(spec.taps, [&] {
-      a.InChunks(qword[counter], spec.depth, chunk, [&](int count) {
-        tile.ForEachSum([&](int row, int v) { a.Zero(tile.Sum(row, v)); });
-        tile.ForEachK(count, 2, multiply);
+      a.InChunks(counter, spec.depth, chunk, [&](int count) {
+        tile.ForEachSum([&](int row, int v) { a.Clear(tile.SumIndex(row, v)); });
+        look_up(count);
         sums.AddBytes();
       });
     });
@@ -112,7 +85,7 @@ void Generate(Assembler& a, const BinaryGemmSpec& spec, const EpilogueSpec& epil
           const int column = (4 * v + quarter) * a.lanes();
           if (column >= spec.columns) break;
           outputs.push_back({b.Apply(Opcode::kToFloat, quarters[quarter]) + -excess, row, column,
-                             tile.LanesAt(column, spec.columns)});
+                             tile.LanesAt(column)});
         }
         tile.epilogue.Write(b, outputs);
       });

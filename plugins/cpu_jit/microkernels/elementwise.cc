@@ -13,7 +13,7 @@ void Generate(Assembler& a, const ElementwiseSpec& spec, const EpilogueSpec& epi
   using Arguments = ElementwiseSpec::Arguments;
   EpilogueEmitter epilogue(a, epilogue_spec);
   const bool reads_results = spec.result_stride != 0;
-  const Reg64 results = a.rsi;
+  const Gpr results = G(3), columns_left = G(0);
 
   const auto compute = [&](int count) {
     Block::Emit(a, [&](Block& b) {
@@ -26,16 +26,17 @@ void Generate(Assembler& a, const ElementwiseSpec& spec, const EpilogueSpec& epi
       epilogue.Write(b, outputs);
     });
     epilogue.Advance(0, count);
-    if (reads_results) a.add(results, 4 * count);
+    if (reads_results) a.Advance(results, 4 * count);
   };
 
   a.CountDown(a.Argument(offsetof(Arguments, rows)), [&] {
-    if (reads_results) a.mov(results, a.Argument(offsetof(Arguments, results)));
+    if (reads_results) a.Assign(results, a.Argument(offsetof(Arguments, results)));
     a.Advance(a.Argument(offsetof(Arguments, results)), 4 * spec.result_stride);
     epilogue.AlongRow(spec.columns, [&] {
-      if (spec.columns != kGiven) return a.InChunks(a.rcx, spec.columns, 8 * a.lanes(), compute);
-      a.mov(a.rcx, a.Argument(offsetof(Arguments, columns)));
-      a.InVectors(a.rcx, 4 * a.lanes(), compute);
+      if (spec.columns != kGiven)
+        return a.InChunks(columns_left, spec.columns, 8 * a.lanes(), compute);
+      a.Assign(columns_left, a.Argument(offsetof(Arguments, columns)));
+      a.InVectors(columns_left, 4 * a.lanes(), compute);
     });
   });
 }

@@ -12,9 +12,7 @@
 namespace quern::cpu_jit {
 namespace {
 
-using namespace Xbyak::util;  // NOLINT(google-build-using-namespace): the registers' names.
-
-Reg64 RegisterOf(int tensor) { return Reg64(r8.getIdx() + tensor); }
+Gpr RegisterOf(int tensor) { return G(4 + tensor); }
 size_t FieldOf(int tensor) { return offsetof(EpiloguePointers, output) + 8 * tensor; }
 static_assert(offsetof(EpiloguePointers, operands) == offsetof(EpiloguePointers, output) + 8);
 
@@ -45,13 +43,13 @@ int64_t EpilogueEmitter::OffsetOf(int tensor, const OutputVector& output) const 
   return (row + output.column * layout.column) * layout.size();
 }
 
-RegExp EpilogueEmitter::AddressOf(int tensor, const OutputVector& output) const {
+Address EpilogueEmitter::AddressOf(int tensor, const OutputVector& output) const {
   return RegisterOf(tensor) + OffsetOf(tensor, output);
 }
 
 void EpilogueEmitter::LoadPointers() {
-  for (int i = 0; i < tensors(); ++i) a_.mov(RegisterOf(i), a_.Argument(FieldOf(i)));
-  a_.mov(rax, a_.Argument(offsetof(EpiloguePointers, row_bytes)));
+  for (int i = 0; i < tensors(); ++i) a_.Assign(RegisterOf(i), a_.Argument(FieldOf(i)));
+  a_.Assign(kScratch, a_.Argument(offsetof(EpiloguePointers, row_bytes)));
   loaded_.clear();
   has_pointers_ = true;
   row_ = 0;
@@ -133,7 +131,7 @@ void EpilogueEmitter::StoreBytes(Block& block, std::span<const OutputVector> bun
 
 void EpilogueEmitter::SkipGivenRow(Block& block) {
   for (int i = 0; i < tensors(); ++i) {
-    if (spec_.LayoutOf(i).row != 0) block.Advance(RegisterOf(i).getIdx(), rax + 8 * i);
+    if (spec_.LayoutOf(i).row != 0) block.Advance(RegisterOf(i), kScratch + 8 * i);
   }
   std::erase_if(loaded_, [&](const auto& entry) {
     return spec_.LayoutOf(std::get<0>(entry.first)).row != 0;
@@ -145,7 +143,7 @@ Vec EpilogueEmitter::LoadOperand(Block& block, int operand, const OutputVector& 
   Vec& value = loaded_[{tensor, OffsetOf(tensor, output), output.count}];
   if (value.size == 0) {
     const EpilogueSpec::Layout layout = spec_.LayoutOf(tensor);
-    const RegExp address = AddressOf(tensor, output);
+    const Address address = AddressOf(tensor, output);
     value = layout.column == 0 ? BroadcastFloat(block, address, layout.type)
                                : LoadFloats(block, address, output.count, layout.type);
   }
@@ -156,13 +154,13 @@ void EpilogueEmitter::Advance(int64_t rows, int64_t columns) {
   has_pointers_ = false;
   for (int i = 0; i < tensors(); ++i) {
     const EpilogueSpec::Layout layout = spec_.LayoutOf(i);
-    const Xbyak::Address pointer = a_.Argument(FieldOf(i));
+    const Address pointer = a_.Argument(FieldOf(i));
     const int64_t down = layout.row == kGiven ? 0 : rows * layout.row;
     a_.Advance(pointer, (down + columns * layout.column) * layout.size());
     if (layout.row != kGiven || rows == 0) continue;
-    a_.mov(rax, a_.Argument(offsetof(EpiloguePointers, row_bytes)));
-    a_.imul(rax, qword[rax + 8 * i], static_cast<int>(rows));
-    a_.add(pointer, rax);
+    a_.Assign(kScratch, a_.Argument(offsetof(EpiloguePointers, row_bytes)));
+    a_.Multiply(kScratch, kScratch + 8 * i, static_cast<int>(rows));
+    a_.Add(pointer, kScratch);
   }
 }
 
@@ -171,15 +169,15 @@ void EpilogueEmitter::AlongRow(int64_t columns, Assembler::Body body) {
     body();
     return Advance(1, -columns);
   }
-  const RegExp starts = a_.Reserve(8 * tensors());
+  const Address starts = a_.Reserve(8 * tensors());
   for (int i = 0; i < tensors(); ++i) {
-    a_.mov(rax, a_.Argument(FieldOf(i)));
-    a_.mov(qword[starts + 8 * i], rax);
+    a_.Assign(kScratch, a_.Argument(FieldOf(i)));
+    a_.Assign(starts + 8 * i, kScratch);
   }
   body();
   for (int i = 0; i < tensors(); ++i) {
-    a_.mov(rax, qword[starts + 8 * i]);
-    a_.mov(a_.Argument(FieldOf(i)), rax);
+    a_.Assign(kScratch, starts + 8 * i);
+    a_.Assign(a_.Argument(FieldOf(i)), kScratch);
   }
   Advance(1, 0);
 }
@@ -188,10 +186,10 @@ void EpilogueEmitter::Prefetch(int64_t rows, int64_t columns) {
   for (int i = tensors() - 1; i >= 0; --i) {
     const EpilogueSpec::Layout layout = spec_.LayoutOf(i);
     if (layout.row == kGiven || (i > 0 && (layout.row == 0 || layout.column == 0))) continue;
-    a_.mov(rax, a_.Argument(FieldOf(i)));
+    a_.Assign(kScratch, a_.Argument(FieldOf(i)));
     for (int64_t row = 0; row < rows; ++row) {
       for (int64_t column = 0; column < columns; column += 64 / layout.size()) {
-        a_.prefetcht0(ptr[rax + (row * layout.row + column) * layout.size()]);
+        a_.Prefetch(kScratch + (row * layout.row + column) * layout.size());
       }
     }
   }

@@ -9,9 +9,9 @@
 #include <span>
 #include <tuple>
 
+#include "plugins/cpu_jit/jit/assembler.h"
 #include "plugins/cpu_jit/jit/ir/block.h"
 #include "plugins/cpu_jit/jit/ir/bytes.h"
-#include "plugins/cpu_jit/jit/x86/assembler.h"
 #include "plugins/cpu_jit/microkernels/microkernels.h"
 #include "plugins/cpu_jit/microkernels/range_emitter.h"
 
@@ -24,8 +24,8 @@ struct OutputVector {
   int count;
 };
 
-// The EpiloguePointers are the first of the kernel's arguments. All of this may change rax and r8
-// to r14.
+// The EpiloguePointers are the first of the kernel's arguments. All of this may change kScratch and
+// G(4) to G(10).
 class EpilogueEmitter {
  public:
   // Comes before all else in a kernel.
@@ -44,15 +44,14 @@ class EpilogueEmitter {
   // Emits a body that advances by `columns`, which may be kGiven, and then goes to the next row.
   void AlongRow(int64_t columns, Assembler::Body body);
 
-  // Prefetches the next results' cache lines, and their operands'. Changes rax
-  // alone.
+  // Prefetches the next results' cache lines, and their operands'. Changes kScratch alone.
   void Prefetch(int64_t rows, int64_t columns);
 
  private:
   // Tensors are numbered as in RowBytes, and offsets are in bytes.
   int tensors() const { return spec_.tensors(); }
   int64_t OffsetOf(int tensor, const OutputVector& output) const;
-  RegExp AddressOf(int tensor, const OutputVector& output) const;
+  Address AddressOf(int tensor, const OutputVector& output) const;
 
   void LoadPointers();
   Vec LoadOperand(Block& block, int operand, const OutputVector& output);

@@ -5,28 +5,29 @@
 #include <cstddef>
 #include <limits>
 
+#include "plugins/cpu_jit/jit/assembler.h"
 #include "plugins/cpu_jit/jit/ir/block.h"
 #include "plugins/cpu_jit/jit/ir/functions.h"
-#include "plugins/cpu_jit/jit/x86/assembler.h"
 #include "plugins/cpu_jit/microkernels/microkernels.h"
 
 namespace quern::cpu_jit {
 namespace {
 
-using namespace Xbyak::util;  // NOLINT(google-build-using-namespace): the registers' names.
 using Arguments = ExponentialsSpec::Arguments;
 
-constexpr Reg64 kFirstRow = r8, kFloors = r9, kLargest = r10, kSums = r11, kRowsLeft = rbx;
-constexpr Reg64 kElements = rsi;
+constexpr Gpr kFirstRow = G(4), kFloors = G(5), kLargest = G(6), kSums = G(7), kRowsLeft = G(2);
+constexpr Gpr kElements = G(3), kColumnsLeft = G(0);
 
 // A NaN is passed over here, and comes out in the second sweep.
-Vec Larger(const Vec& x, const Vec& so_far) { return x.block->Apply(Opcode::kMax, x, so_far); }
+Vec Larger(const Vec& x, const Vec& so_far) {
+  return x.block->Apply(Opcode::kMaxNumber, x, so_far);
+}
 Vec Plus(const Vec& a, const Vec& b) { return a + b; }
 
 // Emits the work on the next `rows` rows, each of which has a register in two bundles.
 class RowBundle {
  public:
-  RowBundle(Assembler& assembler, int64_t stride, int rows, const RegExp& tail_mask)
+  RowBundle(Assembler& assembler, int64_t stride, int rows, const Address& tail_mask)
       : a_(assembler), stride_(stride), rows_(rows), tail_mask_(tail_mask) {}
 
   void Generate() {
@@ -49,7 +50,7 @@ class RowBundle {
     CombineLanes(sums, Plus, kSums);
 
     a_.Advance(kFirstRow, 4 * rows_ * stride_);
-    for (const Reg64& pointer : {kFloors, kLargest, kSums}) a_.add(pointer, 4 * rows_);
+    for (Gpr pointer : {kFloors, kLargest, kSums}) a_.Advance(pointer, 4 * rows_);
   }
 
  private:
@@ -60,12 +61,12 @@ class RowBundle {
       for (int row = 0; row < rows_; ++row) x.Append(b.Load(kElements + 4 * row * stride_));
       return x;
     };
-    a_.mov(kElements, kFirstRow);
-    a_.mov(rcx, a_.Argument(offsetof(Arguments, columns)));
-    a_.dec(rcx);
-    a_.WhileAtLeast(rcx, a_.lanes(), [&] {
+    a_.Assign(kElements, kFirstRow);
+    a_.Assign(kColumnsLeft, a_.Argument(offsetof(Arguments, columns)));
+    a_.Advance(kColumnsLeft, -1);
+    a_.WhileAtLeast(kColumnsLeft, a_.lanes(), [&] {
       Emit([&](Block& b) { body(b, load(b)); });
-      a_.add(kElements, a_.vector_bytes());
+      a_.Advance(kElements, a_.vector_bytes());
     });
     Emit([&](Block& b) {
       const Vec hidden = b.Constant(-std::numeric_limits<float>::infinity());
@@ -73,7 +74,7 @@ class RowBundle {
     });
   }
 
-  void CombineLanes(int bundle, Vec (*combine)(const Vec&, const Vec&), const Reg64& results) {
+  void CombineLanes(int bundle, Vec (*combine)(const Vec&, const Vec&), Gpr results) {
     Emit([&](Block& b) {
       const Vec combined = AcrossLanes(Take(b, bundle), combine);
       for (int row = 0; row < rows_; ++row) b.Store(results + 4 * row, combined[row], 1);
@@ -94,27 +95,27 @@ class RowBundle {
   Assembler& a_;
   const int64_t stride_;
   const int rows_;
-  const RegExp tail_mask_;
+  const Address tail_mask_;
 };
 
 }  // namespace
 
 void Generate(Assembler& a, const ExponentialsSpec& spec, const EpilogueSpec& /*unused*/) {
   // Loading the tail of a vector of ones gives its mask.
-  const RegExp ones = a.Reserve(a.vector_bytes()), tail_mask = a.Reserve(a.vector_bytes());
-  a.mov(rcx, a.Argument(offsetof(Arguments, columns)));
-  a.dec(rcx);
-  a.and_(rcx, a.lanes() - 1);
-  a.inc(rcx);
-  a.SetTail(rcx);
+  const Address ones = a.Reserve(a.vector_bytes()), tail_mask = a.Reserve(a.vector_bytes());
+  a.Assign(kColumnsLeft, a.Argument(offsetof(Arguments, columns)));
+  a.Advance(kColumnsLeft, -1);
+  a.Mask(kColumnsLeft, a.lanes() - 1);
+  a.Advance(kColumnsLeft, 1);
+  a.SetTail(kColumnsLeft);
   Block::Emit(a, [&](Block& b) { b.Store(ones, b.Bits(~0U)); });
   Block::Emit(a, [&](Block& b) { b.Store(tail_mask, b.Load(ones, a.tail())); });
 
-  a.mov(kFirstRow, a.Argument(offsetof(Arguments, x)));
-  a.mov(kFloors, a.Argument(offsetof(Arguments, floors)));
-  a.mov(kLargest, a.Argument(offsetof(Arguments, largest)));
-  a.mov(kSums, a.Argument(offsetof(Arguments, sums)));
-  a.mov(kRowsLeft, a.Argument(offsetof(Arguments, rows)));
+  a.Assign(kFirstRow, a.Argument(offsetof(Arguments, x)));
+  a.Assign(kFloors, a.Argument(offsetof(Arguments, floors)));
+  a.Assign(kLargest, a.Argument(offsetof(Arguments, largest)));
+  a.Assign(kSums, a.Argument(offsetof(Arguments, sums)));
+  a.Assign(kRowsLeft, a.Argument(offsetof(Arguments, rows)));
   for (const int rows : {a.registers() / 8, 1}) {
     a.WhileAtLeast(kRowsLeft, rows, [&] { RowBundle(a, spec.stride, rows, tail_mask).Generate(); });
   }

@@ -3,18 +3,18 @@
 
 #include <cstddef>
 
+#include "plugins/cpu_jit/jit/assembler.h"
 #include "plugins/cpu_jit/jit/ir/block.h"
 #include "plugins/cpu_jit/jit/ir/functions.h"
-#include "plugins/cpu_jit/jit/x86/assembler.h"
 #include "plugins/cpu_jit/microkernels/microkernels.h"
 
 namespace quern::cpu_jit {
 namespace {
 
-using namespace Xbyak::util;  // NOLINT(google-build-using-namespace): the registers' names.
 using Arguments = GatesSpec::Arguments;
 
-constexpr Reg64 kFromX = r8, kFromH = r9, kParameters = r10, kH = r11, kC = r12, kResult = r13;
+constexpr Gpr kFromX = G(4), kFromH = G(5), kParameters = G(6), kH = G(7), kC = G(8),
+              kResult = G(9);
 
 // Emits the work on the next `vectors` vectors of units.
 class Gates {
@@ -70,7 +70,7 @@ class Gates {
                     [](int /*operand*/) { return Vec(); });
   }
 
-  Vec Load(const Reg64& array, int gate = 0) const {
+  Vec Load(Gpr array, int gate = 0) const {
     Vec bundle;
     for (int v = 0; v < vectors_; ++v) {
       bundle.Append(b_.Load(array + 4 * (gate * spec_.units + v * b_.lanes())));
@@ -78,7 +78,7 @@ class Gates {
     return bundle;
   }
 
-  void Store(const Reg64& array, const Vec& bundle) const {
+  void Store(Gpr array, const Vec& bundle) const {
     for (int v = 0; v < vectors_; ++v) b_.Store(array + 4 * v * b_.lanes(), bundle[v]);
   }
 
@@ -90,7 +90,7 @@ class Gates {
 }  // namespace
 
 void Generate(Assembler& a, const GatesSpec& spec, const EpilogueSpec& /*unused*/) {
-  constexpr std::pair<Reg64, size_t> kArrays[] = {
+  constexpr std::pair<Gpr, size_t> kArrays[] = {
       {kFromX, offsetof(Arguments, from_x)},
       {kFromH, offsetof(Arguments, from_h)},
       {kParameters, offsetof(Arguments, parameters)},
@@ -98,10 +98,10 @@ void Generate(Assembler& a, const GatesSpec& spec, const EpilogueSpec& /*unused*
       {kC, offsetof(Arguments, c)},
       {kResult, offsetof(Arguments, result)},
   };
-  for (const auto& [array, field] : kArrays) a.mov(array, a.Argument(field));
-  a.InChunks(rcx, spec.units / a.lanes(), 4, [&](int vectors) {
+  for (const auto& [array, field] : kArrays) a.Assign(array, a.Argument(field));
+  a.InChunks(G(0), spec.units / a.lanes(), 4, [&](int vectors) {
     Block::Emit(a, [&](Block& b) { Gates(b, spec, vectors).Emit(); });
-    for (const auto& [array, field] : kArrays) a.add(array, vectors * a.vector_bytes());
+    for (const auto& [array, field] : kArrays) a.Advance(array, vectors * a.vector_bytes());
   });
 }
 

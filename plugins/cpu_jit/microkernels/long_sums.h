@@ -8,8 +8,8 @@
 #ifndef QUERN_PLUGINS_CPU_JIT_MICROKERNELS_LONG_SUMS_H_
 #define QUERN_PLUGINS_CPU_JIT_MICROKERNELS_LONG_SUMS_H_
 
+#include "plugins/cpu_jit/jit/assembler.h"
 #include "plugins/cpu_jit/jit/ir/block.h"
-#include "plugins/cpu_jit/jit/x86/assembler.h"
 
 namespace quern::cpu_jit {
 
@@ -27,11 +27,11 @@ class LongSums {
   Vec Finish(int index, const Vec& partial) const;
 
  private:
-  RegExp Total(int index) const { return totals_ + index * a_.vector_bytes(); }
+  Address Total(int index) const { return totals_ + index * a_.vector_bytes(); }
 
   Assembler& a_;
   int count_;
-  RegExp totals_;
+  Address totals_;
 };
 
 }  // namespace quern::cpu_jit

@@ -109,13 +109,19 @@ struct GemmSpec {
   enum Arithmetic : int64_t {
     kFloats,
     kBfloat16,  // Two of each. The sums are floats.
-    // Four uint8 and four int8. The sums are int32, and start from `column_terms`.
+    // Four uint8, or on Arm int8, and four int8. The sums are int32, and start from `column_terms`.
     kBytes,
-    // The same, where no two neighbours in B times any uint8 can overflow an int16.
+    // The same, where no two neighbours in B times any bytes can overflow an int16.
     kSmallBytes,
   };
 
   static constexpr bool SumsFloats(Arithmetic arithmetic) { return arithmetic < kBytes; }
+
+  // How many values of k lie side by side in each column of B. The depth is a multiple of that.
+  // Arm's matrix instructions take two.
+  static constexpr int64_t Grouping(Isa isa, Arithmetic arithmetic) {
+    return arithmetic != kFloats && isa.Has(Isa::kI8mm) ? 2 : 1;
+  }
 
   static constexpr char kName[] = "gemm";
   int64_t rows, columns, taps;
@@ -125,7 +131,7 @@ struct GemmSpec {
   int64_t b_in_place = 0;  // Whether B's rows are not packed so, but lie `b_row_bytes` apart.
 
   // Each kGemmUnroll values of k prefetch this many lines, and move on by `prefetch_stride` bytes.
-  // kGiven stands for all the lines of that stride.
+  // kGiven stands for all the lines of that stride. Arm leaves B to the processor's prefetcher.
   int64_t prefetch_lines = 0;
   int64_t prefetch_pages = 0;  // Instead, for a single tile: see PrefetchPagesOfB.
   int64_t prefetch_output = 0;
@@ -153,6 +159,9 @@ struct GemmSpec {
 inline constexpr int kGemmUnroll = 4;
 inline constexpr int kMaxGemmRows = 8;
 
+// The most rows for which a tile of so many vectors has registers.
+int64_t TallestTile(Isa isa, GemmSpec::Arithmetic arithmetic, int64_t vectors);
+
 // The same for values of +1, -1 and 0, four to each k. A holds, as uint16, the offset of a
 // 16-byte table, which has the four activations' product with each nibble of weights, plus 4. B
 // holds one nibble to a byte, byte 4j + q of a vector being column j of its quarter q.
@@ -174,7 +183,7 @@ struct PopcountGemmSpec {
 
   using Arguments = GemmSpec::Arguments;
 };
-inline constexpr int64_t kMostPopcountSums = 13;  // Vectors of them in a tile.
+int64_t TallestPopcountTile(Isa isa, int64_t vectors);
 
 // Packs threshold < x, or <=, into bits and flips those set in `flips`. Past the last channel,
 // thresholds are NaN and flips are 0 for kBinarizePadding more.
@@ -196,6 +205,10 @@ inline constexpr int64_t kBinarizePadding = 64;
 struct WindowSpec {
   enum Kind : int64_t { kConvolve, kMax, kAverage, kAverageWithPadding };
 
+  // For sums that are whole. A small bias keeps them below 2^24, and so they can start from it as
+  // floats. A large one is added to them as an int32.
+  enum Bias : int64_t { kNoBias, kSmallBias, kLargeBias };
+
   static constexpr char kName[] = "window";
   Kind kind;
   int64_t channels, pixel_stride;
@@ -208,7 +221,7 @@ struct WindowSpec {
 
   int64_t input_type = static_cast<int64_t>(Type::kFloat32);  // Or int8 or uint8.
   int64_t has_zero = 0;  // Whether `zero` is taken from each input.
-  int64_t has_bias = 0;  // Whether the sums are whole, and `bias` is added to them as an int32.
+  Bias bias = kNoBias;
 
   Type input() const { return static_cast<Type>(input_type); }
 
@@ -228,7 +241,7 @@ struct WindowSpec {
 };
 
 // The most output pixels that the kernel keeps in registers.
-constexpr int64_t LongestWindowRun(Isa isa) { return isa.width == Width::k512 ? 14 : 10; }
+constexpr int64_t LongestWindowRun(Isa isa) { return VectorRegisters(isa) == 32 ? 14 : 10; }
 
 // At least 1, so that a window of nothing but padding has the average 0.
 int64_t TapsInAverage(const WindowAxis& axis, int64_t position, bool with_padding);

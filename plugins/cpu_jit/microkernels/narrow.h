@@ -61,8 +61,8 @@ struct WidenSpec {
 // If cells are single elements, A is floats, and B is widened in registers.
 //
 // If they have four bytes, A's rows are quantised, in the same parts as B. Each has int8 for a
-// whole number of cells, and then a QuantizedPart. `zero` is 0 if there are `zeros`, and without
-// VNNI, weights have at most four bits.
+// whole number of cells, and then a QuantizedPart. `zero` is 0 if there are `zeros`, and on x86
+// without VNNI, weights have at most four bits.
 struct NarrowGemmSpec {
   static constexpr char kName[] = "narrow_gemm";
   int64_t rows, columns, taps;
@@ -73,12 +73,18 @@ struct NarrowGemmSpec {
     float scale;
 
     // What the weights' zero points take from the sum of products: the sum of the int8 times
-    // -`zero`; or, where there are `zeros`, the bits of the float that is that sum times -1.
+    // LevelOffset - `zero`; or, where there are `zeros`, the bits of the float that is that sum
+    // times -1.
     int32_t correction;
   };
 
   using Arguments = GemmSpec::Arguments;
 };
+
+// What a product of bytes takes from each weight before it multiplies. Arm's are of signed bytes.
+inline int LevelOffset(Isa isa, const NarrowFormat& format) {
+  return isa.Has(Isa::kNeon) && format.bits == 8 ? 128 : 0;
+}
 
 // The most rows that a tile of NarrowGemmSpec can have.
 int64_t TallestNarrowTile(Isa isa, const NarrowFormat& format);

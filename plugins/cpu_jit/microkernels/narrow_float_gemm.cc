@@ -11,8 +11,6 @@
 namespace quern::cpu_jit {
 namespace {
 
-using namespace Xbyak::util;  // NOLINT(google-build-using-namespace): the registers' names.
-
 constexpr int kUnroll = 8;  // Values of k. They are whole cells of any kind.
 
 // Gives a part's weights as floats, less their zero points but not yet scaled.
@@ -39,7 +37,7 @@ class Widener {
     for (int k = 0; k < count; ++k) {
       const int plane = k % format.numbers_in_cell();
       for (int v = 0; v < reader_.vectors; ++v) {
-        const RegExp cell = reader_.Cell(k / format.numbers_in_cell(), v);
+        const Address cell = reader_.Cell(k / format.numbers_in_cell(), v);
         if (format.bits >= 8) {
           row[v] = LessZero(LoadWidened(b, cell, format.weights));
         } else {
@@ -53,7 +51,7 @@ class Widener {
   }
 
  private:
-  RegExp ZeroAt(int vector) const { return zeros_ + vector * a_.vector_bytes(); }
+  Address ZeroAt(int vector) const { return zeros_ + vector * a_.vector_bytes(); }
 
   Vec LessZero(const Vec& levels) const {
     const int64_t zero = reader_.format.zero;
@@ -66,7 +64,7 @@ class Widener {
     const NarrowFormat& format = reader_.format;
     const int mask = (1 << format.bits) - 1;
     Vec field = plane > 0 ? bytes >> plane * format.bits : bytes;
-    if (a_.has_vex() && mask < b.lanes()) {
+    if (b.lanes() > 4 && mask < b.lanes()) {
       std::vector<uint32_t> levels(b.lanes());
       for (int i = 0; i < b.lanes(); ++i) {
         levels[i] = std::bit_cast<uint32_t>(static_cast<float>((i & mask) - format.zero));
@@ -79,14 +77,21 @@ class Widener {
 
   const NarrowReader& reader_;
   Assembler& a_;
-  RegExp zeros_;
+  Address zeros_;
 };
 
 }  // namespace
 
-void GenerateNarrowFloatGemm(NarrowTile& tile) {
-  Assembler& a = tile.a;
-  const NarrowReader& reader = tile.reader;
+// Half of the registers are left to the widening.
+int64_t TallestNarrowFloatTile(Isa isa, int64_t vectors) {
+  return VectorRegisters(isa) / 2 / vectors;
+}
+
+void GenerateNarrowFloatGemm(Assembler& a, const NarrowGemmSpec& spec,
+                             const EpilogueSpec& epilogue) {
+  Tile tile(a, spec.rows, spec.columns, epilogue);
+  NarrowFrame frame(tile, spec);
+  const NarrowReader& reader = frame.reader;
   const Widener widener(reader);
 
   // A small tile has several sets of sums, which take turns, to hide the multiply-adds' latency.
@@ -114,20 +119,20 @@ void GenerateNarrowFloatGemm(NarrowTile& tile) {
       for (int i = 0; i < sets * size; ++i) b.Keep(i, sums[i]);
     });
     reader.Skip(reader.format.Cells(count));
-    a.add(Tile::kColumnOfA, 4 * count);
+    a.Advance(Tile::kColumnOfA, 4 * count);
   };
 
-  tile.ForEachPart([&](int count) {
+  frame.ForEachPart([&](int count) {
     widener.BeginPart();
-    for (int i = 0; i < sets * size; ++i) a.Zero(a.V(i));
-    a.InChunks(rcx, count, kUnroll, multiply);
+    for (int i = 0; i < sets * size; ++i) a.Clear(i);
+    a.InChunks(G(0), count, kUnroll, multiply);
     Block::Emit(a, [&](Block& b) {
       std::vector<Vec> sums = take_sums(b);
       for (int i = sets * size - 1; i >= size; --i) sums[i - size] = sums[i - size] + sums[i];
       for (int v = 0; v < tile.vectors; ++v) {
         const Vec scale = reader.has_scales ? reader.Scale(b, v) : Vec();
         for (int row = 0; row < tile.rows; ++row) {
-          tile.AddToTotal(row, v, sums[tile.SumIndex(row, v)], scale);
+          frame.AddToTotal(row, v, sums[tile.SumIndex(row, v)], scale);
         }
       }
     });
@@ -139,7 +144,7 @@ void Generate(Assembler& a, const WidenSpec& spec, const EpilogueSpec& /*unused*
   const NarrowFormat& format = spec.format;
   const NarrowReader reader(a, format);
   const Widener widener(reader);
-  const Reg64 to = rdx, left = r8;
+  const Gpr to = G(1), left = G(4);
 
   // The part's scales are in the first registers.
   const auto widen_rows = [&](int count) {
@@ -161,12 +166,12 @@ void Generate(Assembler& a, const WidenSpec& spec, const EpilogueSpec& /*unused*
     Block::Emit(a, [&](Block& b) {
       for (int v = 0; reader.has_scales && v < reader.vectors; ++v) b.Keep(v, reader.Scale(b, v));
     });
-    a.InChunks(rcx, count, kUnroll, widen_rows);
+    a.InChunks(G(0), count, kUnroll, widen_rows);
   };
 
-  a.mov(Tile::kB, a.Argument(offsetof(Arguments, from)));
-  a.mov(to, a.Argument(offsetof(Arguments, to)));
-  a.mov(left, a.Argument(offsetof(Arguments, depth)));
+  a.Assign(Tile::kB, a.Argument(offsetof(Arguments, from)));
+  a.Assign(to, a.Argument(offsetof(Arguments, to)));
+  a.Assign(left, a.Argument(offsetof(Arguments, depth)));
   for (const int64_t count : {format.part, format.depth % format.part}) {
     if (count > 0) a.WhileAtLeast(left, static_cast<int>(count), [&] { widen_part(count); });
   }

@@ -1,6 +1,6 @@
 #include "plugins/cpu_jit/microkernels/narrow_reader.h"
 
-#include <algorithm>
+#include <cstddef>
 #include <vector>
 
 #include "plugins/cpu_jit/jit/ir/bytes.h"
@@ -8,7 +8,7 @@
 namespace quern::cpu_jit {
 namespace {
 
-constexpr Reg64 kPart = Xbyak::util::rbx;
+constexpr Gpr kPart = G(2);
 
 // Moved to a float32's places, the exponent and fraction are the number times 2^-112, even if it is
 // denormal. What then comes out above the largest float16 is infinite or NaN.
@@ -21,10 +21,10 @@ Vec WidenFloat16WithoutF16c(const Vec& bits) {
 
 }  // namespace
 
-Vec LoadWidened(Block& block, const RegExp& address, Type type) {
+Vec LoadWidened(Block& block, const Address& address, Type type) {
   const int lanes = block.lanes();
   if (ElementSize(type) != 2) return LoadFloats(block, address, lanes, type);
-  if (type == Type::kFloat16 && lanes > 4) {
+  if (type == Type::kFloat16 && block.features().loads_float16) {
     return block.Load(address, lanes, Block::Element::kFloat16);
   }
   const Vec bits = block.Load(address, lanes, Block::Element::kUint16);
@@ -40,11 +40,11 @@ NarrowReader::NarrowReader(Assembler& assembler, const NarrowFormat& format, boo
       prefetch_pages(prefetch_pages) {}
 
 void NarrowReader::BeginPart() const {
-  a.mov(kPart, Tile::kB);
+  a.Assign(kPart, Tile::kB);
   a.Advance(Tile::kB, format.cells_at());
 }
 
-RegExp NarrowReader::Cell(int row, int vector) const {
+Address NarrowReader::Cell(int row, int vector) const {
   return Tile::kB + row * format.row_bytes() + vector * a.lanes() * format.cell_bytes;
 }
 
@@ -58,62 +58,68 @@ Vec NarrowReader::Scale(Block& block, int vector) const {
 }
 
 Vec NarrowReader::Zero(Block& block, int vector) const {
-  const RegExp zeros = kPart + format.zeros_at();
+  const Address zeros = kPart + format.zeros_at();
   return LoadWidened(block, zeros + ElementSize(format.zeros) * vector * a.lanes(), format.zeros);
 }
 
-NarrowTile::NarrowTile(Assembler& assembler, const NarrowGemmSpec& spec,
-                       const EpilogueSpec& epilogue_spec)
-    : Tile(assembler, spec.rows, spec.format.width / assembler.lanes(), epilogue_spec),
-      reader(assembler, spec.format, spec.prefetch_pages != 0),
+NarrowFrame::NarrowFrame(Tile& tile, const NarrowGemmSpec& spec)
+    : reader(tile.a, spec.format, spec.prefetch_pages != 0),
+      tile_(tile),
       spec_(spec),
-      totals_(assembler.Reserve(rows * vectors * assembler.vector_bytes())) {}
+      totals_(tile.a.Reserve(tile.rows * tile.vectors * tile.a.vector_bytes())) {}
 
-RegExp NarrowTile::Total(int row, int vector) const {
-  return totals_ + SumIndex(row, vector) * a.vector_bytes();
+Address NarrowFrame::Total(int row, int vector) const {
+  return totals_ + tile_.SumIndex(row, vector) * tile_.a.vector_bytes();
 }
 
-void NarrowTile::ForEachPart(absl::FunctionRef<void(int count)> multiply) {
-  const Xbyak::Address parts_left = a.qword[a.Reserve(8)];
-  ForEachTile([&] {
+void NarrowFrame::ForEachPart(absl::FunctionRef<void(int count)> multiply) {
+  Assembler& a = tile_.a;
+  const Address parts_left = a.Reserve(8);
+  tile_.ForEachTile([&] {
     Block::Emit(a, [&](Block& b) {
-      ForEachSum([&](int row, int v) { b.Store(Total(row, v), b.Constant(0)); });
+      tile_.ForEachSum([&](int row, int v) { b.Store(Total(row, v), b.Constant(0)); });
     });
-    ForEachTap(spec_.taps, [&] {
+    tile_.ForEachTap(spec_.taps, [&] {
       a.InChunks(parts_left, spec_.format.depth, static_cast<int>(spec_.format.part),
                  [&](int count) {
                    reader.BeginPart();
                    multiply(count);
                  });
     });
-    Block::Emit(a, [&](Block& b) {
-      std::vector<OutputVector> outputs;
-      ForEachSum([&](int row, int v) {
-        const int column = v * a.lanes();
-        outputs.push_back({b.Load(Total(row, v)), row, column, LanesAt(column, spec_.columns)});
-      });
-      epilogue.Write(b, outputs);
-    });
+    tile_.Write([&](Block& b, int row, int v) { return b.Load(Total(row, v)); });
   });
 }
 
-void NarrowTile::AddToTotal(int row, int vector, const Vec& sums, const Vec& factor) const {
+void NarrowFrame::AddToTotal(int row, int vector, const Vec& sums, const Vec& factor) const {
   Block& b = *sums.block;
   const Vec total = b.Load(Total(row, vector));
   b.Store(Total(row, vector), factor.size > 0 ? Fma(sums, factor, total) : sums + total);
 }
 
-// Floats leave half of the registers to the widening. Bytes need a row of B and two spare ones.
-int64_t TallestNarrowTile(Isa isa, const NarrowFormat& format) {
-  const int64_t registers = VectorRegisters(isa), vectors = format.width / Lanes(isa);
-  const int64_t rows =
-      format.cell_bytes == 4 ? (registers - 2) / vectors - 1 : registers / 2 / vectors;
-  return std::min<int64_t>(rows, kMaxGemmRows);
-}
-
-void Generate(Assembler& a, const NarrowGemmSpec& spec, const EpilogueSpec& epilogue) {
-  NarrowTile tile(a, spec, epilogue);
-  spec.format.cell_bytes == 4 ? GenerateNarrowIntegerGemm(tile) : GenerateNarrowFloatGemm(tile);
+void NarrowFrame::AddIntegers(bool is_corrected) const {
+  using QuantizedPart = NarrowGemmSpec::QuantizedPart;
+  const auto offset = static_cast<float>(LevelOffset(tile_.a.isa(), spec_.format));
+  Block::Emit(tile_.a, [&](Block& b) {
+    std::vector<Vec> scales, zeros;
+    for (int v = 0; v < tile_.vectors; ++v) {
+      if (reader.has_scales) scales.push_back(reader.Scale(b, v));
+      if (reader.has_zeros) zeros.push_back(reader.Zero(b, v));
+      if (reader.has_zeros && offset != 0) zeros[v] = zeros[v] + -offset;
+    }
+    for (int row = 0; row < tile_.rows; ++row) {
+      const Address part = Tile::RowOfA(row);
+      const Vec scale = b.Broadcast(part + offsetof(QuantizedPart, scale));
+      const Vec correction = b.Broadcast(part + offsetof(QuantizedPart, correction));
+      for (int v = 0; v < tile_.vectors; ++v) {
+        Vec sums = b.Take(tile_.SumIndex(row, v));
+        if (!is_corrected && !reader.has_zeros) sums = b.Apply(Opcode::kAddInt, sums, correction);
+        sums = b.Apply(Opcode::kToFloat, sums);
+        if (reader.has_zeros) sums = Fma(zeros[v], correction, sums);
+        AddToTotal(row, v, sums, reader.has_scales ? scales[v] * scale : scale);
+      }
+    }
+  });
+  tile_.a.Advance(Tile::kColumnOfA, sizeof(QuantizedPart));
 }
 
 }  // namespace quern::cpu_jit

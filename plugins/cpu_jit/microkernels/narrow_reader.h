@@ -13,9 +13,9 @@
 namespace quern::cpu_jit {
 
 // A vector of float32, float16, bfloat16, int8 or uint8, as floats.
-Vec LoadWidened(Block& block, const RegExp& address, Type type);
+Vec LoadWidened(Block& block, const Address& address, Type type);
 
-// Reads a panel through Tile::kB, and keeps the start of the part at hand in rbx.
+// Reads a panel through Tile::kB, and keeps the start of the part at hand in G(2).
 class NarrowReader {
  public:
   NarrowReader(Assembler& assembler, const NarrowFormat& format, bool prefetch_pages = false);
@@ -24,7 +24,7 @@ class NarrowReader {
   void BeginPart() const;
 
   // The address of one of the next rows of cells, and the move past some.
-  RegExp Cell(int row, int vector) const;
+  Address Cell(int row, int vector) const;
   void Skip(int64_t rows) const;
 
   // The part's, as floats.
@@ -39,9 +39,9 @@ class NarrowReader {
 
 // The frame of a NarrowGemmSpec. The totals of the parts so far are on the stack, which leaves the
 // registers to the sums of the part at hand.
-class NarrowTile : public Tile {
+class NarrowFrame {
  public:
-  NarrowTile(Assembler& assembler, const NarrowGemmSpec& spec, const EpilogueSpec& epilogue_spec);
+  NarrowFrame(Tile& tile, const NarrowGemmSpec& spec);
 
   // Emits the whole kernel, in which multiply(count) does a part of so many k.
   void ForEachPart(absl::FunctionRef<void(int count)> multiply);
@@ -49,18 +49,24 @@ class NarrowTile : public Tile {
   // Adds a part's sums, times the factor if that is not empty.
   void AddToTotal(int row, int vector, const Vec& sums, const Vec& factor) const;
 
+  // Emits the end of a part of bytes, whose sums are the tile's, and moves past its QuantizedPart.
+  // Sums that have started from its correction say so.
+  void AddIntegers(bool is_corrected) const;
+
   const NarrowReader reader;
 
  private:
-  RegExp Total(int row, int vector) const;
+  Address Total(int row, int vector) const;
 
+  Tile& tile_;
   const NarrowGemmSpec& spec_;
-  RegExp totals_;
+  Address totals_;
 };
 
-// Generate, for each kind of A.
-void GenerateNarrowFloatGemm(NarrowTile& tile);
-void GenerateNarrowIntegerGemm(NarrowTile& tile);
+// Generate and TallestNarrowTile, where A is floats. Each architecture has the rest.
+void GenerateNarrowFloatGemm(Assembler& a, const NarrowGemmSpec& spec,
+                             const EpilogueSpec& epilogue);
+int64_t TallestNarrowFloatTile(Isa isa, int64_t vectors);
 
 }  // namespace quern::cpu_jit
 

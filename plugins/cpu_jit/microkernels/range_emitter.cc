@@ -11,21 +11,6 @@ namespace {
 Vec Higher(const Vec& x, const Vec& y) { return x.block->Apply(Opcode::kMaxInt, x, y); }
 Vec Lower(const Vec& x, const Vec& y) { return x.block->Apply(Opcode::kMaxUnsigned, x, y); }
 
-// Few calls find a new end, so most only read the shared one.
-void Share(Assembler& a, const RegExp& own, size_t field, bool is_signed) {
-  Xbyak::Label again, done;
-  a.mov(a.rdx, a.Argument(offsetof(EpiloguePointers, range)));
-  a.mov(a.ecx, a.dword[own]);
-  a.mov(a.eax, a.dword[a.rdx + field]);
-  a.L(again);
-  a.cmp(a.ecx, a.eax);
-  is_signed ? a.jle(done) : a.jbe(done);
-  a.lock();
-  a.cmpxchg(a.dword[a.rdx + field], a.ecx);
-  a.jne(again);
-  a.L(done);
-}
-
 }  // namespace
 
 RangeEmitter::RangeEmitter(Assembler& a)
@@ -39,8 +24,10 @@ RangeEmitter::RangeEmitter(Assembler& a)
       b.Store(high, AcrossLanes(b.Load(high), Higher));
       b.Store(low, AcrossLanes(b.Load(low), Lower));
     });
-    Share(a, high, offsetof(Range, high), /*is_signed=*/true);
-    Share(a, low, offsetof(Range, low), /*is_signed=*/false);
+    const Gpr range = G(1);
+    a.Assign(range, a.Argument(offsetof(EpiloguePointers, range)));
+    a.RaiseAtomically(range + offsetof(Range, high), high, /*is_signed=*/true);
+    a.RaiseAtomically(range + offsetof(Range, low), low, /*is_signed=*/false);
   });
 }
 

@@ -4,8 +4,8 @@
 #ifndef QUERN_PLUGINS_CPU_JIT_MICROKERNELS_RANGE_EMITTER_H_
 #define QUERN_PLUGINS_CPU_JIT_MICROKERNELS_RANGE_EMITTER_H_
 
+#include "plugins/cpu_jit/jit/assembler.h"
 #include "plugins/cpu_jit/jit/ir/block.h"
-#include "plugins/cpu_jit/jit/x86/assembler.h"
 
 namespace quern::cpu_jit {
 
@@ -18,7 +18,7 @@ class RangeEmitter {
   void Widen(Block& block, const Vec& values) const;
 
  private:
-  RegExp high_, low_;
+  Address high_, low_;
 };
 
 }  // namespace quern::cpu_jit

@@ -16,12 +16,11 @@
 namespace quern::cpu_jit {
 namespace {
 
-using namespace Xbyak::util;  // NOLINT(google-build-using-namespace): the registers' names.
 using Arguments = ReduceSpec::Arguments;
 
-constexpr Reg64 kInput = rsi, kOutput = rdx;
-constexpr Reg64 kFactors = kOutput;  // No kind needs both.
-constexpr Reg64 kLeft = rbx;         // Of a given extent.
+constexpr Gpr kInput = G(3), kOutput = G(1);
+constexpr Gpr kFactors = kOutput;  // No kind needs both.
+constexpr Gpr kLeft = G(2);        // Of a given extent.
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 // Two bundles of registers live across sweeps: what is being totalled, and the mean or maximum that
@@ -91,8 +90,9 @@ class ReduceGenerator {
     return std::min(a_.lanes(), count - vector * a_.lanes());
   }
   Vec Count(Block& b) const {
-    return spec_.extent == kGiven ? b.Broadcast(rdi + offsetof(Arguments, extent_as_float))
-                                  : b.Constant(static_cast<float>(spec_.extent));
+    return spec_.extent == kGiven
+               ? b.Broadcast(Assembler::Argument(offsetof(Arguments, extent_as_float)))
+               : b.Constant(static_cast<float>(spec_.extent));
   }
   Vec Mean(const Vec& total) const { return total / Count(*total.block); }
   static Vec Same(Block& /*b*/, const Vec& x, int /*count*/) { return x; }
@@ -136,7 +136,7 @@ class ReduceGenerator {
           [&](Block& b, const Vec& x, int count) { return x - Held(b, kCentres, count); });
 
     // The result is (x - centre) * scale + shift.
-    const RegExp shifts = a_.Reserve(results() * a_.vector_bytes());
+    const Address shifts = a_.Reserve(results() * a_.vector_bytes());
     Emit([&](Block& b) {
       const Vec share = spec_.extent == kGiven ? b.Constant(1) / Count(b)
                                                : b.Constant(1 / static_cast<float>(spec_.extent));
@@ -164,7 +164,7 @@ class ReduceGenerator {
 
   static Vec InverseRoot(const Vec& variance) {
     Block& b = *variance.block;
-    const Vec epsilon = b.Broadcast(rdi + offsetof(Arguments, epsilon));
+    const Vec epsilon = b.Broadcast(Assembler::Argument(offsetof(Arguments, epsilon)));
     return b.Constant(1) / b.Apply(Opcode::kSqrt, variance + epsilon);
   }
 
@@ -246,7 +246,7 @@ class ReduceGenerator {
     });
   }
 
-  void WriteAll(const Reg64& source, Map map) {
+  void WriteAll(Gpr source, Map map) {
     Rewind();
     Sweep(spec_.extent, [&](int count) {
       Emit([&](Block& b) { Write(b, map(b, Elements(b, source, count), count), count); });
@@ -255,13 +255,13 @@ class ReduceGenerator {
   }
 
   void Rewind() {
-    a_.mov(kInput, a_.Argument(offsetof(Arguments, input)));
+    a_.Assign(kInput, a_.Argument(offsetof(Arguments, input)));
     if (spec_.kind == ReduceSpec::kDot) {
-      a_.mov(kFactors, a_.Argument(offsetof(Arguments, factors)));
+      a_.Assign(kFactors, a_.Argument(offsetof(Arguments, factors)));
     } else {
-      a_.mov(kOutput, a_.Argument(offsetof(EpiloguePointers, output)));
+      a_.Assign(kOutput, a_.Argument(offsetof(EpiloguePointers, output)));
     }
-    if (spec_.extent == kGiven) a_.mov(kLeft, a_.Argument(offsetof(Arguments, extent)));
+    if (spec_.extent == kGiven) a_.Assign(kLeft, a_.Argument(offsetof(Arguments, extent)));
   }
 
   // Goes over the next `extent` elements of the axis. kGiven stands for all that are left.
@@ -272,23 +272,23 @@ class ReduceGenerator {
       if (along_lanes() || epilogue_spec_.output_stride != kGiven) {
         a_.Advance(kOutput, 4 * (along_lanes() ? elements : epilogue_spec_.output_stride));
       } else {
-        a_.mov(rax, a_.Argument(offsetof(EpiloguePointers, row_bytes)));
-        a_.add(kOutput, qword[rax]);
+        a_.Assign(kScratch, a_.Argument(offsetof(EpiloguePointers, row_bytes)));
+        a_.Add(kOutput, Address(kScratch));
       }
     };
-    if (extent != kGiven) return a_.InChunks(rcx, extent, elements_per_iteration(), chunk);
+    if (extent != kGiven) return a_.InChunks(G(0), extent, elements_per_iteration(), chunk);
     if (along_lanes()) return a_.InVectors(kLeft, width(), chunk);
     a_.WhileAtLeast(kLeft, 1, [&] { chunk(1); });
   }
 
   // Moves a pointer into the input by so many floats, or by the given stride.
-  void Step(const Xbyak::Operand& pointer, int64_t floats) {
+  void Step(const Scalar& pointer, int64_t floats) {
     if (floats != kGiven) return a_.Advance(pointer, 4 * floats);
-    a_.mov(rax, a_.Argument(offsetof(Arguments, stride_bytes)));
-    a_.add(pointer, rax);
+    a_.Assign(kScratch, a_.Argument(offsetof(Arguments, stride_bytes)));
+    a_.Add(pointer, kScratch);
   }
 
-  Vec Elements(Block& b, const Reg64& source, int count) const {
+  Vec Elements(Block& b, Gpr source, int count) const {
     Vec elements;
     for (int v = 0; v < Vectors(count); ++v) {
       elements.Append(b.Load(source + v * a_.vector_bytes(), LanesOf(v, count)));
@@ -315,7 +315,7 @@ class ReduceGenerator {
   const ReduceSpec& spec_;
   const EpilogueSpec& epilogue_spec_;
   EpilogueEmitter epilogue_;
-  std::optional<RegExp> ones_;  // Loading the tail of this gives its mask.
+  std::optional<Address> ones_;  // Loading the tail of this gives its mask.
 };
 
 }  // namespace

@@ -4,24 +4,24 @@
 #include <limits>
 #include <vector>
 
+#include "plugins/cpu_jit/jit/assembler.h"
 #include "plugins/cpu_jit/jit/ir/block.h"
-#include "plugins/cpu_jit/jit/x86/assembler.h"
 
 namespace quern::cpu_jit {
 namespace {
 
-using namespace Xbyak::util;  // NOLINT(google-build-using-namespace): the registers' names.
+constexpr Gpr kFrom = G(3), kTo = G(1), kPartBytes = G(2);
 
-constexpr Reg64 kFrom = rsi, kTo = rdx, kPartBytes = rbx;
-
-RegExp PartOfResult(int part) { return part == 0 ? RegExp(kTo) : kTo + kPartBytes * part; }
+Address PartOfResult(int part) {
+  return part == 0 ? Address(kTo) : Address(kTo, 0, kPartBytes, part);
+}
 
 // Takes the next part from what is left of a float. The last has yet to be rounded.
 Vec TakePart(Vec& rest, bool is_last) {
   if (is_last) return rest;
   Block& b = *rest.block;
   constexpr float kLargest = std::numeric_limits<float>::max();
-  const Vec finite = b.Apply(Opcode::kMax, b.Apply(Opcode::kMin, rest, b.Constant(kLargest)),
+  const Vec finite = b.Apply(Opcode::kMax, b.Apply(Opcode::kMinNumber, rest, b.Constant(kLargest)),
                              b.Constant(-kLargest));
   const Vec part = finite & b.Bits(0xFFFF'0000);
   rest = rest - part;
@@ -58,7 +58,7 @@ Vec RoundAndJoin(Isa isa, const Vec& low, const Vec& high) {
 void Generate(Assembler& a, const SplitRowsSpec& spec, const EpilogueSpec& /*unused*/) {
   using Arguments = SplitRowsSpec::Arguments;
   const int lanes = a.lanes();
-  const Reg64 from_row = r8, to_row = r9, rows = r10;
+  const Gpr from_row = G(4), to_row = G(5), rows = G(6);
 
   // Makes up to a vector of words from up to two of floats.
   const auto convert = [&](int floats, int words) {
@@ -74,44 +74,44 @@ void Generate(Assembler& a, const SplitRowsSpec& spec, const EpilogueSpec& /*unu
         b.Store(PartOfResult(part), RoundAndJoin(a.isa(), low_part, high_part), words);
       }
     });
-    a.add(kFrom, 2 * a.vector_bytes());
-    a.add(kTo, a.vector_bytes());
+    a.Advance(kFrom, 2 * a.vector_bytes());
+    a.Advance(kTo, a.vector_bytes());
   };
   const auto whole = [&] { convert(2 * lanes, lanes); };
 
-  a.mov(from_row, a.Argument(offsetof(Arguments, from)));
-  a.mov(to_row, a.Argument(offsetof(Arguments, to)));
-  a.mov(rows, a.Argument(offsetof(Arguments, rows)));
-  a.mov(kPartBytes, a.Argument(offsetof(Arguments, part_bytes)));
+  a.Assign(from_row, a.Argument(offsetof(Arguments, from)));
+  a.Assign(to_row, a.Argument(offsetof(Arguments, to)));
+  a.Assign(rows, a.Argument(offsetof(Arguments, rows)));
+  a.Assign(kPartBytes, a.Argument(offsetof(Arguments, part_bytes)));
   a.CountDown(rows, [&] {
-    a.mov(kFrom, from_row);
-    a.mov(kTo, to_row);
+    a.Assign(kFrom, from_row);
+    a.Assign(kTo, to_row);
     if (spec.floats == kGiven) {
-      a.mov(rcx, a.Argument(offsetof(Arguments, vectors)));
-      a.CountDown(rcx, whole);
+      a.Assign(G(0), a.Argument(offsetof(Arguments, vectors)));
+      a.CountDown(G(0), whole);
     } else {
-      a.Repeat(rcx, spec.floats / (2 * lanes), whole);
+      a.Repeat(G(0), spec.floats / (2 * lanes), whole);
       for (int64_t word = spec.floats / (2 * lanes) * lanes; word < spec.words; word += lanes) {
         convert(static_cast<int>(spec.floats - 2 * word),
                 static_cast<int>(std::min<int64_t>(spec.words - word, lanes)));
       }
     }
-    a.add(from_row, a.Argument(offsetof(Arguments, from_row_bytes)));
-    a.add(to_row, a.Argument(offsetof(Arguments, to_row_bytes)));
+    a.Add(from_row, a.Argument(offsetof(Arguments, from_row_bytes)));
+    a.Add(to_row, a.Argument(offsetof(Arguments, to_row_bytes)));
   });
 }
 
 void Generate(Assembler& a, const SplitColumnsSpec& spec, const EpilogueSpec& /*unused*/) {
   using Arguments = SplitColumnsSpec::Arguments;
-  const Reg64 row_bytes = r8, pairs = r9;
-  a.mov(kFrom, a.Argument(offsetof(Arguments, from)));
-  a.mov(kTo, a.Argument(offsetof(Arguments, to)));
-  a.mov(pairs, a.Argument(offsetof(Arguments, pairs)));
-  a.mov(row_bytes, a.Argument(offsetof(Arguments, row_bytes)));
-  a.mov(kPartBytes, a.Argument(offsetof(Arguments, part_bytes)));
+  const Gpr row_bytes = G(4), pairs = G(5);
+  a.Assign(kFrom, a.Argument(offsetof(Arguments, from)));
+  a.Assign(kTo, a.Argument(offsetof(Arguments, to)));
+  a.Assign(pairs, a.Argument(offsetof(Arguments, pairs)));
+  a.Assign(row_bytes, a.Argument(offsetof(Arguments, row_bytes)));
+  a.Assign(kPartBytes, a.Argument(offsetof(Arguments, part_bytes)));
   a.CountDown(pairs, [&] {
-    a.mov(rcx, row_bytes);
-    a.WhileAtLeast(rcx, a.vector_bytes(), [&] {
+    a.Assign(G(0), row_bytes);
+    a.WhileAtLeast(G(0), a.vector_bytes(), [&] {
       Block::Emit(a, [&](Block& b) {
         Vec even = b.Load(kFrom), odd = b.Load(kFrom + row_bytes);
         for (int part = 0; part < spec.parts; ++part) {
@@ -120,10 +120,10 @@ void Generate(Assembler& a, const SplitColumnsSpec& spec, const EpilogueSpec& /*
           b.Store(PartOfResult(part), low | high << 16);
         }
       });
-      a.add(kFrom, a.vector_bytes());
-      a.add(kTo, a.vector_bytes());
+      a.Advance(kFrom, a.vector_bytes());
+      a.Advance(kTo, a.vector_bytes());
     });
-    a.add(kFrom, row_bytes);
+    a.Add(kFrom, row_bytes);
   });
 }
 

@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <bit>
 #include <cstddef>
+#include <vector>
 
 namespace quern::cpu_jit {
 namespace {
 
-using namespace Xbyak::util;  // NOLINT(google-build-using-namespace): the registers' names.
-
-Reg64 RowRegister(int row) { return Reg64(r8.getIdx() + row); }
+Gpr RowRegister(int row) { return Tile::RowOfA(row).base; }
 
 }  // namespace
 
@@ -19,77 +18,63 @@ Reg64 RowRegister(int row) { return Reg64(r8.getIdx() + row); }
 // Only prefetches into the first cache have this effect.
 void PrefetchPagesOfB(Assembler& a, int64_t bytes) {
   constexpr int kLine = 64, kPage = 4096, kPages = 8, kBlock = kPages * kPage;
-  const Reg64 block = rax, line = RowRegister(kMaxGemmRows - 1);
+  const Gpr block = kScratch, line = RowRegister(kMaxGemmRows - 1);
   for (int64_t at = 0; at < bytes; at += kPages * kLine) {
-    a.lea(block, ptr[Tile::kB + at + kBlock]);
-    a.mov(line, block);
-    a.and_(block, -kBlock);
-    a.shr(line, std::countr_zero(unsigned{kPages}));
-    a.and_(line, kPage - kLine);
-    for (int page = 0; page < kPages; ++page) a.prefetcht0(ptr[block + line + page * kPage]);
+    a.PointAt(block, Tile::kB + at + kBlock);
+    a.Assign(line, block);
+    a.Mask(block, -kBlock);
+    a.ShiftRight(line, std::countr_zero(unsigned{kPages}));
+    a.Mask(line, kPage - kLine);
+    for (int page = 0; page < kPages; ++page) a.Prefetch(block + line + page * kPage);
   }
 }
 
-Tile::Tile(Assembler& assembler, int64_t rows, int64_t vectors, const EpilogueSpec& epilogue_spec)
+Tile::Tile(Assembler& assembler, int64_t rows, int64_t columns, const EpilogueSpec& epilogue_spec,
+           int columns_in_lane)
     : a(assembler),
       epilogue(assembler, epilogue_spec),
       rows(static_cast<int>(rows)),
-      vectors(static_cast<int>(vectors)) {}
+      vectors(static_cast<int>(DivideUp(columns, columns_in_lane * assembler.lanes()))),
+      columns(columns),
+      keeps_integers_(epilogue_spec.output_type == Type::kInt32) {}
 
-RegExp Tile::RowOfA(int row) { return RowRegister(row) + kColumnOfA; }
-
-int Tile::LanesAt(int64_t column, int64_t columns) const {
+int Tile::LanesAt(int64_t column) const {
   return static_cast<int>(std::min<int64_t>(a.lanes(), columns - column));
 }
 
+void Tile::TakeTail() {
+  a.SetTail(a.Argument(offsetof(Arguments, tail)));
+  columns = (vectors - 1) * a.lanes() + a.tail();
+}
+
 void Tile::ForEachTile(Assembler::Body body) {
-  a.mov(kPrefetch, a.Argument(offsetof(Arguments, prefetch)));
+  a.Assign(kPrefetch, a.Argument(offsetof(Arguments, prefetch)));
   a.CountDown(a.Argument(offsetof(Arguments, tiles)), [&] {
     body();
     epilogue.Advance(rows, 0);
     a.Advance(a.Argument(offsetof(Arguments, rows)), 8 * rows);
   });
-  a.mov(a.Argument(offsetof(Arguments, prefetch)), kPrefetch);
+  a.Assign(a.Argument(offsetof(Arguments, prefetch)), kPrefetch);
 }
 
 void Tile::ForEachTap(int64_t taps, Assembler::Body body) {
-  a.mov(rax, a.Argument(offsetof(Arguments, rows)));
+  a.Assign(kScratch, a.Argument(offsetof(Arguments, rows)));
   for (int row = 0; row < rows; ++row) {
-    a.mov(RowRegister(row), a.Argument(offsetof(Arguments, a)));
-    a.add(RowRegister(row), qword[rax + 8 * row]);
+    a.Assign(RowRegister(row), a.Argument(offsetof(Arguments, a)));
+    a.Add(RowRegister(row), kScratch + 8 * row);
   }
-  a.mov(kB, a.Argument(offsetof(Arguments, b)));
+  a.Assign(kB, a.Argument(offsetof(Arguments, b)));
 
-  const RegExp next_tap = a.Reserve(16);
-  a.mov(rax, a.Argument(offsetof(Arguments, taps)));
-  a.Repeat(qword[next_tap + 8], taps, [&] {
-    a.mov(kColumnOfA, qword[rax]);
-    if (taps > 1) a.mov(qword[next_tap], rax);
+  const Address next_tap = a.Reserve(16);
+  a.Assign(kScratch, a.Argument(offsetof(Arguments, taps)));
+  a.Repeat(next_tap + 8, taps, [&] {
+    a.Assign(kColumnOfA, Address(kScratch));
+    if (taps > 1) a.Assign(next_tap, kScratch);
     body();
-    if (taps > 1) a.mov(rax, qword[next_tap]), a.add(rax, 8);
+    if (taps == 1) return;
+    a.Assign(kScratch, next_tap);
+    a.Advance(kScratch, 8);
   });
-}
-
-void Tile::ForEachK(int64_t depth, int bytes_of_a, absl::FunctionRef<void(int k)> multiply,
-                    int64_t columns_in_place) {
-  const auto chunk = [&](int count) {
-    for (int k = 0; k < count; ++k) {
-      if (columns_in_place == 0) {
-        LoadPackedB(k);
-      } else {
-        for (int v = 0; v < vectors; ++v) {
-          a.Load(B(v), kB + v * a.vector_bytes(), LanesAt(v * a.lanes(), columns_in_place));
-        }
-        a.add(kB, a.Argument(offsetof(Arguments, b_row_bytes)));
-      }
-      multiply(k);
-    }
-    if (columns_in_place == 0) a.add(kB, count * vectors * a.vector_bytes());
-    a.add(kColumnOfA, count * bytes_of_a);
-  };
-  if (depth != kGiven) return a.InChunks(rcx, depth, kGemmUnroll, chunk);
-  a.mov(rcx, a.Argument(offsetof(Arguments, depth)));
-  for (const int count : {kGemmUnroll, 1}) a.WhileAtLeast(rcx, count, [&] { chunk(count); });
 }
 
 void Tile::ForEachSum(absl::FunctionRef<void(int row, int vector)> body) const {
@@ -98,37 +83,37 @@ void Tile::ForEachSum(absl::FunctionRef<void(int row, int vector)> body) const {
   }
 }
 
-void Tile::LoadPackedB(int k) const {
-  for (int v = 0; v < vectors; ++v) a.Move(B(v), ptr[kB + (k * vectors + v) * a.vector_bytes()]);
+void Tile::Write(Sums results, bool accumulate) {
+  Block::Emit(a, [&](Block& b) {
+    std::vector<OutputVector> outputs;
+    ForEachSum([&](int row, int v) {
+      outputs.push_back({results(b, row, v), row, v * a.lanes(), LanesAt(v * a.lanes())});
+    });
+    epilogue.Write(b, outputs, accumulate);
+  });
 }
 
-void Tile::PrefetchB(const GemmSpec& spec, int k) const {
-  if (spec.prefetch_pages != 0) {
-    if (k == 0) PrefetchPagesOfB(a, kGemmUnroll * vectors * a.vector_bytes());
-    return;
+// Earlier sums are added last. As a start, they would round each product to their precision.
+void Tile::WriteSums(bool accumulate) {
+  Write([&](Block& b, int row, int v) { return b.Take(SumIndex(row, v)); }, accumulate);
+}
+
+void Tile::WriteIntegers(const GemmSpec& spec, Sums sums) {
+  const Gpr column_terms = kB, row_terms = kColumnOfA;
+  if (spec.has_row_terms != 0) {
+    a.Assign(column_terms, a.Argument(offsetof(Arguments, column_terms)));
+    a.Assign(row_terms, a.Argument(offsetof(Arguments, row_terms)));
+    a.Advance(a.Argument(offsetof(Arguments, row_terms)), 4 * rows);
   }
-  const int64_t lines = spec.prefetch_lines;
-  const Xbyak::Address stride = a.Argument(offsetof(Arguments, prefetch_stride));
-  if (lines != kGiven) {
-    for (int64_t line = k; line < lines; line += kGemmUnroll) {
-      a.prefetcht1(ptr[kPrefetch + 64 * line]);
+  Write([&](Block& b, int row, int v) {
+    Vec sum = sums(b, row, v);
+    if (spec.has_row_terms != 0) {
+      const Vec factor = b.Load(column_terms + (vectors + v) * a.vector_bytes());
+      sum = b.Apply(Opcode::kAddInt, sum,
+                    b.Apply(Opcode::kMulInt, b.Broadcast(row_terms + 4 * row), factor));
     }
-    if (k == kGemmUnroll - 1 && lines > 0) a.add(kPrefetch, stride);
-  } else if (k == kGemmUnroll - 1) {
-    Xbyak::Label again;
-    a.mov(rax, kPrefetch);
-    a.add(kPrefetch, stride);
-    a.L(again);
-    a.prefetcht1(ptr[rax]);
-    a.add(rax, 64);
-    a.cmp(rax, kPrefetch);
-    a.jb(again);
-  }
-}
-
-void Generate(Assembler& a, const GemmSpec& spec, const EpilogueSpec& epilogue) {
-  (GemmSpec::SumsFloats(spec.arithmetic) ? GenerateFloatGemm : GenerateIntegerGemm)(a, spec,
-                                                                                    epilogue);
+    return keeps_integers_ ? sum : b.Apply(Opcode::kToFloat, sum);
+  });
 }
 
 }  // namespace quern::cpu_jit

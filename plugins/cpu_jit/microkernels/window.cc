@@ -20,13 +20,12 @@
 namespace quern::cpu_jit {
 namespace {
 
-using namespace Xbyak::util;  // NOLINT(google-build-using-namespace): the registers' names.
 using Arguments = WindowSpec::Arguments;
 
-constexpr Reg64 kInputOffset = rsi;   // Of the run's first window and the channels at hand.
-constexpr Reg64 kWeightOffset = rdx;  // Of those channels.
-constexpr Reg64 kBias = rcx;
-constexpr Reg64 kInput = r8, kWeights = r9, kRow = r10, kRowsLeft = r11;
+constexpr Gpr kInputOffset = G(3);   // Of the run's first window and the channels at hand.
+constexpr Gpr kWeightOffset = G(1);  // Of those channels.
+constexpr Gpr kBias = G(0);
+constexpr Gpr kInput = G(4), kWeights = G(5), kRow = G(6), kRowsLeft = G(7);
 
 class WindowGenerator {
  public:
@@ -42,15 +41,15 @@ class WindowGenerator {
     const auto run = static_cast<int>(DivideUp(width_.output, DivideUp(width_.output, most)));
     if (spec_.long_sums != 0) long_sums_.emplace(a_, run);
     if (spec_.is_part != 0) {
-      a_.mov(kInputOffset, a_.Argument(offsetof(Arguments, input_offset)));
+      a_.Assign(kInputOffset, a_.Argument(offsetof(Arguments, input_offset)));
       return a_.CountDown(a_.Argument(offsetof(Arguments, repeats)), [&] { Run(0, run); });
     }
-    a_.mov(kInputOffset, -input_size_ * width_.pad_begin * spec_.pixel_stride);
+    a_.Set(kInputOffset, -input_size_ * width_.pad_begin * spec_.pixel_stride);
     for (int64_t first = 0; first < width_.output;) {
       const auto pixels = static_cast<int>(std::min<int64_t>(run, width_.output - first));
       int64_t times = 1;
       while (IsInterior(first, (times + 1) * run)) ++times;
-      a_.Repeat(r15, times, [&] { Run(first, pixels); });
+      a_.Repeat(G(11), times, [&] { Run(first, pixels); });
       first += times * pixels;
     }
   }
@@ -62,62 +61,65 @@ class WindowGenerator {
   }
 
   void Run(int64_t first, int pixels) {
-    a_.xor_(kWeightOffset, kWeightOffset);
-    a_.InChunks(rbx, spec_.channels, a_.lanes(), [&](int count) {
-      Start(pixels);
+    a_.Set(kWeightOffset, 0);
+    a_.InChunks(G(2), spec_.channels, a_.lanes(), [&](int count) {
+      Start(pixels, count);
       ForEachRow([&] {
         Block::Emit(a_, [&](Block& b) { AddRow(b, first, pixels, count); });
         if (long_sums_) CarryEveryFewRows(pixels);
       });
-      if (spec_.has_bias != 0) a_.mov(kBias, a_.Argument(offsetof(Arguments, bias)));
+      if (spec_.bias == WindowSpec::kLargeBias) PointAtBias();
       Block::Emit(a_, [&](Block& b) { Finish(b, first, pixels, count); });
       epilogue_.Advance(0, count);
-      a_.add(kInputOffset, input_size_ * count);
-      a_.add(kWeightOffset, 4 * count);
+      a_.Advance(kInputOffset, input_size_ * count);
+      a_.Advance(kWeightOffset, 4 * count);
     });
     epilogue_.Advance(pixels, -spec_.channels);
     a_.Advance(kInputOffset,
                input_size_ * (pixels * width_.stride * spec_.pixel_stride - spec_.channels));
   }
 
-  void Start(int pixels) {
-    const float start =
+  void PointAtBias() { a_.Assign(kBias, a_.Argument(offsetof(Arguments, bias))); }
+
+  void Start(int pixels, int count) {
+    const bool from_bias = spec_.bias == WindowSpec::kSmallBias;
+    const float neutral =
         spec_.kind == WindowSpec::kMax ? -std::numeric_limits<float>::infinity() : 0;
+    if (from_bias) PointAtBias();
     Block::Emit(a_, [&](Block& b) {
-      for (int pixel = 0; pixel < pixels; ++pixel) b.Keep(pixel, b.Constant(start));
+      const Vec start = from_bias ? b.Apply(Opcode::kToFloat, b.Load(kBias + kWeightOffset, count))
+                                  : b.Constant(neutral);
+      for (int pixel = 0; pixel < pixels; ++pixel) b.Keep(pixel, start);
     });
     if (long_sums_) long_sums_->Clear();
   }
 
   void CarryEveryFewRows(int pixels) {
     const auto rows = std::bit_floor(static_cast<uint32_t>(kMaxSerialTerms / width_.kernel));
-    Xbyak::Label done;
-    a_.lea(rax, ptr[kRowsLeft - 1]);
-    a_.test(eax, rows - 1);
-    a_.jnz(done, Assembler::T_NEAR);
-    Block::Emit(a_, [&](Block& b) {
-      for (int pixel = 0; pixel < pixels; ++pixel) {
-        b.Keep(pixel, long_sums_->Carry(pixel, b.Take(pixel)));
-      }
+    a_.PointAt(kScratch, kRowsLeft + -1);
+    a_.Mask(kScratch, static_cast<int>(rows) - 1);
+    a_.IfZero(kScratch, [&] {
+      Block::Emit(a_, [&](Block& b) {
+        for (int pixel = 0; pixel < pixels; ++pixel) {
+          b.Keep(pixel, long_sums_->Carry(pixel, b.Take(pixel)));
+        }
+      });
     });
-    a_.Join(done);
   }
 
   void ForEachRow(Assembler::Body body) {
-    Xbyak::Label done;
-    a_.mov(kRow, a_.Argument(offsetof(Arguments, rows)));
-    a_.mov(kRowsLeft, a_.Argument(offsetof(Arguments, row_count)));
-    a_.test(kRowsLeft, kRowsLeft);
-    a_.jz(done, Assembler::T_NEAR);
-    a_.CountDown(kRowsLeft, [&] {
-      a_.mov(kInput, qword[kRow + offsetof(WindowSpec::Row, input)]);
-      a_.mov(kWeights, qword[kRow + offsetof(WindowSpec::Row, weights)]);
-      a_.add(kInput, kInputOffset);
-      a_.add(kWeights, kWeightOffset);
-      body();
-      a_.add(kRow, sizeof(WindowSpec::Row));
+    a_.Assign(kRow, a_.Argument(offsetof(Arguments, rows)));
+    a_.Assign(kRowsLeft, a_.Argument(offsetof(Arguments, row_count)));
+    a_.IfNotZero(kRowsLeft, [&] {
+      a_.CountDown(kRowsLeft, [&] {
+        a_.Assign(kInput, kRow + offsetof(WindowSpec::Row, input));
+        a_.Assign(kWeights, kRow + offsetof(WindowSpec::Row, weights));
+        a_.Add(kInput, kInputOffset);
+        a_.Add(kWeights, kWeightOffset);
+        body();
+        a_.Advance(kRow, sizeof(WindowSpec::Row));
+      });
     });
-    a_.Join(done);
   }
 
   void AddRow(Block& b, int64_t first, int pixels, int count) const {
@@ -135,7 +137,7 @@ class WindowGenerator {
       weights[tap] = b.Load(kWeights + 4 * tap * RoundUp(spec_.channels, a_.lanes()));
     }
 
-    const Vec zero = b.Broadcast(rdi + offsetof(Arguments, zero));
+    const Vec zero = b.Broadcast(Assembler::Argument(offsetof(Arguments, zero)));
     for (const auto& [column, uses] : readers) {
       const int64_t offset = (column - width_.Source(first, 0)) * spec_.pixel_stride;
       Vec x = LoadFloats(b, kInput + input_size_ * offset, count, spec_.input());
@@ -155,13 +157,13 @@ class WindowGenerator {
   }
 
   void Finish(Block& b, int64_t first, int pixels, int count) {
-    const Vec scale = b.Broadcast(rdi + offsetof(Arguments, scale));
+    const Vec scale = b.Broadcast(Assembler::Argument(offsetof(Arguments, scale)));
     const Vec bias = b.Load(kBias + kWeightOffset, count);
     std::vector<OutputVector> outputs;
     for (int pixel = 0; pixel < pixels; ++pixel) {
       Vec value = b.Take(pixel);
       if (long_sums_) value = long_sums_->Finish(pixel, value);
-      if (spec_.has_bias != 0) {
+      if (spec_.bias == WindowSpec::kLargeBias) {
         value = b.Apply(Opcode::kToFloat,
                         b.Apply(Opcode::kAddInt, b.Apply(Opcode::kToInt, value), bias));
       }

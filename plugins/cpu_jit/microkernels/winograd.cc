@@ -15,12 +15,11 @@
 namespace quern::cpu_jit {
 namespace {
 
-using namespace Xbyak::util;  // NOLINT(google-build-using-namespace): the registers' names.
 using Line = std::vector<Vec>;
 
 constexpr float kA = kWinograd4Points[0];
 constexpr float kB = kWinograd4Points[1];
-constexpr Reg64 kPositions = rsi;
+constexpr Gpr kPositions = G(3), kCounter = G(0);
 
 // Each position's coefficients are those of the product of (x - p) over the other points p.
 Line ToPositions(const Line& d) {
@@ -81,31 +80,32 @@ class Patch {
         is_given_(spec.first_row == kGiven),
         first_row_(is_given_ ? 0 : spec.first_row),
         end_row_(is_given_ ? spec.size + 2 : spec.end_row) {
-    a_.mov(kPositions, a_.Argument(offsetof(Arguments, positions)));
-    a_.mov(rcx, a_.Argument(offsetof(Arguments, rows)));
+    const Gpr axis = kCounter;  // No loop has begun.
+    a_.Assign(kPositions, a_.Argument(offsetof(Arguments, positions)));
+    a_.Assign(axis, a_.Argument(offsetof(Arguments, rows)));
     for (int64_t row = first_row_; row < end_row_; ++row) {
-      a_.mov(RowStart(row), a_.Argument(offsetof(Arguments, first_pixel)));
-      a_.add(RowStart(row), qword[rcx + offsetof(Axis, offsets) + 8 * row]);
+      a_.Assign(RowStart(row), a_.Argument(offsetof(Arguments, first_pixel)));
+      a_.Add(RowStart(row), axis + offsetof(Axis, offsets) + 8 * row);
     }
     if (!is_given_) return;
-    row_masks_ = CopyMasks(rcx);
-    a_.mov(rcx, a_.Argument(offsetof(Arguments, columns)));
-    column_masks_ = CopyMasks(rcx);
+    row_masks_ = CopyMasks(axis);
+    a_.Assign(axis, a_.Argument(offsetof(Arguments, columns)));
+    column_masks_ = CopyMasks(axis);
     for (int64_t column = 1; column < spec.size + 2; ++column) {
-      a_.mov(ColumnOffset(column), qword[rcx + offsetof(Axis, offsets) + 8 * column]);
+      a_.Assign(ColumnOffset(column), axis + offsetof(Axis, offsets) + 8 * column);
     }
   }
 
   // Moves the pointers, and that to the positions.
   void Advance(int64_t channels) const {
-    for (int64_t row = first_row_; row < end_row_; ++row) a_.add(RowStart(row), 4 * channels);
-    a_.add(kPositions, 4 * channels);
+    for (int64_t row = first_row_; row < end_row_; ++row) a_.Advance(RowStart(row), 4 * channels);
+    a_.Advance(kPositions, 4 * channels);
   }
 
   // For padding, the nearest pixel that is none.
-  RegExp NearestPixel(int64_t row, int64_t column) const {
+  Address NearestPixel(int64_t row, int64_t column) const {
     if (is_given_)
-      return column == 0 ? RegExp(RowStart(row)) : RowStart(row) + ColumnOffset(column);
+      return column == 0 ? Address(RowStart(row)) : RowStart(row) + ColumnOffset(column);
     column = std::clamp(column, spec_.first_column, spec_.end_column - 1);
     return RowStart(std::clamp(row, first_row_, end_row_ - 1)) +
            4 * (column - spec_.first_column) * spec_.pixel_stride;
@@ -122,19 +122,19 @@ class Patch {
   }
 
  private:
-  static Reg64 RowStart(int64_t row) { return Reg64(r8.getIdx() + static_cast<int>(row)); }
+  static Gpr RowStart(int64_t row) { return G(4 + static_cast<int>(row)); }
 
   // The first column's is always 0.
-  static Reg64 ColumnOffset(int64_t column) {
-    return std::array{rax, rbx, rdx, r14, r15}[column - 1];
+  static Gpr ColumnOffset(int64_t column) {
+    return std::array{kScratch, G(2), G(1), G(10), G(11)}[column - 1];
   }
 
   // To the stack, since no register is left to point at them.
-  RegExp CopyMasks(const Reg64& axis) const {
-    const RegExp masks = a_.Reserve(sizeof(Axis::masks));
+  Address CopyMasks(Gpr axis) const {
+    const Address masks = a_.Reserve(sizeof(Axis::masks));
     for (size_t byte = 0; byte < sizeof(Axis::masks); byte += 8) {
-      a_.mov(rax, qword[axis + offsetof(Axis, masks) + byte]);
-      a_.mov(qword[masks + byte], rax);
+      a_.Assign(kScratch, axis + offsetof(Axis, masks) + byte);
+      a_.Assign(masks + byte, kScratch);
     }
     return masks;
   }
@@ -143,7 +143,7 @@ class Patch {
   const WinogradInputSpec& spec_;
   bool is_given_;
   int64_t first_row_, end_row_;
-  RegExp row_masks_, column_masks_;
+  Address row_masks_, column_masks_;
 };
 
 // Measures a patch that has just been transformed, with the pointers past its last channel. Along
@@ -153,7 +153,7 @@ class Patch {
 void MeasurePatch(Assembler& a, const WinogradInputSpec& spec, const Patch& patch) {
   using Energies = WinogradInputSpec::Energies;
   const int64_t side = spec.size + 2;
-  std::vector<RegExp> sources;  // The corner positions, then the central pixels.
+  std::vector<Address> sources;  // The corner positions, then the central pixels.
   for (const int64_t position : {int64_t{0}, side - 1, side * (side - 1), side * side - 1}) {
     sources.push_back(kPositions + 4 * position * spec.position_stride);
   }
@@ -164,9 +164,9 @@ void MeasurePatch(Assembler& a, const WinogradInputSpec& spec, const Patch& patc
   }
   const auto sums = static_cast<int>(sources.size());
 
-  for (int i = 0; i < sums; ++i) a.Zero(a.V(i));
+  for (int i = 0; i < sums; ++i) a.Clear(i);
   patch.Advance(-spec.channels);
-  a.InChunks(rcx, spec.channels, a.lanes(), [&](int count) {
+  a.InChunks(kCounter, spec.channels, a.lanes(), [&](int count) {
     Block::Emit(a, [&](Block& b) {
       for (int i = 0; i < sums; ++i) {
         const Vec x = b.Load(sources[i], count);
@@ -175,10 +175,10 @@ void MeasurePatch(Assembler& a, const WinogradInputSpec& spec, const Patch& patc
     });
     patch.Advance(count);
   });
-  a.mov(rax, a.Argument(offsetof(WinogradInputSpec::Arguments, energies)));
+  a.Assign(kScratch, a.Argument(offsetof(WinogradInputSpec::Arguments, energies)));
   Block::Emit(a, [&](Block& b) {
     const auto store = [&](size_t field, const Vec& sum) {
-      b.Store(rax + field, AcrossLanes(sum, operator+), 1);
+      b.Store(kScratch + field, AcrossLanes(sum, operator+), 1);
     };
     store(offsetof(Energies, whole), (b.Take(0) + b.Take(1)) + (b.Take(2) + b.Take(3)));
     for (int i = 0; i < 4; ++i) store(offsetof(Energies, centres) + 4 * i, b.Take(4 + i));
@@ -190,7 +190,7 @@ void MeasurePatch(Assembler& a, const WinogradInputSpec& spec, const Patch& patc
 void Generate(Assembler& a, const WinogradInputSpec& spec, const EpilogueSpec& /*unused*/) {
   const int side = static_cast<int>(spec.size) + 2;
   const Patch patch(a, spec);
-  a.InChunks(rcx, spec.channels, a.lanes(), [&](int count) {
+  a.InChunks(kCounter, spec.channels, a.lanes(), [&](int count) {
     Block::Emit(a, [&](Block& b) {
       const auto pixel = [&](int row, int column) { return patch.Load(b, row, column, count); };
       TransformSquare(side, ToPositions, pixel, [&](int column, const Line& line) {
@@ -208,8 +208,8 @@ void Generate(Assembler& a, const WinogradOutputSpec& spec, const EpilogueSpec& 
   const int side = static_cast<int>(spec.size) + 2;
   EpilogueEmitter epilogue(a, epilogue_spec);
 
-  a.mov(kPositions, a.Argument(offsetof(WinogradOutputSpec::Arguments, positions)));
-  a.InChunks(rcx, spec.channels, a.lanes(), [&](int count) {
+  a.Assign(kPositions, a.Argument(offsetof(WinogradOutputSpec::Arguments, positions)));
+  a.InChunks(kCounter, spec.channels, a.lanes(), [&](int count) {
     Block::Emit(a, [&](Block& b) {
       // Transposed, so that the results come row by row.
       const auto position = [&](int column, int row) {
@@ -226,7 +226,7 @@ void Generate(Assembler& a, const WinogradOutputSpec& spec, const EpilogueSpec& 
       });
     });
     epilogue.Advance(0, count);
-    a.add(kPositions, 4 * count);
+    a.Advance(kPositions, 4 * count);
   });
 }
 

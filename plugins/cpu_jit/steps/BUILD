@@ -1,5 +1,6 @@
 # The steps, which divide a group's work among threads and call the generated kernels.
 
+load("//base/os:system.bzl", "architecture_source")
 load("//tools/dev:cc.bzl", "cc_library", "cc_test")
 
 package(default_visibility = ["//plugins/cpu_jit:__subpackages__"])
@@ -57,9 +58,9 @@ cc_library(
         "//base/ir:graph",
         "//base/os:file_system",
         "//plugins/common:expression",
+        "//plugins/cpu_jit/jit:back_end",
         "//plugins/cpu_jit/jit:code",
         "//plugins/cpu_jit/jit:machine",
-        "//plugins/cpu_jit/jit/x86:assembler",
         "//plugins/cpu_jit/microkernels",
         "@com_google_absl//absl/functional:function_ref",
     ],
@@ -91,11 +92,19 @@ cc_library(
 )
 
 cc_library(
+    name = "intrinsics",
+    srcs = architecture_source("intrinsics"),
+    hdrs = ["intrinsics.h"],
+    deps = ["//plugins/cpu_jit/jit:machine"],
+)
+
+cc_library(
     name = "copy",
     srcs = ["copy.cc"],
     hdrs = ["copy.h"],
     deps = [
         ":epilogue",
+        ":intrinsics",
         ":step",
         "//base/ir:tensor",
     ],
@@ -301,6 +310,7 @@ cc_library(
         ":epilogue",
         ":gate_product",
         ":gemm",
+        ":intrinsics",
         ":lockstep",
         ":narrow_operands",
         ":planner",

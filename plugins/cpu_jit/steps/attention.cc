@@ -148,7 +148,7 @@ struct Running {
 
 class Attention : public StepOf<Attention> {
  public:
-  Attention(Planner& planner, const Group& group)
+  [[gnu::cold]] Attention(Planner& planner, const Group& group)
       : batch_(group.shape[0]),
         heads_(group.shape[1]),
         groups_(group.inputs[kKeys].shape[1]),

@@ -11,6 +11,15 @@ namespace {
 // Floats that have to be gathered wait on the stack, in 8 KB.
 constexpr int64_t kGathered = 2048;
 
+// Puts the words of each two rows side by side, column by column.
+void PairRows(std::byte* words, int64_t rows, int64_t width) {
+  std::array<uint32_t, kGathered / kTileSide> two;
+  for (int64_t row = 0; row < rows; row += 2, words += 8 * width) {
+    std::memcpy(two.data(), words, 8 * width);
+    CopyMatrix(words, {2, 1}, two.data(), {1, width}, width, 2);
+  }
+}
+
 }  // namespace
 
 std::optional<Splitting> SplittingFor(const Planner& planner) {
@@ -23,7 +32,9 @@ std::optional<Splitting> SplittingFor(const Planner& planner) {
                                                      : 3,
                      true};
   }
-  if (isa.Has(Isa::kFastBf16) && precision == Precision::kBf16) return Splitting{1, false};
+  if (isa.Has(Isa::kFastBf16) && precision == Precision::kBf16) {
+    return Splitting{1, false, GemmSpec::Grouping(isa, GemmSpec::kBfloat16)};
+  }
   return std::nullopt;
 }
 
@@ -92,6 +103,7 @@ void Bfloat16Gemm::Pack(const Panel& panel, const float* matrix, MatrixStrides s
     std::fill_n(gathered.data() + rows * panel.width, (2 * pairs - rows) * panel.width, 0);
     split_columns_(
         {gathered.data(), packed + word * row_bytes, pairs, row_bytes, words * row_bytes});
+    if (splitting_.grouping == 2) PairRows(packed + word * row_bytes, pairs, panel.width);
   }
 }
 
@@ -121,7 +133,7 @@ void Bfloat16Gemm::Generate(Planner& planner, Gemm::Problem problem, const Epilo
 
 void Bfloat16Gemm::Run(const Panel& panel, Gemm::Rows a, const void* b,
                        const EpiloguePointers& pointers) const {
-  a.depth = on_amx_ ? Words(a.depth) : DivideUp(a.depth, 2);
+  a.depth = on_amx_ ? Words(a.depth) : splitting_.Words(a.depth);
   on_amx_ ? on_amx_->Run(panel, a, b, pointers) : in_vectors_->Run(panel, a, b, pointers);
 }
 

@@ -21,11 +21,12 @@ struct Splitting {
   // Of each part of so many floats. On AMX, long rows are padded to whole steps.
   int64_t Words(int64_t floats) const {
     const int64_t words = DivideUp(floats, 2);
-    return on_amx && words > kTileSide ? RoundUp(words, kTileSide) : words;
+    return on_amx && words > kTileSide ? RoundUp(words, kTileSide) : RoundUp(words, grouping);
   }
 
   int64_t parts;  // Only AMX takes more than one.
   bool on_amx;
+  int64_t grouping = 1;  // See GemmSpec.
 };
 
 // The fastest that the processor and the precision allow, if any does.
@@ -57,7 +58,7 @@ class Bfloat16Gemm {
   void Pack(const Panel& panel, const float* matrix, MatrixStrides strides, int64_t depth,
             std::byte* packed) const;
 
-  // The floats again, as PackPanel would have left them. Exact for three parts.
+  // The floats again, as PackPanel would have left them. For AMX, and exact for three parts.
   void Unpack(const Panel& panel, const std::byte* packed, float* floats) const;
 
   // The problem's depth counts floats. It may be that of several adjoining taps, of one part.

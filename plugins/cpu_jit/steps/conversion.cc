@@ -1,40 +1,25 @@
 #include "plugins/cpu_jit/steps/conversion.h"
 
-#include <immintrin.h>
-
 #include <bit>
 
 #include "base/ir/float16.h"
+#include "plugins/cpu_jit/steps/intrinsics.h"
 #include "plugins/cpu_jit/steps/steps.h"
 
 namespace quern::cpu_jit {
 namespace {
 
-// No compiler vectorises Float16's own conversions, which can take as long as a model's layers.
-constexpr int64_t kF16cLanes = 8;
-
-[[gnu::target("f16c")]] void WidenWithF16c(const void* from, void* to, int64_t count) {
-  const auto* halves = static_cast<const Float16*>(from);
+// Float16's own conversions can take as long as a model's layers.
+void WidenInVectors(const void* from, void* to, int64_t count) {
   auto* floats = static_cast<float*>(to);
-  int64_t i = 0;
-  for (; i + kF16cLanes <= count; i += kF16cLanes) {
-    const __m128i some = _mm_loadu_si128(reinterpret_cast<const __m128i*>(halves + i));
-    _mm256_storeu_ps(floats + i, _mm256_cvtph_ps(some));
-  }
-  _mm256_zeroupper();
-  Convert<Float16, float>(halves + i, floats + i, count - i);
+  const int64_t done = WidenMost(from, floats, count);
+  Convert<Float16, float>(static_cast<const Float16*>(from) + done, floats + done, count - done);
 }
 
-[[gnu::target("f16c")]] void RoundWithF16c(const void* from, void* to, int64_t count) {
+void RoundInVectors(const void* from, void* to, int64_t count) {
   const auto* floats = static_cast<const float*>(from);
-  auto* halves = static_cast<Float16*>(to);
-  int64_t i = 0;
-  for (; i + kF16cLanes <= count; i += kF16cLanes) {
-    const __m128i some = _mm256_cvtps_ph(_mm256_loadu_ps(floats + i), _MM_FROUND_TO_NEAREST_INT);
-    _mm_storeu_si128(reinterpret_cast<__m128i*>(halves + i), some);
-  }
-  _mm256_zeroupper();
-  Convert<float, Float16>(floats + i, halves + i, count - i);
+  const int64_t done = RoundMost(floats, to, count);
+  Convert<float, Float16>(floats + done, static_cast<Float16*>(to) + done, count - done);
 }
 
 struct Bfloat16 {
@@ -53,9 +38,8 @@ struct Bool {
 }  // namespace
 
 Converter ConverterFor(Isa isa, Type from, Type to) {
-  const bool has_f16c = isa.width >= Width::k256;
   if (to == Type::kBool) return Convert<float, bool>;
-  if (to == Type::kFloat16) return has_f16c ? RoundWithF16c : Convert<float, Float16>;
+  if (to == Type::kFloat16) return HasFloat16(isa) ? RoundInVectors : Convert<float, Float16>;
   // clang-format off
   switch (from) {
     case Type::kBool:     return Convert<Bool, float>;
@@ -63,7 +47,7 @@ Converter ConverterFor(Isa isa, Type from, Type to) {
     case Type::kUint8:    return Convert<uint8_t, float>;
     case Type::kInt32:    return Convert<int32_t, float>;
     case Type::kInt64:    return Convert<int64_t, float>;
-    case Type::kFloat16:  return has_f16c ? WidenWithF16c : Convert<Float16, float>;
+    case Type::kFloat16:  return HasFloat16(isa) ? WidenInVectors : Convert<Float16, float>;
     case Type::kBfloat16: return Convert<Bfloat16, float>;
     default:              return Convert<float, float>;
   }

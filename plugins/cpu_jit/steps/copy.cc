@@ -1,13 +1,12 @@
 #include "plugins/cpu_jit/steps/copy.h"
 
-#include <tmmintrin.h>
-
 #include <algorithm>
 #include <cstring>
 #include <span>
 #include <utility>
 
 #include "plugins/cpu_jit/steps/epilogue.h"
+#include "plugins/cpu_jit/steps/intrinsics.h"
 
 namespace quern::cpu_jit {
 namespace {
@@ -41,6 +40,27 @@ void CopyEach(void* to, MatrixStrides to_strides, const void* from, MatrixStride
   }
 }
 
+using Four [[gnu::vector_size(16)]] = float;
+
+Four LoadFour(const float* from) {
+  Four four;
+  std::memcpy(&four, from, sizeof(four));
+  return four;
+}
+
+void StoreFour(float* to, Four four) { std::memcpy(to, &four, sizeof(four)); }
+
+void TransposeFour(Four& a, Four& b, Four& c, Four& d) {
+  const Four ab_low = __builtin_shufflevector(a, b, 0, 4, 1, 5);
+  const Four cd_low = __builtin_shufflevector(c, d, 0, 4, 1, 5);
+  const Four ab_high = __builtin_shufflevector(a, b, 2, 6, 3, 7);
+  const Four cd_high = __builtin_shufflevector(c, d, 2, 6, 3, 7);
+  a = __builtin_shufflevector(ab_low, cd_low, 0, 1, 4, 5);
+  b = __builtin_shufflevector(ab_low, cd_low, 2, 3, 6, 7);
+  c = __builtin_shufflevector(ab_high, cd_high, 0, 1, 4, 5);
+  d = __builtin_shufflevector(ab_high, cd_high, 2, 3, 6, 7);
+}
+
 // to[row][column] = from[column][row], in strips of one cache line of the target's rows.
 void Transpose(float* to, int64_t to_stride, const float* from, int64_t from_stride, int64_t rows,
                int64_t columns) {
@@ -51,16 +71,16 @@ void Transpose(float* to, int64_t to_stride, const float* from, int64_t from_str
     for (int64_t row = 0; row < whole_rows; row += 4) {
       for (int64_t column = strip; column < end; column += 4) {
         const float* source = from + column * from_stride + row;
-        __m128 a = _mm_loadu_ps(source);
-        __m128 b = _mm_loadu_ps(source + from_stride);
-        __m128 c = _mm_loadu_ps(source + 2 * from_stride);
-        __m128 d = _mm_loadu_ps(source + 3 * from_stride);
-        _MM_TRANSPOSE4_PS(a, b, c, d);
+        Four a = LoadFour(source);
+        Four b = LoadFour(source + from_stride);
+        Four c = LoadFour(source + 2 * from_stride);
+        Four d = LoadFour(source + 3 * from_stride);
+        TransposeFour(a, b, c, d);
         float* target = to + row * to_stride + column;
-        _mm_storeu_ps(target, a);
-        _mm_storeu_ps(target + to_stride, b);
-        _mm_storeu_ps(target + 2 * to_stride, c);
-        _mm_storeu_ps(target + 3 * to_stride, d);
+        StoreFour(target, a);
+        StoreFour(target + to_stride, b);
+        StoreFour(target + 2 * to_stride, c);
+        StoreFour(target + 3 * to_stride, d);
       }
     }
   }
@@ -75,40 +95,22 @@ void Transpose(float* to, int64_t to_stride, const float* from, int64_t from_str
 void Interleave(float* to, const float* from, int64_t plane, int64_t pixels) {
   int64_t pixel = 0;
   for (; pixel + 4 < pixels; pixel += 4) {
-    __m128 a = _mm_loadu_ps(from + pixel);
-    __m128 b = _mm_loadu_ps(from + plane + pixel);
-    __m128 c = _mm_loadu_ps(from + 2 * plane + pixel);
-    __m128 d = c;
-    _MM_TRANSPOSE4_PS(a, b, c, d);
-    _mm_storeu_ps(to + 3 * pixel, a);
-    _mm_storeu_ps(to + 3 * pixel + 3, b);
-    _mm_storeu_ps(to + 3 * pixel + 6, c);
-    _mm_storeu_ps(to + 3 * pixel + 9, d);
+    Four a = LoadFour(from + pixel);
+    Four b = LoadFour(from + plane + pixel);
+    Four c = LoadFour(from + 2 * plane + pixel);
+    Four d = c;
+    TransposeFour(a, b, c, d);
+    StoreFour(to + 3 * pixel, a);
+    StoreFour(to + 3 * pixel + 3, b);
+    StoreFour(to + 3 * pixel + 6, c);
+    StoreFour(to + 3 * pixel + 9, d);
   }
   CopyEach<float>(to + 3 * pixel, {3, 1}, from + pixel, {1, plane}, pixels - pixel, 3);
 }
 
-// The same for bytes, sixteen pixels at a time.
-[[gnu::target("sse4.2")]] void Interleave(uint8_t* to, const uint8_t* from, int64_t plane,
-                                          int64_t pixels) {
-  const __m128i first_three = _mm_setr_epi8(0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0);
-  int64_t pixel = 0;
-  for (; pixel + 18 <= pixels; pixel += 16) {
-    const auto* source = from + pixel;
-    const __m128i a = _mm_loadu_si128(reinterpret_cast<const __m128i*>(source));
-    const __m128i b = _mm_loadu_si128(reinterpret_cast<const __m128i*>(source + plane));
-    const __m128i c = _mm_loadu_si128(reinterpret_cast<const __m128i*>(source + 2 * plane));
-    for (const int half : {0, 1}) {
-      const __m128i ab = half == 0 ? _mm_unpacklo_epi8(a, b) : _mm_unpackhi_epi8(a, b);
-      const __m128i cc = half == 0 ? _mm_unpacklo_epi8(c, c) : _mm_unpackhi_epi8(c, c);
-      uint8_t* target = to + 3 * (pixel + 8 * half);
-      _mm_storeu_si128(reinterpret_cast<__m128i*>(target),
-                       _mm_shuffle_epi8(_mm_unpacklo_epi16(ab, cc), first_three));
-      _mm_storeu_si128(reinterpret_cast<__m128i*>(target + 12),
-                       _mm_shuffle_epi8(_mm_unpackhi_epi16(ab, cc), first_three));
-    }
-  }
-  CopyEach<uint8_t>(to + 3 * pixel, {3, 1}, from + pixel, {1, plane}, pixels - pixel, 3);
+void Interleave(uint8_t* to, const uint8_t* from, int64_t plane, int64_t pixels) {
+  const int64_t done = InterleaveMost(to, from, plane, pixels);
+  CopyEach<uint8_t>(to + 3 * done, {3, 1}, from + done, {1, plane}, pixels - done, 3);
 }
 
 }  // namespace

@@ -1,5 +1,8 @@
 #include "plugins/cpu_jit/steps/depthwise_filter.h"
 
+#include <algorithm>
+#include <cstdlib>
+
 #include "plugins/cpu_jit/steps/copy.h"
 #include "plugins/cpu_jit/steps/integer_operands.h"
 #include "quern/ops.h"
@@ -7,7 +10,8 @@
 namespace quern::cpu_jit {
 
 DepthwiseFilter::DepthwiseFilter(Planner& planner, const Group& group, const Window& window,
-                                 int64_t stride) {
+                                 int64_t stride)
+    : taps_(window.taps()) {
   const int64_t taps = window.taps(), channels = window.input_channels;
   const ValueId weights = group.inputs[1].value;
   if (group.anchor->op == QUERN_OP_CONV) {
@@ -37,7 +41,11 @@ DepthwiseFilter::DepthwiseFilter(Planner& planner, const Group& group, const Win
 
 void DepthwiseFilter::Describe(WindowSpec& spec) const {
   spec.has_zero = zero_.has_value();
-  spec.has_bias = bias_ != nullptr;
+  if (bias_ == nullptr) return;
+  const int64_t room = (1 << 24) - taps_ * 255 * 255;
+  const bool is_small = std::all_of(bias_, bias_ + spec.channels,
+                                    [&](int64_t bias) { return std::abs(bias) <= room; });
+  spec.bias = is_small ? WindowSpec::kSmallBias : WindowSpec::kLargeBias;
 }
 
 void DepthwiseFilter::Bind(const RunContext& context, WindowSpec::Arguments& arguments) const {

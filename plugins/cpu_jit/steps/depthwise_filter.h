@@ -30,6 +30,7 @@ class DepthwiseFilter {
   void Bind(const RunContext& context, WindowSpec::Arguments& arguments) const;
 
  private:
+  int64_t taps_;
   const float* weights_ = nullptr;
   const int32_t* bias_ = nullptr;
   std::optional<Ref> zero_;  // Unless it is known to be 0.

@@ -18,7 +18,7 @@ namespace {
 
 class Elementwise : public StepOf<Elementwise> {
  public:
-  Elementwise(Planner& planner, const Group& group) {
+  [[gnu::cold]] Elementwise(Planner& planner, const Group& group) {
     Extents view = group.shape;
     const std::vector<Operand>& operands = group.expression.operands;
     std::vector<Extents> strides = {group.destination.strides};

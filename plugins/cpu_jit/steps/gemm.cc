@@ -25,13 +25,6 @@ std::vector<Panel> EvenPanels(int64_t count, int64_t columns, int64_t columns_in
   return panels;
 }
 
-// The registers that hold a tile's sums and one row of B.
-int TileRegisters(Isa isa, GemmSpec::Arithmetic arithmetic = GemmSpec::kFloats) {
-  const bool is_fused =
-      GemmSpec::SumsFloats(arithmetic) ? isa.width != Width::k128 : isa.Has(Isa::kVnni);
-  return VectorRegisters(isa) - (is_fused ? 1 : 2);
-}
-
 // How far a pass must prefetch in each of its iterations to cover as much of B as it reads.
 int64_t PrefetchStride(const Tiling& tiling, int64_t taps, int64_t depth, int64_t width) {
   const int64_t iterations = (tiling.count[0] + tiling.count[1]) * taps * (depth / kGemmUnroll);
@@ -44,13 +37,14 @@ std::vector<Panel> SplitIntoPanels(Isa isa, int64_t columns, int64_t columns_in_
   // A tile one vector wide needs a load for every multiplication, so an odd vector widens a panel.
   const int64_t vectors = DivideUp(columns, columns_in_vector);
   return EvenPanels(
-      isa.width == Width::k512 ? DivideUp(vectors, 4) : std::max<int64_t>(vectors / 2, 1), columns,
-      columns_in_vector);
+      VectorRegisters(isa) == 32 ? DivideUp(vectors, 4) : std::max<int64_t>(vectors / 2, 1),
+      columns, columns_in_vector);
 }
 
 std::vector<Panel> SplitIntoPanelsForRows(Isa isa, int64_t columns, int64_t rows) {
   constexpr int64_t kEnoughSums = 8;  // Two multiply-adds a cycle, of four cycles each.
-  const int64_t widest = std::min(TileRegisters(isa) / (rows + 1), kEnoughSums);
+  int64_t widest = kEnoughSums;
+  while (widest > 1 && TallestTile(isa, GemmSpec::kFloats, widest) < rows) --widest;
   if (widest <= VectorRegisters(isa) / 8) return SplitIntoPanels(isa, columns, Lanes(isa));
   return EvenPanels(DivideUp(columns, widest * Lanes(isa)), columns, Lanes(isa));
 }
@@ -163,12 +157,14 @@ Gemm::Schedule Gemm::ScheduleFor(Planner& planner, const Problem& problem, const
                                 kMaxSerialTerms);
   const bool depth_varies = problem.depth == kGiven;
   const int64_t vectors = panel.width / lanes_;
+  const int64_t unit =
+      std::max(problem.depth_unit, GemmSpec::Grouping(planner.machine().isa, problem.arithmetic));
   Schedule schedule = {
       KeyOf(panel),
-      Tiler(problem.rows, TileRegisters(planner.machine().isa, problem.arithmetic) / vectors - 1),
+      Tiler(problem.rows, TallestTile(planner.machine().isa, problem.arithmetic, vectors)),
       max_depth,
-      {problem.taps, depth_varies ? 1 : problem.depth, max_depth, depth_varies,
-       problem.depth_unit}};
+      unit,
+      {problem.taps, depth_varies ? 1 : problem.depth, max_depth, depth_varies, unit}};
 
   const auto make = [&](const Pass& pass) {
     PassKernels& kernels = schedule.kinds[pass.kind()];
@@ -197,7 +193,7 @@ Gemm::Schedule Gemm::ScheduleFor(Planner& planner, const Problem& problem, const
                        pass.is_last ? epilogue : EpilogueSpec{.output_stride = output_stride_});
   };
   schedule.passes.ForEach(make);
-  if (depth_varies) Passes(1, 3 * max_depth, max_depth, true).ForEach(make);
+  if (depth_varies) Passes(1, 3 * max_depth, max_depth, true, unit).ForEach(make);
   return schedule;
 }
 
@@ -242,8 +238,9 @@ struct Gemm::Call {
 void Gemm::Run(const Panel& panel, const Rows& a, const void* b, const EpiloguePointers& pointers,
                int64_t b_stride, const SourceOfB* source) const {
   const Schedule& schedule = *std::ranges::find(schedules_, KeyOf(panel), &Schedule::key);
-  const Passes passes =
-      schedule.passes.is_given ? Passes(1, a.depth, schedule.max_depth, true) : schedule.passes;
+  const Passes passes = schedule.passes.is_given
+                            ? Passes(1, a.depth, schedule.max_depth, true, schedule.depth_unit)
+                            : schedule.passes;
   const Call call = {.schedule = schedule,
                      .a = a,
                      .b = static_cast<const float*>(b),

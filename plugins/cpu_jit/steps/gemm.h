@@ -160,7 +160,7 @@ class Gemm {
 
  private:
   struct Passes {
-    Passes(int64_t taps, int64_t depth, int64_t max_depth, bool is_given, int64_t unit = 1);
+    Passes(int64_t taps, int64_t depth, int64_t max_depth, bool is_given, int64_t unit);
 
     template <typename Visit>
     void ForEach(Visit visit) const;
@@ -177,7 +177,7 @@ class Gemm {
   struct Schedule {
     int64_t key;
     Tiler tiler;
-    int64_t max_depth;
+    int64_t max_depth, depth_unit;
     Passes passes;                          // Unless the depth is given.
     std::array<PassKernels, 8> kinds = {};  // By the pass's.
   };

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "base/os/file_system.h"
-#include "plugins/cpu_jit/jit/x86/assembler.h"
+#include "plugins/cpu_jit/jit/assembler.h"
 
 namespace quern::cpu_jit {
 namespace {

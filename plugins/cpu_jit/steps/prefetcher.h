@@ -4,8 +4,6 @@
 #ifndef QUERN_PLUGINS_CPU_JIT_STEPS_PREFETCHER_H_
 #define QUERN_PLUGINS_CPU_JIT_STEPS_PREFETCHER_H_
 
-#include <xmmintrin.h>
-
 #include <array>
 #include <cstdint>
 
@@ -33,7 +31,7 @@ class Prefetcher {
       Run& run = runs_[next_];
       int64_t at = at_;
       for (; at < run.floats && lines > 0; at += kLine, --lines) {
-        _mm_prefetch(run.first + at, _MM_HINT_T1);
+        __builtin_prefetch(run.first + at, /*rw=*/0, /*locality=*/2);
       }
       at_ = at < run.floats ? at : 0;
       if (at_ != 0) break;

@@ -1,6 +1,7 @@
 # What walks the table of products, and the stand-in for AMX. None of it is in the plugin.
 
 load("@rules_cc//cc:defs.bzl", "cc_binary")
+load("//base/os:system.bzl", "architecture_source")
 load("//tools/dev:cc.bzl", "cc_library", "cc_test")
 load("//tools/dev:shared_object.bzl", "quern_shared_object")
 
@@ -15,7 +16,7 @@ cc_library(
 
 cc_library(
     name = "amx_stand_in",
-    srcs = ["amx_stand_in.cc"],
+    srcs = architecture_source("amx_stand_in"),
     hdrs = ["amx_stand_in.h"],
     deps = [
         ":tile_unit",
@@ -121,6 +122,7 @@ LAYERS = [
         "--gtest_brief=1",
     ],
     data = [plugin],
+    target_compatible_with = ["@platforms//cpu:x86_64"] if name.startswith("amx") else [],
 ) for name, plugin, precision, suites in [
     (
         "bf16",

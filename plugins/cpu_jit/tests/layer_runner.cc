@@ -53,12 +53,12 @@ LayerRunner::HostWithMemory LayerRunner::MakeHost(int threads, const quern_callb
 }
 
 LayerRunner::LayerRunner(const Graph& graph, const Machine& machine, const ProductKind& kind,
-                         int threads, const quern_callbacks& memory)
+                         int threads, const quern_callbacks& memory, const std::string& dump_folder)
     : host_(MakeHost(threads, memory)),
       device_{.host = Host(&host_),
               .machine = machine,
               .winograd = false,
-              .dump_folder = "",
+              .dump_folder = dump_folder,
               .precision = kind.precision,
               .ignores_cost = true} {
   StatusOr<std::unique_ptr<Plan>> plan = CompilePlan(graph, device_);

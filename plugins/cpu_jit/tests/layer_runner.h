@@ -21,9 +21,9 @@ class LayerRunner {
  public:
   // Layers go to `kind` whatever that costs, unless the machine has an earlier one that takes them.
   // The work is divided for so many threads, but done by the caller's. Weights and scratchpads come
-  // from the callbacks' allocator.
+  // from the callbacks' allocator. The kernels are written to the folder, if there is one.
   LayerRunner(const Graph& graph, const Machine& machine, const ProductKind& kind, int threads,
-              const quern_callbacks& memory);
+              const quern_callbacks& memory, const std::string& dump_folder = "");
   LayerRunner(const LayerRunner&) = delete;
   LayerRunner& operator=(const LayerRunner&) = delete;
 

@@ -1,5 +1,6 @@
 // Walks the table of products, and prints each kind's rate on one thread: on each instruction set
 // that this processor has and on which it would be chosen. That includes AMX, if it is real.
+// Given a folder, it also writes the kernels there, as for inner_loops.py.
 
 #include <algorithm>
 #include <chrono>
@@ -9,6 +10,7 @@
 #include <iostream>
 #include <memory>
 #include <random>
+#include <string>
 
 #include "plugins/cpu_jit/tests/layer_runner.h"
 #include "plugins/cpu_jit/tests/samples.h"
@@ -35,13 +37,14 @@ quern_callbacks PlainAllocator() {
 }
 
 // In billions of operations a second, by the fastest run; 0 if the kind does not take the layer.
-double Rate(const ProductKind& kind, const Machine& machine, const Geometry& geometry) {
+double Rate(const ProductKind& kind, const Machine& machine, const Geometry& geometry,
+            const std::string& dump_folder) {
   std::mt19937_64 random;
   const auto real = [&] { return std::uniform_real_distribution<float>(-1, 1)(random); };
   const auto sample = MakeSample(kind, geometry, {random, real, real, /*is_varied=*/false});
   if (!sample) return 0;
   const quern_callbacks memory = PlainAllocator();
-  const LayerRunner runner(sample->graph, machine, kind, 1, memory);
+  const LayerRunner runner(sample->graph, machine, kind, 1, memory, dump_folder);
   if (!runner.uses_kind()) return 0;
   const auto allocate = [&](size_t size) {
     return std::unique_ptr<void, void (*)(void*)>(memory.allocate(nullptr, size, 64), std::free);
@@ -59,7 +62,7 @@ double Rate(const ProductKind& kind, const Machine& machine, const Geometry& geo
   return 2.0 * geometry.results() * geometry.terms() / fastest.count();
 }
 
-void PrintTable() {
+void PrintTable(const std::string& dump_folder) {
   const std::pair<const char*, Geometry> layers[] = {
       {"1x768x3072", Geometry::Matrix(1, 768, 3072)},
       {"128x384x1536", Geometry::Matrix(128, 384, 1536)},
@@ -76,7 +79,8 @@ void PrintTable() {
     for (const Machine& machine : Machines()) {
       if (!machine.isa.Includes(kind.needs)) continue;
       std::vector<double> rates;
-      for (const auto& [name, geometry] : layers) rates.push_back(Rate(kind, machine, geometry));
+      for (const auto& [name, geometry] : layers)
+        rates.push_back(Rate(kind, machine, geometry, dump_folder));
       if (std::ranges::max(rates) == 0) continue;
       std::cout << std::left << std::setw(20) << kind.name << std::setw(10)
                 << TypeName(kind.weights) << std::setw(12) << IsaName(machine.isa) << std::right;
@@ -91,4 +95,4 @@ void PrintTable() {
 }  // namespace
 }  // namespace quern::cpu_jit
 
-int main() { quern::cpu_jit::PrintTable(); }
+int main(int argc, char** argv) { quern::cpu_jit::PrintTable(argc > 1 ? argv[1] : ""); }

@@ -7,6 +7,7 @@ package(default_visibility = ["//plugins/cpu_jit:__subpackages__"])
 cc_library(
     name = "encoder",
     hdrs = [
+        "address.h",
         "encoder.h",
         "instruction.h",
     ],
@@ -71,10 +72,11 @@ cc_test(
     name = "functions_test",
     size = "small",
     srcs = ["functions_test.cc"],
+    tags = ["ports"],
     deps = [
         ":functions",
+        "//plugins/cpu_jit/jit:back_end",
         "//plugins/cpu_jit/jit:code",
-        "//plugins/cpu_jit/jit/x86:assembler",
         "//third_party:gtest_main",
     ],
 )

@@ -16,6 +16,7 @@ void Vec::Append(const Vec& single) {
 void Block::Emit(Encoder& encoder, absl::FunctionRef<void(Block&)> body, int first_free) {
   Block block(encoder);
   body(block);
+  encoder.BeginBlock();
   AllocateRegisters(encoder, std::move(block.values_), block.instructions_, first_free);
 }
 
@@ -61,8 +62,8 @@ void Block::StoreBytes(const Address& address, const Vec& value, int count) {
   instructions_.push_back({Opcode::kStoreBytes, -1, {value.ids[0], -1, -1}, count, address});
 }
 
-void Block::Advance(int pointer, const Address& bytes) {
-  instructions_.push_back({Opcode::kAdvance, -1, {-1, -1, -1}, pointer, bytes});
+void Block::Advance(Gpr pointer, const Address& bytes) {
+  instructions_.push_back({Opcode::kAdvance, -1, {-1, -1, -1}, pointer.number, bytes});
 }
 
 Vec Block::Take(int reg) { return Add({.reg = reg}); }

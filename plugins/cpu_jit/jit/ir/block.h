@@ -1,7 +1,7 @@
 // Straight-line vector code, written as arithmetic on values:
 //
 //   Block::Emit(assembler, [&](Block& b) {
-//     b.Store(rdx, Fma(b.Load(rsi), b.Constant(2), b.Load(rcx)));
+//     b.Store(y, Fma(b.Load(x), b.Constant(2), b.Load(x + 64)));
 //   });
 //
 // The block records instructions. When it ends, the register allocator passes them to the encoder.
@@ -63,7 +63,7 @@ class Block {
 
   // Adds the distance that memory holds to a general register. The block must be done with what it
   // has loaded through that.
-  void Advance(int pointer, const Address& bytes);
+  void Advance(Gpr pointer, const Address& bytes);
 
   // What a register holds when the block begins. Take frees it afterwards; Borrow leaves it as it
   // is, and is for registers below `first_free`.

@@ -39,15 +39,17 @@ Vec Quantize(const Vec& x, const Vec& zero, Type type) {
   const float least = type == Type::kInt8 ? -128 : 0;
   const Vec whole = b.Apply(Opcode::kRound, x, kToNearest);
   const Vec level = zero.size > 0 ? whole + zero : whole;
-  // The bound goes second, so that NaN becomes it.
-  const Vec above = b.Apply(Opcode::kMax, level, b.Constant(least));
+  const Vec above = b.Apply(Opcode::kMaxNumber, level, b.Constant(least));
   return b.Apply(Opcode::kMin, above, b.Constant(least + 255));
 }
 
 PackedBytes::PackedBytes(const Vec& x, int zero, Type type) : size_(x.size) {
   Block& b = *x.block;
-  // NaN and what is too small become the least integer. So would what is too large.
-  const Vec integers = b.Apply(Opcode::kToInt, b.Apply(Opcode::kMin, b.Constant(0x1p30F), x));
+  // NaN has to come out least, and what is too large greatest. Each conversion gets one wrong.
+  const Vec bounded = b.features().to_int_saturates
+                          ? b.Apply(Opcode::kMaxNumber, x, b.Constant(-0x1p31F))
+                          : b.Apply(Opcode::kMin, b.Constant(0x1p30F), x);
+  const Vec integers = b.Apply(Opcode::kToInt, bounded);
   const auto words = [&](int first) {
     const Vec second = integers[std::min(first + 1, x.size - 1)];
     const Vec both = b.Apply(Opcode::kPackToWords, integers[first], second);
@@ -71,11 +73,13 @@ void PackedBytes::LookUp(const std::array<uint8_t, 256>& table) {
     packed_ = Select(b.Apply(Opcode::kSignsOfBytes, indices), half(128), half(0));
     return;
   }
-  // Sixteen entries at a time. The sum reaches 128, and so picks 0, for any index that is not
-  // theirs.
+  // Sixteen entries at a time, with 0 for any index that is not theirs. For that, the sum takes
+  // such an index to 128 or more.
   for (int first = 0; first < 256; first += 16) {
-    const Vec picks =
-        b.Apply(Opcode::kAddBytesSaturated, indices ^ EachByte(b, first), EachByte(b, 128 - 16));
+    Vec picks = indices ^ EachByte(b, first);
+    if (!b.features().shuffles_clear_from_16) {
+      picks = b.Apply(Opcode::kAddBytesSaturated, picks, EachByte(b, 128 - 16));
+    }
     const Vec found = b.Apply(Opcode::kShuffleBytes, Entries(b, table, first, 16), picks);
     packed_ = first == 0 ? found : packed_ | found;
   }

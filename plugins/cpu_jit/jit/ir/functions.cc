@@ -116,6 +116,11 @@ Vec SineOfTurns(const Vec& turns) {
   return AtLeast(-1, AtMost(1, y));
 }
 
+Vec Extreme(Opcode opcode, const Vec& a, const Vec& b) {
+  if (a.block->features().extremes_keep_nan) return a.block->Apply(opcode, b, a);
+  return a.block->Apply(opcode, b, a) | Compare(b, kUnordered, b);
+}
+
 Vec Sign(const Vec& x) {
   const Vec zero = x.block->Constant(0), one = x.block->Constant(1);
   const Vec sign = (Compare(zero, kLess, x) & one) - (Compare(x, kLess, zero) & one);
@@ -217,13 +222,9 @@ Vec ExpOfNonPositive(const Vec& x) {
   return BoundedExp(AtLeast(-105.3F, x), 25);
 }
 
-Vec Maximum(const Vec& a, const Vec& b) {
-  return a.block->Apply(Opcode::kMax, b, a) | Compare(b, kUnordered, b);
-}
+Vec Maximum(const Vec& a, const Vec& b) { return Extreme(Opcode::kMax, a, b); }
 
-Vec Minimum(const Vec& a, const Vec& b) {
-  return a.block->Apply(Opcode::kMin, b, a) | Compare(b, kUnordered, b);
-}
+Vec Minimum(const Vec& a, const Vec& b) { return Extreme(Opcode::kMin, a, b); }
 
 Vec AcrossLanes(Vec x, Vec (*combine)(const Vec&, const Vec&)) {
   for (int distance = x.block->lanes() / 2; distance > 0; distance /= 2) {

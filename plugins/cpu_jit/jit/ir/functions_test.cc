@@ -13,8 +13,8 @@
 #include <string>
 #include <vector>
 
+#include "plugins/cpu_jit/jit/assembler.h"
 #include "plugins/cpu_jit/jit/code.h"
-#include "plugins/cpu_jit/jit/x86/assembler.h"
 
 namespace quern::cpu_jit {
 namespace {
@@ -40,13 +40,16 @@ double PromisedError(Function function, float x, double y) {
 class Generated : public testing::TestWithParam<Isa> {
  protected:
   void SetUp() override {
-    if (!DetectMachine({})->isa.Includes(GetParam())) GTEST_SKIP() << "this processor lacks it";
+    const Isa isa = DetectMachine({})->isa;
+    if (!isa.Includes(GetParam()) || isa.Has(Isa::kNeon) != GetParam().Has(Isa::kNeon)) {
+      GTEST_SKIP() << "this processor lacks it";
+    }
   }
 
   // Code that replaces one vector with a function of it.
   static Code Compile(absl::FunctionRef<Vec(const Vec&)> function) {
     const auto body = [&](Assembler& a) {
-      Block::Emit(a, [&](Block& b) { b.Store(a.rdi, function(b.Load(a.rdi))); });
+      Block::Emit(a, [&](Block& b) { b.Store(kArguments, function(b.Load(kArguments))); });
     };
     return Code::Load(Assembler::Assemble(GetParam(), body).value()).value();
   }
@@ -62,8 +65,8 @@ class Generated : public testing::TestWithParam<Isa> {
         {{Function::kResult}, {Function::kOperand}, {Function::kPow, {0, 1}}}, {}};
     const auto body = [&](Assembler& a) {
       Block::Emit(a, [&](Block& b) {
-        const auto exponent = [&](int /*operand*/) { return b.Broadcast(a.rdi + 4); };
-        b.Store(a.rdi, Evaluate(b, expression, b.Broadcast(a.rdi), exponent), 1);
+        const auto exponent = [&](int /*operand*/) { return b.Broadcast(kArguments + 4); };
+        b.Store(kArguments, Evaluate(b, expression, b.Broadcast(kArguments), exponent), 1);
       });
     };
     const Code code = Code::Load(Assembler::Assemble(GetParam(), body).value()).value();
@@ -209,7 +212,8 @@ TEST_P(Generated, CodeCannotBeWritten) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, Generated,
-                         testing::Values(Isa{Width::k128}, Isa{Width::k256}, Isa{Width::k512}));
+                         testing::Values(Isa{Width::k128}, Isa{Width::k256}, Isa{Width::k512},
+                                         Isa{Width::k128, Isa::kNeon}));
 
 }  // namespace
 }  // namespace quern::cpu_jit

@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "plugins/cpu_jit/jit/ir/address.h"
+
 namespace quern::cpu_jit {
 
 enum class Opcode : uint8_t {
@@ -22,31 +24,33 @@ enum class Opcode : uint8_t {
   kAddWordsSaturated,
   kAddBytesSaturated,  // Unsigned.
   kAddInt,
-  // Of two. On NaN, kMin and kMax give the second. kCompare gives all ones or zeros.
+  // Of two.
   kSub,
   kDiv,
-  kMin,
+  kMin,  // These two keep a NaN in the second. See Encoder::Features for one in the first.
   kMax,
-  kCompare,
+  kMinNumber,  // These two give the second, which is no NaN, for a quiet NaN in the first.
+  kMaxNumber,
+  kCompare,  // All ones or zeros.
   kSubInt,
   kPermute,       // The lanes of the second that the first names. Not for four lanes.
   kPermuteBytes,  // The same for bytes, by their low six bits. See Encoder::Features.
   kShuffleBytes,  // Within each 128 bits, the bytes of the first that the second names; 0 from 128
-                  // on.
+                  // on. See Encoder::Features for 16 to 127.
   // Narrow, with saturation. Each 128 bits of the result have the first's, then the second's.
   kPackToWords,
   kPackToInt8,  // From words, as is the next.
   kPackToUint8,
-  kPackToBfloat16,  // The second's floats and then the first's, rounded. Needs AVX-512 BF16.
+  kPackToBfloat16,  // The second's floats and then the first's, rounded. Needs Isa::kBf16.
   // Of one. kSwap exchanges lanes that are `immediate` apart.
   kSqrt,
   kRound,
   kToFloat,
-  kToInt,  // The nearest. What does not fit becomes the least.
+  kToInt,  // The nearest. See Encoder::Features for what does not fit.
   kShiftLeft,
   kShiftRight,
   kShiftWordsRight,  // Of 16 bits each.
-  kShiftLanesDown,   // Only for four lanes.
+  kShiftLanesDown,   // Only for four lanes. Anything may come in above.
   kSignsOfBytes,     // All ones or zeros in each. It comes with kPermuteBytes.
   kSwap,
   // The rest are the block's own.
@@ -61,31 +65,12 @@ enum class Opcode : uint8_t {
 enum Predicate : uint8_t { kEqual = 0, kLess = 1, kLessOrEqual = 2, kUnordered = 3, kNotEqual = 4 };
 enum Rounding : uint8_t { kToNearest = 8, kDown = 9, kUp = 10 };
 
-// An assembler specialises this with `static Address From(const Operand&)`, for its own notation.
-template <typename Operand>
-struct AddressConversion;
-
-// base + index * scale + displacement, of which the first two are general registers.
-struct Address {
-  static constexpr int kNoIndex = -1;
-
-  Address() = default;
-  Address(int base, int64_t displacement, int index = kNoIndex, int scale = 1)
-      : base(base), index(index), scale(scale), displacement(displacement) {}
-
-  template <typename Operand, typename = decltype(&AddressConversion<Operand>::From)>
-  Address(const Operand& operand) : Address(AddressConversion<Operand>::From(operand)) {}
-
-  int base = 0, index = kNoIndex, scale = 1;
-  int64_t displacement = 0;
-};
-
 // Where a vector can be read.
 struct Location {
   enum class Kind : uint8_t { kNone, kRegister, kMemory, kBroadcast, kSpillSlot, kConstant };
 
   // What memory holds for each lane. Integers are extended to 32 bits, and float16 to float32.
-  // Those of 16 bits are loaded only in whole vectors, and float16 not in those of four lanes.
+  // Those of 16 bits are loaded only in whole vectors, and float16 only where features allow.
   enum class Element : uint8_t { k32Bits, kInt8, kUint8, kUint16, kFloat16 };
 
   static Location Register(int reg) { return {.kind = Kind::kRegister, .reg = reg}; }

@@ -60,7 +60,7 @@ class Allocator {
     } else if (instruction.opcode == Opcode::kStoreBytes) {
       encoder_.EncodeStoreBytes(instruction.address, InRegister(x), instruction.immediate);
     } else if (instruction.opcode == Opcode::kAdvance) {
-      encoder_.EncodeAdvance(instruction.immediate, instruction.address);
+      encoder_.EncodeAdvance({instruction.immediate}, instruction.address);
     } else if (instruction.opcode == Opcode::kKeep) {
       Keep(instruction.immediate, x);
     } else if (instruction.opcode == Opcode::kFma) {
@@ -97,7 +97,7 @@ class Allocator {
   // The instruction overwrites one of its arguments, so it takes one that has no later use, if any.
   int Fma(int x, int y, int z) {
     if (!IsLastUse(x) && (IsLastUse(y) || values_[x].reg < 0)) std::swap(x, y);
-    if (IsLastUse(z) || !IsLastUse(x)) {
+    if (IsLastUse(z) || !IsLastUse(x) || encoder_.features().fma_only_accumulates) {
       const int factor = InRegister(x);
       const int d = Overwritable(z);
       encoder_.EncodeFma(d, factor, AsOperand(y), Location::Register(d));

@@ -13,13 +13,17 @@
 namespace quern::cpu_jit {
 namespace {
 
-Address Word(int64_t index) { return {0, index}; }
+Address Word(int64_t index) { return G(0) + index; }
 
 // Executes each instruction as it is encoded, and checks it against Encoder's contract.
 class Simulator : public Encoder {
  public:
   Simulator(int register_count, bool three_operands, bool memory_operands)
-      : Encoder({1, register_count, three_operands, three_operands}),
+      : Encoder({.lanes = 1,
+                 .registers = register_count,
+                 .three_operands = three_operands,
+                 .fma = three_operands,
+                 .fma_only_accumulates = !memory_operands}),
         registers(register_count),
         memory_operands_(memory_operands) {
     std::iota(registers.begin(), registers.end(), 1000);
@@ -38,7 +42,7 @@ class Simulator : public Encoder {
   void EncodeStoreBytes(const Address& /*to*/, int /*reg*/, int /*count*/) override {
     ADD_FAILURE() << "its memory has only words";
   }
-  void EncodeAdvance(int /*pointer*/, const Address& /*bytes*/) override {
+  void EncodeAdvance(Gpr /*pointer*/, const Address& /*bytes*/) override {
     ADD_FAILURE() << "it has no general registers";
   }
   void EncodeOperation(Opcode opcode, int result, int x, const Location& y, int) override {
@@ -49,7 +53,8 @@ class Simulator : public Encoder {
   }
   void EncodeFma(int result, int x, const Location& y, const Location& z) override {
     ++operations;
-    EXPECT_TRUE(features().fma && (result == x || result == z.reg));
+    EXPECT_TRUE(features().fma &&
+                (result == z.reg || (result == x && !features().fma_only_accumulates)));
     EXPECT_TRUE(y.reg >= 0 || z.reg >= 0);
     registers.at(result) = registers.at(x) * Operand(y) + Operand(z);
   }

@@ -9,16 +9,30 @@ cc_library(
     srcs = [
         "assembler.cc",
         "encoder.cc",
+        "scalars.cc",
     ],
     hdrs = ["assembler.h"],
     compact = True,
+    target_compatible_with = ["@platforms//cpu:x86_64"],
     deps = [
         "//base:error",
         "//base/os:calling_convention",
-        "//plugins/cpu_jit/jit:machine",
-        "//plugins/cpu_jit/jit/ir:encoder",
+        "//plugins/cpu_jit/jit:assembler",
         "//third_party:xbyak",
         "@com_google_absl//absl/functional:function_ref",
+    ],
+)
+
+cc_library(
+    name = "processor",
+    srcs = ["processor.cc"],
+    target_compatible_with = ["@platforms//cpu:x86_64"],
+    deps = [
+        "//base/os:amx",
+        "//base/os:resources",
+        "//plugins/cpu_jit/jit:processor",
+        "//third_party:xbyak",
+        "@com_google_absl//absl/strings",
     ],
 )
 

@@ -18,8 +18,8 @@ using os::CallingConvention;
 
 constexpr int kPage = 4096;
 
-Code Compile(Isa isa, CallingConvention convention, absl::FunctionRef<void(Assembler&)> body) {
-  return Code::Load(Assembler::Assemble(isa, body, convention).value()).value();
+Code Compile(Isa isa, CallingConvention convention, absl::FunctionRef<void(X86Assembler&)> body) {
+  return Code::Load(X86Assembler::Assemble(isa, body, convention).value()).value();
 }
 
 // What a call starts with, and is left with.
@@ -32,13 +32,13 @@ struct State {
 
 // Calls state.function on state's stack, with the registers from rbx up and all vectors from state.
 void CallWith(State& state) {
-  const Code caller = Compile({Width::k128}, os::X86CallingConvention(), [](Assembler& a) {
+  const Code caller = Compile({Width::k128}, os::X86CallingConvention(), [](X86Assembler& a) {
     const auto general = [&](int i) { return a.ptr[a.rax + offsetof(State, general) + 8 * i]; };
     const auto vector = [&](int i) { return a.ptr[a.rax + offsetof(State, vectors) + 16 * i]; };
     constexpr int kGeneral[] = {3, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     a.mov(a.rax, a.rdi);
     a.mov(a.rcx, a.rsp);
-    a.mov(a.rsp, a.Argument(offsetof(State, stack_top)));
+    a.mov(a.rsp, At(a.Argument(offsetof(State, stack_top))));
     for (const Reg64& reg : {a.rcx, a.rbp, a.rax}) a.push(reg);
     for (const int i : kGeneral) a.mov(Reg64(i), general(i));
     for (int i = 0; i < 16; ++i) a.movups(Xmm(i), vector(i));
@@ -53,7 +53,7 @@ void CallWith(State& state) {
 }
 
 TEST(CallingConvention, BringsTheArgumentToTheBody) {
-  const auto increment = [](Assembler& a) { a.inc(a.Argument(0)); };
+  const auto increment = [](X86Assembler& a) { a.Advance(a.Argument(0), 1); };
   const Code system_v = Compile({Width::k128}, CallingConvention::kSystemV, increment);
   const Code microsoft = Compile({Width::k128}, CallingConvention::kMicrosoft, increment);
   int64_t number = 0;
@@ -66,7 +66,7 @@ TEST(CallingConvention, BringsTheArgumentToTheBody) {
 TEST(CallingConvention, KeepsTheRegistersThatMicrosoftsCallerCountsOn) {
   for (const Isa isa : {Isa{Width::k128}, Isa{Width::k256}, Isa{Width::k512}}) {
     if (!DetectMachine({})->isa.Includes(isa)) continue;
-    const Code clobber = Compile(isa, CallingConvention::kMicrosoft, [](Assembler& a) {
+    const Code clobber = Compile(isa, CallingConvention::kMicrosoft, [](X86Assembler& a) {
       for (int i = 0; i < a.registers(); ++i) a.Zero(a.V(i));
       a.Store(a.Reserve(a.vector_bytes()), a.V(0), a.lanes());
       for (int i = 0; i < 16; ++i) {
@@ -93,7 +93,7 @@ TEST(CallingConvention, TouchesEachPageOfALargeFrame) {
   constexpr char kUntouched = 0x5a;
   for (const auto convention : {CallingConvention::kSystemV, CallingConvention::kMicrosoft}) {
     const Code idle =
-        Compile({Width::k128}, convention, [](Assembler& a) { a.Reserve(kPages * kPage + 64); });
+        Compile({Width::k128}, convention, [](X86Assembler& a) { a.Reserve(kPages * kPage + 64); });
     std::vector<char> stack(32 * kPage, kUntouched);
     State state = {{}, {}, idle.entry(), stack.data() + stack.size()};
     CallWith(state);

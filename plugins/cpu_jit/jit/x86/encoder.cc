@@ -10,20 +10,15 @@ namespace {
 using Kind = Location::Kind;
 using Xbyak::Operand;
 
-RegExp ToRegExp(const Address& address) {
-  const RegExp start = Reg64(address.base) + address.displacement;
-  return address.index == Address::kNoIndex ? start : start + Reg64(address.index) * address.scale;
-}
-
 // Xbyak has a type for each kind of operand.
-void WithOperand(Assembler& a, const Location& location,
+void WithOperand(X86Assembler& a, const Location& location,
                  absl::FunctionRef<void(const Operand&)> use) {
   if (location.kind == Kind::kRegister) return use(a.V(location.reg));
   if (location.kind == Kind::kConstant) return use(a.Constant(*location.constant));
-  use((location.kind == Kind::kBroadcast ? a.ptr_b : a.ptr)[ToRegExp(location.address)]);
+  use(location.kind == Kind::kBroadcast ? BroadcastAt(location.address) : At(location.address));
 }
 
-void EncodeSwap(Assembler& a, const Xmm& d, const Xmm& x, int distance) {
+void EncodeSwap(X86Assembler& a, const Xmm& d, const Xmm& x, int distance) {
   const uint8_t order = distance == 1 || distance == 4 ? 0b10'11'00'01 : 0b01'00'11'10;
   if (distance < 4) return a.has_vex() ? a.vshufps(d, x, x, order) : a.shufps(d, d, order);
   if (a.width() == Width::k256) {
@@ -35,7 +30,7 @@ void EncodeSwap(Assembler& a, const Xmm& d, const Xmm& x, int distance) {
 }
 
 // d = x op y. Without VEX, d is x.
-void Encode(Assembler& a, Opcode opcode, const Xmm& d, const Xmm& x, const Operand& y,
+void Encode(X86Assembler& a, Opcode opcode, const Xmm& d, const Xmm& x, const Operand& y,
             uint8_t imm) {
   const bool vex = a.has_vex();
   const bool evex = a.width() == Width::k512;
@@ -49,7 +44,9 @@ void Encode(Assembler& a, Opcode opcode, const Xmm& d, const Xmm& x, const Opera
     case Opcode::kAddInt:     return vex ? a.vpaddd(d, x, y) : a.paddd(d, y);
     case Opcode::kSub:        return vex ? a.vsubps(d, x, y) : a.subps(d, y);
     case Opcode::kDiv:        return vex ? a.vdivps(d, x, y) : a.divps(d, y);
+    case Opcode::kMinNumber:
     case Opcode::kMin:        return vex ? a.vminps(d, x, y) : a.minps(d, y);
+    case Opcode::kMaxNumber:
     case Opcode::kMax:        return vex ? a.vmaxps(d, x, y) : a.maxps(d, y);
     case Opcode::kSubInt:     return vex ? a.vpsubd(d, x, y) : a.psubd(d, y);
     case Opcode::kSqrt:       return vex ? a.vsqrtps(d, x) : a.sqrtps(d, x);
@@ -95,52 +92,44 @@ void Encode(Assembler& a, Opcode opcode, const Xmm& d, const Xmm& x, const Opera
 
 }  // namespace
 
-bool Assembler::TakesOperand(const Location& memory) const {
+bool X86Assembler::TakesOperand(const Location& memory) const {
   if (memory.element != Location::Element::k32Bits) return false;
   // Without VEX, an operand in memory must be aligned.
   if (memory.kind == Kind::kMemory) return memory.count == lanes() && has_vex();
-  return memory.kind != Kind::kBroadcast || isa_.width == Width::k512;
+  return memory.kind != Kind::kBroadcast || isa().width == Width::k512;
 }
 
-Address Assembler::NewSpillSlot() { return Reserve(vector_bytes()); }
-
-void Assembler::EncodeMove(int reg, const Location& from) {
+void X86Assembler::EncodeMove(int reg, const Location& from) {
   if (from.kind == Kind::kRegister) return Move(V(reg), V(from.reg));
   if (from.element == Location::Element::kFloat16) {
-    return vcvtph2ps(V(reg), ptr[ToRegExp(from.address)]);
+    return vcvtph2ps(V(reg), At(from.address));
   }
   if (from.element == Location::Element::kUint16) {
-    const Xbyak::Address words = ptr[ToRegExp(from.address)];
+    const Xbyak::Address words = At(from.address);
     return has_vex() ? vpmovzxwd(V(reg), words) : pmovzxwd(V(reg), words);
   }
   if (from.element != Location::Element::k32Bits) {
     const bool is_signed = from.element == Location::Element::kInt8;
     if (from.kind == Kind::kMemory) {
-      return LoadBytes(V(reg), ToRegExp(from.address), from.count, is_signed);
+      return LoadBytes(V(reg), from.address, from.count, is_signed);
     }
-    LoadBytes(V(reg), ToRegExp(from.address), 1, is_signed);
+    LoadBytes(V(reg), from.address, 1, is_signed);
     return has_vex() ? vbroadcastss(V(reg), Xmm(reg)) : shufps(V(reg), V(reg), 0);
   }
-  if (from.kind == Kind::kBroadcast) return Broadcast(V(reg), ToRegExp(from.address));
-  if (from.kind != Kind::kConstant) return Load(V(reg), ToRegExp(from.address), from.count);
+  if (from.kind == Kind::kBroadcast) return Broadcast(V(reg), from.address);
+  if (from.kind != Kind::kConstant) return Load(V(reg), from.address, from.count);
   if (std::ranges::max(*from.constant) == 0) return Zero(V(reg));
   Move(V(reg), Constant(*from.constant));
 }
 
-void Assembler::EncodeStore(const Address& to, int reg, int count) {
-  Store(ToRegExp(to), V(reg), count);
+void X86Assembler::EncodeStore(const Address& to, int reg, int count) { Store(to, V(reg), count); }
+
+void X86Assembler::EncodeStoreBytes(const Address& to, int reg, int count) {
+  StoreBytes(to, V(reg), count);
 }
 
-void Assembler::EncodeStoreBytes(const Address& to, int reg, int count) {
-  StoreBytes(ToRegExp(to), V(reg), count);
-}
-
-void Assembler::EncodeAdvance(int pointer, const Address& bytes) {
-  add(Reg64(pointer), qword[ToRegExp(bytes)]);
-}
-
-void Assembler::EncodeOperation(Opcode opcode, int result, int x, const Location& y,
-                                int immediate) {
+void X86Assembler::EncodeOperation(Opcode opcode, int result, int x, const Location& y,
+                                   int immediate) {
   WithOperand(*this, y, [&](const Operand& operand) {
     Encode(*this, opcode, V(result), V(x), operand, immediate);
   });
@@ -148,7 +137,7 @@ void Assembler::EncodeOperation(Opcode opcode, int result, int x, const Location
 
 // The digits say which operands are multiplied, and which is added. Only the third can be in
 // memory.
-void Assembler::EncodeFma(int result, int x, const Location& y, const Location& z) {
+void X86Assembler::EncodeFma(int result, int x, const Location& y, const Location& z) {
   const Xmm d = V(result);
   if (z.reg == result) {
     WithOperand(*this, y, [&](const Operand& factor) { vfmadd231ps(d, V(x), factor); });

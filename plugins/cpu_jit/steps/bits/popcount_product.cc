@@ -48,6 +48,18 @@ class Borders {
 // As many as a 7x7 window has. Their terms take about the memory of its weights.
 constexpr int64_t kMostBorders = 256;
 
+// Results may go to bits a panel at a time, so each starts at a multiple of 16.
+std::vector<Panel> PanelsFor(Isa isa, int64_t columns) {
+  constexpr int64_t kUnit = 16;
+  if (Lanes(isa) == kUnit) return SplitIntoPanels(isa, columns, kUnit);
+  std::vector<Panel> panels;
+  for (int64_t first = 0; first < columns; first += kUnit) {
+    const int64_t some = std::min(kUnit, columns - first);
+    panels.push_back({first, some, RoundUp(some, Lanes(isa))});
+  }
+  return panels;
+}
+
 class PopcountProduct : public BitProduct {
  public:
   PopcountProduct(Planner& planner, const Group& group, const VaryingWindow& window)
@@ -58,7 +70,7 @@ class PopcountProduct : public BitProduct {
         words_(DivideUp(channels_, 32)),
         taps_(window.taps()),
         width_(RoundUp(window.output_channels, planner.lanes())),
-        panels_(SplitIntoPanels(planner.machine().isa, window.output_channels, planner.lanes())) {
+        panels_(PanelsFor(planner.machine().isa, window.output_channels)) {
     const ValueId weights = group.inputs[1].value;
     weights_ = planner.Packed<uint32_t>(
         weights, absl::StrCat("words ", taps_, " ", channels_), width_ * taps_ * words_,
@@ -78,7 +90,8 @@ class PopcountProduct : public BitProduct {
   void Generate(Planner& planner, const RowCounts& rows, int64_t taps,
                 const EpilogueSpec& epilogue) override {
     for (const Panel& panel : panels_) {
-      const Tiler tiler(rows, kMostPopcountSums / (panel.width / planner.lanes()));
+      const Tiler tiler(rows,
+                        TallestPopcountTile(planner.machine().isa, panel.width / planner.lanes()));
       kernels_.emplace_back(tiler, TileKernels<PopcountGemmSpec>())
           .second.Make(planner, tiler, {0, panel.columns, taps, taps_ * words_ / taps}, epilogue);
     }

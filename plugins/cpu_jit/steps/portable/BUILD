@@ -2,6 +2,17 @@
 
 load("//tools/dev:cc.bzl", "cc_library")
 
+# The same header, with each architecture's attributes.
+[cc_library(
+    name = "versions_" + folder,
+    hdrs = [folder + "/versions.h"],
+    include_prefix = package_name(),
+    strip_include_prefix = folder,
+) for folder in [
+    "arm64",
+    "x86",
+]]
+
 cc_library(
     name = "portable",
     srcs = glob(
@@ -35,5 +46,8 @@ cc_library(
         "//plugins/cpu_jit/steps:planner",
         "//plugins/cpu_jit/steps:step",
         "@com_google_absl//absl/functional:function_ref",
-    ],
+    ] + select({
+        "@platforms//cpu:aarch64": [":versions_arm64"],
+        "@platforms//cpu:x86_64": [":versions_x86"],
+    }),
 )

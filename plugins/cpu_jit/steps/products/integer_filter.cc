@@ -25,8 +25,10 @@ void GatherColumn(const int8_t* from, const Source& source, const IntegerFilter:
   }
 }
 
-// Whether no pair's products with 255, or with 255 and 0, add up to more than an int16 holds.
-bool IsSmall(const std::vector<int8_t>& column) {
+// Whether no pair's products add up to more than an int16 holds. Those with int8 do only if all
+// four are -128. With uint8, the worst are those with 255, or with 255 and 0.
+bool IsSmall(const std::vector<int8_t>& column, bool input_is_signed) {
+  if (input_is_signed) return std::ranges::count(column, -128) == 0;
   int largest = 0;
   for (size_t k = 0; k < column.size(); k += 2) {
     largest = std::max(largest, std::abs(column[k] + column[k + 1]));
@@ -39,6 +41,7 @@ bool IsSmall(const std::vector<int8_t>& column) {
 IntegerFilter::IntegerFilter(Planner& planner, const WeightProduct::Layer& layer,
                              const std::vector<Panel>& panels, const Shape& shape)
     : operands_(planner, layer.group),
+      input_offset_(InputOffset(planner.machine().isa)),
       panels_(panels),
       groups_(layer.window.groups),
       columns_(layer.window.output_channels / groups_),
@@ -57,7 +60,8 @@ IntegerFilter::IntegerFilter(Planner& planner, const WeightProduct::Layer& layer
     auto* sums = reinterpret_cast<uint32_t*>(bytes + sums_at);
     std::vector<int8_t> column(column_bytes_);
     const auto place = [&](int8_t* to, int64_t width) {
-      CopyMatrix(to, {0, width}, column.data(), {0, 1}, 1, column_bytes_ / 4, 4);
+      CopyMatrix(to, {0, width}, column.data(), {0, 1}, 1, column_bytes_ / shape.adjacent,
+                 shape.adjacent);
     };
     bool is_small = true;
     for (int64_t group = 0; group < groups_; ++group) {
@@ -68,8 +72,8 @@ IntegerFilter::IntegerFilter(Planner& planner, const WeightProduct::Layer& layer
           GatherColumn(static_cast<const int8_t*>(plain) + index * source.column_stride, source,
                        shape, column.data());
           sums[first + i] = std::accumulate(column.begin(), column.end(), 0U);
-          is_small = is_small && IsSmall(column);
-          place(bytes + first * column_bytes_ + 4 * i, panel.width);
+          is_small = is_small && IsSmall(column, input_offset_ != 0);
+          place(bytes + first * column_bytes_ + shape.adjacent * i, panel.width);
         }
       }
     }
@@ -90,7 +94,7 @@ IntegerFilter::IntegerFilter(Planner& planner, const WeightProduct::Layer& layer
 
   if (const std::optional<uint8_t> zero = operands_.KnownZero()) {
     known_terms_.resize(term_count());
-    ComputeTerms(*zero, known_terms_.data());
+    ComputeTerms(*zero - input_offset_, known_terms_.data());
   } else {
     computed_terms_ = planner.BookShared(4 * term_count());
   }
@@ -108,7 +112,7 @@ const int32_t* IntegerFilter::ColumnTerms(const RunContext& context, int64_t gro
 }
 
 // Unsigned, since the sums wrap around.
-void IntegerFilter::ComputeTerms(uint8_t x_zero, int32_t* terms) const {
+void IntegerFilter::ComputeTerms(uint32_t x_zero, int32_t* terms) const {
   const auto count = static_cast<uint32_t>(terms_in_sum_);
   for (int64_t group = 0; group < groups_; ++group) {
     for (const Panel& panel : panels_) {

@@ -17,12 +17,17 @@
 
 namespace quern::cpu_jit {
 
+//
+// Arm multiplies only bytes of one kind, so there the kernels are given x - 128, as int8. Its zero
+// point is as much less.
+inline uint8_t InputOffset(Isa isa) { return isa.Has(Isa::kNeon) ? 128 : 0; }
+
 class IntegerFilter {
  public:
   // Each of `taps` has `depth` channels, and is padded with zeros to `padded_depth`, a multiple
-  // of 4. In a panel, four channels of a column are adjacent.
+  // of `adjacent`. So many channels of a column are adjacent in a panel: 4 or 8.
   struct Shape {
-    int64_t taps, depth, padded_depth;
+    int64_t taps, depth, padded_depth, adjacent;
   };
 
   IntegerFilter(Planner& planner, const WeightProduct::Layer& layer,
@@ -44,16 +49,18 @@ class IntegerFilter {
   // See GemmSpec::kSmallBytes.
   bool is_small() const { return sums_ != nullptr && sums_[groups_ * width_] != 0; }
 
-  uint8_t InputZero(const RunContext& context) const { return operands_.Zero(context); }
+  // With the offset taken.
+  int InputZero(const RunContext& context) const { return operands_.Zero(context) - input_offset_; }
 
  private:
   int64_t FirstColumn(int64_t group, const Panel& panel) const {
     return group * width_ + panel.first;
   }
   int64_t term_count() const { return (has_row_terms() ? 2 : 1) * groups_ * width_; }
-  void ComputeTerms(uint8_t x_zero, int32_t* terms) const;
+  void ComputeTerms(uint32_t x_zero, int32_t* terms) const;
 
   IntegerOperands operands_;
+  uint8_t input_offset_;
   std::vector<Panel> panels_;
   int64_t groups_, columns_, width_;  // The last two are a group's, without padding and with it.
   int64_t terms_in_sum_, column_bytes_;

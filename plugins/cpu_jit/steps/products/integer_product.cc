@@ -15,6 +15,22 @@
 namespace quern::cpu_jit {
 namespace {
 
+// From uint8 to the int8 that is 128 less. The two may be the same.
+void FlipSigns(std::byte* to, const std::byte* from, int64_t count) {
+  using Bytes [[gnu::vector_size(16), gnu::aligned(1), gnu::may_alias]] = uint8_t;
+  auto* target = reinterpret_cast<Bytes*>(to);
+  const auto* source = reinterpret_cast<const Bytes*>(from);
+  for (int64_t lines = count / 64; lines > 0; --lines, target += 4, source += 4) {
+    const Bytes a = source[0], b = source[1], c = source[2], d = source[3];
+    target[0] = a ^ 0x80;
+    target[1] = b ^ 0x80;
+    target[2] = c ^ 0x80;
+    target[3] = d ^ 0x80;
+  }
+  for (int64_t left = count % 64 / 16; left > 0; --left) *target++ = *source++ ^ 0x80;
+  for (int64_t i = count - count % 16; i < count; ++i) to[i] = from[i] ^ std::byte{0x80};
+}
+
 // `Driver` is Gemm or AmxGemm.
 template <typename Driver>
 class IntegerProduct : public WeightProduct {
@@ -23,15 +39,17 @@ class IntegerProduct : public WeightProduct {
       : group_(&layer.group),
         window_(layer.window),
         panels_(std::move(panels)),
-        ones_{0, 1, planner.lanes()} {}
+        ones_{0, 1, planner.lanes()},
+        grouping_(GemmSpec::Grouping(planner.machine().isa, GemmSpec::kBytes)),
+        offsets_input_(InputOffset(planner.machine().isa) != 0) {}
 
-  // Kernels read whole quads of channels. The weights of those past the last are 0.
+  // Kernels read whole groups of quads of channels. The weights of those past the last are 0.
   Layout layout() const override {
     const int64_t channels = window_.input_channels / window_.groups;
     return {.element_bytes = 1,
             .group_bytes = channels,
-            .must_copy = channels % 4 != 0,
-            .slack_bytes = 3};
+            .must_copy = offsets_input_ || channels % (4 * grouping_) != 0,
+            .slack_bytes = 4 * grouping_ - 1};
   }
 
   const std::vector<Panel>& panels() const override { return panels_; }
@@ -41,9 +59,9 @@ class IntegerProduct : public WeightProduct {
   }
 
   void Generate(Planner& planner, const Work& work, const EpilogueSpec& epilogue) override {
-    const int64_t quads = DivideUp(work.depth, 4);
+    const int64_t quads = RoundUp(DivideUp(work.depth, 4), grouping_);
     filter_.emplace(planner, Layer{*group_, window_}, panels_,
-                    IntegerFilter::Shape{work.taps, work.depth, 4 * quads});
+                    IntegerFilter::Shape{work.taps, work.depth, 4 * quads, 4 * grouping_});
     Gemm::Problem problem = {
         .rows = work.rows,
         .columns = window_.output_channels / window_.groups,
@@ -73,7 +91,12 @@ class IntegerProduct : public WeightProduct {
 
   void Copy(std::byte* to, const std::byte* from, MatrixStrides strides,
             int64_t pixels) const override {
-    CopyMatrix(to, {window_.input_channels, 1}, from, strides, pixels, window_.input_channels, 1);
+    const int64_t channels = window_.input_channels;
+    if (offsets_input_ && strides.column == 1 && strides.row == channels) {
+      return FlipSigns(to, from, pixels * channels);
+    }
+    CopyMatrix(to, {channels, 1}, from, strides, pixels, channels, 1);
+    if (offsets_input_) FlipSigns(to, to, pixels * channels);
   }
 
   void Pad(const RunContext& context, std::byte* to, int64_t pixels) const override {
@@ -102,6 +125,8 @@ class IntegerProduct : public WeightProduct {
   Window window_;
   std::vector<Panel> panels_;
   Panel ones_;
+  int64_t grouping_;
+  bool offsets_input_;
   std::optional<IntegerFilter> filter_;
   std::optional<Driver> gemm_, row_sums_;
   int64_t row_sums_at_ = 0;

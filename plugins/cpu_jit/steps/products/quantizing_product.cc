@@ -41,7 +41,8 @@ class QuantizingProduct : public WeightProduct {
  public:
   QuantizingProduct(Planner& planner, const Layer& layer)
       : filter_(planner, layer, /*multiplies_bytes=*/true),
-        format_(filter_.FormatOf(panels()[0])) {}
+        format_(filter_.FormatOf(panels()[0])),
+        zero_(format_.zero - LevelOffset(planner.machine().isa, format_)) {}
 
   Layout layout() const override {
     const int64_t parts = DivideUp(format_.depth, format_.part);
@@ -72,7 +73,7 @@ class QuantizingProduct : public WeightProduct {
         if (count < format_.part) to = std::fill_n(to, padding, std::byte{0});
         part.correction = format_.zeros != Type::kUnknown
                               ? std::bit_cast<int32_t>(static_cast<float>(-part.correction))
-                              : static_cast<int32_t>(-format_.zero * part.correction);
+                              : static_cast<int32_t>(-zero_ * part.correction);
         std::memcpy(to, &part, sizeof(part));
         to += sizeof(part);
       }
@@ -89,6 +90,7 @@ class QuantizingProduct : public WeightProduct {
 
   NarrowFilter filter_;
   NarrowFormat format_;
+  int64_t zero_;  // Of the weights as they are multiplied.
   std::optional<NarrowGemm> gemm_;
 };
 
@@ -98,8 +100,9 @@ std::unique_ptr<WeightProduct> MakeQuantizingProduct(Planner& planner,
                                                      const WeightProduct::Layer& layer) {
   const NarrowOperands operands(planner.graph, *layer.group.anchor);
   const bool has_whole_cells = !operands.transposed && operands.row_bytes % 4 == 0;
-  // Without VNNI, exact products of whole bytes are no faster than those of floats.
-  const bool pays = operands.bits < 8 || planner.machine().isa.Has(Isa::kVnni);
+  // On x86 without VNNI, exact products of whole bytes are no faster than those of floats.
+  const Isa isa = planner.machine().isa;
+  const bool pays = operands.bits < 8 || isa.Has(Isa::kVnni) || isa.Has(Isa::kNeon);
   const bool has_one_zero = operands.zero == 0 || operands.zeros.value == kNoValue;
   if (!operands.may_quantize || !has_whole_cells || !has_one_zero || !pays) return nullptr;
   return std::make_unique<QuantizingProduct>(planner, layer);

@@ -10,11 +10,13 @@ using enum Precision;
 constexpr ProductKind kKinds[] = {
     {"amx_int8",  kUint8,   kInt8,    {Width::k128, Isa::kAmx},      MakeIntegerProductOnAmx},
     {"gemm_vnni", kUint8,   kInt8,    {Width::k256, Isa::kVnni},     MakeIntegerProduct},
+    {"gemm_i8mm", kUint8,   kInt8,    {Width::k128, Isa::kI8mm},     MakeIntegerProduct},
+    {"gemm_dot",  kUint8,   kInt8,    {Width::k128, Isa::kDot},      MakeIntegerProduct},
     {"gemm_int8", kUint8,   kInt8,    {Width::k128},                 MakeIntegerProduct},
     {"amx_bf16",  kFloat32, kFloat32, {Width::k128, Isa::kAmx},      MakeBfloat16Product, kBf16},
     {"amx_tf32",  kFloat32, kFloat32, {Width::k128, Isa::kAmx},      MakeBfloat16Product, kTf32},
     {"amx_f32",   kFloat32, kFloat32, {Width::k128, Isa::kAmx},      MakeBfloat16Product},
-    {"gemm_bf16", kFloat32, kFloat32, {Width::k512, Isa::kFastBf16}, MakeBfloat16Product, kBf16},
+    {"gemm_bf16", kFloat32, kFloat32, {Width::k128, Isa::kFastBf16}, MakeBfloat16Product, kBf16},
     {"gemm",      kFloat32, kFloat32, {Width::k128},                 MakeFloatProduct},
 
     {"gemm_blocks_int8", kFloat32, kUint8,    {Width::k128}, MakeQuantizingProduct},

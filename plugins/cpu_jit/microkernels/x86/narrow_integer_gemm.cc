@@ -5,26 +5,28 @@
 // of the activations. Without VNNI, pmaddubsw gives sums of two products, which cannot saturate on
 // weights of four bits. If a whole part's fit 16 bits too, they are widened only at its end.
 
+#include <algorithm>
 #include <cstddef>
 #include <limits>
 #include <vector>
 
 #include "plugins/cpu_jit/microkernels/narrow_reader.h"
+#include "plugins/cpu_jit/microkernels/x86/tile.h"
 
 namespace quern::cpu_jit {
 namespace {
 
-using namespace Xbyak::util;  // NOLINT(google-build-using-namespace): the registers' names.
 using QuantizedPart = NarrowGemmSpec::QuantizedPart;
 
 constexpr int kUnroll = 32;  // Values of k. They are whole cells of any kind.
 
 class Generator {
  public:
-  explicit Generator(NarrowTile& tile)
+  Generator(X86Tile& tile, const NarrowGemmSpec& spec)
       : tile_(tile),
-        a_(tile.a),
-        reader_(tile.reader),
+        frame_(tile, spec),
+        a_(tile.x86),
+        reader_(frame_.reader),
         format_(reader_.format),
         planes_(8 / format_.bits),
         highest_((1 << format_.bits) - 1),
@@ -33,11 +35,10 @@ class Generator {
                        format_.part / 2 * highest_ * 127 <= std::numeric_limits<int16_t>::max()) {}
 
   void Emit() {
-    tile_.ForEachPart([&](int count) {
+    frame_.ForEachPart([&](int count) {
       StartSums(format_.Cells(count) * format_.numbers_in_cell());
-      a_.InChunks(rcx, count, kUnroll, [&](int some) { Multiply(format_.Cells(some)); });
+      a_.InChunks(Tile::kCounter, count, kUnroll, [&](int some) { Multiply(format_.Cells(some)); });
       AddToTotals();
-      a_.add(Tile::kColumnOfA, sizeof(QuantizedPart));
     });
   }
 
@@ -53,7 +54,7 @@ class Generator {
   // `bytes` is the distance to the rows' QuantizedPart.
   void StartSums(int64_t bytes) const {
     tile_.ForEachSum([&](int row, int v) {
-      const RegExp correction = Tile::RowOfA(row) + bytes + offsetof(QuantizedPart, correction);
+      const Address correction = Tile::RowOfA(row) + bytes + offsetof(QuantizedPart, correction);
       if (!StartsFromCorrection()) return a_.Zero(tile_.Sum(row, v));
       v == 0 ? a_.Broadcast(tile_.Sum(row, 0), correction)
              : a_.Move(tile_.Sum(row, v), tile_.Sum(row, 0));
@@ -75,7 +76,7 @@ class Generator {
 
   void LoadPlane(int vector, int cell, int plane) const {
     const Xmm b = tile_.B(vector);
-    a_.Move(b, ptr[reader_.Cell(cell, vector)]);
+    a_.Move(b, At(reader_.Cell(cell, vector)));
     if (planes_ == 1) return;
     const int shift = plane * format_.bits;
     if (shift > 0) a_.has_vex() ? a_.vpsrlw(b, b, shift) : a_.psrlw(b, shift);
@@ -102,30 +103,12 @@ class Generator {
   void AddToTotals() const {
     if (sums_in_words_)
       tile_.ForEachSum([&](int row, int v) { AddPairsOfWords(tile_.Sum(row, v)); });
-    Block::Emit(a_, [&](Block& b) {
-      std::vector<Vec> scales, zeros;
-      for (int v = 0; v < tile_.vectors; ++v) {
-        if (reader_.has_scales) scales.push_back(reader_.Scale(b, v));
-        if (reader_.has_zeros) zeros.push_back(reader_.Zero(b, v));
-      }
-      for (int row = 0; row < tile_.rows; ++row) {
-        const RegExp part = Tile::RowOfA(row);
-        const Vec scale = b.Broadcast(part + offsetof(QuantizedPart, scale));
-        const Vec correction = b.Broadcast(part + offsetof(QuantizedPart, correction));
-        for (int v = 0; v < tile_.vectors; ++v) {
-          Vec sums = b.Take(tile_.SumIndex(row, v));
-          if (sums_in_words_ && !reader_.has_zeros)
-            sums = b.Apply(Opcode::kAddInt, sums, correction);
-          sums = b.Apply(Opcode::kToFloat, sums);
-          if (reader_.has_zeros) sums = Fma(zeros[v], correction, sums);
-          tile_.AddToTotal(row, v, sums, reader_.has_scales ? scales[v] * scale : scale);
-        }
-      }
-    });
+    frame_.AddIntegers(StartsFromCorrection());
   }
 
-  NarrowTile& tile_;
-  Assembler& a_;
+  X86Tile& tile_;
+  NarrowFrame frame_;
+  X86Assembler& a_;
   const NarrowReader& reader_;
   const NarrowFormat& format_;
   const int planes_, highest_;
@@ -134,6 +117,18 @@ class Generator {
 
 }  // namespace
 
-void GenerateNarrowIntegerGemm(NarrowTile& tile) { Generator(tile).Emit(); }
+// Bytes need a row of B and two spare registers.
+int64_t TallestNarrowTile(Isa isa, const NarrowFormat& format) {
+  const int64_t vectors = format.width / Lanes(isa);
+  const int64_t rows = format.cell_bytes == 4 ? (VectorRegisters(isa) - 2) / vectors - 1
+                                              : TallestNarrowFloatTile(isa, vectors);
+  return std::min<int64_t>(rows, kMaxGemmRows);
+}
+
+void Generate(Assembler& a, const NarrowGemmSpec& spec, const EpilogueSpec& epilogue) {
+  if (spec.format.cell_bytes != 4) return GenerateNarrowFloatGemm(a, spec, epilogue);
+  X86Tile tile(a, spec.rows, spec.columns, epilogue);
+  Generator(tile, spec).Emit();
+}
 
 }  // namespace quern::cpu_jit

@@ -5,14 +5,12 @@
 // that is five instructions for two words, where plain counting takes six.
 
 #include <cstddef>
-#include <vector>
 
-#include "plugins/cpu_jit/microkernels/tile.h"
+#include "plugins/cpu_jit/microkernels/x86/tile.h"
 
 namespace quern::cpu_jit {
 namespace {
 
-using namespace Xbyak::util;  // NOLINT(google-build-using-namespace): the registers' names.
 using Arguments = PopcountGemmSpec::Arguments;
 
 constexpr int kWordsAtOnce = 4;
@@ -27,7 +25,8 @@ constexpr uint8_t kCarry = (kFirst & ~kSecond) | (kSecond & ~kThird);
 // The tile's sums count carries. After them come the low bits, some words of B, and two spares.
 class Counter {
  public:
-  explicit Counter(const Tile& tile) : tile_(tile), a_(tile.a), sums_(tile.rows * tile.vectors) {}
+  explicit Counter(const X86Tile& tile)
+      : tile_(tile), a_(tile.x86), sums_(tile.rows * tile.vectors) {}
 
   void Clear() const {
     for (int i = 0; i < 2 * sums_; ++i) a_.Zero(a_.V(i));
@@ -36,7 +35,7 @@ class Counter {
   void Add(int words) const {
     for (int v = 0; v < tile_.vectors; ++v) {
       for (int k = 0; k < words; ++k) {
-        a_.Move(B(k), ptr[Tile::kB + (k * tile_.vectors + v) * a_.vector_bytes()]);
+        a_.Move(B(k), At(Tile::kB + (k * tile_.vectors + v) * a_.vector_bytes()));
       }
       for (int row = 0; row < tile_.rows; ++row) {
         // Each pair moves the low bits to another register, and the second brings them back.
@@ -45,24 +44,25 @@ class Counter {
         words > 2 ? AddPair(row, v, 2, words, away, home) : a_.Move(home, away);
       }
     }
-    a_.add(Tile::kB, words * tile_.vectors * a_.vector_bytes());
-    a_.add(Tile::kColumnOfA, 4 * words);
+    a_.Advance(Tile::kB, words * tile_.vectors * a_.vector_bytes());
+    a_.Advance(Tile::kColumnOfA, 4 * words);
   }
 
   // Leaves the results in the sums' place.
   void Finish() const {
-    const Reg64 column_terms = rsi, row_terms = rdx;  // Both are free outside of the sums' loop.
-    a_.mov(column_terms, a_.Argument(offsetof(Arguments, column_terms)));
-    a_.mov(row_terms, a_.Argument(offsetof(Arguments, row_terms)));
+    // Both are free outside of the sums' loop.
+    const Gpr column_terms = Tile::kB, row_terms = Tile::kColumnOfA;
+    a_.Assign(column_terms, a_.Argument(offsetof(Arguments, column_terms)));
+    a_.Assign(row_terms, a_.Argument(offsetof(Arguments, row_terms)));
     a_.Advance(a_.Argument(offsetof(Arguments, row_terms)), 4 * tile_.rows);
     tile_.ForEachSum([&](int row, int v) {
       const Xmm sum = tile_.Sum(row, v), ones = Ones(row, v);
-      if (v == 0) a_.mov(eax, dword[row_terms + 4 * row]);
+      if (v == 0) a_.mov(a_.eax, At(row_terms + 4 * row));
       a_.vpopcntd(ones, ones);
       a_.vpaddd(sum, sum, sum);
       a_.vpaddd(sum, sum, ones);
       a_.vpaddd(sum, sum, sum);
-      a_.Move(ones, ptr[column_terms + rax + v * a_.vector_bytes()]);
+      a_.Move(ones, At(column_terms + kScratch + v * a_.vector_bytes()));
       a_.vpsubd(sum, ones, sum);
       a_.vcvtdq2ps(sum, sum);
     });
@@ -88,32 +88,27 @@ class Counter {
     a_.vpaddd(tile_.Sum(row, vector), tile_.Sum(row, vector), before);
   }
 
-  const Tile& tile_;
-  Assembler& a_;
+  const X86Tile& tile_;
+  X86Assembler& a_;
   int sums_;
 };
-static_assert(2 * kMostPopcountSums + kWordsAtOnce + 2 <= 32);
 
 }  // namespace
 
+int64_t TallestPopcountTile(Isa isa, int64_t vectors) {
+  return (VectorRegisters(isa) - kWordsAtOnce - 2) / 2 / vectors;
+}
+
 void Generate(Assembler& a, const PopcountGemmSpec& spec, const EpilogueSpec& epilogue) {
-  Tile tile(a, spec.rows, DivideUp(spec.columns, a.lanes()), epilogue);
+  X86Tile tile(a, spec.rows, spec.columns, epilogue);
   const Counter counter(tile);
   tile.ForEachTile([&] {
     counter.Clear();
     tile.ForEachTap(spec.taps, [&] {
-      a.InChunks(rcx, spec.depth, kWordsAtOnce, [&](int words) { counter.Add(words); });
+      a.InChunks(Tile::kCounter, spec.depth, kWordsAtOnce, [&](int words) { counter.Add(words); });
     });
     counter.Finish();
-    Block::Emit(a, [&](Block& b) {
-      std::vector<OutputVector> outputs;
-      tile.ForEachSum([&](int row, int v) {
-        const int column = v * a.lanes();
-        outputs.push_back(
-            {b.Take(tile.SumIndex(row, v)), row, column, tile.LanesAt(column, spec.columns)});
-      });
-      tile.epilogue.Write(b, outputs);
-    });
+    tile.WriteSums();
   });
 }
 

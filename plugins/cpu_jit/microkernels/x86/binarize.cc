@@ -26,7 +26,7 @@ constexpr int kFirstThreshold = kVectors, kSpare = 2 * kVectors, kOrder = kSpare
 Xbyak::Opmask MaskFor(int vector) { return Xbyak::Opmask(2 + vector); }
 
 // Compares a vector's first `count` lanes. The others meet thresholds of NaN, and so give 0.
-void Compare(Assembler& a, int vector, const RegExp& input, int count, Predicate predicate) {
+void Compare(X86Assembler& a, int vector, const RegExp& input, int count, Predicate predicate) {
   const Xmm result = a.V(vector);
   const Xmm threshold = a.V(kFirstThreshold + vector);
   const auto compare = [&](const Xbyak::Operand& x) {
@@ -40,7 +40,7 @@ void Compare(Assembler& a, int vector, const RegExp& input, int count, Predicate
   compare(a.V(kSpare));
 }
 
-void JoinIntoBits(Assembler& a) {
+void JoinIntoBits(X86Assembler& a) {
   switch (a.width()) {
     case Width::k512:
       a.kunpckwd(MaskFor(0), MaskFor(1), MaskFor(0));
@@ -61,7 +61,7 @@ void JoinIntoBits(Assembler& a) {
   }
 }
 
-void StoreBits(Assembler& a, const RegExp& output, unsigned bytes) {
+void StoreBits(X86Assembler& a, const RegExp& output, unsigned bytes) {
   for (unsigned done = 0; done < bytes;) {
     const unsigned piece = std::bit_floor(bytes - done);
     a.mov(a.ptr[output + done], kBits.changeBit(static_cast<int>(8 * piece)));
@@ -72,10 +72,10 @@ void StoreBits(Assembler& a, const RegExp& output, unsigned bytes) {
 
 // The rows go side by side, and share the loads of thresholds. Memory is fastest read in order, so
 // the prefetches go their own way.
-void BinarizeRows(Assembler& a, const BinarizeSpec& spec, int rows) {
+void BinarizeRows(X86Assembler& a, const BinarizeSpec& spec, int rows) {
   a.lea(kPrefetch, a.ptr[kInput + 4 * rows * spec.input_stride + kPrefetchBytes]);
-  a.mov(kThresholds, a.Argument(offsetof(Arguments, thresholds)));
-  a.mov(kFlips, a.Argument(offsetof(Arguments, flips)));
+  a.mov(kThresholds, At(a.Argument(offsetof(Arguments, thresholds))));
+  a.mov(kFlips, At(a.Argument(offsetof(Arguments, flips))));
   a.InChunks(rcx, spec.channels, kVectors * a.lanes(), [&](int count) {
     for (int v = 0; v < kVectors; ++v) {
       a.Move(a.V(kFirstThreshold + v), a.ptr[kThresholds + v * a.vector_bytes()]);
@@ -106,19 +106,20 @@ void BinarizeRows(Assembler& a, const BinarizeSpec& spec, int rows) {
 
 }  // namespace
 
-void Generate(Assembler& a, const BinarizeSpec& spec, const EpilogueSpec& /*unused*/) {
+void Generate(Assembler& assembler, const BinarizeSpec& spec, const EpilogueSpec& /*unused*/) {
+  X86Assembler& a = X86Assembler::Of(assembler);
   if (a.width() == Width::k256) a.Move(a.V(kOrder), a.Constant({0, 4, 1, 5, 2, 6, 3, 7}));
-  a.mov(kInput, a.Argument(offsetof(Arguments, input)));
-  a.mov(kOutput, a.Argument(offsetof(Arguments, output)));
-  a.mov(kRowsLeft, a.Argument(offsetof(Arguments, rows)));
+  a.mov(kInput, At(a.Argument(offsetof(Arguments, input))));
+  a.mov(kOutput, At(a.Argument(offsetof(Arguments, output))));
+  a.mov(kRowsLeft, At(a.Argument(offsetof(Arguments, rows))));
   for (const int rows : {kRowsAtOnce, 1}) {
     Xbyak::Label again, done;
     a.Join(again);
     a.cmp(kRowsLeft, rows);
-    a.jb(done, Assembler::T_NEAR);
+    a.jb(done, X86Assembler::T_NEAR);
     BinarizeRows(a, spec, rows);
     a.sub(kRowsLeft, rows);
-    a.jmp(again, Assembler::T_NEAR);
+    a.jmp(again, X86Assembler::T_NEAR);
     a.Join(done);
   }
 }

@@ -1,5 +1,3 @@
-#include "plugins/cpu_jit/tests/amx_stand_in.h"
-
 #include <ucontext.h>
 
 #include <array>
@@ -8,6 +6,8 @@
 #include <cstring>
 #include <iostream>
 #include <optional>
+
+#include "plugins/cpu_jit/tests/amx_stand_in.h"
 
 namespace quern::cpu_jit {
 namespace {

@@ -8,21 +8,20 @@
 #include <cstddef>
 #include <vector>
 
-#include "plugins/cpu_jit/microkernels/tile.h"
+#include "plugins/cpu_jit/microkernels/x86/tile.h"
 
 namespace quern::cpu_jit {
 namespace {
 
-using namespace Xbyak::util;  // NOLINT(google-build-using-namespace): the registers' names.
 using Arguments = GemmSpec::Arguments;
 
-Xbyak::Address EachWord(Assembler& a, uint16_t word) {
+Xbyak::Address EachWord(X86Assembler& a, uint16_t word) {
   return a.Constant(std::vector<uint32_t>(a.lanes(), word * 0x1'0001U));
 }
 
 // Adds the products of two vectors' words to the sums, in pairs.
-void MultiplyAddWords(const Tile& tile, const Xmm& sums, const Xmm& x, const Xbyak::Operand& y) {
-  Assembler& a = tile.a;
+void MultiplyAddWords(const X86Tile& tile, const Xmm& sums, const Xmm& x, const Xbyak::Operand& y) {
+  X86Assembler& a = tile.x86;
   const Xmm products = tile.Spare(1);
   if (a.has_vex()) {
     a.vpmaddwd(products, x, y);
@@ -33,8 +32,8 @@ void MultiplyAddWords(const Tile& tile, const Xmm& sums, const Xmm& x, const Xby
   a.paddd(sums, products);
 }
 
-void MultiplyWithVnni(const Tile& tile, int k) {
-  Assembler& a = tile.a;
+void MultiplyWithVnni(const X86Tile& tile, int k) {
+  X86Assembler& a = tile.x86;
   for (int row = 0; row < tile.rows; ++row) {
     a.Broadcast(tile.Spare(0), Tile::RowOfA(row) + 4 * k);
     for (int v = 0; v < tile.vectors; ++v) {
@@ -43,8 +42,8 @@ void MultiplyWithVnni(const Tile& tile, int k) {
   }
 }
 
-void MultiplySmallBytes(const Tile& tile, int k) {
-  Assembler& a = tile.a;
+void MultiplySmallBytes(const X86Tile& tile, int k) {
+  X86Assembler& a = tile.x86;
   const Xmm x = tile.Spare(0), pairs = tile.Spare(1);
   for (int row = 0; row < tile.rows; ++row) {
     a.Broadcast(x, Tile::RowOfA(row) + 4 * k);
@@ -60,8 +59,8 @@ void MultiplySmallBytes(const Tile& tile, int k) {
   }
 }
 
-void MultiplyAsWords(const Tile& tile, int k) {
-  Assembler& a = tile.a;
+void MultiplyAsWords(const X86Tile& tile, int k) {
+  X86Assembler& a = tile.x86;
   const bool vex = a.has_vex();
   const Xmm x = tile.Spare(0);
   for (const bool odd : {false, true}) {
@@ -84,20 +83,18 @@ void MultiplyAsWords(const Tile& tile, int k) {
 
 }  // namespace
 
-void GenerateIntegerGemm(Assembler& a, const GemmSpec& spec, const EpilogueSpec& epilogue) {
-  Tile tile(a, spec.rows, DivideUp(spec.columns, a.lanes()), epilogue);
+void GenerateIntegerGemm(X86Tile& tile, const GemmSpec& spec) {
+  X86Assembler& a = tile.x86;
   const auto multiply = a.isa().Has(Isa::kVnni)                    ? MultiplyWithVnni
                         : spec.arithmetic == GemmSpec::kSmallBytes ? MultiplySmallBytes
                                                                    : MultiplyAsWords;
-  // Both are free outside of the sums' loop.
-  const Reg64 column_terms = rsi, row_terms = rdx;
-  const auto column_term = [&](int vector) { return column_terms + vector * a.vector_bytes(); };
+  const Gpr column_terms = Tile::kB;  // It is free outside of the sums' loop.
 
   tile.ForEachTile([&] {
     if (spec.prefetch_output != 0) tile.epilogue.Prefetch(spec.rows, spec.columns);
-    a.mov(column_terms, a.Argument(offsetof(Arguments, column_terms)));
+    a.Assign(column_terms, a.Argument(offsetof(Arguments, column_terms)));
     tile.ForEachSum([&](int row, int v) {
-      row == 0 ? a.Move(tile.Sum(0, v), ptr[column_term(v)])
+      row == 0 ? a.Move(tile.Sum(0, v), At(column_terms + v * a.vector_bytes()))
                : a.Move(tile.Sum(row, v), tile.Sum(0, v));
     });
     tile.ForEachTap(spec.taps, [&] {
@@ -106,26 +103,8 @@ void GenerateIntegerGemm(Assembler& a, const GemmSpec& spec, const EpilogueSpec&
         multiply(tile, k);
       });
     });
-
-    if (spec.has_row_terms != 0) {
-      a.mov(column_terms, a.Argument(offsetof(Arguments, column_terms)));
-      a.mov(row_terms, a.Argument(offsetof(Arguments, row_terms)));
-      a.Advance(a.Argument(offsetof(Arguments, row_terms)), 4 * spec.rows);
-    }
-    Block::Emit(a, [&](Block& b) {
-      std::vector<OutputVector> outputs;
-      tile.ForEachSum([&](int row, int v) {
-        Vec sum = b.Take(tile.SumIndex(row, v));
-        if (spec.has_row_terms != 0) {
-          const Vec factor = b.Load(column_term(tile.vectors + v));
-          sum = b.Apply(Opcode::kAddInt, sum,
-                        b.Apply(Opcode::kMulInt, b.Broadcast(row_terms + 4 * row), factor));
-        }
-        if (epilogue.output_type != Type::kInt32) sum = b.Apply(Opcode::kToFloat, sum);
-        outputs.push_back({sum, row, v * a.lanes(), tile.LanesAt(v * a.lanes(), spec.columns)});
-      });
-      tile.epilogue.Write(b, outputs);
-    });
+    tile.WriteIntegers(spec,
+                       [&](Block& b, int row, int v) { return b.Take(tile.SumIndex(row, v)); });
   });
 }
 
