@@ -4,6 +4,17 @@
 #include "base/os/win32.h"
 
 namespace quern::os {
+namespace {
+
+// A failure has all attributes.
+bool MayPassThroughALink(std::string_view path) {
+  for (; path != RootOf(path); path = FolderOf(path)) {
+    if (GetFileAttributesW(SystemPath(path).c_str()) & FILE_ATTRIBUTE_REPARSE_POINT) return true;
+  }
+  return false;
+}
+
+}  // namespace
 
 const char kPathListSeparator = ';';
 const std::string_view kNameSeparators = "\\/";
@@ -41,8 +52,12 @@ StatusOr<std::string> RealPath(const std::string& path, std::string_view action)
     code = GetLastError();
     return length;
   });
-  if (real.empty()) return FileError(action, path, code);
-  return PlainPath(real);
+  if (!real.empty()) return PlainPath(real);
+
+  // Some RAM disks cannot name an open file, nor can Wine one whose path is long.
+  std::string full = AbsolutePath(path);
+  if (MayPassThroughALink(full)) return FileError(action, path, code);
+  return full;
 }
 
 }  // namespace quern::os

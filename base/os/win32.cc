@@ -34,7 +34,7 @@ std::string Utf8(std::wstring_view wide) {
 }
 
 std::wstring SystemPath(std::string_view path) {
-  if (!IsUtf8(path)) return L"";
+  if (!IsUtf8(path)) return {};
   std::wstring given = Wide(path);
   if (given.starts_with(kVerbatim)) return given;
   std::wstring full = TextFrom([&](wchar_t* text, DWORD size) {
