@@ -268,6 +268,7 @@ std::optional<Request> ParseCommandLine(std::span<const std::string> arguments) 
   CLI::App app("Runs, times and checks ONNX models on a CPU or a GPU.", "quern");
   app.set_version_flag("--version", absl::StrCat("quern ", quern_version()));
   app.allow_extras()->require_subcommand(0, 1)->footer(kOverview);
+  app.allow_windows_style_options(false);  // "/models/a.onnx" is a path there too.
   app.formatter(std::make_shared<HelpFormatter>());
   DeclareCommands(app, request);
   std::vector<const char*> words;
