@@ -23,7 +23,7 @@ inline constexpr std::array kOwnOptions = {
     Option(Elsewhere::kRefused, "throttle", QUERN_OPTION_CHOICE, "disabled",
            "The queues' share of power, through cl_khr_throttle_hints", kQueueHints),
     Option(Elsewhere::kIgnored, "cache_dir", QUERN_OPTION_PATH, "",
-           "Where built kernels are kept; by default quern in $XDG_CACHE_HOME or ~/.cache"),
+           "Where built kernels are kept; by default quern among the user's caches"),
     Option(Elsewhere::kIgnored, "tuning_cache", QUERN_OPTION_PATH, "",
            "The file of tuned kernel variants; by default cache.json in the cache folder"),
     Option(Elsewhere::kIgnored, "disk_cache", QUERN_OPTION_BOOL, "true",

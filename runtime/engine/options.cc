@@ -25,22 +25,23 @@ constexpr std::array kEngineOptions = {
            "Where to run: cpu, opencl, clvk, auto, reference, or another plugin's target"),
     Option(Elsewhere::kIgnored, "device", QUERN_OPTION_TEXT, "",
            "Which of the target's devices, by index or by part of its name"),
-    Option(Elsewhere::kIgnored, "threads", QUERN_OPTION_INTEGER, "0",
-           "Threads on the CPU; 0 takes one for each fast core that affinity and the cgroup allow"),
+    Option(
+        Elsewhere::kIgnored, "threads", QUERN_OPTION_INTEGER, "0",
+        "Threads on the CPU; 0 takes one for each fast core that affinity and the container allow"),
     Option(Elsewhere::kIgnored, "fallback", QUERN_OPTION_BOOL, "true",
            "Run on the CPU what the target declines; off by default in the caller's own context"),
     Option(Elsewhere::kIgnored, "log", QUERN_OPTION_PATH, "",
            "A file to append the engine's log to"),
     Option(Elsewhere::kIgnored, "memory_limit", QUERN_OPTION_INTEGER, "0",
            "The most bytes of any one tensor or scratchpad; 0 takes the memory of the machine or "
-           "cgroup"),
+           "container"),
     Option(Elsewhere::kIgnored, "plan_limit", QUERN_OPTION_INTEGER, "64",
            "How many plans, each for one or many shapes, a program or an instance keeps"),
     Option(Elsewhere::kIgnored, "random_seed", QUERN_OPTION_TEXT, "",
            "Makes random operators draw the same numbers each time; without it, each instance "
            "differs"),
     Option(Elsewhere::kIgnored, "plugin_path", QUERN_OPTION_PATH, "",
-           "Plugins, or folders of them, that come first; separated by colons"),
+           "Plugins, or folders of them, that come first; separated as in PATH"),
 };
 
 // Those of the plugins that come with quern have names without a target, and are listed and checked
