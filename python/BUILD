@@ -15,6 +15,7 @@ quern_user_test(
     data = [
         "tests/conftest.py",
         "tests/models.py",
+        "tests/platforms.py",
         "//examples/ray:score_images.py",
     ],
 )

@@ -9,7 +9,7 @@ find_package(quern 0.1 REQUIRED)
 
 foreach(example camera_frame classify custom_operator primitives run_model)
   add_executable(${example} ${example}.c)
-  target_link_libraries(${example} PRIVATE quern::quern m)
+  target_link_libraries(${example} PRIVATE quern::quern $<$<PLATFORM_ID:Linux>:m>)
 endforeach()
 
 add_executable(classify_cc classify.cc)

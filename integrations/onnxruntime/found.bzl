@@ -6,4 +6,4 @@ load("@onnxruntime_headers//:found.bzl", "ONNXRUNTIME_FOUND")
 NEEDS_ONNXRUNTIME = [] if ONNXRUNTIME_FOUND else ["manual"]
 
 # The library, or nothing.
-PROVIDER = ["//integrations/onnxruntime:libquern_onnxruntime.so"] if ONNXRUNTIME_FOUND else []
+PROVIDER = ["//integrations/onnxruntime:quern_onnxruntime"] if ONNXRUNTIME_FOUND else []

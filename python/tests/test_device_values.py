@@ -4,9 +4,12 @@ import numpy as np
 import pytest
 from models import parse
 from numpy.testing import assert_array_equal
+from platforms import needs_opencl
 
 import quern
 from quern._handles import Buffer
+
+pytestmark = needs_opencl
 
 DOUBLE = parse(
     "(float[n, 3] x) => (float[n, 3] y) { t = Transpose(x) u = Add(t, t) y = Transpose(u) }"

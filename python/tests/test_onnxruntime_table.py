@@ -3,7 +3,6 @@
 import json
 import queue
 import re
-import resource
 import threading
 from contextlib import nullcontext
 from enum import EnumMeta
@@ -15,6 +14,7 @@ import onnxruntime
 import pytest
 from models import BINARIZER, NEGATIONS, parse, proto
 from numpy.testing import assert_equal
+from platforms import linux_only, needs_opencl
 
 import quern
 
@@ -286,6 +286,7 @@ def test_providers(ort):
 
 
 @row("`get_available_providers`")
+@needs_opencl
 def test_available_providers(ort):
     assert CPU in ort.get_available_providers()
     assert {*ort.get_available_providers(), "CUDAExecutionProvider"} <= {*ort.get_all_providers()}
@@ -318,6 +319,7 @@ def test_providers_in_the_options(ort):
         assert CPU in ort.InferenceSession(MODEL, settings).get_providers()
 
 
+@needs_opencl
 def test_the_options_choose_the_target(engine_options):
     settings = quern.SessionOptions()
     settings.add_provider(OPENCL, {})
@@ -487,7 +489,10 @@ def test_optimized_models_that_are_refused():
         assert not Path(path).exists()
 
 
+@linux_only
 def test_a_failed_write_of_the_optimized_model_leaves_the_old_one():
+    import resource
+
     Path("out.onnx").write_bytes(b"the old model")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (8, limits[1]))

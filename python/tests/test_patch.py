@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -13,6 +14,7 @@ import onnxruntime
 import pytest
 from models import BINARIZER, NEGATIONS, parse, proto
 from numpy.testing import assert_allclose
+from platforms import needs_large_packages, needs_opencl
 
 import quern
 
@@ -39,8 +41,13 @@ def models(tmp_path, monkeypatch):
 @pytest.fixture(scope="module")
 def packages_but_onnxruntime(tmp_path_factory):
     folder = tmp_path_factory.mktemp("packages")
+    installed = Path(onnxruntime.__file__).parents[1]
+    if sys.platform == "win32":  # Only the privileged may make links.
+        for each in (*installed.glob("numpy*"), Path(quern.__file__).parent):
+            shutil.copytree(each, folder / each.name, ignore=shutil.ignore_patterns("tests"))
+        return folder
 
-    for each in Path(onnxruntime.__file__).parents[1].iterdir():
+    for each in installed.iterdir():
         if not each.name.startswith(("onnxruntime", "quern")):
             (folder / each.name).symlink_to(each)
     (folder / "quern").symlink_to(Path(quern.__file__).parent)
@@ -61,6 +68,7 @@ def check(code, packages=None):
 
 
 @pytest.mark.parametrize("is_installed", [True, False])
+@needs_opencl
 def test_a_library_finds_all_that_it_looks_for(is_installed, packages_but_onnxruntime):
     check(
         f"""
@@ -251,6 +259,7 @@ CLIENTS = {
 
 
 @pytest.mark.parametrize("name", CLIENTS)
+@needs_large_packages
 def test_a_library_gives_onnxruntimes_results_without_it(name, packages_but_onnxruntime):
     report = "import json; print(json.dumps([labels, scores]))"
     Path("client.py").write_text(textwrap.dedent(CLIENTS[name]) + report)

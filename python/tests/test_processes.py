@@ -14,6 +14,7 @@ import onnx.parser
 import pytest
 from numpy.testing import assert_array_equal
 from PIL import Image
+from platforms import linux_only, needs_large_packages, needs_opencl
 
 import quern
 
@@ -46,17 +47,22 @@ def test_pickles_as_its_model_and_options(classifier, images, as_bytes, monkeypa
     assert_array_equal(copy.run(None, {"images": images}), session.run(None, {"images": images}))
 
 
+@linux_only
 def test_a_cpu_session_survives_fork(classifier, images):
     session = quern.InferenceSession(classifier, threads=2)
     expected = session.run(None, {"images": images})
     assert_array_equal(in_forked_child(lambda: session.run(None, {"images": images})), expected)
 
 
+@linux_only
+@needs_opencl
 def test_an_inherited_device_is_refused(classifier, images):
     session = quern.InferenceSession(classifier, target="opencl")
     assert "forked" in str(in_forked_child(lambda: session.run(None, {"images": images})))
 
 
+@linux_only
+@needs_opencl
 def test_opencl_is_refused_after_the_parent_listed_the_providers(classifier, images):
     def run(target):
         session = quern.InferenceSession(classifier, target=target)
@@ -68,6 +74,7 @@ def test_opencl_is_refused_after_the_parent_listed_the_providers(classifier, ima
     assert in_forked_child(lambda: run("auto")) == "cpu"
 
 
+@linux_only
 def test_a_child_does_not_wait_for_its_parents_runs():
     model = onnx.parser.parse_model("""
         <ir_version: 8, opset_import: ["": 17]>
@@ -96,6 +103,7 @@ def test_a_child_does_not_wait_for_its_parents_runs():
         thread.join()
 
 
+@needs_large_packages
 def test_the_ray_example_classifies_a_folder(root, classifier, tmp_path):
     pixels = np.zeros((12, 28, 28), np.uint8)
     for i, image in enumerate(pixels):

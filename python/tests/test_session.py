@@ -1,6 +1,5 @@
 import gc
 import json
-import os
 import signal
 import socket
 import subprocess
@@ -16,6 +15,7 @@ from models import NEGATIONS, parse, proto
 from numpy.testing import assert_allclose, assert_array_equal
 from onnx import numpy_helper
 from onnx.reference import ReferenceEvaluator
+from platforms import linux_only, needs_opencl
 
 import quern
 
@@ -208,6 +208,7 @@ def test_another_thread_can_end_a_run():
     assert session.run(None, {"n": 3, "x": 1}, options) == [-1]
 
 
+@linux_only
 def test_a_signal_handler_may_set_terminate():
     session, options = quern.InferenceSession(NEGATIONS), quern.RunOptions()
     before = signal.signal(signal.SIGVTALRM, lambda *_: setattr(options, "terminate", True))
@@ -219,7 +220,7 @@ def test_a_signal_handler_may_set_terminate():
 
 
 def press_ctrl_c_soon():
-    threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
+    threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
 
 
 @pytest.fixture
@@ -272,6 +273,7 @@ def test_refuses_a_bad_model_or_option(tmp_path):
         quern.InferenceSession(ARITHMETIC, treads=2)
 
 
+@needs_opencl
 def test_passes_over_a_provider_that_is_missing():
     with pytest.warns(UserWarning, match="CoreML"):
         session = quern.InferenceSession(

@@ -109,3 +109,20 @@ cc_binary(
         "//runtime:libquern",
     ],
 )
+
+# Each instruction set has the whole suite, in //plugins/cpu_jit. This much is quick under emulation.
+sh_test(
+    name = "quick_test",
+    srcs = [":quern_conformance"],
+    args = [
+        "$(rootpath //plugins/cpu_jit:quern_cpu_jit)",
+        "--scale=0.1",
+        "--threads=2",
+        "--strict",
+        "--may-decline=Elementwise.CastsOutOfRange,Varying.Resize",
+        "--gtest_filter=-*Large*",
+        "--gtest_brief=1",
+    ],
+    data = ["//plugins/cpu_jit:quern_cpu_jit"],
+    tags = ["ports"],
+)

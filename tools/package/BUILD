@@ -1,38 +1,44 @@
 # What ./dev install, ./dev package and the Python wheel hold.
 
+load("//base/os:system.bzl", "LINUX", "WINDOWS")
 load("//integrations/onnxruntime:found.bzl", "PROVIDER")
 load(":archive.bzl", "quern_archive")
 load(":user_test.bzl", "quern_user_test")
 
 exports_files(["pytest_in_wheel.sh"])
 
+LIBRARIES = {
+    "//plugins/clvk:quern_clvk": "quern",
+    "//plugins/cpu_jit:quern_cpu_jit": "quern",
+    "//plugins/opencl:quern_opencl": "quern",
+    "//runtime:quern": ".",
+} | {library: "." for library in PROVIDER}
+
 RUNTIME = {
     "//:LICENSE": "share/doc/quern",
     "//api:headers": "include/quern",
-    "//plugins/clvk:libquern_clvk.so": "lib/quern",
-    "//plugins/cpu_jit:libquern_cpu_jit.so": "lib/quern",
-    "//plugins/opencl:libquern_opencl.so": "lib/quern",
-    "//runtime:libquern.so.1": "lib",
-    "//tools:quern": "bin",
     "//third_party:THIRD_PARTY_NOTICES": "share/doc/quern",
+    "//tools:quern": "bin",
     ":quern-config-version.cmake.in": "lib/cmake/quern",
-    ":quern-config.cmake": "lib/cmake/quern",
+    ":quern-config.cmake.in": "lib/cmake/quern",
     ":quern.pc.in": "lib/pkgconfig",
-} | {library: "lib" for library in PROVIDER}
+}
 
 quern_archive(
-    name = "runtime.tar.gz",
+    name = "runtime",
     contents = RUNTIME,
+    libraries = LIBRARIES,
     visibility = ["//visibility:public"],
 )
 
 quern_archive(
-    name = "quern.tar.gz",
+    name = "quern",
     testonly = True,
     contents = RUNTIME | {
         "//testing/conformance:quern_conformance": "bin",
         "//third_party:GOOGLETEST_NOTICE": "share/doc/quern",
     },
+    libraries = LIBRARIES,
     visibility = ["//:__subpackages__"],
 )
 
@@ -43,4 +49,24 @@ quern_user_test(
         "//examples/c:sources",
         "//examples/plugin:sources",
     ],
+    target_compatible_with = LINUX,
+)
+
+quern_user_test(
+    name = "models_test",
+    srcs = ["models_test.py"],
+    tags = ["ports"],
+    wheel = False,
+)
+
+quern_user_test(
+    name = "windows_test",
+    srcs = ["windows_test.py"],
+    data = [
+        "//examples/c:sources",
+        "//examples/plugin:sources",
+    ],
+    tags = ["ports"],
+    target_compatible_with = WINDOWS,
+    wheel = False,
 )

@@ -39,3 +39,8 @@ platform(
         "@platforms//os:windows",
     ],
 )
+
+config_setting(
+    name = "emulates_aarch64",
+    values = {"platform_suffix": "linux-aarch64"},
+)

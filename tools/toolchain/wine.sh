@@ -1,7 +1,14 @@
 #!/bin/bash
 # wine.sh PROGRAM [ARGUMENT...]: runs a program for Windows. A script is run as it is.
 set -euo pipefail
+if [[ -f $1 ]]; then
+  [[ $(head --bytes=2 "$1") != '#!' ]] || exec "$@"
+  set -- "$(realpath "$1")" "${@:2}" # Its DLLs lie beside the file, and not beside Bazel's links.
+fi
 export WINEPREFIX=${QUERN_DEV_CACHE:?is not set; ./dev test --for windows-x86_64 sets it up}/wine
-export WINEDEBUG=-all LC_ALL=C.UTF-8
-[[ ! -f $1 || $(head --bytes=2 "$1") != '#!' ]] || exec "$@"
+export WINEDEBUG=${WINEDEBUG:--all} LC_ALL=C.UTF-8
+# Python comes with Microsoft's C library, and NumPy needs functions that Wine's lacks.
+export WINEDLLOVERRIDES=ucrtbase=n,b
+# GoogleTest takes a path without a drive to start from the current folder.
+[[ -z ${XML_OUTPUT_FILE-} ]] || XML_OUTPUT_FILE=Z:$XML_OUTPUT_FILE
 exec wine "$@"

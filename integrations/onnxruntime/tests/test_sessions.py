@@ -3,6 +3,7 @@
 import ctypes
 import os
 import re
+import shutil
 import subprocess
 import sys
 import threading
@@ -29,11 +30,14 @@ COUNTER = """(int64 trips, float[1] x) => (float[1] y) {
 }"""
 FOR_EVER = {"trips": np.array(2**62), "x": floats(1)}
 
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="it forks, or looks in /proc")
+
 
 def images(count):
     return {"images": floats(count, 1, 28, 28)}
 
 
+@linux_only
 def test_the_library_needs_only_quern_and_exports_only_its_entry_points():
     def listing(*command):
         return subprocess.check_output([*command, quern.ort_provider_path()], text=True)
@@ -45,7 +49,7 @@ def test_the_library_needs_only_quern_and_exports_only_its_entry_points():
 
 def test_the_documented_snippets_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    Path("model.onnx").symlink_to(CLASSIFIER)
+    shutil.copy(CLASSIFIER, "model.onnx")
     page = (ROOT / "docs/onnxruntime.md").read_text()
     code = "\n".join(re.findall(r"^```python\n(.*?)^```", page, re.M | re.S))
     ending = f"assert session.get_providers()[0] == {PROVIDER!r}"
@@ -122,11 +126,13 @@ def start_with_threads(options, **provider_options):
 
 
 @pytest.mark.parametrize("threads", [1, 5])
+@linux_only
 def test_quern_has_as_many_threads_as_the_session_and_shares_them_if_the_model_is_split(threads):
     assert len(start_with_threads(session_options(threads))[1]) == 2 * (threads - 1)
     assert len(start_with_threads(session_options(threads), exclude_ops="Relu")[1]) == threads - 1
 
 
+@linux_only
 def test_threads_that_the_session_has_configured_are_the_ones_that_work():
     options = session_options(2)
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
@@ -139,6 +145,7 @@ def test_threads_that_the_session_has_configured_are_the_ones_that_work():
     assert (worker / "schedstat").read_text() != idle
 
 
+@linux_only
 def test_the_environments_threads_are_shared():
     code = """
 import onnxruntime
@@ -178,6 +185,7 @@ def test_termination_spares_the_sessions_other_runs():
     assert spared
 
 
+@linux_only
 def test_a_forked_child_runs_and_terminates():
     session = with_quern(parse(COUNTER))
     session.run(None, {"trips": np.array(3), "x": floats(1)})
@@ -192,6 +200,10 @@ def test_a_forked_child_runs_and_terminates():
 
 
 def resident_megabytes():
+    if sys.platform == "win32":
+        counters, this_process = (ctypes.c_uint64 * 9)(), ctypes.c_void_p(-1)
+        assert ctypes.windll.kernel32.K32GetProcessMemoryInfo(this_process, counters, 72)
+        return counters[2] / 2**20  # WorkingSetSize
     ctypes.CDLL(None).malloc_trim(0)
     return int(re.findall(r"VmRSS:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
 
@@ -219,11 +231,12 @@ def two_layers():
 @pytest.mark.parametrize("external", [False, True], ids=["inline", "external"])
 def test_weights_are_held_once(external, tmp_path):
     # As in Hugging Face's cache, the files are links into another folder.
-    blobs, snapshot = tmp_path / "blobs", tmp_path / "snapshot"
+    blobs, snapshot = tmp_path / "blobs", tmp_path / "snapshot 模型"
     blobs.mkdir(), snapshot.mkdir()
     onnx.save(two_layers(), blobs / "model.onnx", save_as_external_data=external, location="data")
     for file in blobs.iterdir():
-        (snapshot / file.name).symlink_to(file)
+        # On Windows, only the privileged may make symbolic links.
+        (os.link if sys.platform == "win32" else os.symlink)(file, snapshot / file.name)
 
     before = resident_megabytes()
     session = with_quern(snapshot / "model.onnx")
