@@ -48,6 +48,7 @@ def _parser() -> argparse.ArgumentParser:
     clients = suite("clients", "clients", "libraries for ONNX Runtime, through the patch")
     provider = suite("provider", "provider", "ONNX Runtime with quern's provider, and each alone")
     gpu = suite("gpu", "gpu", "OpenCL beside cuDNN, cuBLAS and CLBlast")
+    windows = suite("windows", "windows", "the build for Windows, under Wine, beside Linux's")
 
     compared = cpu, binary, operators
     for each in (*compared, recurrent, shapes, quantised, layers, scaling, growth, pretrained, gpu):
@@ -58,6 +59,10 @@ def _parser() -> argparse.ArgumentParser:
     provider.add_argument("--threads", nargs="+", type=int, default=[1, 2], metavar="N")
     for each in (*compared, quantised, provider):
         each.add_argument("--rounds", type=int, default=15, help="turns for each runtime")
+    windows.add_argument("--only", nargs="+", default=[], metavar="NETWORK")
+    windows.add_argument("--threads", nargs="+", type=int, default=[1, 2], metavar="N")
+    windows.add_argument("--rounds", type=int, default=5, help="turns for each build")
+    windows.add_argument("--windows-prefix", type=Path, default=CACHE / "bench-windows")
     for each in compared:
         each.add_argument("--chart", type=Path, metavar="FILE.svg")
     recurrent.add_argument("--rounds", type=int, default=3, help="turns for each runtime")
