@@ -50,39 +50,59 @@ dev_test() {
   return "$status"
 }
 
-# unpack ARCHIVE PREFIX: builds one of tools/package's archives, and installs it.
-unpack() {
+# build_archive NAME: builds one of tools/package's archives, and sets ARCHIVE to its path.
+build_archive() {
   need_build
   build "//tools/package:$1"
+  ARCHIVE=bazel-bin/tools/package/$1-$PLATFORM.tar.gz
+  [[ $PLATFORM != windows-* ]] || ARCHIVE=${ARCHIVE%.tar.gz}.zip
+}
+
+# unpack FOLDER: puts ARCHIVE's one top folder there.
+unpack() {
+  "$DEV_CACHE/python/bin/python" -c 'import shutil, sys; shutil.unpack_archive(*sys.argv[1:])' \
+    "$ARCHIVE" "$1"
+}
+
+# install_tree NAME PREFIX: the folders of PREFIX, and links to folders, stay as they are.
+install_tree() {
+  local scratch
+  build_archive "$1"
+  scratch=$(mktemp --directory)
+  unpack "$scratch"
   mkdir -p "$2"
-  tar --extract --file="bazel-bin/tools/package/$1" --directory="$2" --strip-components=1 \
-    --no-same-owner --no-overwrite-dir --keep-directory-symlink --touch
+  tar --create --directory "$scratch"/* . |
+    tar --extract --directory="$2" --no-same-owner --no-overwrite-dir --keep-directory-symlink --touch
+  rm -r "$scratch"
 }
 
 dev_install() {
-  local archive=quern.tar.gz prefix
+  local archive=quern prefix
   if [[ ${1-} == --runtime-only ]]; then
-    archive=runtime.tar.gz
+    archive=runtime
     shift
   fi
   [[ $# == 1 && $1 != -* ]] || usage_error
   prefix=$(from_caller "$1")
-  unpack "$archive" "$prefix"
+  install_tree "$archive" "$prefix"
   say "installed in $prefix"
 }
 
 dev_package() {
   [[ $# == 1 && $1 != -* ]] || usage_error
-  local folder name
+  local folder scratch tree release
   folder=$(from_caller "$1")
   need_python package "${PYPI_PACKAGE[@]}"
-  need_build
+  build_archive quern
   [[ -d $ONNXRUNTIME_HEADERS ]] || die "a release must hold the provider for ONNX Runtime"
-  build //tools/package:quern.tar.gz
-  name=$(tar --list --file=bazel-bin/tools/package/quern.tar.gz | sed -n '1s|/.*||p')
-  install -D --mode=644 bazel-bin/tools/package/quern.tar.gz "$folder/$name.tar.gz"
-  "$DEV_CACHE/python-package/bin/hatchling" build --target=wheel --directory="$folder"
-  echo "$folder/$name.tar.gz"
+  scratch=$(mktemp --directory)
+  unpack "$scratch"
+  tree=$(echo "$scratch"/*)
+  release=$folder/${tree##*/}${ARCHIVE##*"$PLATFORM"}
+  install -D --mode=644 "$ARCHIVE" "$release"
+  QUERN_PREFIX=$tree "$DEV_CACHE/python-package/bin/hatchling" build --target=wheel --directory="$folder"
+  rm -r "$scratch"
+  echo "$release"
 }
 
 dev_bench() {
@@ -107,8 +127,8 @@ dev_bench() {
     export QUERN_DEV_CACHE=$DEV_CACHE QUERN_PORT_PYTHON=$PWD/tools/toolchain/qemu_python.sh
   fi
   if [[ -z ${QUERN_PREFIX-} && " $* " != *" --help "* ]]; then
-    export QUERN_PREFIX=$PWD/bazel-bin/bench_prefix
-    unpack runtime.tar.gz "$QUERN_PREFIX"
+    export QUERN_PREFIX=$PWD/bazel-out/bench-$PLATFORM
+    install_tree runtime "$QUERN_PREFIX"
   fi
   export PYTHONPATH=$PWD:$PWD/python
   in_caller "$DEV_CACHE/python-$python/bin/python" -m testing.bench "$@"
