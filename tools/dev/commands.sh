@@ -126,6 +126,11 @@ dev_bench() {
     need_emulator
     export QUERN_DEV_CACHE=$DEV_CACHE QUERN_PORT_PYTHON=$PWD/tools/toolchain/qemu_python.sh
   fi
+  if [[ ${1-} == windows && " $* " != *" --help "* ]]; then
+    need_wine
+    export QUERN_DEV_CACHE=$DEV_CACHE
+    (build_for windows-x86_64 && install_tree runtime "$DEV_CACHE/bench-windows")
+  fi
   if [[ -z ${QUERN_PREFIX-} && " $* " != *" --help "* ]]; then
     export QUERN_PREFIX=$PWD/bazel-out/bench-$PLATFORM
     install_tree runtime "$QUERN_PREFIX"
