@@ -316,6 +316,7 @@ cc_test(
         ":library",
         ":process",
         ":resources",
+        ":steady_clock",
         ":win32",
     ]),
 )

@@ -156,6 +156,14 @@ TEST(Jobs, LimitMemory) {
   EXPECT_EQ(MemoryLimit(job), int64_t{5} << 30);
 }
 
+// The time of day would be decades from its epoch.
+TEST(SteadyClock, CountsFromTheMachinesStart) {
+  const auto before = std::chrono::steady_clock::now();
+  Sleep(30);
+  EXPECT_GE(std::chrono::steady_clock::now() - before, std::chrono::milliseconds(10));
+  EXPECT_LT(before.time_since_epoch(), std::chrono::years(10));
+}
+
 TEST(Resources, AreKnown) {
   EXPECT_GE(UsableMemory(), 256 << 20);
   EXPECT_GE(GetCacheSizes().l1_data, 16 << 10);
