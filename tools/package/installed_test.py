@@ -16,7 +16,7 @@ ROOT = Path(__file__).parents[2]
 TREE = Path(os.environ["INSTALLED_TREE"])
 LIBRARY = TREE / "lib/libquern.so"
 PLUGINS = [TREE / f"lib/quern/libquern_{name}.so" for name in ("cpu_jit", "opencl", "clvk")]
-SYSTEM_LIBRARIES = r"(libc|libm|libdl|libpthread|libgcc_s|libstdc\+\+|ld-linux-x86-64)\.so\.\d"
+SYSTEM_LIBRARIES = r"(libc|libm|libdl|libpthread|librt|ld-linux-x86-64|ld-linux-aarch64)\.so\.\d"
 STRICT = ["-Wall", "-Wextra", "-Werror", "-pedantic"]
 COMPILERS = {".c": ["cc", "-std=c99", *STRICT], ".cc": ["c++", "-std=c++20", *STRICT]}
 
@@ -82,7 +82,7 @@ def test_a_plugin_exports_one_symbol(plugin):
 
 
 @pytest.mark.parametrize("library", [LIBRARY, *PLUGINS], ids=lambda path: path.name)
-def test_needs_only_the_c_and_cxx_libraries(library):
+def test_needs_only_the_c_library(library):
     needed = re.findall(r"\(NEEDED\).*\[(.*)\]", run("readelf", "--dynamic", library, LC_ALL="C"))
     assert "libc.so.6" in needed
     assert [name for name in needed if not re.fullmatch(SYSTEM_LIBRARIES, name)] == []

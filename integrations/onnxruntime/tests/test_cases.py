@@ -156,8 +156,11 @@ def example(tmp_path_factory):
     (library,) = Path(ort.__file__).parent.glob("capi/libonnxruntime.so.*")
     (folder / "libonnxruntime.so.1").symlink_to(library)
     archive = ROOT / "examples/onnxruntime/librun_model.a"
-    command = ["c++", archive, library, f"-Wl,-rpath,{folder}", "-o", folder / "run_model"]
-    subprocess.run(command, check=True)
+    # The system's C++ library may be older than the one that the archive was compiled for.
+    gcc = Path(f"{os.environ['QUERN_GCC']}-linux-{os.uname().machine}")
+    (cxx_library,) = gcc.glob("lib/gcc/*/*/libstdc++.a")
+    flags = [f"-Wl,-rpath,{folder},--exclude-libs,ALL", "-o", folder / "run_model"]
+    subprocess.run(["c++", archive, library, cxx_library, *flags], check=True)
     return [folder / "run_model", quern.ort_provider_path()]
 
 
