@@ -6,6 +6,14 @@ if [[ -f $1 ]]; then
   set -- "$(realpath "$1")" "${@:2}" # Its DLLs lie beside the file, and not beside Bazel's links.
 fi
 export WINEPREFIX=${QUERN_DEV_CACHE:?is not set; ./dev test --for windows-x86_64 sets it up}/wine
+if [[ -n ${TEST_TMPDIR-} ]]; then
+  # Wine has a server for each prefix, and Bazel ends it with the test that started it.
+  if mkdir "$TEST_TMPDIR/wine" 2>/dev/null; then
+    cp --archive "$WINEPREFIX"/{*.reg,.update-timestamp,dosdevices} "$TEST_TMPDIR/wine"
+    ln --symbolic "$WINEPREFIX/drive_c" "$TEST_TMPDIR/wine"
+  fi
+  WINEPREFIX=$TEST_TMPDIR/wine
+fi
 export WINEDEBUG=${WINEDEBUG:--all} LC_ALL=C.UTF-8
 # Python comes with Microsoft's C library, and NumPy needs functions that Wine's lacks.
 export WINEDLLOVERRIDES=ucrtbase=n,b

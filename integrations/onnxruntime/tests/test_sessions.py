@@ -77,7 +77,8 @@ def test_the_log_goes_through_the_session(capfd):
     options = session_options()
     options.logid, options.log_severity_level = "my session", 1
     with_quern(CLASSIFIER, options, exclude_ops="Relu")
-    lines = [line for line in capfd.readouterr().err.splitlines() if "my session" in line]
+    log = capfd.readouterr().err.replace("\0", "")  # On Windows, ONNX Runtime writes UTF-16.
+    lines = [line for line in log.splitlines() if "my session" in line]
     assert any("quern] chose " in line for line in lines)
     assert any("(Relu) to ONNX Runtime: the option exclude_ops" in line for line in lines)
 
