@@ -58,7 +58,7 @@ std::string StatusOf(const std::string& thread, const std::string& label) {
 
 // What malloc has given out, and the pages of generated code.
 size_t BytesHeld() {
-  size_t bytes = mallinfo2().uordblks + mallinfo2().hblkhd;
+  size_t bytes = mallinfo().uordblks + mallinfo().hblkhd;
   std::istringstream maps(ReadFile("/proc/self/maps"));
   for (std::string line; std::getline(maps, line);) {
     size_t begin = 0, end = 0;

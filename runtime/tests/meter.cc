@@ -1,14 +1,20 @@
 #include "runtime/tests/meter.h"
 
 #include <dlfcn.h>
+#include <link.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <sys/prctl.h>
 #include <ucontext.h>
 
+#include <algorithm>
 #include <atomic>
+#include <cerrno>
 #include <csignal>
 #include <cstdlib>
 #include <new>
+#include <span>
+#include <string_view>
 
 namespace quern::test {
 namespace {
@@ -17,13 +23,17 @@ thread_local Usage usage;
 std::atomic<int64_t> allocations = 0, live_blocks = 0, successes_left = kNever;
 std::atomic<bool> failure_lasts = false;
 
+// Linux 5.11's syscall user dispatch, which is newer than the headers that quern is built with.
+constexpr int kSetDispatch = 59, kDispatchOff = 0, kDispatchOn = 1;
+constexpr char kAllow = 0, kBlock = 1;
+
 // While it says to block, the kernel turns this thread's system calls into SIGSYS.
-thread_local volatile char dispatch = SYSCALL_DISPATCH_FILTER_ALLOW;
+thread_local volatile char dispatch = kAllow;
 
 // Counts the first, and has it made again.
 void OnSystemCall(int /*signal*/, siginfo_t* /*info*/, void* context) {
   constexpr int kInstructionSize = 2;
-  dispatch = SYSCALL_DISPATCH_FILTER_ALLOW;
+  dispatch = kAllow;
   ++usage.system_calls;
   static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_RIP] -= kInstructionSize;
 }
@@ -33,28 +43,22 @@ void CountAllocation() {
   allocations.fetch_add(1, std::memory_order_relaxed);
 }
 
-// The counters are relaxed, so that they hide no race from ThreadSanitizer.
-void* TryNew(size_t size, std::align_val_t alignment = std::align_val_t{16}) noexcept {
+// Whether operator new may have its block. The counters are relaxed, so that they hide no race
+// from ThreadSanitizer.
+bool GrantBlock() {
   const int64_t left = successes_left.fetch_sub(1, std::memory_order_relaxed);
-  if (left == 0 || (left < 0 && failure_lasts)) return nullptr;
-  void* memory = nullptr;
-  if (posix_memalign(&memory, static_cast<size_t>(alignment), size) != 0) return nullptr;
+  if (left == 0 || (left < 0 && failure_lasts)) return false;
   CountAllocation();
   live_blocks.fetch_add(1, std::memory_order_relaxed);
-  return memory;
+  return true;
 }
 
-void* OrThrow(void* memory) { return memory != nullptr ? memory : throw std::bad_alloc(); }
-
-void Delete(void* memory) noexcept {
-  live_blocks.fetch_sub(memory != nullptr, std::memory_order_relaxed);
-  std::free(memory);
-}
+void ReleaseBlock() { live_blocks.fetch_sub(1, std::memory_order_relaxed); }
 
 }  // namespace
 
 bool CanCountSystemCalls() {
-  return !kSanitized && prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_OFF, 0, 0, 0) == 0;
+  return !kSanitized && prctl(kSetDispatch, kDispatchOff, 0, 0, 0) == 0;
 }
 
 Usage UsageOf(const std::function<void()>& call) {
@@ -63,12 +67,12 @@ Usage UsageOf(const std::function<void()>& call) {
     action.sa_sigaction = OnSystemCall;
     action.sa_flags = SA_SIGINFO;
     sigaction(SIGSYS, &action, nullptr);
-    prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, 0, 0, &dispatch);
+    prctl(kSetDispatch, kDispatchOn, 0, 0, &dispatch);
   }
   usage = {};
-  dispatch = SYSCALL_DISPATCH_FILTER_BLOCK;
+  dispatch = kBlock;
   call();
-  dispatch = SYSCALL_DISPATCH_FILTER_ALLOW;
+  dispatch = kAllow;
   return usage;
 }
 
@@ -87,13 +91,32 @@ int64_t FailAllocationAfter(int64_t successes, bool and_later) {
 
 }  // namespace quern::test
 
-using quern::test::Delete;
-using quern::test::OrThrow;
-using quern::test::TryNew;
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+#if QUERN_SANITIZED
+
+// A sanitizer has malloc for itself. But all then share one C++ library, and so one operator new.
 using std::align_val_t;
 using std::nothrow_t;
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+namespace {
+
+void* TryNew(size_t size, align_val_t alignment = align_val_t{16}) noexcept {
+  void* memory = nullptr;
+  if (!quern::test::GrantBlock()) return nullptr;
+  if (posix_memalign(&memory, static_cast<size_t>(alignment), size) == 0) return memory;
+  quern::test::ReleaseBlock();
+  return nullptr;
+}
+
+void* OrThrow(void* memory) { return memory != nullptr ? memory : throw std::bad_alloc(); }
+
+void Delete(void* memory) noexcept {
+  if (memory != nullptr) quern::test::ReleaseBlock();
+  std::free(memory);
+}
+
+}  // namespace
+
 void* operator new(size_t size) { return OrThrow(TryNew(size)); }
 void* operator new[](size_t size) { return OrThrow(TryNew(size)); }
 void* operator new(size_t size, align_val_t to) { return OrThrow(TryNew(size, to)); }
@@ -110,21 +133,87 @@ void operator delete(void* memory, align_val_t) noexcept { Delete(memory); }
 void operator delete[](void* memory, align_val_t) noexcept { Delete(memory); }
 void operator delete(void* memory, size_t, align_val_t) noexcept { Delete(memory); }
 
-#if !QUERN_SANITIZED
-extern "C" {
+#else
 
-void* __libc_malloc(size_t size);
+// Each shared object has a hidden operator new of its own. It is known here by its call of malloc,
+// which does not come from the C library.
+extern "C" void* __libc_memalign(size_t alignment, size_t size);
+extern "C" void __libc_free(void* memory);
 
-[[gnu::visibility("default")]] void* malloc(size_t size) noexcept {
-  quern::test::CountAllocation();
-  return __libc_malloc(size);
+namespace {
+
+// Where the loaded object with that in its name lies.
+struct Mapping {
+  explicit Mapping(std::string_view name_part) : name_part(name_part) {
+    const auto visit = [](dl_phdr_info* object, size_t /*size*/, void* mapping) {
+      Mapping& self = *static_cast<Mapping*>(mapping);
+      if (std::string_view(object->dlpi_name).find(self.name_part) == std::string_view::npos) return 0;
+      self.begin = object->dlpi_addr;
+      for (const auto& part : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
+        self.size = std::max(self.size, part.p_vaddr + part.p_memsz);
+      }
+      return 1;
+    };
+    dl_iterate_phdr(visit, this);
+  }
+
+  bool Holds(void* address) const { return reinterpret_cast<uintptr_t>(address) - begin < size; }
+
+  std::string_view name_part;
+  uintptr_t begin = 0, size = 0;
+};
+
+bool IsInCLibrary(void* address) {
+  static const Mapping kLibrary("/libc.so"), kLoader("/ld-linux");
+  return kLibrary.Holds(address) || kLoader.Holds(address);
 }
 
-[[gnu::visibility("default")]] int pthread_mutex_lock(pthread_mutex_t* mutex) noexcept {
+// The last word of a block holds this while the block is one of operator new's.
+constexpr uint64_t kMark = 0x9e3779b97f4a7c15;
+
+uint64_t& MarkOf(void* memory) {
+  return static_cast<uint64_t*>(memory)[malloc_usable_size(memory) / sizeof(kMark) - 1];
+}
+
+void* Allocate(size_t alignment, size_t size, void* caller) {
+  if (size > INT64_MAX || IsInCLibrary(caller)) {
+    quern::test::CountAllocation();
+    return __libc_memalign(alignment, size);
+  }
+  if (!quern::test::GrantBlock()) return nullptr;
+  void* memory = __libc_memalign(alignment, size + sizeof(kMark));
+  if (memory != nullptr) MarkOf(memory) = kMark;
+  if (memory == nullptr) quern::test::ReleaseBlock();
+  return memory;
+}
+
+}  // namespace
+
+#pragma GCC visibility push(default)
+extern "C" {
+
+void* malloc(size_t size) noexcept { return Allocate(16, size, __builtin_return_address(0)); }
+
+int posix_memalign(void** memory, size_t alignment, size_t size) noexcept {
+  *memory = Allocate(alignment, size, __builtin_return_address(0));
+  return *memory != nullptr ? 0 : ENOMEM;
+}
+
+void free(void* memory) noexcept {
+  if (memory != nullptr && MarkOf(memory) == kMark) {
+    MarkOf(memory) = 0;
+    quern::test::ReleaseBlock();
+  }
+  __libc_free(memory);
+}
+
+int pthread_mutex_lock(pthread_mutex_t* mutex) noexcept {
   static void* const kNext = dlsym(RTLD_NEXT, "pthread_mutex_lock");
   ++quern::test::usage.locks;
   return reinterpret_cast<decltype(&pthread_mutex_lock)>(kNext)(mutex);
 }
 }
+#pragma GCC visibility pop
+
 #endif
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
