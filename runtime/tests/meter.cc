@@ -147,7 +147,8 @@ struct Mapping {
   explicit Mapping(std::string_view name_part) : name_part(name_part) {
     const auto visit = [](dl_phdr_info* object, size_t /*size*/, void* mapping) {
       Mapping& self = *static_cast<Mapping*>(mapping);
-      if (std::string_view(object->dlpi_name).find(self.name_part) == std::string_view::npos) return 0;
+      if (std::string_view(object->dlpi_name).find(self.name_part) == std::string_view::npos)
+        return 0;
       self.begin = object->dlpi_addr;
       for (const auto& part : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
         self.size = std::max(self.size, part.p_vaddr + part.p_memsz);
