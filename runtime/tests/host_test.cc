@@ -198,7 +198,7 @@ TEST(Host, KeepsItsFloatingPointModeWhichChangesNoResult) {
 }
 
 TEST(Host, KeepsItsSignals) {
-  const std::string self = std::to_string(gettid());
+  const std::string self = std::to_string(syscall(SYS_gettid));
   const auto dispositions = [&] {
     // The C library takes two signals of its own, above these, with a process's first thread.
     return StatusOf(self, "SigCgt").substr(8) + StatusOf(self, "SigIgn") + StatusOf(self, "SigBlk");

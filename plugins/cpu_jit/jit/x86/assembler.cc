@@ -45,8 +45,7 @@ StatusOr<std::vector<uint8_t>> X86Assembler::Assemble(Isa isa,
   }
   a.ready();
   if (const int error = Xbyak::GetError(); error != 0) {
-    return Error(error == Xbyak::ERR_CANT_ALLOC ? QUERN_OUT_OF_MEMORY : QUERN_INTERNAL,
-                 "cannot generate a kernel: ", Xbyak::ConvertErrorToString(error));
+    return Error(QUERN_INTERNAL, "cannot generate a kernel: ", Xbyak::ConvertErrorToString(error));
   }
   return std::vector(a.getCode(), a.getCurr());
 }

@@ -107,8 +107,11 @@ class X86Assembler : public Xbyak::CodeGenerator, public Assembler {
   void WhileAtLeast(Gpr left, int chunk, Body body) override;
 
  private:
-  // Gives Xbyak plain memory: the code runs elsewhere.
+  // Gives Xbyak plain memory: the code runs elsewhere. A failure throws, since Xbyak without
+  // exceptions would go on to write through a null pointer.
   struct HeapAllocator : Xbyak::Allocator {
+    uint8_t* alloc(size_t size) override { return new uint8_t[size]; }
+    void free(uint8_t* memory) override { delete[] memory; }
     bool useProtect() const override { return false; }
   };
 
