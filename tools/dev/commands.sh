@@ -90,7 +90,7 @@ dev_install() {
 
 dev_package() {
   [[ $# == 1 && $1 != -* ]] || usage_error
-  local folder scratch tree release
+  local folder scratch tree release wheel tools=$DEV_CACHE/python-package/bin
   folder=$(from_caller "$1")
   need_python package "${PYPI_PACKAGE[@]}"
   build_archive quern
@@ -99,10 +99,16 @@ dev_package() {
   unpack "$scratch"
   tree=$(echo "$scratch"/*)
   release=$folder/${tree##*/}${ARCHIVE##*"$PLATFORM"}
+  QUERN_PREFIX=$tree "$tools/hatchling" build --target=wheel --directory="$scratch/wheel" >&2
+  wheel=$(echo "$scratch"/wheel/*)
+  if [[ $PLATFORM == linux-* ]]; then
+    "$tools/auditwheel" show --json "$wheel" | grep '"overall_tag": "manylinux_2_17_' >/dev/null ||
+      die "auditwheel finds that $wheel needs more of a system than its name says"
+  fi
   install -D --mode=644 "$ARCHIVE" "$release"
-  QUERN_PREFIX=$tree "$DEV_CACHE/python-package/bin/hatchling" build --target=wheel --directory="$folder"
+  install --mode=644 "$wheel" "$folder"
   rm -r "$scratch"
-  echo "$release"
+  printf '%s\n' "$release" "$folder/${wheel##*/}"
 }
 
 dev_bench() {
