@@ -58,15 +58,15 @@ async def install(arguments: argparse.Namespace) -> None:
         )
         for name, version in versions.items()
     ]
+    specs = [rattler.MatchSpec(spec, strict=False) for spec in arguments.specs]
     records = await rattler.solve(
         ["conda-forge"],
-        arguments.specs,
+        specs,
         gateway=rattler.Gateway(cache_dir=arguments.cache / "repodata"),
         platforms=[target, "noarch"],
         virtual_packages=emulated if arguments.platform else rattler.VirtualPackage.detect(),
     )
     if arguments.no_deps:
-        specs = [rattler.MatchSpec(spec) for spec in arguments.specs]
         records = [record for record in records if any(spec.matches(record) for spec in specs)]
     await rattler.install(
         records,
