@@ -51,6 +51,7 @@ cc_library(
         "ramps.h",
         "requantise.cc",
         "rewrites.h",
+        "rotations.cc",
         "share_common_work.cc",
         "sign_chain.cc",
         "sign_chain.h",

@@ -56,6 +56,7 @@ StatusOr<Graph> Optimise(const Graph& graph, const TakesComposite& takes) {
                  passes::GatherAttentionScales,
                  passes::RaiseAttention,
                  passes::FindAttentionBands,
+                 passes::RotateHalvesByViews,
                  // From here on, a layer's arithmetic follows it directly.
                  passes::SinkMovements,
                  passes::ShareCommonWork,

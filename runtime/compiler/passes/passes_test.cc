@@ -226,6 +226,33 @@ TEST_F(Passes, ScaleAfterTheProductWhereTheProjectionIsOne) {
             "MatMul Add View View MatMul Mul SoftmaxOver View MatMul View");
 }
 
+TEST_F(Passes, MergeATokensProjectionsAndRotateByAView) {
+  const ValueId x = Input({1, 1, 12});
+  const auto heads = [&] { return Transpose(Reshape(Dense(x, 12), {1, 1, 3, 4}), {0, 2, 1, 3}); };
+  const ValueId keys = heads();
+  const ValueId turned = Concat({Op("Neg", {Slice(keys, 3, 2, 4)}), Slice(keys, 3, 0, 2)}, 3);
+  const std::string ops =
+      Check({Op("Add", {keys, turned}), Concat({Input({1, 3, 5, 4}), heads()}, 2)});
+  EXPECT_THAT(ops, Not(HasSubstr("Neg")));
+  EXPECT_THAT(ops, Not(testing::ContainsRegex("MatMul.*MatMul|Concat.*Concat")));
+}
+
+TEST_F(Passes, RotateHalvesByOneView) {
+  const ValueId x = Input({2, 3, 8});
+  EXPECT_EQ(Check({Concat({Op("Neg", {Slice(x, 2, 4, 8)}), Slice(x, 2, 0, 4)}, 2)}), "View Mul");
+}
+
+TEST_F(Passes, LeaveHalvesThatAreOfTwoTensorsOrLieDifferently) {
+  const ValueId x = Input({2, 3, 8}), y = Input({2, 3, 8});
+  const auto turned = [&](ValueId first, ValueId second) {
+    return Concat({Op("Neg", {first}), second}, 2);
+  };
+  EXPECT_THAT(Check({turned(Slice(x, 2, 4, 8), Slice(y, 2, 0, 4)),
+                     turned(Slice(y, 2, 1, 8, 2), Slice(y, 2, 0, 4)),
+                     turned(Slice(y, 2, 5, 8), Slice(y, 2, 0, 5))}),
+              Not(HasSubstr("Mul")));
+}
+
 TEST_F(Passes, LeaveProjectionsThatHaveTheirOwnActivations) {
   const ValueId x = Input({2, 3});
   EXPECT_THAT(Check({Op("Mul", {Op("Sigmoid", {Dense(x, 4)}), Dense(x, 4)})}),

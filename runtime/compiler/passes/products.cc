@@ -189,6 +189,14 @@ std::vector<float> TakeConstant(const Editor& editor, std::string_view op, float
   return numbers.value_or(std::vector(editor.shape(result).back(), neutral));
 }
 
+bool IsOnlyReadByElementwise(const Editor& editor, ValueId value) {
+  return std::ranges::all_of(editor.uses().readers[value], [&](int index) {
+    const Node& reader = editor.graph().nodes[index];
+    return reader.op == QUERN_OP_RESHAPE ? IsOnlyReadByElementwise(editor, reader.outputs[0])
+                                         : FamilyOf(reader.op) == Family::kElementwise;
+  });
+}
+
 // A MatMul with its bias, unless more follows that a plugin could have fused into it.
 std::optional<Projection> AsProjection(const Editor& editor, const Node& node) {
   const bool of_integers = node.op == QUERN_OP_INTEGER_MAT_MUL &&
@@ -213,6 +221,12 @@ std::optional<Projection> AsProjection(const Editor& editor, const Node& node) {
   }
   projection.bias = TakeConstant(editor, QUERN_OP_ADD, 0, projection.result);
   if (editor.uses().is_output[projection.result]) return std::nullopt;
+  // The parts of a single row, such as a decoder's token, are dense, and so suit any reader.
+  const Extents& shape = editor.shape(projection.result);
+  if (!shape.varies() && Product(shape) == shape.back() &&
+      !IsOnlyReadByElementwise(editor, projection.result)) {
+    return projection;
+  }
   for (const int reader : editor.uses().readers[projection.result]) {
     const std::string& op = editor.graph().nodes[reader].op;
     if (op != QUERN_OP_VIEW && op != QUERN_OP_MAT_MUL) return std::nullopt;

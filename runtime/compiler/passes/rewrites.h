@@ -16,6 +16,10 @@ void SimplifyArithmetic(Editor& editor);
 // Makes a View of each Gather whose indices are computed, but evenly spaced along each axis.
 void GatherRampsAsViews(Editor& editor);
 
+// Makes one View, times signs, of a rotary embedding's Concat(-second half, first half). A plugin
+// can fuse that with the arithmetic that follows.
+void RotateHalvesByViews(Editor& editor);
+
 // Rewrites Log of Softmax, Sigmoid or Exp into a form that does not underflow.
 void StabiliseLogarithms(Editor& editor);
 
