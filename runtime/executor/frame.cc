@@ -11,8 +11,8 @@ namespace {
 // What any OpenCL device can allocate at once. Only a larger value gets a larger block.
 constexpr size_t kSafeDeviceBlock = size_t{128} << 20;
 
-// Up to so many values get a whole buffer each on a device. Values at offsets need sub-buffers that
-// overlap, on which drivers are slow or crash.
+// On a device, values get a whole buffer each, unless sharing could spare more than so many. Values
+// at offsets need sub-buffers that overlap, on which drivers are slow or crash.
 constexpr size_t kMostWholeBuffers = 16;
 
 double MicrosecondsSince(std::chrono::steady_clock::time_point start) {
@@ -56,11 +56,13 @@ class Frame::Planner {
         Bring(output.value, destination.side, frame_.deliveries_);
       }
     }
+    size_t at_once = 0;  // A partition's values cannot share.
+    for (const Launch& launch : frame_.launches_) at_once = std::max(at_once, launch.places.size());
     for (const Side side : {kHostSide, kDeviceSide}) {
       Pieces& pieces = frame_.pieces_[side];
       pieces.rules = {
           .alignment = ScratchAlignment(side),
-          .pool = pool && (side == kHostSide || pieces.sizes.size() > kMostWholeBuffers)};
+          .pool = pool && (side == kHostSide || pieces.sizes.size() > at_once + kMostWholeBuffers)};
     }
   }
 
