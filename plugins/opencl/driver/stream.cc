@@ -8,8 +8,10 @@ namespace quern::opencl {
 namespace {
 
 constexpr size_t kMaxPinnedBytes = 256 << 20;
-// The device fetches one chunk while the host fills the next.
-constexpr size_t kChunkBytes = 1 << 20;
+// One thread copies at a fraction of the speed of the bus, so several share large transfers. But
+// waking them takes as long as copying a chunk.
+constexpr size_t kLargeBytes = 256 << 10, kChunkBytes = 1 << 20;
+constexpr size_t kPartBytes = 64 << 10;  // The least for a thread that is awake.
 
 cl_mem MemoryOf(quern_region region) { return static_cast<cl_mem>(region.memory); }
 
@@ -20,9 +22,17 @@ QueueStream::~QueueStream() {
   ReleasePinned();
 }
 
-Status QueueStream::Flush() { return Check(context_.cl().clFlush(get()), "submit work"); }
+Status QueueStream::Flush() {
+  QUERN_TRY(SubmitWrites());
+  return Check(context_.cl().clFlush(get()), "submit work");
+}
 
 Status QueueStream::Fence() {
+  QUERN_TRY(SubmitWrites());
+  return Barrier();
+}
+
+Status QueueStream::Barrier() {
   if (!queue_.out_of_order) return OkStatus();
   return Check(context_.cl().clEnqueueBarrierWithWaitList(get(), 0, nullptr, nullptr),
                "enqueue a barrier");
@@ -30,6 +40,7 @@ Status QueueStream::Fence() {
 
 Status QueueStream::After(std::span<const cl_event> events) {
   if (events.empty()) return OkStatus();
+  QUERN_TRY(SubmitWrites());
   return Check(
       context_.cl().clEnqueueBarrierWithWaitList(get(), events.size(), events.data(), nullptr),
       "take the wait list");
@@ -37,6 +48,7 @@ Status QueueStream::After(std::span<const cl_event> events) {
 
 StatusOr<Event> QueueStream::Mark() {
   const Driver& cl = context_.cl();
+  QUERN_TRY(SubmitWrites());
   cl_event marker = nullptr;
   QUERN_TRY(Check(cl.clEnqueueMarkerWithWaitList(get(), 0, nullptr, &marker), "enqueue a marker"));
   Event event(cl, marker);
@@ -54,20 +66,45 @@ Status QueueStream::Read(quern_region source, void* destination, size_t size) {
 
 Status QueueStream::EnqueueWrite(quern_region destination, const void* source, size_t size) {
   if (size == 0) return OkStatus();
-  QUERN_TRY(Fence());
+  cl_mem memory = MemoryOf(destination);
+  const auto overwrites = [&](const PendingWrite& write) {
+    return write.destination.get() == memory;
+  };
+  if (std::ranges::any_of(pending_writes_, overwrites)) QUERN_TRY(SubmitWrites());
   uses_host_memory_ = true;
   std::byte* const pinned = TakePinned(size);
-  const size_t step = pinned != nullptr ? kChunkBytes : size;
-  for (size_t at = 0; at < size; at += step) {
-    const size_t count = std::min(step, size - at);
-    const void* chunk = static_cast<const std::byte*>(source) + at;
-    if (pinned != nullptr) chunk = std::memcpy(pinned + at, chunk, count);
-    QUERN_TRY(Check(context_.cl().clEnqueueWriteBuffer(get(), MemoryOf(destination), CL_FALSE,
-                                                       destination.offset + at, count, chunk, 0,
-                                                       nullptr, nullptr),
-                    "write to the device"));
+  if (pinned == nullptr || size < kLargeBytes) {
+    QUERN_TRY(Barrier());
+    return WriteNow(memory, destination.offset,
+                    pinned != nullptr ? std::memcpy(pinned, source, size) : source, size);
+  }
+  const size_t chunk = RoundUp(DivideUp(size, std::max<size_t>(size / kChunkBytes, 1)), 64);
+  for (size_t at = 0; at < size; at += chunk) {
+    pending_writes_.push_back({Buffer::Retain(context_.cl(), memory), destination.offset + at,
+                               static_cast<const std::byte*>(source) + at, pinned + at,
+                               std::min(chunk, size - at)});
   }
   return OkStatus();
+}
+
+Status QueueStream::WriteNow(cl_mem destination, size_t offset, const void* source,
+                             size_t size) const {
+  return Check(context_.cl().clEnqueueWriteBuffer(get(), destination, CL_FALSE, offset, size,
+                                                  source, 0, nullptr, nullptr),
+               "write to the device");
+}
+
+Status QueueStream::SubmitWrites() {
+  if (pending_writes_.empty()) return OkStatus();
+  Status status = Barrier();
+  if (status.ok()) {
+    status = context_.ForEach(pending_writes_.size(), [&](size_t i) {
+      const auto& [destination, offset, source, pinned, size] = pending_writes_[i];
+      return WriteNow(destination.get(), offset, std::memcpy(pinned, source, size), size);
+    });
+  }
+  pending_writes_.clear();
+  return status;
 }
 
 Status QueueStream::EnqueueRead(quern_region source, void* destination, size_t size) {
@@ -75,12 +112,40 @@ Status QueueStream::EnqueueRead(quern_region source, void* destination, size_t s
   QUERN_TRY(Fence());
   uses_host_memory_ = true;
   std::byte* const pinned = TakePinned(size);
-  QUERN_TRY(Check(context_.cl().clEnqueueReadBuffer(
-                      get(), MemoryOf(source), CL_FALSE, source.offset, size,
-                      pinned != nullptr ? pinned : destination, 0, nullptr, nullptr),
-                  "read from the device"));
-  if (pinned != nullptr) pending_reads_.push_back({destination, pinned, size});
+  const bool is_large = pinned != nullptr && size >= kLargeBytes;
+  cl_event arrival = nullptr;
+  QUERN_TRY(
+      Check(context_.cl().clEnqueueReadBuffer(get(), MemoryOf(source), CL_FALSE, source.offset,
+                                              size, pinned != nullptr ? pinned : destination, 0,
+                                              nullptr, is_large ? &arrival : nullptr),
+            "read from the device"));
+  if (pinned != nullptr) {
+    pending_reads_.push_back({destination, pinned, size, Event(context_.cl(), arrival)});
+  }
   return OkStatus();
+}
+
+// The host empties pinned memory while the device fills more. A failure is left for Drain to find.
+void QueueStream::DeliverEarly() {
+  size_t total = 0;
+  for (const PendingRead& read : pending_reads_) total += read.size;
+  const size_t threads = total > kChunkBytes ? context_.host().threads() : 1;
+  const auto deliver = [&](const PendingRead& read) {
+    const size_t parts = std::clamp<size_t>(read.size / kPartBytes, 1, threads);
+    context_.host().ParallelFor(parts, [&](size_t i) {
+      const size_t part = read.size / parts, at = i * part;
+      std::memcpy(static_cast<std::byte*>(read.destination) + at, read.source + at,
+                  i + 1 < parts ? part : read.size - at);
+    });
+  };
+  auto next = pending_reads_.begin();
+  for (auto read = next; read != pending_reads_.end(); ++read) {
+    cl_event arrival = read->arrival.get();
+    if (arrival == nullptr) continue;
+    if (context_.cl().clWaitForEvents(1, &arrival) != CL_SUCCESS) break;
+    for (; next <= read; ++next) deliver(*next);
+  }
+  pending_reads_.erase(pending_reads_.begin(), next);
 }
 
 Status QueueStream::Copy(quern_region destination, quern_region source, size_t size) {
@@ -100,6 +165,7 @@ Status QueueStream::Wait() {
   for (const std::shared_ptr<FaultFlag>& flag : watched_) {
     status.Update(Read({flag->buffer.get(), 0}, &flag->raised, sizeof flag->raised));
   }
+  DeliverEarly();
   if (const Status drained = Drain(); !drained.ok()) status = drained;
   if (status.ok()) {
     for (const PendingRead& read : pending_reads_)
@@ -157,9 +223,10 @@ std::byte* QueueStream::TakePinned(size_t size) {
   return pinned_wanted_ <= pinned_.size() ? &pinned_[begin] : nullptr;
 }
 
-// A failure only means that transfers stay slow.
+// Pinning takes as long as many runs, so a decoder's cache gets room to grow. A failure only means
+// that transfers stay slow.
 void QueueStream::GrowPinned() {
-  const size_t size = std::min(std::bit_ceil(pinned_wanted_), kMaxPinnedBytes);
+  const size_t size = std::min(2 * pinned_wanted_, kMaxPinnedBytes);
   if (pinned_wanted_ <= pinned_.size() || size <= pinned_.size()) return;
   ReleasePinned();
   pinned_buffer_ = context_.NewBuffer(size, nullptr, CL_MEM_ALLOC_HOST_PTR).value_or(Buffer());

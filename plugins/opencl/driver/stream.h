@@ -32,6 +32,9 @@ class QueueStream final : public Stream {
   bool out_of_order() const { return queue_.out_of_order; }
 
   Status Flush();
+  // Large writes wait for what follows them, so that all threads can copy for them at once. The
+  // functions here call this; so must whoever enqueues by get().
+  Status SubmitWrites();
   // What is enqueued next starts after all that came before.
   Status Fence();
   // What is enqueued next starts after `events`.
@@ -45,14 +48,25 @@ class QueueStream final : public Stream {
   Status Diagnose(const Status& status);
 
  private:
+  struct PendingWrite {
+    Buffer destination;
+    size_t offset;
+    const std::byte* source;
+    std::byte* pinned;
+    size_t size;
+  };
   struct PendingRead {
     void* destination;
     const std::byte* source;
     size_t size;
+    Event arrival;  // Only for a large one.
   };
 
   Status EnqueueWrite(quern_region destination, const void* source, size_t size);
+  Status WriteNow(cl_mem destination, size_t offset, const void* source, size_t size) const;
   Status EnqueueRead(quern_region source, void* destination, size_t size);
+  void DeliverEarly();
+  Status Barrier();
   std::byte* TakePinned(size_t size);
   void GrowPinned();
   void ReleasePinned();
@@ -70,6 +84,7 @@ class QueueStream final : public Stream {
   std::span<std::byte> pinned_;
   size_t pinned_wanted_ = 0;  // Since the last Wait; what did not fit went the slow way.
   size_t waits_ = 0;
+  std::vector<PendingWrite> pending_writes_;
   std::vector<PendingRead> pending_reads_;
 };
 

@@ -329,6 +329,7 @@ Status KernelExecution::Run(const quern_run_args& args) { return stream_.Diagnos
 
 Status KernelExecution::Enqueue(const quern_run_args& args) {
   const std::lock_guard lock(mutex_);
+  QUERN_TRY(stream_.SubmitWrites());
   QUERN_TRY(BindAll(args));
   QUERN_TRY(CopyStaged(Kind::kInput));
   QUERN_ASSIGN(const bool replayed, Replay());
