@@ -184,6 +184,11 @@ QUERN_CASES(Pool, Average, 24, 2) {
   c.Output(Epilogue(c, AveragePool(c, x, Window::Any(c, x.shape), c.index() % 2 == 0)));
 }
 
+QUERN_CASES(Pool, AverageOfNothingButPadding, 2) {
+  const Value x = Image(c, 20, 9);
+  c.Output(AveragePool(c, x, {{2, 1}, {1, 1}, {1, 1}, {0, 1, 0, 1}}, /*count_pads=*/false));
+}
+
 QUERN_CASES(Pool, LastWindowReachesPastThePadding, 12, 3) {
   const Value x = c.Input({1, 2 * c.Pick(2, 6), 2 * c.Pick(2, 6), Extent(c, 40)}, {-2, -1});
   const char* const ops[] = {"MaxPool", "AveragePool", "AveragePool"};

@@ -99,9 +99,10 @@ kernel void slide_window(Grid grid, Divisor strips, WINDOW_PARAMETER, int count_
   FOR(i, STRIP) {
     if (first + i >= width.output.value) break;
 #if AVERAGE_POOL
-    totals[i] /= (float)(counted_taps(depth, front, count_padding) *
-                         counted_taps(height, top, count_padding) *
-                         counted_taps(width, window_start(width, first + i), count_padding));
+    const int counted = counted_taps(depth, front, count_padding) *
+                        counted_taps(height, top, count_padding) *
+                        counted_taps(width, window_start(width, first + i), count_padding);
+    totals[i] /= (float)max(counted, 1);  // A window of nothing but padding gives 0.
 #elif INTEGERS
 #define WRAPPING(floats) WIDE(as_uint)(WIDE(convert_int)(floats))
     totals[i] = WIDE(convert_float)(
