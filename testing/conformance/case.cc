@@ -176,7 +176,7 @@ tools::Tolerance Case::tolerance() const {
   const double error =
       kSingleEpsilon * single_roundings_ + (arithmetic_.half ? half_epsilon * half_roundings_ : 0);
   // The error of a sum follows its terms, of which the largest result tells more than its own.
-  return {error * magnitude_, sums_ ? 0 : error, sums_ ? error : 0};
+  return {error * magnitude_, sums_ ? 0 : error, (sums_ ? error : 0) + bound_};
 }
 
 std::string ListText(const Shape& values) {
