@@ -112,6 +112,15 @@ QUERN_CASES(Varying, UpdateSlice, 4) {
                 absl::StrCat("axis=1 start=", c.Pick(0, 3))));
 }
 
+// As a decoder's key is rotated on its way into the cache.
+QUERN_CASES(Varying, UpdateSliceOfAMap, 2) {
+  c.RequireExact();
+  const Shape shape = {c.Free(2, 6), c.Free(6, 40), Extent(c, 20)};
+  const Value update = Map(c, "Neg", {c.Input({shape[0], c.Pick(1, 3), shape[2]})});
+  c.Output(c.Op(QUERN_OP_UPDATE_SLICE, {c.Input(shape), update}, shape,
+                absl::StrCat("axis=1 start=", c.Pick(0, 3))));
+}
+
 // As exporters compute positions, a causal mask and a mean.
 QUERN_CASES(Varying, NumbersFromShapes, 4) {
   c.RequireExact();

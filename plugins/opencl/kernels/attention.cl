@@ -130,4 +130,11 @@ ATTENTION_KERNEL attend(ATTENTION_PARAMETERS TENSORS) {
       EMIT(sums[i][j], references[i], totals[i], row, column);
     }
   }
+
+#if LAST_JOINS
+  global int* const counter = arrivals + divide(get_group_id(0), problem.splits);
+  if (!arrives_last(counter, problem.splits.value, (local int*)peaks)) return;
+  const int rows = min(QUERIES, problem.rows - share.first_row);
+  FOR_BLOCK(row, i, rows, VALUE_VECTORS) STORE_JOINED(row_of(problem, share, row), i * WIDTH);
+#endif
 }

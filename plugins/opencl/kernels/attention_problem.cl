@@ -5,7 +5,7 @@
 // QUERIES of those rows, and walks through the band's keys in blocks of KEYS. A row's weights are
 // the exponentials of its scores less a reference. When a score passes that by far, it becomes the
 // reference, and what has been summed is scaled down. With SPLIT, several groups divide the keys,
-// and a second launch adds their sums in a fixed order.
+// and a second launch adds their sums in a fixed order; with LAST_JOINS, the last of them does.
 
 #include "base.cl"
 
@@ -144,9 +144,6 @@ INLINE Vector averaged(Vector sums, float total) {
   return sums * (1.0f / total);
 }
 
-#define STORE_AVERAGE(sums, total, row, column) \
-  store(finish(averaged(sums, total), row, column), row, column)
-
 #if SPLIT
 // A row's sums for one split are followed by a Vector that starts with its reference and total.
 INLINE int partial_at(Problem problem, int row, int split) {
@@ -160,18 +157,23 @@ INLINE void store_partial(global Vector* partial, Vector sums, float reference, 
   if (column == 0) partial[VALUE_VECTORS] = sums;
 }
 
+#if LAST_JOINS
+#include "arrival.cl"
+#define SPLIT_PARAMETERS global Vector *partials, global int *arrivals,
+#else
 #define SPLIT_PARAMETERS global Vector *partials,
+#endif
 #define EMIT(sums, reference, total, row, column) \
   store_partial(partials + partial_at(problem, row, share.split), sums, reference, total, column)
 
-kernel void join_splits(Problem problem, Grid grid, global const Vector* partials, TENSORS) {
-  int row, column;
-  if (!locate(grid, &row, &column)) return;
+INLINE Vector joined(Problem problem, global const Vector* partials, int row, int column) {
   float reference = FIRST_REFERENCE, total = 0;
+#pragma unroll 8
   for (int split = 0; split < problem.splits.value; ++split) {
     reference = fmax(reference, partials[partial_at(problem, row, split) + VALUE_VECTORS].x);
   }
   Vector sums = 0;
+#pragma unroll 8
   for (int split = 0; split < problem.splits.value; ++split) {
     const int at = partial_at(problem, row, split);
     const Vector last = partials[at + VALUE_VECTORS];
@@ -179,11 +181,22 @@ kernel void join_splits(Problem problem, Grid grid, global const Vector* partial
     total += weight * last.y;
     sums += weight * partials[at + column / WIDTH];
   }
-  STORE_AVERAGE(sums, total, row, column);
+  return averaged(sums, total);
 }
+
+#define STORE_JOINED(row, column) \
+  store(finish(joined(problem, partials, row, column), row, column), row, column)
+
+#if !LAST_JOINS
+kernel void join_splits(Problem problem, Grid grid, global const Vector* partials, TENSORS) {
+  int row, column;
+  if (locate(grid, &row, &column)) STORE_JOINED(row, column);
+}
+#endif
 #else
 #define SPLIT_PARAMETERS
-#define EMIT(sums, reference, total, row, column) STORE_AVERAGE(sums, total, row, column)
+#define EMIT(sums, reference, total, row, column) \
+  store(finish(averaged(sums, total), row, column), row, column)
 #endif
 
 #define ATTENTION_KERNEL kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void

@@ -222,6 +222,7 @@ INLINE WIDE(ulong) to_ulong(Floats x) {
 }
 #endif
 
+#include "bytes.cl"
 #include "halves.cl"
 
 // ---- Packed bits

@@ -3,12 +3,15 @@
 // A work-group computes TILE_M x TILE_N of C, and each of its items ITEM_M x ITEM_N of that. They
 // walk along k in steps of DEPTH chunks, through a ring of STAGES stages in local memory. A stage
 // is a tile of A, and one of B for each of the TAPS. Several groups may split k between them; their
-// sums are then added in a fixed order.
+// sums are then added in a fixed order. PERSISTENT groups are only as many as the device holds, and
+// take one tile after another: a tile's first stages then load while the last one's results are
+// stored.
 //
 // An inner product provides:
 //   Sums, multiply, result_of  an item's sums; adding one stage to them; reading a Result of them
 //   owned_row, owned_column    where in the tile those lie
 //   column_held_in             which column of C a row of B's tile is to hold
+//   ROW_SUM                    with WEIGHT_ZEROS, the sum of the bytes in one of an item's rows
 // On bits it computes 2 * popcount(a & b) - popcount(a), which is a . b for a in {0, 1} and b in
 // {-1, +1}. Of bytes, a's are unsigned and b's signed. One that works in the background also has
 // await_sums, and begin_multiply for each of a stage's PARTS. Its `multiply` waits until at most
@@ -100,6 +103,39 @@ INLINE void land_stage(const Loader* loader, int first, int end, local Chunk* ti
   FOR(tap, TAPS) FOR(i, B_COPIES) land_copy(&loader->b_held[tap][i], tiles, TO_B(tap, i));
 }
 
+// The tile and the part of k that a work-group is busy with.
+typedef struct {
+  int tile, split, begin, end;
+  Corner corner;
+} Task;
+
+INLINE Task task_of(Problem problem, int number) {
+  Task task = {problem.backwards ? problem.groups - 1 - number : number};
+  if (!PERSISTENT) task.split = take_digit(&task.tile, problem.splits);
+  task.corner = corner_of(problem, task.tile);
+  task.begin = task.split * problem.split_size;
+  task.end = min(task.begin + problem.split_size, problem.k);
+  return task;
+}
+
+// Points the loader at a task's rows, and begins its first stages.
+#define FILL_RING(task)                                                                    \
+  do {                                                                                     \
+    const Corner corner = task.corner;                                                     \
+    FOR(i, A_COPIES) loader.a_rows[i] = A_SPOT(corner.row + loader.row + i * COPIED_ROWS); \
+    FOR(i, B_COPIES) {                                                                     \
+      const int column = corner.column + column_held_in(loader.row + i * COPIED_ROWS);     \
+      loader.b_rows[i] = B_START(column);                                                  \
+      loader.b_ends[i] = column < B_ROWS ? task.end : 0;                                   \
+    }                                                                                      \
+    FOR(ahead, AHEAD) {                                                                    \
+      const int first = task.begin + ahead * DEPTH, stage = ahead * STAGE_SIZE;            \
+      FOR(part, PARTS)                                                                     \
+      begin_copies(&loader, problem, window, a, b, first, task.end, tiles, stage, part);   \
+      land_stage(&loader, first, task.end, tiles, stage);                                  \
+    }                                                                                      \
+  } while (false)
+
 // ---- Splits
 
 // Where an item keeps one of its Vectors for one split of a tile.
@@ -108,95 +144,101 @@ INLINE int partial_at(Problem problem, int tile, int split, int owned, int id) {
 }
 
 #if ASYNC
-// Whether all other groups of this tile have written their sums, which can then be read. OpenCL
-// promises no such order between groups; the devices that have ASYNC do.
-INLINE bool arrives_last(global int* arrivals, int expected, local Chunk* shared) {
-#if PTX
-#define DEVICE_FENCE __asm__ volatile("fence.acq_rel.gpu;" : : : "memory")
-#else
-#define DEVICE_FENCE mem_fence(CLK_GLOBAL_MEM_FENCE)
-#endif
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  if (get_local_id(0) == 0) {
-    DEVICE_FENCE;
-    const bool last = atomic_inc(arrivals) == expected - 1;
-    if (last) *arrivals = 0;
-    DEVICE_FENCE;
-    shared->x = last;
-  }
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  return shared->x;
-}
+#include "arrival.cl"
 #define ARRIVAL_PARAMETERS global int *arrivals,
 #else
 #define ARRIVAL_PARAMETERS
 #endif
 
-#define TILED_PARAMETERS GEMM_PARAMETERS global Result *partials, ARRIVAL_PARAMETERS TENSORS
+#if NORMALIZES
+#include "gemm_normalize.cl"
+#else
+#define NORMALIZE_PARAMETERS
+#endif
+
+#define TILED_PARAMETERS \
+  GEMM_PARAMETERS global Result *partials, ARRIVAL_PARAMETERS NORMALIZE_PARAMETERS TENSORS
+
+// A statement for each of an item's Vectors, which may use `place` and `column`.
+#define FOR_READABLE(statement)                                              \
+  FOR_OWNED(i, run) {                                                        \
+    const Place place = place_of(problem, window, corner, owned_row(id, i)); \
+    const int column = READABLE_COLUMN(run);                                 \
+    statement;                                                               \
+  }
+#define STORE_ALL(store)                                                            \
+  FOR_OWNED(i, run) {                                                               \
+    const Place place = place_of(problem, window, corner, owned_row(id, i));        \
+    const int column = corner.column + owned_column(id, run);                       \
+    if (place.real && column < problem.n) store(values[i][run], place.row, column); \
+  }
 
 GEMM_KERNEL multiply_tiles(TILED_PARAMETERS) {
   DECLARE_TILES(tiles, STAGES * STAGE_SIZE);
+#if NORMALIZES
+  DECLARE_EXCHANGE(exchange);
+#endif
   const Window window = GIVEN_WINDOW;
   const int id = get_local_id(0);
-  int tile = problem.backwards ? get_num_groups(0) - 1 - get_group_id(0) : get_group_id(0);
-  const int split = take_digit(&tile, problem.splits);
-  const Corner corner = corner_of(problem, tile);
-
-  const int begin = split * problem.split_size, end = min(begin + problem.split_size, problem.k);
-
+  int number = get_group_id(0);
+  if (PERSISTENT && number >= problem.groups) return;
+  Task task = task_of(problem, number);
   Loader loader;
   loader.row = (uint)id / DEPTH;
   loader.chunk = (uint)id % DEPTH;
-  FOR(i, A_COPIES) loader.a_rows[i] = A_SPOT(corner.row + loader.row + i * COPIED_ROWS);
-  FOR(i, B_COPIES) {
-    const int column = corner.column + column_held_in(loader.row + i * COPIED_ROWS);
-    loader.b_rows[i] = B_START(column);
-    loader.b_ends[i] = column < B_ROWS ? end : 0;
-  }
+  FILL_RING(task);
 
-  FOR(stage, AHEAD) {
-    const int first = begin + stage * DEPTH;
-    FOR(part, PARTS)
-    begin_copies(&loader, problem, window, a, b, first, end, tiles, stage * STAGE_SIZE, part);
-    land_stage(&loader, first, end, tiles, stage * STAGE_SIZE);
-  }
-
-  Sums sums = {0};
-  DECLARE_BLOCKS;
-  int full = 0, vacant = AHEAD * STAGE_SIZE;
-  // One loop that tested for the end of a block at each step would be 7% slower on an H100.
 #pragma unroll 1
-  for (int first = begin;;) {
-    const int stop = LONG_SUM ? min(first + BLOCK_CHUNKS, end) : end;
+  do {
+    const int tile = task.tile, split = task.split, begin = task.begin, end = task.end;
+    const Corner corner = task.corner;
+    Sums sums = {0};
+    DECLARE_BLOCKS;
+    int full = 0, vacant = AHEAD * STAGE_SIZE;
+    // One loop that tested for the end of a block at each step would be 7% slower on an H100.
 #pragma unroll 1
-    for (; first < stop; first += DEPTH) {
-      await_stage();
-      const int ahead = first + AHEAD * DEPTH;
-      FOR(part, PARTS) {
-        begin_multiply(&sums, tiles, full, id, part);
-        begin_copies(&loader, problem, window, a, b, ahead, end, tiles, vacant, part);
+    for (int first = begin;;) {
+      const int stop = LONG_SUM ? min(first + BLOCK_CHUNKS, end) : end;
+#pragma unroll 1
+      for (; first < stop; first += DEPTH) {
+        await_stage();
+        const int ahead = first + AHEAD * DEPTH;
+        FOR(part, PARTS) {
+          begin_multiply(&sums, tiles, full, id, part);
+          begin_copies(&loader, problem, window, a, b, ahead, end, tiles, vacant, part);
+        }
+        multiply(&sums, tiles, full, id);
+        land_stage(&loader, ahead, end, tiles, vacant);
+        vacant = LAG ? next_stage(vacant) : full;
+        full = next_stage(full);
       }
-      multiply(&sums, tiles, full, id);
-      land_stage(&loader, ahead, end, tiles, vacant);
-      vacant = LAG ? next_stage(vacant) : full;
-      full = next_stage(full);
+      await_sums(&sums);
+      if (!LONG_SUM || first >= end) break;
+      END_BLOCK(sums);
     }
-    await_sums(&sums);
-    if (!LONG_SUM || first >= end) break;
-    END_BLOCK(sums);
-  }
 
-  Result results[ITEM_M][RUNS];
-  FOR_OWNED(i, run) results[i][run] = RESULT_OF(sums, i, run);
-  ADD_BLOCKS(results);
+    Result results[ITEM_M][RUNS];
+    FOR_OWNED(i, run) results[i][run] = RESULT_OF(sums, i, run);
+    ADD_BLOCKS(results);
 
-  if (problem.splits.value > 1) {
-    FOR_OWNED(i, run) {
-      partials[partial_at(problem, tile, split, i * RUNS + run, id)] = results[i][run];
+#if PERSISTENT
+    barrier(CLK_LOCAL_MEM_FENCE);  // No warp reads the ring any more.
+    number += get_num_groups(0);
+    if (number < problem.groups) {
+      task = task_of(problem, number);
+      FILL_RING(task);
     }
+#endif
+
+    if (!PERSISTENT && problem.splits.value > 1) {
+      FOR_OWNED(i, run) {
+        partials[partial_at(problem, tile, split, i * RUNS + run, id)] = results[i][run];
+      }
 #if ASYNC
-    if (!problem.last_adds || !arrives_last(arrivals + tile, problem.splits.value, tiles)) return;
-    FOR_OWNED(i, run) results[i][run] = 0;
+      if (!problem.last_adds ||
+          !arrives_last(arrivals + tile, problem.splits.value, (local int*)tiles))
+        return;
+      FOR_OWNED(i, run) results[i][run] = 0;
 #if ITEM_M * ITEM_N <= 16
 #pragma unroll 4
 #elif ITEM_M * ITEM_N <= 32
@@ -204,28 +246,31 @@ GEMM_KERNEL multiply_tiles(TILED_PARAMETERS) {
 #else
 #pragma unroll 1
 #endif
-    for (int other = 0; other < problem.splits.value; ++other) {
-      FOR_OWNED(i, run) {
-        results[i][run] += partials[partial_at(problem, tile, other, i * RUNS + run, id)];
+      for (int other = 0; other < problem.splits.value; ++other) {
+        FOR_OWNED(i, run) {
+          results[i][run] += partials[partial_at(problem, tile, other, i * RUNS + run, id)];
+        }
       }
-    }
 #else
-    return;
+      return;
 #endif
-  }
+    }
 
-  // Nothing is stored until all operands are loaded, so that the loads overlap.
-  Vector values[ITEM_M][RUNS];
-  FOR_OWNED(i, run) {
-    const Place place = place_of(problem, window, corner, owned_row(id, i));
-    const int column = READABLE_COLUMN(run);
-    values[i][run] = FINISHED(results[i][run], place, column);
-  }
-  FOR_OWNED(i, run) {
-    const Place place = place_of(problem, window, corner, owned_row(id, i));
-    const int column = corner.column + owned_column(id, run);
-    if (place.real && column < problem.n) store(values[i][run], place.row, column);
-  }
+    // Nothing is stored until all operands are loaded, so that the loads overlap.
+    Vector values[ITEM_M][RUNS];
+    FOR_READABLE(values[i][run] = FINISHED(results[i][run], place, column));
+#if NORMALIZES
+#if KEEPS_INPUT
+    STORE_ALL(store);
+#endif
+    normalize_rows(values, problem, corner, divide(tile, problem.tiles_across), epsilon, moments,
+                   meetings, exchange);
+    FOR_READABLE(values[i][run] = normalized_finish(values[i][run], place.row, column));
+    STORE_ALL(normalized_store);
+#else
+    STORE_ALL(store);
+#endif
+  } while (PERSISTENT && number < problem.groups);
 }
 
 #if SECOND_LAUNCH

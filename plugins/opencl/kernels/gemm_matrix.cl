@@ -5,7 +5,7 @@
 
 typedef struct Sums {
   Accumulator of[WARP_M / 16][WARP_N / 8];
-  Accumulator set_bits[WARP_M / 16];  // In the rows of A.
+  Accumulator of_rows[WARP_M / 16];  // Of A's bits or bytes alone.
 } Sums;
 
 INLINE void multiply(Sums* sums, local const Chunk* tiles, int stage, int id) {
@@ -22,13 +22,17 @@ INLINE void multiply(Sums* sums, local const Chunk* tiles, int stage, int id) {
       FOR(j, WARP_N / 8) {
         sums->of[i][j] = mma(sums->of[i][j], rows, columns[j / 2], j % 2, lane);
       }
-      if (ELEMENT_BITS == 1) sums->set_bits[i] = count_bits(sums->set_bits[i], rows, lane);
+#if ELEMENT_BITS == 1 || WEIGHT_ZEROS
+      sums->of_rows[i] = add_rows(sums->of_rows[i], rows, lane);
+#endif
     }
   }
 }
 
-INLINE float2 pair_of(const Sums* sums, int i, int j) {
+#define ROW_SUM(sums, i) (uint)(i % 2 ? (sums).of_rows[i / 2].z : (sums).of_rows[i / 2].x)
+
+INLINE Pair pair_of(const Sums* sums, int i, int j) {
   Accumulator both_rows = sums->of[i / 2][j];
-  if (ELEMENT_BITS == 1) both_rows = both_rows + both_rows - sums->set_bits[i / 2];
-  return convert_float2(i % 2 ? both_rows.hi : both_rows.lo);
+  if (ELEMENT_BITS == 1) both_rows = both_rows + both_rows - sums->of_rows[i / 2];
+  return TO_PAIR(i % 2 ? both_rows.hi : both_rows.lo);
 }

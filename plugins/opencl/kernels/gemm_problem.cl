@@ -1,5 +1,5 @@
 // C[m][n] = sum over k of A[m][k] * B[n][k]: every matrix product and dense convolution. Here is
-// where operands and results lie; gemm.cl and gemm_direct.cl are the kernels.
+// where operands and results lie; gemm.cl, gemm_direct.cl and gemm_rows.cl are the kernels.
 //
 // Both operands run along k in chunks of 16 bytes, which hold floats, halves, bytes or bits as
 // ELEMENT_BITS says. Only the inner product looks into a chunk. With WINDOW (2 or 3 axes), a row of
@@ -29,6 +29,7 @@ typedef struct {
   int row_pitch, batch_pitch;  // The output's row is m * row_pitch + batch * batch_pitch.
   int last_adds;               // Whether the last group to finish a tile adds up its splits.
   int backwards;               // Whether the first group takes the last tile.
+  int groups;                  // Tiles times splits.
 #if NARROW
   Narrow narrow;
 #endif
@@ -157,10 +158,14 @@ INLINE int window_class(Problem problem, Window window, Interior interior, int l
 #elif ELEMENT_BITS == 8
 #include "gemm_zero_points.cl"
 
-#define CORRECTED(sum, place, column)                                                         \
-  WIDE(JOIN(convert_, SCALAR))(                                                               \
-      WIDE(as_int)(sum + offset_of(entries, table, window, corner.batch, place.line, place.x, \
-                                   column, (uint)x_zero(0, 0))))
+#if X_ZERO
+#define OFFSET(place, column) \
+  offset_of(entries, table, window, corner.batch, place.line, place.x, column, (uint)x_zero(0, 0))
+#else
+#define OFFSET(place, column) table_row(entries, table, corner.batch, kBiasRow, column)
+#endif
+#define CORRECTED(sum, place, column) \
+  WIDE(JOIN(convert_, SCALAR))(WIDE(as_int)(sum + OFFSET(place, column)))
 #define CORRECTION_PARAMETERS global const uint *restrict entries, Table table,
 #else
 #define CORRECTED(sum, place, column) sum
@@ -172,9 +177,9 @@ INLINE int window_class(Problem problem, Window window, Interior interior, int l
 
 // All of a Result that is linear in the terms of its sum, so that splits can be added up.
 #if WEIGHT_ZEROS
-#define RESULT_OF(sums, i, run) \
-  (result_of(&sums, i, run) -   \
-   sums.of_row[i] * table_row(entries, table, corner.batch, kWeightZeroRow, READABLE_COLUMN(run)))
+#define RESULT_OF(sums, i, run)                                                          \
+  (result_of(&sums, i, run) - ROW_SUM(sums, i) * table_row(entries, table, corner.batch, \
+                                                           kWeightZeroRow, READABLE_COLUMN(run)))
 #else
 #define RESULT_OF(sums, i, run) result_of(&sums, i, run)
 #endif

@@ -57,6 +57,7 @@ typedef struct {
 } Sums;
 
 #if WEIGHT_ZEROS
+#define ROW_SUM(sums, i) (sums).of_row[i]
 #define ADD_TO_ROW(sums, i, chunk)                                                            \
   (sums).of_row[i] += sum_of_bytes(chunk.x) + sum_of_bytes(chunk.y) + sum_of_bytes(chunk.z) + \
                       sum_of_bytes(chunk.w)

@@ -12,6 +12,15 @@ typedef WIDE(uint) Result;
 typedef Vector Result;
 #endif
 
+// What tensor cores add their products to, and its kind of register.
+#if ELEMENT_BITS <= 8
+typedef int UnitSum;
+#define SUM_REGISTER "+r"
+#else
+typedef float UnitSum;
+#define SUM_REGISTER "+f"
+#endif
+
 // For elements of 16 bits.
 #if BFLOATS
 #define ELEMENT_TYPE "bf16"

@@ -9,7 +9,7 @@
 #define SLICES (ITEM_M / 2)
 
 typedef struct Sums {
-  float of[SLICES][SLICE_SUMS];
+  UnitSum of[SLICES][SLICE_SUMS];
 } Sums;
 
 // A warp stalls both at a wgmma, until the one before it has begun, and at a copy, until the cache
@@ -36,7 +36,7 @@ INLINE void await_sums(Sums* sums) {
   FOR(slice, SLICES) FOR(i, SLICE_SUMS) PIN(sums->of[slice][i]);
 }
 
-INLINE float2 pair_of(const Sums* sums, int i, int j) {
-  const float* const pair = &sums->of[i % SLICES][4 * j + i / SLICES * 2];
-  return (float2)(pair[0], pair[1]);
+INLINE Pair pair_of(const Sums* sums, int i, int j) {
+  const UnitSum* const pair = &sums->of[i % SLICES][4 * j + i / SLICES * 2];
+  return (Pair)(pair[0], pair[1]);
 }

@@ -18,16 +18,23 @@ INLINE int column_held_in(uint row) {
   return row - within + within % 8 / 2 * WIDTH + within / 8 * 2 + within % 2;
 }
 
+#if ELEMENT_BITS == 8
+typedef uint2 Pair;
+#define TO_PAIR as_uint2
+#else
+typedef float2 Pair;
+#define TO_PAIR convert_float2
+#endif
+
 // The two columns that the lane has in the warp's eight number `j`, for its row `i`.
 struct Sums;
-INLINE float2 pair_of(const struct Sums* sums, int i, int j);
+INLINE Pair pair_of(const struct Sums* sums, int i, int j);
 
-INLINE Vector result_of(const struct Sums* sums, int i, int run) {
-  const int j = run * WIDTH / 2;
+INLINE Result result_of(const struct Sums* sums, int i, int run) {
+#define TWO_PAIRS(j) pair_of(sums, i, run* WIDTH / 2 + j), pair_of(sums, i, run* WIDTH / 2 + j + 1)
 #if WIDTH == 4
-  return (Vector)(pair_of(sums, i, j), pair_of(sums, i, j + 1));
+  return (Result)(TWO_PAIRS(0));
 #else
-  return (Vector)(pair_of(sums, i, j), pair_of(sums, i, j + 1), pair_of(sums, i, j + 2),
-                  pair_of(sums, i, j + 3));
+  return (Result)(TWO_PAIRS(0), TWO_PAIRS(2));
 #endif
 }

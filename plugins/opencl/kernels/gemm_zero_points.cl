@@ -5,7 +5,8 @@
 //
 // Padding is loaded as 0, and so adds nothing to the first two sums. The third depends only on the
 // weights and on which taps are padding. The others form a box, so it is a few look-ups in a
-// summed-area table. All of this wraps around in 32 bits.
+// summed-area table. All of this wraps around in 32 bits. Without X_ZERO, the third is the same
+// for all windows, and a part of the bias.
 
 #include "base.cl"
 
@@ -25,7 +26,8 @@ enum { kBiasRow, kWeightZeroRow, kFirstSumsRow };
 
 INLINE WIDE(uint)
     table_row(global const uint* entries, Table table, int batch, int row, int column) {
-  return WIDE(vload)(0, entries + (batch * table.rows_in_batch + row) * table.pitch + column);
+  return *(global const WIDE(uint)*)(entries + (batch * table.rows_in_batch + row) * table.pitch +
+                                     column);
 }
 
 INLINE int taps_before(Reach axis, int position, int source) {

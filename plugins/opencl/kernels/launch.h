@@ -169,6 +169,7 @@ struct Step {
   // The tuner rejects a variant whose results differ from the first's: floats by more than
   // rounding, any other type at all.
   Type result_type = Type::kFloat32;
+  StorageRef float_result = nullptr;  // A second one, of float32.
 };
 
 }  // namespace quern::opencl

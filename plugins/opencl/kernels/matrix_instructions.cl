@@ -2,20 +2,22 @@
 // them is tested on any device.
 //
 // mma.sync multiplies 16 rows of A by 8 columns of B, over two chunks of each. Counted in 32-bit
-// words, its operands are laid out alike for halves, tf32 and bits. ldmatrix loads a fragment: 16
-// rows of a tile, as four quarters of 8 rows by one chunk. Lane l names row l % 8 of quarter l / 8,
-// and receives word l % 4 of row l / 4 of each quarter.
+// words, its operands are laid out alike for halves, tf32, bytes and bits. ldmatrix loads a
+// fragment: 16 rows of a tile, as four quarters of 8 rows by one chunk. Lane l names row l % 8 of
+// quarter l / 8, and receives word l % 4 of row l / 4 of each quarter.
 
 #include "gemm_tile.cl"
 
 #define CHUNK_LENGTH (128 / ELEMENT_BITS)
 #define STEP_LENGTH (2 * CHUNK_LENGTH)  // Of the sum that one instruction makes.
 
-#if ELEMENT_BITS == 1
+#if ELEMENT_BITS <= 8
 typedef int4 Accumulator;  // Rows l / 4 and l / 4 + 8, each at columns 2 * (l % 4) and the next.
 #else
 typedef float4 Accumulator;
 #endif
+
+#define ONES (ELEMENT_BITS == 1 ? ~0u : 0x01010101u)  // A word of bits or of bytes.
 
 // The chunk that a lane names. The order of the quarters is that in which mma.sync takes them.
 INLINE int named_slot(bool of_b, int lane, int first_row, int first_chunk) {
@@ -80,8 +82,9 @@ INLINE Fragment load_transposed(local const Chunk* tile, int lane, int row, int 
 // Only the stand-ins need memory to exchange registers through.
 #define DECLARE_EXCHANGE(name) local uint4* const name = 0
 
-// Of A, from the lane's own words.
+// Of A and of B, from the lane's own words.
 INLINE Fragment fragment_of(uint4 words, local uint4* exchange) { return words; }
+INLINE Fragment columns_of(uint4 words, local uint4* exchange) { return words; }
 
 // The value of the lane whose number differs by the bits of `flipped`.
 INLINE float from_other_lane(float value, int flipped, local uint4* exchange) {
@@ -91,22 +94,18 @@ INLINE float from_other_lane(float value, int flipped, local uint4* exchange) {
 
 #if ELEMENT_BITS == 1
 #define MMA_FORM "m16n8k256.row.col.s32.b1.b1.s32.and.popc"
-#define SUM_REGISTER "+r"
-typedef int Sum;
-#else
-#if ELEMENT_BITS == 16
+#elif ELEMENT_BITS == 8
+#define MMA_FORM "m16n8k32.row.col.s32.u8.s8.s32"
+#elif ELEMENT_BITS == 16
 #define MMA_FORM "m16n8k16.row.col.f32." ELEMENT_TYPE "." ELEMENT_TYPE ".f32"
 #else
 #define MMA_FORM "m16n8k8.row.col.f32.tf32.tf32.f32"
-#endif
-#define SUM_REGISTER "+f"
-typedef float Sum;
 #endif
 
 // Uses the first or the second 8 of b's 16 columns.
 INLINE Accumulator mma(Accumulator sums, Fragment a, Fragment b, int second, int lane) {
   const uint2 columns = second ? b.hi : b.lo;
-  Sum x = sums.x, y = sums.y, z = sums.z, w = sums.w;
+  UnitSum x = sums.x, y = sums.y, z = sums.z, w = sums.w;
   __asm__ volatile("mma.sync.aligned." MMA_FORM
                    " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
                    : SUM_REGISTER(x), SUM_REGISTER(y), SUM_REGISTER(z), SUM_REGISTER(w)
@@ -114,9 +113,9 @@ INLINE Accumulator mma(Accumulator sums, Fragment a, Fragment b, int second, int
   return (Accumulator)(x, y, z, w);
 }
 
-// Adds the set bits in each of a's rows, by way of a product with ones.
-INLINE Accumulator count_bits(Accumulator sums, Fragment a, int lane) {
-  return mma(sums, a, (Fragment)(~0u), 0, lane);
+// Adds up each of a's rows of bits or bytes, by way of a product with ones.
+INLINE Accumulator add_rows(Accumulator sums, Fragment a, int lane) {
+  return mma(sums, a, (Fragment)(ONES), 0, lane);
 }
 
 #else
@@ -169,14 +168,27 @@ INLINE Fragment fragment_of(uint4 words, local uint4* exchange) {
   return f;
 }
 
+INLINE Fragment columns_of(uint4 words, local uint4* exchange) {
+  publish(words, exchange);
+  Fragment f;
+  const int id = get_local_id(0);
+  for (int i = 0; i < 8; ++i) hold(&f, i, exchange[id / 32 * 32 + id % 4 * 8 + i]);
+  return f;
+}
+
 INLINE float from_other_lane(float value, int flipped, local uint4* exchange) {
   publish(as_uint(value), exchange);
   return as_float(exchange[get_local_id(0) ^ flipped].x);
 }
 
-INLINE float chunk_product(Chunk a, Chunk b) {
+INLINE UnitSum chunk_product(Chunk a, Chunk b) {
 #if ELEMENT_BITS == 1
-  return dot(convert_float4(popcount(a & b)), (float4)(1.0f));
+  const uint4 counts = popcount(a & b);
+  return counts.x + counts.y + counts.z + counts.w;
+#elif ELEMENT_BITS == 8
+  const int16 products = convert_int16(as_uchar16(a)) * convert_int16(as_char16(b));
+  const int4 sums = products.lo.lo + products.lo.hi + products.hi.lo + products.hi.hi;
+  return sums.x + sums.y + sums.z + sums.w;
 #elif ELEMENT_BITS == 16
   const float8 x = FROM_ELEMENTS(8)(a), y = FROM_ELEMENTS(8)(b);
   return dot(x.lo, y.lo) + dot(x.hi, y.hi);
@@ -187,7 +199,7 @@ INLINE float chunk_product(Chunk a, Chunk b) {
 
 __attribute__((noinline)) Accumulator mma(Accumulator sums, Fragment a, Fragment b, int second,
                                           int lane) {
-  float products[4] = {0};
+  UnitSum products[4] = {0};
   for (int i = 0; i < 8; ++i) {
     const int chunk = i / 4, lower = i / 2 % 2;
     products[i % 4] +=
@@ -196,10 +208,10 @@ __attribute__((noinline)) Accumulator mma(Accumulator sums, Fragment a, Fragment
   return sums + (Accumulator)(products[0], products[1], products[2], products[3]);
 }
 
-INLINE Accumulator count_bits(Accumulator sums, Fragment a, int lane) {
-  float counts[2] = {0};
+INLINE Accumulator add_rows(Accumulator sums, Fragment a, int lane) {
+  UnitSum counts[2] = {0};
   for (int quarter = 0; quarter < 4; ++quarter) {
-    counts[quarter % 2] += chunk_product(held(&a, quarter, 0), (Chunk)(~0u));
+    counts[quarter % 2] += chunk_product(held(&a, quarter, 0), (Chunk)(ONES));
   }
   return sums + (Accumulator)(counts[0], counts[0], counts[1], counts[1]);
 }

@@ -54,7 +54,7 @@ INLINE void close_batch(void) {
   __asm__ volatile(SM_90A("wgmma.wait_group.sync.aligned %0;") : : "n"(pending) : "memory")
 
 // Keeps the compiler from moving a use of a sum across the instructions above.
-#define PIN(sum) __asm__ volatile("" : "+f"(sum) : : "memory")
+#define PIN(sum) __asm__ volatile("" : SUM_REGISTER(sum) : : "memory")
 
 // An instruction names each of a lane's sums, after the two descriptors.
 #define NAMES_16 "%2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17"
@@ -77,7 +77,8 @@ INLINE void close_batch(void) {
   ", %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127, " \
   "%128, %129"
 
-#define FOUR(s, i) "+f"(s[i]), "+f"(s[i + 1]), "+f"(s[i + 2]), "+f"(s[i + 3])
+#define FOUR(s, i) \
+  SUM_REGISTER(s[i]), SUM_REGISTER(s[i + 1]), SUM_REGISTER(s[i + 2]), SUM_REGISTER(s[i + 3])
 #define SIXTEEN(s, i) FOUR(s, i), FOUR(s, i + 4), FOUR(s, i + 8), FOUR(s, i + 12)
 #define OPERANDS_16(s) SIXTEEN(s, 0)
 #define OPERANDS_32(s) OPERANDS_16(s), SIXTEEN(s, 16)
@@ -91,16 +92,23 @@ INLINE void close_batch(void) {
 #define TEXT(x) TEXT_EXPANDED(x)
 #define TEXT_EXPANDED(x) #x
 
-#define WGMMA_FORM(columns) \
-  "wgmma.mma_async.sync.aligned.m64n" TEXT(columns) "k16.f32." ELEMENT_TYPE "." ELEMENT_TYPE
+// The flags have it add to the sums, and neither negate nor transpose an operand.
+#if ELEMENT_BITS == 8
+#define WGMMA_TYPES "k32.s32.u8.s8"
+#define WGMMA_FLAGS "1"
+#else
+#define WGMMA_TYPES "k16.f32." ELEMENT_TYPE "." ELEMENT_TYPE
+#define WGMMA_FLAGS "1, 1, 1, 0, 0"
+#endif
+#define WGMMA_FORM(columns) "wgmma.mma_async.sync.aligned.m64n" TEXT(columns) WGMMA_TYPES
 
 // Adds a product that is two chunks deep to `count` sums; B has twice as many `columns`.
-#define WGMMA(sums, count, columns, a_descriptor, b_descriptor)                          \
-  do {                                                                                   \
-    ulong first = a_descriptor, second = b_descriptor;                                   \
-    __asm__ volatile(                                                                    \
-        SM_90A(WGMMA_FORM(columns) " {" JOIN(NAMES_, count) "}, %0, %1, 1, 1, 1, 0, 0;") \
-        : "+l"(first), "+l"(second), JOIN(OPERANDS_, count)(sums));                      \
+#define WGMMA(sums, count, columns, a_descriptor, b_descriptor)                            \
+  do {                                                                                     \
+    ulong first = a_descriptor, second = b_descriptor;                                     \
+    __asm__ volatile(                                                                      \
+        SM_90A(WGMMA_FORM(columns) " {" JOIN(NAMES_, count) "}, %0, %1, " WGMMA_FLAGS ";") \
+        : "+l"(first), "+l"(second), JOIN(OPERANDS_, count)(sums));                        \
   } while (false)
 
 // The same for 64 columns, with A from the warps' fragments, into eight pairs for each of a lane's

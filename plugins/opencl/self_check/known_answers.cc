@@ -121,9 +121,7 @@ void AddSoftmax(Problems& problems) {
   Expect(problems, AlongLines(problems, QUERN_OP_SOFTMAX, x, kLength), Softmax(x, kLength));
 }
 
-void AddNormalization(Problems& problems) {
-  const Floats x = Draw(kLines * kLength, 1);
-  Floats y = x;
+Floats Normalized(Floats y) {
   for (auto line = y.begin(); line != y.end(); line += kLength) {
     const float mean = std::accumulate(line, line + kLength, 0.0f) / kLength;
     const float variance =
@@ -131,8 +129,13 @@ void AddNormalization(Problems& problems) {
     std::for_each_n(line, kLength,
                     [&](float& value) { value = (value - mean) / std::sqrt(variance); });
   }
+  return y;
+}
+
+void AddNormalization(Problems& problems) {
+  const Floats x = Draw(kLines * kLength, 1);
   const Attributes attributes = {{"epsilon", 0.0f}, {"centered", int64_t{1}}};
-  Expect(problems, AlongLines(problems, QUERN_OP_NORMALIZE, x, kLength, attributes), y);
+  Expect(problems, AlongLines(problems, QUERN_OP_NORMALIZE, x, kLength, attributes), Normalized(x));
 }
 
 void AddScan(Problems& problems) {
@@ -199,6 +202,29 @@ Floats Multiply(const Floats& a, const Floats& b, int64_t k, int64_t down, int64
     for (int64_t i = 0; i < k; ++i) c[at] += a[at / n * k + i] * b[i * down + at % n * across];
   }
   return c;
+}
+
+void AddRowProduct(Problems& problems) {
+  constexpr int64_t kTerms = 400, kColumns = 12;
+  const Floats x = Draw(kTerms, 1), w = Draw(kTerms * kColumns, 2);
+  const std::vector inputs = {FloatInput(problems, {1, kTerms}, x),
+                              Constant(problems, {Type::kFloat32, {kTerms, kColumns}}, w)};
+  Expect(problems, Op(problems, QUERN_OP_MAT_MUL, inputs, {1, kColumns}),
+         Multiply(x, w, kTerms, kColumns, 1));
+}
+
+// Several work-groups share each row.
+void AddNormalizedProduct(Problems& problems) {
+  constexpr int64_t kRows = 9, kTerms = 16;
+  const Shape shape = {kRows, kLength};
+  const Floats x = Draw(kRows * kTerms, 1), w = Draw(kTerms * kLength, 2);
+  const std::vector inputs = {FloatInput(problems, {kRows, kTerms}, x),
+                              Constant(problems, {Type::kFloat32, {kTerms, kLength}}, w)};
+  const Attributes attributes = {{"axes", Shape{1}}, {"epsilon", 0.0f}, {"centered", int64_t{1}}};
+  Expect(problems,
+         Op(problems, QUERN_OP_NORMALIZE, {Op(problems, QUERN_OP_MAT_MUL, inputs, shape)}, shape,
+            attributes),
+         Normalized(Multiply(x, w, kTerms, kLength, 1)));
 }
 
 // One row, with weights of four bits.
@@ -382,6 +408,8 @@ std::span<const KernelFamily> KernelFamilies() {
       {"products and convolution", {"gemm", "conv", "narrow_gemm"}, AddConvolution<8, 1>},
       {"integer products", {"integer_gemm", "integer_conv"}, AddIntegerConvolution},
       {"narrow weights", {"narrow_gemm", "narrow_gather"}, AddNarrowProduct},
+      {"normalised products", {"gemm_normalize"}, AddNormalizedProduct},
+      {"products of few rows", {"gemm:rows"}, AddRowProduct},
       {"Winograd convolution", {"conv:winograd"}, AddConvolution<32, 1>},
       {"depthwise convolution", {"depthwise"}, AddConvolution<4, 4>},
       {"pooling", {"pool"}, AddPool},

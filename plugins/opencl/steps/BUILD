@@ -55,10 +55,13 @@ cc_library(
     srcs = [
         "arithmetic.cc",
         "attention.cc",
+        "few_channels.cc",
         "fold.cc",
         "fold.h",
         "gemm.cc",
         "gemm.h",
+        "groups.cc",
+        "groups.h",
         "indexing.cc",
         "integer_weights.cc",
         "integer_weights.h",

@@ -119,9 +119,16 @@ std::vector<Block> MatrixBlocks(const Target& target, const AttentionSize& size)
   return blocks;
 }
 
+// Whether the last group of a split joins the sums, which pays for a decoder's few queries.
+bool LastJoins(const Target& target, const AttentionSize& size, const Block& block) {
+  constexpr int64_t kMostRows = 8;
+  return target.capabilities.matrix_instructions && !block.matrix && size.rows.hint() <= kMostRows;
+}
+
 // Keys are split among groups when there are too few queries to fill the device.
 int64_t DefaultSplits(const Target& target, const AttentionSize& size, const Block& block) {
-  constexpr int64_t kLeastBlocks = 4;  // Fewer take less time than the launch that joins them.
+  // Fewer take less time than joining them does.
+  const int64_t least_blocks = LastJoins(target, size, block) ? 2 : 4;
   constexpr int64_t kMostSplits = 64;
   const int64_t units = target.capabilities.compute_units, groups = block.Groups(size).hint();
   if (groups >= units) return 1;
@@ -129,7 +136,7 @@ int64_t DefaultSplits(const Target& target, const AttentionSize& size, const Blo
   constexpr int64_t kGrownCache = 512;
   int64_t keys = size.keys.hint();
   if (size.keys.varies() && !size.rows.varies()) keys = std::max(2 * keys, kGrownCache);
-  const int64_t splits = std::min(2 * units / groups, keys / (kLeastBlocks * block.keys));
+  const int64_t splits = std::min(2 * units / groups, keys / (least_blocks * block.keys));
   return std::clamp<int64_t>(splits, 1, kMostSplits);
 }
 
@@ -215,7 +222,9 @@ Launches AttentionLaunches(const Layer& layer, const AttentionSize& size, const 
                            int64_t splits) {
   const int width = block.matrix ? 2 : 4;
   KernelBuilder kernel = MakeKernel(layer, size, block, width);
+  const bool last_joins = splits > 1 && LastJoins(layer.target, size, block);
   kernel.Define("SPLIT", splits > 1);
+  kernel.Define("LAST_JOINS", last_joins);
 
   const Problem problem = ProblemOf(layer, size, block, splits);
   const Grid results(size.matrices * size.rows, size.value_size, width);
@@ -224,6 +233,8 @@ Launches AttentionLaunches(const Layer& layer, const AttentionSize& size, const 
   std::vector<Argument> arguments = {Bytes(problem)};
   if (Has(layer, kShift)) arguments.emplace_back(Reads{layer.inputs[kShift].storage});
   if (splits > 1) arguments.emplace_back(Writes{partials});
+  if (last_joins)
+    arguments.emplace_back(Writes{CounterStorage(block.Groups(size) * sizeof(int32_t))});
 
   Launches launches;
   if (block.matrix) {
@@ -235,7 +246,7 @@ Launches AttentionLaunches(const Layer& layer, const AttentionSize& size, const 
   }
   launches.push_back(kernel.Finish(block.matrix ? "attend_on_matrices" : "attend", arguments,
                                    block.Groups(size) * splits * block.items, block.items));
-  if (splits > 1) {
+  if (splits > 1 && !last_joins) {
     launches.push_back(kernel.Finish(
         "join_splits", {Bytes(problem), Bytes(results), Reads{partials}}, results.items()));
   }

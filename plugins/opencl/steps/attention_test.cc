@@ -232,6 +232,21 @@ TEST_P(AttentionTest, RandomShapes) {
   }
 }
 
+TEST(PortableAttention, TheLastSplitJoinsFewQueries) {
+  Target target = GpuTarget(Precision::kF32, true);
+  target.capabilities.compute_units = 64;
+  Trial({.batch = 2,
+         .heads = 6,
+         .groups = 2,
+         .queries = 2,
+         .keys = 700,
+         .key_size = 20,
+         .value_size = 90,
+         .shifts = {698, 40},
+         .upper = 0})
+      .Check(target, "", kFloatTolerance);
+}
+
 // Equal terms round alike, and scores that creep upwards would rescale the sums in every block.
 TEST(PortableAttention, LongRowsDoNotDrift) {
   constexpr int64_t kKeys = 200'000;

@@ -68,8 +68,8 @@ const char* Formula(Function function, const Capabilities& device, bool approxim
     case Function::kOr:          return "TRUTH(($0 != 0.0f) | ($1 != 0.0f))";
     case Function::kPow:         return device.exact_math ? "pow($0, $1)" : "guarded_pow($0, $1)";
     case Function::kPRelu:       return "$0 < 0.0f ? $0 * $1 : $0";
-    case Function::kQuantizeInt8:  return "fmin(fmax(rint($0) + $1, -128.0f), 127.0f)";
-    case Function::kQuantizeUint8: return "fmin(fmax(rint($0) + $1, 0.0f), 255.0f)";
+    case Function::kQuantizeInt8:  return "saturate_to_byte(round_small($0) + $1, -128)";
+    case Function::kQuantizeUint8: return "saturate_to_byte(round_small($0) + $1, 0)";
     case Function::kSub:         return "$0 - $1";
     // clspv turns ?: between two loads into a load from either buffer, and crashes on that.
     // Oclgrind gets the mask wrong if != makes it of a broadcast scalar.
@@ -85,21 +85,24 @@ const char* Formula(Function function, const Capabilities& device, bool approxim
 
 }  // namespace
 
-std::string ExpressionSource(std::span<const Term> terms, std::string_view operand_prefix,
-                             const Capabilities& device, bool rounded) {
-  const bool approximate = rounded && std::ranges::all_of(terms, IsSmooth);
+std::string ExpressionSource(std::span<const Term> terms, std::span<const std::string> leaves,
+                             const Capabilities& device, Storing storing) {
+  const bool approximate = storing == Storing::kNarrows && std::ranges::all_of(terms, IsSmooth);
   std::string source;
   for (size_t i = 0; i < terms.size(); ++i) {
     const Term& term = terms[i];
     const auto argument = [&](int place) { return absl::StrCat("t", term.arguments[place]); };
-    std::string value;
-    if (term.function == Function::kOperand) {
-      value = absl::StrCat(operand_prefix, term.operand, "(row, column)");
-    } else if (term.function == Function::kLiteral) {
-      value = FloatSource(term.literal);
-    } else {
-      value = absl::Substitute(Formula(term.function, device, approximate), argument(0),
-                               argument(1), argument(2));
+    const char* formula = Formula(term.function, device, approximate);
+    if (storing == Storing::kQuantizes && i + 1 == terms.size()) {
+      const Term& zero = terms[term.arguments[1]];
+      const bool adds = zero.function != Function::kLiteral || zero.literal != 0;
+      formula = adds ? "round_small($0) + $1" : "$0";
+    }
+    std::string value = leaves[i];
+    if (value.empty()) {
+      value = term.function == Function::kLiteral
+                  ? FloatSource(term.literal)
+                  : absl::Substitute(formula, argument(0), argument(1), argument(2));
     }
     absl::StrAppend(&source, "  const Vector t", i, " = ", value, ";\n");
   }

@@ -3,18 +3,23 @@
 
 #include <span>
 #include <string>
-#include <string_view>
 
 #include "plugins/common/expression.h"
 #include "plugins/opencl/driver/capabilities.h"
 
 namespace quern::opencl {
 
-// The body of an OpenCL C function of `result`, `row` and `column` that returns the last term as a
-// Vector. It reads operand 2 by calling `operand_prefix`2(row, column). If the value is to be
-// `rounded` to 16 bits, cheaper formulas may put it off by 1e-6.
-std::string ExpressionSource(std::span<const Term> terms, std::string_view operand_prefix,
-                             const Capabilities& device, bool rounded);
+// What the store does to an expression's value.
+enum class Storing {
+  kKeeps,
+  kNarrows,    // Rounds it to 16 bits, so cheaper formulas may put it off by 1e-6.
+  kQuantizes,  // Rounds and saturates it, which the last term, a quantisation, can leave out.
+};
+
+// The body of an OpenCL C function of `result` that returns the last term as a Vector. `leaves` has
+// the source of each term that is an operand or an argument, and is empty for the others.
+std::string ExpressionSource(std::span<const Term> terms, std::span<const std::string> leaves,
+                             const Capabilities& device, Storing storing);
 
 }  // namespace quern::opencl
 

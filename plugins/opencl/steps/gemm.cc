@@ -1,6 +1,8 @@
 #include "plugins/opencl/steps/gemm.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <memory>
 #include <utility>
 
@@ -9,6 +11,7 @@
 #include "plugins/opencl/steps/kernel_builder.h"
 #include "plugins/opencl/steps/lower.h"
 #include "plugins/opencl/steps/movement.h"
+#include "plugins/opencl/steps/teams.h"
 #include "plugins/opencl/steps/tiles.h"
 #include "plugins/opencl/steps/weights.h"
 
@@ -18,7 +21,8 @@ namespace {
 // As in kernels/gemm_problem.cl.
 struct Problem {
   Divisor tiles_across, tiles_down, splits, tap_size;
-  Int pixel_pitch, k, split_size, m, n, line_length, row_pitch, batch_pitch, last_adds, backwards;
+  Int pixel_pitch, k, split_size, m, n, line_length, row_pitch, batch_pitch, last_adds, backwards,
+      groups;
 };
 
 // The width as a kernel sees it whose pixels lend each other their taps. One line's padding on the
@@ -39,9 +43,11 @@ ProductSize SizeOf(const Target& target, const Gemm& gemm) {
       .n = n,
       .chunks = b.columns() / ChunkLength(b.type),
       .element_bits = gemm.bits ? 1 : static_cast<int>(8 * ElementSize(b.type)),
-      .matrix = !gemm.zero_points && RunsOnMatrixUnits(target, gemm.bits.has_value()),
+      .matrix = RunsOnMatrixUnits(target, gemm.bits || gemm.zero_points),
+      .sums_rows = gemm.bits || (gemm.zero_points && gemm.zero_points->weights_have_one),
       .least_width = gemm.epilogue.output.type == Type::kBits ? 8 : 4,
-      .in_parts = gemm.in_parts};
+      .in_parts = gemm.in_parts,
+      .groups_meet = gemm.normalization.has_value()};
   if (const auto& window = gemm.window;
       window && window->width.stride == 1 && window->width.dilation == 1) {
     size.taps = window->width.kernel;
@@ -76,12 +82,12 @@ int CascadeLevels(const Target& target, const Gemm& gemm) {
   return terms <= kMostInTwoLevels ? 2 : 4;
 }
 
-KernelBuilder MakeKernel(const Target& target, const Gemm& gemm, const ProductSize& size,
-                         const Tiling& tiling, int width) {
+KernelBuilder MakeKernel(const Target& target, const char* file, const Gemm& gemm,
+                         const ProductSize& size, const Tiling& tiling, int width) {
   const Capabilities& device = target.capabilities;
   const Tile& tile = tiling.tile;
   const Type scalar = gemm.epilogue.output.type == Type::kInt32 ? Type::kInt32 : Type::kFloat32;
-  KernelBuilder kernel(target, tile.stages > 0 ? "gemm.cl" : "gemm_direct.cl", width, scalar);
+  KernelBuilder kernel(target, file, width, scalar);
   DefineTile(kernel, tile);
   kernel.Define("LONG_SUM", CascadeLevels(target, gemm));
   if (tile.warpgroups) {
@@ -90,6 +96,7 @@ KernelBuilder MakeKernel(const Target& target, const Gemm& gemm, const ProductSi
   }
   // Where it is seldom needed, the kernel that adds splits is not worth its time to build.
   kernel.Define("SECOND_LAUNCH", !tile.async || (tiling.splits > 1 && !tiling.last_adds));
+  kernel.Define("PERSISTENT", tiling.persistent_groups > 0);
   kernel.Define("GPU", device.gpu);
   kernel.Define("B_BLOCKS", gemm.b_in_blocks);
   kernel.Define("MATRIX", size.matrix);
@@ -112,20 +119,28 @@ KernelBuilder MakeKernel(const Target& target, const Gemm& gemm, const ProductSi
   if (gemm.narrow) gemm.narrow->Define(kernel);
   if (gemm.zero_points) {
     kernel.Define("WEIGHT_ZEROS", gemm.zero_points->weights_have_one);
-    kernel.ScalarInput("x_zero", gemm.zero_points->x_zero);
+    kernel.Define("X_ZERO", gemm.zero_points->x_zero.has_value());
+    if (gemm.zero_points->x_zero) kernel.ScalarInput("x_zero", *gemm.zero_points->x_zero);
   }
-  kernel.Output(gemm.epilogue);
+  const std::optional<Normalization>& normalization = gemm.normalization;
+  if (normalization && !normalization->keeps_input) {
+    kernel.Expression("finish", gemm.epilogue);
+  } else {
+    kernel.Output(gemm.epilogue);
+  }
+  if (normalization) {
+    kernel.Define("NORMALIZES", 1);
+    kernel.Define("CENTERED", normalization->centered);
+    kernel.Define("KEEPS_INPUT", normalization->keeps_input);
+    kernel.Output(normalization->epilogue, "normalized_");
+  }
   return kernel;
 }
 
-Launches GemmLaunches(const Target& target, const Gemm& gemm, const Tiling& tiling) {
-  const ProductSize size = SizeOf(target, gemm);
+// GEMM_PARAMETERS.
+std::vector<Argument> ProblemArguments(const Target& target, const Gemm& gemm,
+                                       const ProductSize& size, const Tiling& tiling) {
   const Tile& tile = tiling.tile;
-  const bool prefers_eight =
-      WidthFor(gemm.epilogue.output) == 8 || !target.capabilities.gpu || tile.stages == 0;
-  const int width = prefers_eight && tile.item_n % 8 == 0 ? 8 : 4;
-  const KernelBuilder kernel = MakeKernel(target, gemm, size, tiling, width);
-
   const int64_t chunk = ChunkLength(gemm.a.type);
   VaryingWindow window = gemm.window.value_or(VaryingWindow());
   const Extent line_length = window.width.output;
@@ -144,10 +159,8 @@ Launches GemmLaunches(const Target& target, const Gemm& gemm, const Tiling& tili
                            .row_pitch = gemm.batches_interleave ? size.batches : Extent(1),
                            .batch_pitch = gemm.batches_interleave ? Extent(1) : size.m,
                            .last_adds = tiling.last_adds,
-                           .backwards = gemm.backwards};
-  const Extent tiles = size.batches * problem.tiles_down.value * problem.tiles_across.value;
-  const Extent partials = tiling.splits > 1 ? tiles * tiling.splits * tile.m * tile.n : Extent(0);
-
+                           .backwards = gemm.backwards,
+                           .groups = size.batches * cut.down * cut.across * tiling.splits};
   ByValue fields = Bytes(problem);
   if (gemm.narrow) fields.Append(gemm.narrow->layout);
   std::vector<Argument> arguments = {fields, WindowArgument(target, window), Reads{gemm.a.storage},
@@ -160,20 +173,70 @@ Launches GemmLaunches(const Target& target, const Gemm& gemm, const Tiling& tili
     arguments.emplace_back(Reads{gemm.zero_points->entries.storage});
     arguments.emplace_back(gemm.zero_points->table);
   }
+  return arguments;
+}
+
+Launches RowLaunches(const Target& target, const Gemm& gemm) {
+  constexpr int kWidth = 4;
+  const ProductSize size = SizeOf(target, gemm);
+  const int items = ItemsForTeams(target);
+  const KernelBuilder kernel = MakeKernel(target, "gemm_rows.cl", gemm, size,
+                                          {{1, kWidth * items, 1, kWidth}, 1, false, 0}, kWidth);
+  // Two chunks for each member keep many loads on their way, and the team's sum short.
+  const auto pairs = static_cast<uint64_t>(DivideUp(size.chunks.hint(), 2));
+  const auto team = static_cast<int>(
+      target.capabilities.gpu ? std::min<uint64_t>(std::bit_ceil(pairs), items) : 1);
+  std::vector<Argument> arguments =
+      ProblemArguments(target, gemm, size, {{1, kWidth, 1, kWidth}, 1, false, 0});
+  arguments.insert(arguments.end(), {Bytes(Teams{team}), Int(size.batches)});
+  if (gemm.normalization) {
+    arguments.insert(arguments.end(), {Float(gemm.normalization->epsilon),
+                                       Writes{TemporaryStorage(size.n * sizeof(float))},
+                                       Writes{CounterStorage(sizeof(int32_t))}});
+  }
+  return {kernel.Finish("multiply_rows", arguments,
+                        size.batches * size.m * DivideUp(size.n, kWidth) * team, items)};
+}
+
+Launches TileLaunches(const Target& target, const Gemm& gemm, const Tiling& tiling) {
+  const ProductSize size = SizeOf(target, gemm);
+  const Tile& tile = tiling.tile;
+  const Epilogue& last = gemm.normalization ? gemm.normalization->epilogue : gemm.epilogue;
+  const bool prefers_eight =
+      WidthFor(last.output) == 8 || !target.capabilities.gpu || tile.stages == 0;
+  const int width = prefers_eight && tile.item_n % 8 == 0 ? 8 : 4;
+  const KernelBuilder kernel =
+      MakeKernel(target, tile.stages > 0 ? "gemm.cl" : "gemm_direct.cl", gemm, size, tiling, width);
+  std::vector<Argument> arguments = ProblemArguments(target, gemm, size, tiling);
+  const Cut cut = CutOf(size, tile);
+  const Extent tiles = size.batches * cut.down * cut.across;
   if (tile.stages == 0) {
     return {kernel.Finish("multiply_directly", arguments, tiles * tile.items(), tile.items())};
   }
 
   // Each buffer lengthens a launch. Only the devices with asynchronous copies are sure to take
   // null.
+  const Extent partials = tiling.splits > 1 ? tiles * tiling.splits * tile.m * tile.n : Extent(0);
   const Argument null = RawBytes(uintptr_t{0});
   arguments.push_back(
       partials == 0 && tile.async ? null : Writes{TemporaryStorage(partials * sizeof(float))});
   if (tile.async) {
     arguments.push_back(tiling.last_adds ? Writes{CounterStorage(tiles * sizeof(int32_t))} : null);
   }
-  Launches launches = {kernel.Finish("multiply_tiles", arguments,
-                                     tiles * tiling.splits * tile.items(), tile.items())};
+  if (gemm.normalization) {
+    const Extent bands = size.batches * cut.down, parts = cut.across * (tile.n / (4 * tile.item_n));
+    arguments.insert(arguments.end(),
+                     {Float(gemm.normalization->epsilon),
+                      Writes{TemporaryStorage(bands * tile.m * parts * 2 * sizeof(float))},
+                      Writes{CounterStorage(bands * sizeof(int32_t))}});
+  }
+  const Extent groups =
+      tiling.persistent_groups > 0 ? Extent(tiling.persistent_groups) : tiles * tiling.splits;
+  Launches launches = {
+      kernel.Finish("multiply_tiles", arguments, groups * tile.items(), tile.items())};
+  if (gemm.normalization && target.capabilities.ptx_architecture == 0) {
+    launches.push_back(launches[0]);  // Stand-ins cannot wait for each other.
+  }
   if (tiling.splits > 1 && !tiling.last_adds) {
     launches.push_back(
         kernel.Finish("add_splits", arguments, tiles * tile.m * tile.n / width, tile.items()));
@@ -192,16 +255,25 @@ std::vector<Variant> GemmVariants(const Target& target, const Gemm& gemm) {
   const ProductSize size = SizeOf(target, gemm);
   target.GuardNearHint(size.batches * size.m * size.n, /*unit_work=*/64 * 64);
   std::vector<Variant> variants;
+  const bool by_rows = gemm.normalization ? IsOneRow(gemm.epilogue.output)
+                                          : !gemm.window && size.least_width == 4 &&
+                                                !gemm.in_parts && AreFewRows(size.m);
+  if (by_rows) {
+    variants.push_back({"rows", [&target, shared] { return RowLaunches(target, *shared); }});
+    if (gemm.normalization || (gemm.narrow && target.capabilities.matrix_instructions))
+      return variants;
+  }
   for (const Tiling& tiling : Tilings(size, target.capabilities)) {
     variants.push_back({tiling.Name(),
-                        [&target, shared, tiling] { return GemmLaunches(target, *shared, tiling); },
+                        [&target, shared, tiling] { return TileLaunches(target, *shared, tiling); },
                         tiling.microseconds});
   }
   return variants;
 }
 
-bool RunsOnMatrixUnits(const Target& target, bool bits) {
-  return target.capabilities.matrix_instructions && (bits || target.precision != Precision::kF32);
+bool RunsOnMatrixUnits(const Target& target, bool integers) {
+  return target.capabilities.matrix_instructions &&
+         (integers || target.precision != Precision::kF32);
 }
 
 bool PrefersBlocks(const Target& target, const Tensor& b) {

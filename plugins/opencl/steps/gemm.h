@@ -34,16 +34,22 @@ struct Gemm {
   bool batches_interleave = false;  // The epilogue is [M, batches, N] instead.
   std::optional<BitCorrection> bits = {};
   std::optional<ZeroPoints> zero_points = {};
-  // What `b` really is. Only for tiles that are not async.
+  // What `b` really is. On a device with matrix instructions, only for few rows.
   std::optional<NarrowWeights> narrow = {};
   bool in_parts = false;   // The operands are as three_parts.h has them.
-  bool backwards = false;  // As in Layer.
+  bool backwards = false;  // As in Layer, as is the next.
+  std::optional<Normalization> normalization = {};
 };
 
 std::vector<Variant> GemmVariants(const Target& target, const Gemm& gemm);
 
-// Whether products of bits, or else of floats, run on tensor cores.
-bool RunsOnMatrixUnits(const Target& target, bool bits);
+// Up to so many rows, a product takes as long as reading `b`. Such a one has a variant that shares
+// out `b` without tiles, and is the first of GemmVariants.
+inline bool AreFewRows(Extent rows) { return !rows.varies() && rows <= 4; }
+inline bool IsOneRow(const Tensor& tensor) { return !tensor.rows().varies() && tensor.rows() == 1; }
+
+// Whether products of bits and bytes, or else of floats, run on tensor cores.
+bool RunsOnMatrixUnits(const Target& target, bool integers);
 
 // How many elements make a chunk.
 int64_t ChunkLength(Type type);

@@ -73,9 +73,28 @@ void Accumulate(uint32_t* entries, int64_t outer, int64_t extent, int64_t inner)
   }
 }
 
+bool MayBePadded(const VaryingWindow& window) {
+  const auto pads = [](const VaryingWindowAxis& axis) {
+    return axis.pad_begin.varies() || axis.pad_end.varies() || axis.pad_begin != 0 ||
+           axis.pad_end != 0;
+  };
+  return pads(window.depth) || pads(window.height) || pads(window.width);
+}
+
 }  // namespace
 
-ZeroPoints ZeroPointsOf(const Layer& layer, const VaryingWindow& window) {
+std::optional<float> ConstantZeroPoint(const Layer& layer) {
+  const ConstantPtr constant = ConstantAt(layer, kZero);
+  float zero = 0;
+  if (constant == nullptr || constant->size() != sizeof zero || !constant->Read(&zero).ok()) {
+    return std::nullopt;
+  }
+  return zero;
+}
+
+bool HasWeightZeroPoints(const Layer& layer) { return ConstantAt(layer, kWeightZero) != nullptr; }
+
+ZeroPoints ZeroPointsOf(const Layer& layer, const VaryingWindow& window, Padding padding) {
   constexpr int64_t kWidestVector = 8;
   const int64_t groups = window.groups, taps = window.taps();
   const int64_t outputs = window.output_channels, in_group = outputs / groups;
@@ -85,6 +104,10 @@ ZeroPoints ZeroPointsOf(const Layer& layer, const VaryingWindow& window) {
   const int64_t pitch = RoundUp(in_group, kWidestVector);
   const int64_t rows = kFirstSumsRow + (deep + 1) * (down + 1) * (across + 1);
   const bool is_matrix = layer.anchor->op == QUERN_OP_INTEGER_MAT_MUL;
+  const std::optional<float> x_zero = ConstantZeroPoint(layer);
+  const bool in_bias =
+      x_zero && (*x_zero == 0 || padding == Padding::kZeroPoint || !MayBePadded(window));
+  const auto bias_zero = static_cast<uint32_t>(in_bias ? *x_zero : 0);
 
   const auto fill = [=](const Constants& constants, std::byte* result) {
     // By output and tap. A matrix is [channel][output], and a filter [output][channel][tap].
@@ -105,6 +128,7 @@ ZeroPoints ZeroPointsOf(const Layer& layer, const VaryingWindow& window) {
         const int64_t z = tap / across / down + 1, y = tap / across % down + 1;
         const int64_t row = kFirstSumsRow + (z * (down + 1) + y) * (across + 1) + tap % across + 1;
         column[row * pitch] = sums[output * taps + tap] - zero * static_cast<uint32_t>(channels);
+        column[kBiasRow * pitch] -= bias_zero * column[row * pitch];
       }
     }
     for (int64_t group = 0; group < groups; ++group) {
@@ -114,9 +138,10 @@ ZeroPoints ZeroPointsOf(const Layer& layer, const VaryingWindow& window) {
       Accumulate(box, 1, deep + 1, (down + 1) * (across + 1) * pitch);
     }
   };
-  return {.x_zero = *layer.inputs[kZero].Reshaped({1}),
-          .weights_have_one = ConstantAt(layer, kWeightZero) != nullptr,
-          .entries = Derived(layer, "zero points", Type::kInt32, {groups, rows, pitch}, fill),
+  return {.x_zero = in_bias ? std::nullopt : layer.inputs[kZero].Reshaped({1}),
+          .weights_have_one = HasWeightZeroPoints(layer),
+          .entries = Derived(layer, absl::StrCat("zero points ", bias_zero), Type::kInt32,
+                             {groups, rows, pitch}, fill),
           .table = Bytes(Table{Reach(window.depth), Reach(window.height), Reach(window.width),
                                pitch, groups > 1 ? rows : 0})};
 }

@@ -4,6 +4,8 @@
 #ifndef QUERN_PLUGINS_OPENCL_STEPS_INTEGER_WEIGHTS_H_
 #define QUERN_PLUGINS_OPENCL_STEPS_INTEGER_WEIGHTS_H_
 
+#include <optional>
+
 #include "base/ir/window.h"
 #include "plugins/opencl/kernels/by_value.h"
 #include "plugins/opencl/steps/layer.h"
@@ -12,7 +14,7 @@ namespace quern::opencl {
 
 // For kernels/gemm_zero_points.cl.
 struct ZeroPoints {
-  Tensor x_zero;
+  std::optional<Tensor> x_zero;  // Nothing if its share is a part of the bias.
   bool weights_have_one;
 
   // int32 [group][row][output, in whole Vectors]. The rows are the bias, w_zero, and then for each
@@ -21,8 +23,16 @@ struct ZeroPoints {
   ByValue table;  // Its layout, and where the windows lie.
 };
 
+// What a kernel multiplies by where a window leaves the image.
+enum class Padding { kZero, kZeroPoint };
+
 // The window of a matrix product has only channels.
-ZeroPoints ZeroPointsOf(const Layer& layer, const VaryingWindow& window);
+ZeroPoints ZeroPointsOf(const Layer& layer, const VaryingWindow& window,
+                        Padding padding = Padding::kZero);
+
+// That of the activations, unless the graph computes it.
+std::optional<float> ConstantZeroPoint(const Layer& layer);
+bool HasWeightZeroPoints(const Layer& layer);
 
 // Up to so many taps, float32 holds every sum of a depthwise convolution exactly.
 inline constexpr int64_t kMostExactTaps = (1 << 24) / (255 * 255);

@@ -79,6 +79,23 @@ std::string Encode(const Tensor& tensor, Type scalar, int width, std::string_vie
   return StrCat("convert_", Wide(ScalarName(tensor.type), width), "(", value, ")");
 }
 
+Storing StoringOf(const Epilogue& epilogue) {
+  const Function last = epilogue.terms.back().function;
+  const Type type = epilogue.output.type;
+  if ((last == Function::kQuantizeInt8 && type == Type::kInt8) ||
+      (last == Function::kQuantizeUint8 && type == Type::kUint8)) {
+    return Storing::kQuantizes;
+  }
+  return epilogue.output.narrowed ? Storing::kNarrows : Storing::kKeeps;
+}
+
+// Each layer of a quantised network has scales and zero points of its own. As literals, they would
+// give each a program of its own.
+bool TakesNumbersAsArguments(const Epilogue& epilogue) {
+  return std::ranges::any_of(epilogue.terms, IsQuantization, &Term::function) ||
+         std::ranges::any_of(epilogue.operands, IsByte, &Tensor::type);
+}
+
 }  // namespace
 
 Axis::Axis(const VaryingWindowAxis& axis)
@@ -164,8 +181,12 @@ void KernelBuilder::UseDevicesLanguage() {
 
 void KernelBuilder::UseWarpgroups(int registers) {
   Define("WARPGROUPS", 1);
-  if (target_.capabilities.ptx_architecture == 0) return;  // Stand-ins run.
-  spec_.sm_90a = true;
+  spec_.sm_90a = target_.capabilities.ptx_architecture > 0;  // Or else stand-ins run.
+  LimitRegisters(registers);
+}
+
+void KernelBuilder::LimitRegisters(int registers) {
+  if (target_.capabilities.ptx_architecture == 0) return;
   spec_.options.Add(StrCat("-cl-nv-maxrregcount=", registers));
 }
 
@@ -224,7 +245,10 @@ void KernelBuilder::Read(std::string_view name, const Tensor& tensor, int width)
       Parameter(StrCat("global const ", StoredName(tensor.type, unit), "* restrict"),
                 StrCat(name, "_data"), Reads{tensor.storage});
   const auto load = [&](std::string_view place) {
-    return Decode(tensor.type, scalar_, unit, StrCat(data, "[at + ", place, "]"));
+    const std::string value = StrCat(data, "[at + ", place, "]");
+    return IsByte(tensor.type) && scalar_ == Type::kFloat32 && unit == width_
+               ? StrCat("from_", ScalarName(tensor.type), "s(", value, ")")
+               : Decode(tensor.type, scalar_, unit, value);
   };
 
   std::string lanes;
@@ -243,17 +267,23 @@ void KernelBuilder::Read(std::string_view name, const Tensor& tensor, int width)
            Substitute("  const int at = $0_row(row);\n  return ($1)($2);\n", name, type, lanes));
 }
 
-void KernelBuilder::Write(const Tensor& tensor) {
+void KernelBuilder::Write(std::string_view prefix, const Tensor& tensor, bool quantizes) {
+  const std::string output = StrCat(prefix, "output");
   const size_t first = parameters_.size();
   const bool whole = tensor.type == Type::kBits || tensor.IsAligned(width_);
   const int unit = whole ? width_ : 1;
-  RowStarts("output_row", tensor, unit);
-  Parameter(StrCat("global ", StoredName(tensor.type, unit), "* restrict"), "output",
+  RowStarts(output + "_row", tensor, unit);
+  Parameter(StrCat("global ", StoredName(tensor.type, unit), "* restrict"), output,
             Writes{tensor.storage});
 
-  std::string body = "  const int at = output_row(row);\n", name = "value";
+  std::string body = StrCat("  const int at = ", output, "_row(row);\n"), name = "value";
   Type scalar = scalar_;
-  if (const std::optional<Type> integer = CastThrough(scalar_, tensor.type)) {
+  if (quantizes) {
+    scalar = tensor.type;
+    name = "bytes";
+    absl::SubstituteAndAppend(&body, "  const WIDE($0) bytes = to_$0s(value);\n",
+                              ScalarName(scalar));
+  } else if (const std::optional<Type> integer = CastThrough(scalar_, tensor.type)) {
     scalar = *integer;
     name = "integer";
     Define("WIDE_INTEGERS", ElementSize(scalar) == 8);
@@ -263,20 +293,21 @@ void KernelBuilder::Write(const Tensor& tensor) {
   if (whole) {
     const std::string value =
         tensor.type == Type::kBits
-            ? StrCat("to_bits(value, ", Parameter("int", "output_bits", Int(tensor.columns())),
+            ? StrCat("to_bits(value, ", Parameter("int", output + "_bits", Int(tensor.columns())),
                      " - column)")
             : Encode(tensor, scalar, unit, name);
-    StrAppend(&body, "  output[at + (int)((uint)column / WIDTH)] = ", value, ";\n");
+    StrAppend(&body, "  ", output, "[at + (int)((uint)column / WIDTH)] = ", value, ";\n");
   } else {
-    const std::string place = ColumnPlace("output", tensor);
+    const std::string place = ColumnPlace(output, tensor);
     for (int lane = 0; lane < width_; ++lane) {
       absl::SubstituteAndAppend(
-          &body, "  if (column + $0 <= layouts.output_last) output[at + $1] = $2;\n", lane,
+          &body, "  if (column + $0 <= layouts.$3_last) $3[at + $1] = $2;\n", lane,
           Substitute(place, lane),
-          Encode(tensor, scalar, 1, width_ == 1 ? name : StrCat(name, ".s", lane)));
+          Encode(tensor, scalar, 1, width_ == 1 ? name : StrCat(name, ".s", lane)), output);
     }
   }
-  Function("void", "store", "Vector value, int row, int column", "value, row, column", first, body);
+  Function("void", StrCat(prefix, "store"), "Vector value, int row, int column",
+           "value, row, column", first, body);
 }
 
 void KernelBuilder::Expression(std::string_view name, const Epilogue& epilogue) {
@@ -284,14 +315,23 @@ void KernelBuilder::Expression(std::string_view name, const Epilogue& epilogue) 
   for (size_t i = 0; i < epilogue.operands.size(); ++i) {
     Input(StrCat(name, "_operand", i), epilogue.operands[i]);
   }
+  const bool as_arguments = TakesNumbersAsArguments(epilogue);
+  std::vector<std::string> leaves;
+  for (const Term& term : epilogue.terms) {
+    std::string& leaf = leaves.emplace_back();
+    if (term.function == Function::kOperand) {
+      leaf = StrCat(name, "_operand", term.operand, "(row, column)");
+    } else if (term.function == Function::kLiteral && term.literal != 0 && as_arguments) {
+      leaf = Parameter("float", StrCat(name, "_number", leaves.size()), Float(term.literal));
+    }
+  }
   Function("Vector", name, "Vector result, int row, int column", "result, row, column", first,
-           ExpressionSource(epilogue.terms, StrCat(name, "_operand"), target_.capabilities,
-                            /*rounded=*/epilogue.output.narrowed));
+           ExpressionSource(epilogue.terms, leaves, target_.capabilities, StoringOf(epilogue)));
 }
 
-void KernelBuilder::Output(const Epilogue& epilogue) {
-  Expression("finish", epilogue);
-  Write(epilogue.output);
+void KernelBuilder::Output(const Epilogue& epilogue, std::string_view prefix) {
+  Expression(StrCat(prefix, "finish"), epilogue);
+  Write(prefix, epilogue.output, StoringOf(epilogue) == Storing::kQuantizes);
 }
 
 Launch KernelBuilder::Finish(std::string entry, std::vector<Argument> arguments, Extent items,

@@ -63,6 +63,9 @@ class KernelBuilder {
   // Lets the kernel use kernels/warpgroup_instructions.cl, with so many registers for a work-item.
   void UseWarpgroups(int registers);
 
+  // For each work-item, where the compiler is NVIDIA's.
+  void LimitRegisters(int registers);
+
   // Asks for a version of the language that has cl_khr_subgroups, if the device does.
   void UseSubgroups();
 
@@ -79,8 +82,8 @@ class KernelBuilder {
   // Defines name(result, row, column), which applies the epilogue's expression.
   void Expression(std::string_view name, const Epilogue& epilogue);
 
-  // Defines finish and store.
-  void Output(const Epilogue& epilogue);
+  // Defines finish and store, with `prefix` before those names.
+  void Output(const Epilogue& epilogue, std::string_view prefix = "");
 
   // `arguments` are those before TENSORS.
   Launch Finish(std::string entry, std::vector<Argument> arguments, Extent items,
@@ -93,7 +96,7 @@ class KernelBuilder {
   std::string Parameter(std::string_view type, const std::string& name, Argument argument);
   std::string ColumnPlace(std::string_view name, const Tensor& tensor);
   void Read(std::string_view name, const Tensor& tensor, int width);
-  void Write(const Tensor& tensor);
+  void Write(std::string_view prefix, const Tensor& tensor, bool quantizes);
 
   // Makes a function of `body`, and a macro that passes it the parameters from `first` on.
   void Function(std::string_view result, std::string_view name, std::string_view declared,

@@ -4,6 +4,7 @@
 #define QUERN_PLUGINS_OPENCL_STEPS_LAYER_H_
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -17,6 +18,14 @@ namespace quern::opencl {
 
 using Launches = std::vector<Launch>;
 
+// Of each row of a product's result, in the product's own launch.
+struct Normalization {
+  float epsilon;
+  bool centered;
+  bool keeps_input;  // Whether other layers read that result, which must then be stored too.
+  Epilogue epilogue;
+};
+
 struct Layer {
   const Graph& graph;
   const Target& target;
@@ -27,6 +36,7 @@ struct Layer {
   // Whether a product is to start at its last rows. If the layer before ended there, the device's
   // cache still holds them.
   bool backwards = false;
+  std::optional<Normalization> normalization = {};  // Only if TakesNormalization.
 };
 
 // The first input around the anchor's attribute `axes`.
@@ -108,10 +118,14 @@ std::string IndexingDeclineReason(const Graph& graph, const Node& node);
 // Why a product or a gather with narrow weights is not taken; empty if it is.
 std::string NarrowDeclineReason(const Graph& graph, const Node& node, const Target& target);
 
+// Whether a product's launch can normalise its rows.
+bool TakesNormalization(const Layer& layer);
+
 // Whether the device has room for an attention's heads.
 bool AttentionFits(const Graph& graph, const Node& node, const Target& target);
 
 // None if the convolution is not of a kind that gains.
+std::vector<Variant> FewChannelVariants(const Layer& layer);
 std::vector<Variant> WinogradVariants(const Layer& layer);
 
 }  // namespace quern::opencl

@@ -1,6 +1,7 @@
 #include "plugins/opencl/steps/lower.h"
 
 #include <algorithm>
+#include <set>
 #include <span>
 #include <utility>
 
@@ -9,6 +10,7 @@
 #include "base/ir/symbols.h"
 #include "plugins/common/fusion.h"
 #include "plugins/common/in_place.h"
+#include "plugins/opencl/steps/groups.h"
 #include "plugins/opencl/steps/layer.h"
 #include "plugins/opencl/steps/operators.h"
 #include "plugins/opencl/steps/placement.h"
@@ -85,9 +87,16 @@ std::string TuningKey(const Layer& layer) {
     }
   }
   const Epilogue& epilogue = layer.epilogue;
-  return absl::StrCat(key, " -> ",
-                      TensorType{epilogue.output.type, epilogue.output.shape.hints()}.Text(),
-                      " terms=", epilogue.terms.size(), " operands=", epilogue.operands.size());
+  absl::StrAppend(&key, " -> ",
+                  TensorType{epilogue.output.type, epilogue.output.shape.hints()}.Text(),
+                  " terms=", epilogue.terms.size(), " operands=", epilogue.operands.size());
+  if (layer.normalization)
+    key += layer.normalization->keeps_input ? " and normalised" : " normalised";
+  // Such a layer's times include the gap after the launch that converts, which is mostly noise.
+  if (layer.anchor->op == QUERN_OP_MAT_MUL && layer.inputs[0].type != layer.target.OperandType()) {
+    key += " converted";
+  }
+  return key;
 }
 
 bool Varies(const Layer& layer) {
@@ -102,25 +111,66 @@ class Lowerer {
       : graph_(graph),
         target_(target),
         groups_(std::move(groups)),
-        placement_(graph, target, groups_) {}
+        placement_(graph, target, groups_),
+        readers_(ReadersOf(graph, groups_)) {}
 
   StatusOr<std::vector<Step>> Run() const {
     std::vector<Step> steps;
     bool backwards = false;
+    std::set<const Group*> joined;
     for (const Group& group : groups_) {
+      if (joined.contains(&group)) continue;
       const GuardScope scope(graph_.nodes[group.nodes[0]].name);
       if (group.anchor != nullptr && target_.is_custom(*group.anchor)) {
         QUERN_ASSIGN(steps.emplace_back(), CustomStep(group));
       } else {
         Layer layer = placement_.LayerOf(group);
         layer.backwards = backwards = IsProduct(group) && !backwards;
-        steps.push_back(MakeStep(group.nodes, layer, LowerLayer(layer)));
+        std::vector<int> nodes = group.nodes;
+        if (const Group* normalize = JoinNormalization(group, layer)) {
+          joined.insert(normalize);
+          nodes.insert(nodes.end(), normalize->nodes.begin(), normalize->nodes.end());
+        }
+        steps.push_back(MakeStep(std::move(nodes), layer, LowerLayer(layer)));
       }
     }
     return steps;
   }
 
  private:
+  // Gives a product's layer the group that normalises its rows, if there is one that can run with
+  // it.
+  const Group* JoinNormalization(const Group& product, Layer& layer) const {
+    const bool multiplies =
+        IsOp(product, QUERN_OP_MAT_MUL) || IsOp(product, QUERN_OP_NARROW_MAT_MUL);
+    if (!multiplies || product.binarize != nullptr ||
+        layer.epilogue.output.type != Type::kFloat32 ||
+        !IsAllOfItsValue(graph_, product.destination)) {
+      return nullptr;
+    }
+    const std::vector<const Group*>& readers = readers_[product.outputs[0]];
+    const auto found = std::ranges::find_if(readers, [&](const Group* reader) {
+      return reader != nullptr && IsOp(*reader, QUERN_OP_NORMALIZE) &&
+             !target_.is_custom(*reader->anchor) && reader->inputs[0].value == product.outputs[0] &&
+             std::ranges::all_of(reader->expression.operands, [&](const Operand& operand) {
+               return graph_.constant(operand.value) != nullptr;
+             });
+    });
+    if (found == readers.end() || !TakesNormalization(layer)) return nullptr;
+    const Layer normalize = placement_.LayerOf(**found);
+    const Attributes& attributes = normalize.anchor->attributes;
+    const Extents& shape = normalize.inputs[0].shape;
+    if (attributes.Ints("axes") != Shape{std::ssize(shape) - 1} || shape.back().varies() ||
+        shape.back() != product.shape.back() || !IsAllOfItsValue(graph_, (*found)->inputs[0])) {
+      return nullptr;
+    }
+    layer.normalization = {.epsilon = attributes.Float("epsilon"),
+                           .centered = attributes.Int("centered", 1) != 0,
+                           .keeps_input = readers.size() > 1,
+                           .epilogue = normalize.epilogue};
+    return *found;
+  }
+
   static Lowering LowerLayer(const Layer& layer) {
     return layer.anchor == nullptr ? LowerMap(layer)
                                    : FindOperator(layer.graph, *layer.anchor)->lower(layer);
@@ -134,6 +184,10 @@ class Lowerer {
                  .tuning_key = tunable ? TuningKey(layer) : "",
                  .key_varies = tunable && Varies(layer),
                  .result_type = layer.epilogue.output.type};
+    if (layer.normalization) {
+      step.result_type = layer.normalization->epilogue.output.type;
+      step.float_result = layer.epilogue.output.storage;
+    }
     for (const Variant& variant : lowering.variants) step.variants.push_back(variant.name);
     step.launches = [variants = std::move(lowering.variants),
                      name = layer.graph.nodes[step.nodes[0]].name](size_t index) {
@@ -157,6 +211,7 @@ class Lowerer {
   const Target& target_;
   const std::vector<Group> groups_;
   const Placement placement_;
+  const Readers readers_;
 };
 
 }  // namespace
@@ -170,6 +225,7 @@ StatusOr<std::vector<Step>> Lower(const Graph& graph, const Target& target) {
   const Rules rules(graph);
   QUERN_ASSIGN(std::vector<Group> groups, Fuse(graph, rules));
   WriteInPlace(graph, [&](const Group& group) { return rules.CanRun(group); }, groups);
+  WriteUpdatesInPlace(graph, groups);
   return Lowerer(graph, target, std::move(groups)).Run();
 }
 

@@ -129,6 +129,7 @@ Lowering LowerUpdateSlice(const Layer& layer) {
   whole.is_plain_copy = x.storage->kind == Storage::Kind::kInput &&
                         output.storage->kind == Storage::Kind::kOutput &&
                         x.strides == output.strides && x.offset == output.offset;
+  if (update.storage == output.storage) return OneWay("update_slice", {std::move(whole)});
   const int axis = static_cast<int>(layer.anchor->attributes.Int("axis"));
   const Tensor part =
       output.Slice(axis, layer.anchor->attributes.ExtentOf("start"), update.shape[axis]);

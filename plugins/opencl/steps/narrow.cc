@@ -1,11 +1,9 @@
 // Products and gathers whose weights stay as small as a file has them.
 
-#include <algorithm>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "absl/strings/str_cat.h"
 #include "plugins/opencl/steps/gemm.h"
 #include "plugins/opencl/steps/kernel_builder.h"
 #include "plugins/opencl/steps/layer.h"
@@ -16,25 +14,26 @@
 namespace quern::opencl {
 namespace {
 
-// kernels/narrow_rows.cl widens each weight once for each row, and a tile once for many.
-constexpr int64_t kFewRows = 4;
-
-Variant RowByRow(const Layer& layer, const Tensor& x, const NarrowWeights& weights) {
-  // Sixteen work-items read a cache line of four-bit weights at each step.
-  const int group = std::min(GroupSize(layer.target), 64);
-  const int team = layer.target.capabilities.gpu ? std::min(group, 16) : 1;
-  KernelBuilder kernel(layer.target, "narrow_rows.cl", 4);
+// Tensor cores and asynchronous copies take their operands as they lie. So a launch first widens
+// the weights, into a temporary whose memory all layers share.
+std::vector<Variant> WidenedVariants(const Layer& layer, const NarrowWeights& weights) {
+  const int64_t columns = layer.epilogue.output.columns(), depth = layer.inputs[0].columns();
+  const Tensor& a = layer.inputs[0];
+  Tensor wide =
+      Tensor::Temporary(layer.target.OperandType(), {RoundUp(columns, 4), RoundUp(depth, 4)});
+  wide.narrowed = IsHalf(wide.type);
+  KernelBuilder kernel(layer.target, "narrow_widen.cl", 4);
   weights.Define(kernel);
-  kernel.Define("ITEMS", group);
-  kernel.Define("TEAM", team);
-  kernel.Input("x", x);
-  kernel.Output(layer.epilogue);
-  const Extent bands = DivideUp(layer.epilogue.output.columns(), 4);
-  const Launch launch = kernel.Finish("multiply_rows",
-                                      {Bytes(Divisor(x.rows())), Int(bands), Int(x.columns()),
-                                       weights.layout, Reads{weights.storage}},
-                                      x.rows() * bands * team, group);
-  return {"rows", [launch] { return Launches{launch}; }};
+  kernel.Output(Epilogue::Plain(wide));
+  const Grid grid(wide.rows() / 4, depth, 4);
+  const Launch widen = kernel.Finish(
+      "widen_weights", {Bytes(grid), weights.layout, Reads{weights.storage}}, grid.items());
+
+  Shape shape(a.shape.size() - 2, 1);
+  shape.insert(shape.end(), {depth, columns});
+  Layer product = layer;
+  product.inputs = {a, *wide.Slice(0, 0, columns).Slice(1, 0, depth).Swapped(0, 1).Reshaped(shape)};
+  return Between({widen}, LowerMatMul(product).variants);
 }
 
 }  // namespace
@@ -46,7 +45,6 @@ std::string NarrowDeclineReason(const Graph& graph, const Node& node, const Targ
   if (graph.type(node.outputs[0]).count() == 0 || depth == 0) return "an operand is empty";
   if (block < depth && block % 4 != 0) return "its blocks are no multiple of 4";
   if (!multiplies) return "";
-  if (target.capabilities.matrix_instructions) return "the device's tiles copy weights unchanged";
   const bool are_halves = IsHalf(graph.type(node.inputs[1]).element);
   return are_halves && IsHalf(target.OperandType()) ? "all weights are halves at this precision"
                                                     : "";
@@ -56,6 +54,9 @@ Lowering LowerNarrowMatMul(const Layer& layer) {
   const Target& target = layer.target;
   const int64_t columns = layer.epilogue.output.columns();
   const NarrowWeights weights(layer, columns, layer.inputs[0].columns());
+  if (target.capabilities.matrix_instructions && !AreFewRows(layer.inputs[0].rows())) {
+    return {"narrow_gemm", WidenedVariants(layer, weights)};
+  }
   Launches before;
   Tensor x = InChunks(target, layer.inputs[0], Type::kFloat32, before);
   x = InShape(target, x, {x.rows(), x.columns()}, Type::kFloat32, before);
@@ -66,10 +67,8 @@ Lowering LowerNarrowMatMul(const Layer& layer) {
                .b_in_blocks = true,
                .epilogue = layer.epilogue,
                .narrow = weights,
-               .backwards = layer.backwards});
-  if (!x.rows().varies() && x.rows() <= kFewRows) {
-    variants.insert(variants.begin(), RowByRow(layer, x, weights));
-  }
+               .backwards = layer.backwards,
+               .normalization = layer.normalization});
   return {"narrow_gemm", Between(before, std::move(variants))};
 }
 

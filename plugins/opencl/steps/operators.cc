@@ -106,9 +106,10 @@ bool NeedsExactMath(const Graph& graph, const Node& node) {
   return function && std::ranges::count(kDelicate, *function) > 0;
 }
 
-// NVIDIA's GPUs multiply integers at half the rate of floats. Their tiles and their instructions
-// for bytes have not been tried together.
-bool GainsByBytes(const Capabilities& device) { return device.ptx_architecture == 0; }
+// But for their tensor cores, NVIDIA's GPUs multiply integers at half the rate of floats.
+bool GainsByBytes(const Capabilities& device) {
+  return device.ptx_architecture == 0 || device.matrix_instructions;
+}
 
 // For an Iota or a Literal.
 std::string NumbersDeclineReason(const Node& node, const ValueType& type,

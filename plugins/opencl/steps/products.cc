@@ -1,6 +1,7 @@
 // Convolutions and matrix products, in the terms of gemm.h.
 
 #include <algorithm>
+#include <iterator>
 #include <memory>
 #include <optional>
 #include <span>
@@ -83,8 +84,9 @@ std::vector<Variant> DirectVariants(const Layer& layer, VaryingWindow window) {
                .epilogue = layer.epilogue,
                .backwards = layer.backwards};
   if (IsByte(type)) gemm.zero_points = ZeroPointsOf(layer, original);
-  // Zero points need each result's place in the image, even if the padding has been unfolded.
-  if (!IsPointwise(gemm.zero_points ? original : window)) gemm.window = window;
+  // A zero point needs each result's place in the image, even if the padding has been unfolded.
+  if (!IsPointwise(gemm.zero_points && gemm.zero_points->x_zero ? original : window))
+    gemm.window = window;
   if (groups > 1) {
     Extents shape = layer.epilogue.output.shape;
     shape.back() = groups;
@@ -92,7 +94,9 @@ std::vector<Variant> DirectVariants(const Layer& layer, VaryingWindow window) {
     gemm.epilogue = *layer.epilogue.Reshaped(shape);
     gemm.batches_interleave = true;
   }
-  return Between(before, GemmVariants(target, gemm));
+  std::vector<Variant> variants = FewChannelVariants(layer);
+  std::ranges::copy(Between(before, GemmVariants(target, gemm)), std::back_inserter(variants));
+  return variants;
 }
 
 // Of a [..., M, K] and b [..., N, K], whose other axes are broadcast. The target is the layer's
@@ -130,7 +134,8 @@ std::vector<Variant> ProductVariants(const Layer& layer, const Target& target, T
                .b_in_blocks = blocks,
                .epilogue = epilogue,
                .in_parts = target.precision != layer.target.precision,
-               .backwards = layer.backwards};
+               .backwards = layer.backwards,
+               .normalization = layer.normalization};
   if (IsByte(type)) {
     gemm.zero_points = ZeroPointsOf(layer, {.depth = {},
                                             .height = {},
@@ -188,9 +193,24 @@ Lowering LowerConv(const Layer& layer) {
   return {"conv", Merged(DirectVariants(layer, window), WinogradVariants(layer))};
 }
 
+bool TakesNormalization(const Layer& layer) {
+  const Capabilities& device = layer.target.capabilities;
+  const Tensor& output = layer.epilogue.output;
+  if (!device.matrix_instructions || !layer.inputs[1].constant || output.columns().varies() ||
+      output.columns() % 8 != 0) {
+    return false;
+  }
+  if (IsOneRow(output)) return true;
+  // In tiles, the groups that share rows wait for each other. Even if each has only 32 columns and
+  // a compute unit to itself, they take at most half of the device.
+  return RunsOnMatrixUnits(layer.target, false) && !AreFewRows(output.rows()) &&
+         output.columns() <= 16 * device.compute_units;
+}
+
 Lowering LowerMatMul(const Layer& layer) {
   const Tensor &a = layer.inputs[0], b = layer.inputs[1].Swapped(-1, -2);
-  return {"gemm",
+  const bool groups_meet = layer.normalization && !IsOneRow(layer.epilogue.output);
+  return {groups_meet ? "gemm_normalize" : "gemm",
           Merged(ProductVariants(layer, layer.target, a, b), ThreePartVariants(layer, a, b))};
 }
 

@@ -17,7 +17,9 @@ StatusOr<TestDevice> TestDevice::Open() {
   const DeviceSearch search = FindDevices(driver, [](std::string_view) { return true; });
   if (search.devices.empty()) return Error(QUERN_UNAVAILABLE, "there is no OpenCL device");
   TestDevice opened;
-  const Device& device = opened.device_ = search.devices[0];
+  const auto gpu =
+      std::ranges::find(search.devices, cl_device_type{CL_DEVICE_TYPE_GPU}, &Device::type);
+  const Device& device = opened.device_ = gpu != search.devices.end() ? *gpu : search.devices[0];
   QUERN_ASSIGN(opened.context_, Create(*driver, "create a context", driver->clCreateContext,
                                        nullptr, 1, &device.id, nullptr, nullptr));
   QUERN_ASSIGN(opened.queue_, Create(*driver, "create a queue", driver->clCreateCommandQueue,

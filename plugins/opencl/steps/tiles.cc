@@ -111,13 +111,28 @@ constexpr TileOption kWarpgroupTiles[] = {
     {kWide,    Wgmma(192, 192, 1, 8, 4, 1)},
     {kDefault, Wgmma(256,  64, 2, 4, 4, 1, 3)},
     {kTuned,   Wgmma(128, 128, 1, 8, 3, 0)},
+    {kTuned,   Wgmma( 64, 128, 1, 8, 3, 0)},
     {kTuned,   Wgmma( 64,  32, 1, 8, 9, 1)},
     {kTuned,   Wgmma(128,  64, 1, 8, 4, 1)},
     {kTuned,   Wgmma(192, 128, 1, 8, 5, 1)},
+    {kTuned,   Wgmma(256, 128, 1, 8, 4, 1)},
     {kTuned,   Wgmma(128, 256, 1, 8, 4, 1)},
     {kTuned,   Wgmma(128,  64, 1, 4, 5, 1, 3)},
     {kTuned,   Wgmma(128, 128, 1, 8, 3, 0, 3)},
     {kTuned,   {128, 64, 8, 8, 4, 3, true}},  // Also for a driver that refuses the others.
+};
+
+// Sums of bytes have half as many steps, and their epilogues are longer. Small groups, several to a
+// compute unit, hide those best.
+constexpr TileOption kByteWarpgroupTiles[] = {
+    {kDefault, Wgmma( 64, 128, 1, 8, 3, 0)},
+    {kDefault, Wgmma( 64,  64, 1, 8, 6, 0)},
+    {kDefault, Wgmma(128,  64, 1, 4, 5, 1, 3)},
+    {kTuned,   Wgmma(256,  64, 2, 4, 4, 1, 3)},
+    {kTuned,   Wgmma(128,  64, 2, 8, 3, 0)},
+    {kTuned,   Wgmma(128, 128, 1, 8, 3, 0)},
+    {kTuned,   Wgmma(192, 192, 1, 8, 4, 1)},
+    {kTuned,   {128, 64, 4, 16, 4, 2, true}},  // Also for a driver that refuses the others.
 };
 // clang-format on
 
@@ -140,7 +155,10 @@ std::span<const TileOption> GpuOptions(Maker maker) {
 std::span<const TileOption> OptionsFor(const ProductSize& size, const Capabilities& device) {
   // Narrow and short products wait for memory, which many small groups hide best.
   const bool large = size.n > 32 && !size.HasSmallB();
-  if (device.warpgroup_instructions && size.element_bits == 16 && large) return kWarpgroupTiles;
+  if (device.warpgroup_instructions && large && !size.sums_rows) {
+    if (size.element_bits == 16) return kWarpgroupTiles;
+    if (size.element_bits == 8) return kByteWarpgroupTiles;
+  }
   if (size.matrix) return kMatrixTiles;
   if (device.matrix_instructions) return kAsyncTiles;
   if (device.gpu) return GpuOptions(device.maker);
@@ -226,9 +244,16 @@ std::vector<Tiling> SplitsOf(const Tile& tile, const ProductSize& size,
     const bool wasted =
         groups > int64_t{device.compute_units} * kMostTurns || cut.steps < 2 * splits;
     if (splits > 1 && (wasted || tile.stages == 0)) break;
+    if (size.groups_meet && splits > kMostJoined) break;
     Tiling tiling = {tile, static_cast<int>(splits),
                      splits > 1 && splits <= kMostJoined && tile.async, 0};
     tiling.microseconds = Microseconds(size, tiling, device.compute_units);
+    // Where several groups share a compute unit, one's loads overlap another's stores anyway.
+    // Sums in parts are so long that there is nothing to gain.
+    if (tile.warpgroups && splits == 1 && ResidentGroups(tile) == 1 && !size.groups_meet &&
+        !size.in_parts) {
+      tiling.persistent_groups = device.compute_units;
+    }
     tilings.push_back(tiling);
   }
   return tilings;

@@ -36,9 +36,11 @@ struct ProductSize {
   Extent batches, m, n;
   Extent chunks;  // Along the summed axis.
   int element_bits;
-  bool matrix;      // Whether it runs on matrix instructions.
-  int least_width;  // Of a work-item's runs of columns.
-  bool in_parts;    // See three_parts.h.
+  bool matrix;       // Whether it runs on matrix instructions.
+  bool sums_rows;    // Whether it needs the sum of each row of A too, which wgmma does not make.
+  int least_width;   // Of a work-item's runs of columns.
+  bool in_parts;     // See three_parts.h.
+  bool groups_meet;  // Those that share rows, as in kernels/gemm_normalize.cl.
 
   // If a pixel's taps along the width are the first ones of the pixels that follow: how many they
   // are, and `m` with the rows that only lend them.
@@ -62,6 +64,7 @@ struct Tiling {
   int splits;
   bool last_adds;  // Whether splits are added up without a second launch.
   double microseconds;
+  int persistent_groups = 0;  // If not 0, so many groups take all tiles in turn.
 };
 
 // Those that fit the device and are worth timing, the default first. They go by the hints.

@@ -6,6 +6,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <iterator>
 #include <memory>
@@ -27,6 +28,7 @@ namespace {
 Target PlainTarget() {
   Target target = {.capabilities = TheDevice().capabilities()};
   target.capabilities.gpu = target.capabilities.dedicated_local_memory = false;
+  target.capabilities.ptx_architecture = 0;
   return target;
 }
 
@@ -54,14 +56,14 @@ class Net {
     return graph_.AddValue({"", {Type::kFloat32, Shape(rank, 1)}, MakeConstant(&number, 4)});
   }
 
-  // Of bool, int8 or bits.
+  // Of bool, bytes or bits.
   ValueId Flags(Type type, const Shape& shape) {
     std::vector<std::byte> bytes(TensorType{type, shape}.bytes());
     const size_t row = DivideUp(shape.back(), 8);
     for (size_t i = 0; i < bytes.size(); ++i) {
-      const int64_t bits = type == Type::kBool   ? 1
-                           : type == Type::kInt8 ? 8
-                                                 : std::min<int64_t>(8, shape.back() - i % row * 8);
+      const int64_t bits = type == Type::kBool ? 1
+                           : IsByte(type)      ? 8
+                                               : std::min<int64_t>(8, shape.back() - i % row * 8);
       bytes[i] = static_cast<std::byte>(random_() % (1 << bits));
     }
     return graph_.AddValue({"", {type, shape}, MakeConstant(bytes)});
@@ -107,6 +109,23 @@ class Net {
     thin.back() = shape.back();
     x = Op(QUERN_OP_ADD, {x, Constant(thin)}, shape);
     return Op(QUERN_OP_RELU, {Op(QUERN_OP_ADD, {x, Input(shape)}, shape)}, shape);
+  }
+
+  // The bytes that stand for `scale` times x.
+  ValueId Quantize(ValueId x, float scale, float zero, Type type = Type::kUint8) {
+    const Extents shape = graph_.shape(x);
+    x = Op(QUERN_OP_MUL, {x, Number(scale, shape.size())}, shape);
+    return Op(QUERN_OP_QUANTIZE, {x, Number(zero, shape.size())}, shape, {}, type);
+  }
+
+  // Passes sums of bytes through bytes again. The scale is a power of two, so ties occur, and are
+  // the same in any arithmetic. Some results saturate.
+  ValueId Requantize(ValueId x, float zero, Type type) {
+    const Extents shape = graph_.shape(x);
+    const ValueId bytes = Quantize(x, 0x1p-10f, zero, type);
+    // This keeps the Cast out of the layer, which therefore stores bytes.
+    const ValueId same = Op(QUERN_OP_CONCAT, {bytes}, shape, {{"axis", int64_t{0}}}, type);
+    return Op(QUERN_OP_CAST, {same}, shape);
   }
 
   // Sets an element of the first input.
@@ -222,6 +241,43 @@ Net IntegerConv() {
   return net;
 }
 
+// Without weights' zero points, and with bytes for results.
+Net QuantisedConv(const Shape& image, int64_t outputs, int64_t side, int64_t stride, float zero,
+                  Type result = Type::kUint8) {
+  Net net;
+  const ValueId x = net.Quantize(net.Input(image), 90, zero);
+  const ValueId weights = net.Flags(Type::kInt8, {outputs, image[3], side, side});
+  net.Requantize(net.Window(QUERN_OP_INTEGER_CONV, {x, weights, net.Number(zero, 1)}, outputs, side,
+                            stride, Shape(4, side / 2)),
+                 zero == 0 ? 0 : 37, result);
+  return net;
+}
+
+Net NarrowProduct(int64_t rows) {
+  Net net;
+  net.Epilogue(net.Op(QUERN_OP_NARROW_MAT_MUL,
+                      {net.Input({rows, 70}), net.Flags(Type::kUint8, {45, 35})}, {rows, 45},
+                      {{"bits", 4}, {"block_size", 70}, {"zero", 8}}));
+  return net;
+}
+
+// If it is centred, the mean is far larger than the deviations.
+Net NormalizedProduct(int64_t rows, int64_t columns, bool centered, bool keeps_input) {
+  Net net;
+  const Shape shape = {rows, columns};
+  ValueId x =
+      net.Op(QUERN_OP_MAT_MUL, {net.Input({rows, 256}), net.Constant({256, columns})}, shape);
+  x = net.Op(QUERN_OP_ADD, {net.Epilogue(x), net.Number(centered ? 9000 : 0, 2)}, shape);
+  const ValueId y =
+      net.Op(QUERN_OP_NORMALIZE, {x}, shape,
+             {{"axes", Shape{1}}, {"epsilon", 1e-5f}, {"centered", int64_t{centered}}});
+  const ValueId scaled = net.Op(QUERN_OP_MUL, {y, net.Constant({1, columns})}, shape);
+  if (keeps_input)
+    net.Op(QUERN_OP_CONCAT, {scaled, net.Op(QUERN_OP_SIN, {x}, shape)}, {2 * rows, columns},
+           {{"axis", int64_t{0}}});
+  return net;
+}
+
 Target Portable(Precision precision = Precision::kF32) { return GpuTarget(precision, false); }
 
 Target Matrix(Precision precision) {
@@ -263,8 +319,18 @@ TEST(Portable, OneBit) { OneBitLayers().CheckVariants(Portable(), "binary_conv",
 
 TEST(Portable, Integers) {
   Target target = Portable();
-  target.capabilities.ptx_architecture = 0;  // NVIDIA's GPUs may decline them.
+  target.capabilities.ptx_architecture = 0;  // NVIDIA's GPUs take them only for tensor cores.
   IntegerConv().CheckVariants(target, "integer_conv", Some("64x32"));
+}
+
+TEST(Portable, TeamsShareFewRows) {
+  for (const auto [rows, terms, columns] : {std::array<int64_t, 3>{1, 1100, 24}, {3, 37, 7}}) {
+    Net net;
+    net.Epilogue(net.Op(QUERN_OP_MAT_MUL,
+                        {net.Input({2, rows, terms}), net.Constant({2, terms, columns})},
+                        {2, rows, columns}));
+    net.CheckVariants(Portable(rows == 1 ? Precision::kF32 : Precision::kF16), "gemm", "rows");
+  }
 }
 
 TEST(Portable, VariableWeightsInBlocks) {
@@ -365,6 +431,16 @@ TEST(Warpgroups, RandomConvolutions) {
   }
 }
 
+TEST(Warpgroups, PersistentGroupsTakeTilesInTurn) {
+  Target target = Warpgroups(Precision::kF16);
+  if (!target.capabilities.warpgroup_instructions) GTEST_SKIP() << "this GPU has no wgmma";
+  target.capabilities.compute_units = 3;
+  Net net;
+  net.Epilogue(
+      net.Op(QUERN_OP_MAT_MUL, {net.Input({200, 136}), net.Constant({136, 140})}, {200, 140}));
+  net.CheckVariants(target, "gemm", Some("192x128[0-9x/]*aw$"));
+}
+
 TEST(Warpgroups, LongSums) {
   const Target target = Warpgroups(Precision::kF16);
   if (!TheDevice().capabilities().gpu) GTEST_SKIP() << "the stand-ins would take long";
@@ -384,8 +460,69 @@ TEST(MatrixInstructions, OneBit) {
   OneBitLayers().CheckVariants(Matrix(Precision::kF32), "binary_conv", Some("(64x64|256x32)"));
 }
 
+TEST(MatrixInstructions, Bytes) {
+  const Target target = Matrix(Precision::kF32);
+  IntegerConv().CheckVariants(target, "integer_conv", Some("64x64/4x8/8x3a(/join2)?$"));
+  QuantisedConv({2, 9, 7, 48}, 80, 1, 1, 0).CheckVariants(target, "integer_conv", Some("128x128"));
+  QuantisedConv({1, 6, 9, 32}, 24, 3, 1, 131, Type::kInt8)
+      .CheckVariants(target, "integer_conv", Some("256x32[0-9x/]*at$"));
+}
+
+TEST(Warpgroups, Bytes) {
+  const Target target = Warpgroups(Precision::kF32);
+  if (!target.capabilities.warpgroup_instructions) GTEST_SKIP() << "this GPU has no wgmma";
+  QuantisedConv({1, 9, 11, 48}, 144, 3, 1, 120)
+      .CheckVariants(target, "integer_conv", Some("64x128[0-9x/]*aw$"));
+}
+
+TEST(MatrixInstructions, FewChannels) {
+  std::mt19937 random;
+  const auto draw = [&](int least, int most) -> int64_t {
+    return least + random() % (most - least + 1);
+  };
+  for (int i = 0; i < (TheDevice().capabilities().gpu ? 12 : 2); ++i) {
+    const int64_t side = 2 + (i + 5) % 6, stride = 2 - i % 2;
+    const Shape image = {draw(1, 2), draw(22, 40), draw(22, 40), 1 + (i + 2) % 4};
+    const int64_t outputs = i % 3 == 0 ? 16 * draw(1, 5) : draw(1, 70);
+    SCOPED_TRACE(ShapeText(image) + " to " + ShapeText(Shape{outputs, side, side}));
+    Net net;
+    net.Epilogue(net.Conv(net.Input(image), outputs, side, stride, 1,
+                          {draw(0, 2), draw(0, 2), draw(0, 2), draw(0, 2)}));
+    net.Spoil(draw(0, 400), INFINITY);
+    net.CheckVariants(Matrix(i % 4 == 3 ? Precision::kBf16 : Precision::kF16), "conv",
+                      "patches/" + Some("8"));
+    QuantisedConv(image, outputs, side, stride, 114)
+        .CheckVariants(Matrix(Precision::kF32), "integer_conv", "patches/" + Some("8"));
+  }
+}
+
+TEST(MatrixInstructions, NormalizeTheirRows) {
+  for (const int64_t rows : TheDevice().capabilities().gpu ? Shape{37, 1800} : Shape{37}) {
+    NormalizedProduct(rows, 200, /*centered=*/true, /*keeps_input=*/false)
+        .CheckVariants(Warpgroups(Precision::kF16), "gemm_normalize", Some("64x64.*/join2"), 1e-4f);
+    if (!TheDevice().capabilities().gpu) break;
+    NormalizedProduct(rows, 72, /*centered=*/false, /*keeps_input=*/true)
+        .CheckVariants(Matrix(Precision::kF16), "gemm_normalize", "", 1e-4f);
+  }
+}
+
+TEST(MatrixInstructions, TheLastGroupNormalizesOneRow) {
+  for (const bool centered : {true, false}) {
+    NormalizedProduct(1, 1032, centered, /*keeps_input=*/!centered)
+        .CheckVariants(Matrix(Precision::kF32), "gemm", "rows", 1e-4f);
+  }
+}
+
+TEST(MatrixInstructions, NarrowWeights) {
+  NarrowProduct(2).CheckVariants(Matrix(Precision::kF16), "narrow_gemm");
+  NarrowProduct(19).CheckVariants(Matrix(Precision::kF16), "narrow_gemm", Some("64x64"));
+}
+
 TEST(MatrixInstructions, LeavePopcountACandidate) {
-  OneBitLayers().CheckVariants(Matrix(Precision::kF32), "binary_conv", "popcount/" + Some("64x32"));
+  Target target = Matrix(Precision::kF32);
+  int& architecture = target.capabilities.ptx_architecture;
+  if (architecture > 0) architecture = 100;  // Earlier ones have the instruction for bits.
+  OneBitLayers().CheckVariants(target, "binary_conv", "popcount/" + Some("64x32"));
 }
 
 TEST(MatrixInstructions, AsyncCopiesServeFloat32) {

@@ -69,11 +69,12 @@ sh_test(
         "Elementwise.Chains",
         "Gather.*",
         "OneBit.Chain",
+        "Pool.AverageOfNothingButPadding",
         "Recurrent.LargeLayers",
         "Varying.BatchedProduct",
         "Varying.Convolution",
         "Varying.NumbersFromShapes",
-        "Varying.UpdateSlice",
+        "Varying.UpdateSlice*",
     ])],
     data = [PLUGIN],
 )

@@ -76,8 +76,8 @@ std::set<const Storage*> WrittenBy(const Candidate& candidate) {
 // Runs the variants of one step, on the real weights and made-up activations.
 class VariantTimer {
  public:
-  VariantTimer(const Context& context, Constants& constants, QueueStream& stream, Type result_type)
-      : context_(context), constants_(constants), stream_(stream), result_type_(result_type) {}
+  VariantTimer(const Context& context, Constants& constants, QueueStream& stream, const Step& step)
+      : context_(context), constants_(constants), stream_(stream), step_(step) {}
 
   // The time of a run in microseconds. The first variant that runs says what the results must be.
   StatusOr<double> Try(const Candidate& candidate, double best_us) {
@@ -175,10 +175,11 @@ class VariantTimer {
     for (const Storage* storage : WrittenBy(candidate)) {
       if (!common_.contains(storage)) continue;
       Memory& memory = common_[storage];
+      const Type type = storage == step_.float_result.get() ? Type::kFloat32 : step_.result_type;
       QUERN_ASSIGN(Contents sample, Sample(memory.buffer.get(), storage->bytes));
       if (!memory.expected) {
         memory.expected = std::move(sample);
-      } else if (!Agree(*memory.expected, sample, result_type_, tolerance)) {
+      } else if (!Agree(*memory.expected, sample, type, tolerance)) {
         return Error(QUERN_INTERNAL, "its results differ from the default variant's");
       }
     }
@@ -208,7 +209,7 @@ class VariantTimer {
   const Context& context_;
   Constants& constants_;
   QueueStream& stream_;
-  const Type result_type_;
+  const Step& step_;
   bool checked_ = false;  // Some variant has run, and set what is expected.
   std::map<const Storage*, Memory> common_;
   std::vector<Buffer> private_;                         // The current variant's.
@@ -279,7 +280,7 @@ Status Tuner::Tune(const std::vector<const Step*>& steps, Winners& found) {
   QueueStream stream(context_, std::move(queue));
   for (size_t i = 0; i < steps.size(); ++i) {
     const Step& step = *steps[i];
-    VariantTimer timer(context_, constants_, stream, step.result_type);
+    VariantTimer timer(context_, constants_, stream, step);
     double best_us = kNever;
     std::optional<size_t> best;
     for (size_t variant = 0; variant < step.variants.size(); ++variant) {
