@@ -15,7 +15,7 @@ import torch
 import transformers
 from huggingface_hub import hf_hub_download
 
-from testing.bench import cases, export, image_networks
+from testing.bench import cases, export, image_networks, sequence_networks
 from testing.bench.builder import Feed
 
 Axes = dict[str, dict[int, str]]  # The names of the free axes of each input and output.
@@ -115,6 +115,18 @@ def detector(path: Path, random: np.random.Generator) -> list[Feed]:
     onnx.save(model, path)
     sides = 32 * random.integers(6, 21, (60, 2))
     return [{"input": random.standard_normal((1, 3, *pair), np.float32)} for pair in sides]
+
+
+def encoder(path: Path, random: np.random.Generator) -> list[Feed]:
+    """The suite `gpu`'s six layers of width 768, on 16 to 160 embedded tokens."""
+    model = sequence_networks.wide_encoder(0, 0).model  # A Reshape keeps an extent that is 0.
+    del model.graph.value_info[:]
+    for value in (*model.graph.input, *model.graph.output):
+        for axis, name in enumerate(("batch", "length")):
+            value.type.tensor_type.shape.dim[axis].dim_param = name
+    onnx.save(model, path)
+    lengths = random.integers(16, 161, 60)
+    return [{"input": random.standard_normal((1, n, 768), np.float32)} for n in lengths]
 
 
 def cache_of(tensors: tuple[torch.Tensor, ...]) -> transformers.DynamicCache:
@@ -258,7 +270,17 @@ def whisper(path: Path, random: np.random.Generator) -> list[Feed]:
 
 SOURCES: dict[str, Source] = {
     source.__name__: source
-    for source in (queries, batches, recogniser, piper, detector, whisper, distilgpt2, decoder)
+    for source in (
+        queries,
+        batches,
+        recogniser,
+        piper,
+        detector,
+        encoder,
+        whisper,
+        distilgpt2,
+        decoder,
+    )
 }
 
 

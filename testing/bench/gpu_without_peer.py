@@ -1,6 +1,8 @@
 """The rows of the suite `gpu` that PyTorch has no counterpart for. Any OpenCL device runs them."""
 
 import argparse
+import copy
+import os
 import sys
 from functools import partial
 from pathlib import Path
@@ -49,10 +51,25 @@ def int8(name: str, network: Network, args: argparse.Namespace) -> None:
         table.row(label, milliseconds(time), f"{times['float, at f16'] / time:.2f}x")
 
 
+def _shapes_bench(args: argparse.Namespace, *models: str) -> shapes.Bench:
+    folder = args.folder.with_name("shapes")
+    shapes.export_missing(folder, set(models))
+    return shapes.Bench(folder, os.cpu_count() or 1, _options(args), sys.maxsize)
+
+
+def new_extents(args: argparse.Namespace) -> None:
+    """Each call has a copy of its input, or the repeats alone would upload it from the caches."""
+    models = "encoder", "recogniser", "detector"
+    bench = _shapes_bench(args, *models)
+    table = shapes.new_extents_table(bench)
+    for model in models:
+        cells = shapes.measure_new_extents(bench, model, [QUERN, ONNXRUNTIME], copy.deepcopy)
+        table.row(model, QUERN, *cells[QUERN])
+
+
 def token(args: argparse.Namespace) -> None:
     """The decoder of the suite `shapes`, whose tokens have to be ONNX Runtime's."""
-    bench = shapes.Bench(args.folder.with_name("shapes"), 1, _options(args), sys.maxsize)
-    shapes.export_missing(bench.folder, {"decoder"})
+    bench = _shapes_bench(args, "decoder")
     (prompt,) = bench.feeds("decoder")
     calls = cases.TOKENS - shapes.UNCOUNTED
     results = bench.measure(
@@ -66,4 +83,5 @@ def token(args: argparse.Namespace) -> None:
 ROWS = {
     "resnet50_32_int8": lambda args: int8("resnet50_32", image_networks.resnet50(32), args),
     "decoder_token": token,
+    "new_extents": new_extents,
 }

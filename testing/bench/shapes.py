@@ -119,30 +119,37 @@ def _mixed(bench: Bench, names: list[str]) -> None:
         table.row("geometric mean", *[""] * 4, f"{statistics.geometric_mean(speedups):.2f}x")
 
 
-def _new_extents(bench: Bench, names: list[str]) -> None:
+def new_extents_table(bench: Bench) -> Table:
     caption = "What the first call at a shape adds to its repeats, in medians over the shapes"
-    table = _table(caption, bench, "known ms", "adds ms", "adds   ")
+    return _table(caption, bench, "known ms", "adds ms", "adds   ")
+
+
+def measure_new_extents(
+    bench: Bench, model: str, runtimes: Sequence[str], repeat: Callable[[Feed], Feed] = dict
+) -> dict[str, list[str]]:
+    """Returns each runtime's cells for that table. `repeat` makes the feed of each call."""
+    by_shapes = {tuple(a.shape for a in feed.values()): feed for feed in bench.feeds(model)}
+    distinct = list(by_shapes.values())[: UNCOUNTED + min(NEW_SHAPES, bench.most_calls)]
+    repeated = [repeat(feed) for feed in distinct[UNCOUNTED:] for _ in range(1 + REPEATS)]
+    feeds = distinct[:UNCOUNTED] + repeated
+    results = bench.measure(model, runtimes, Caller.start_feeds, feeds, len(repeated))
+    cells = {}
+    for runtime, measured in results.items():
+        times = np.reshape(measured.times, (-1, 1 + REPEATS))
+        first, known = times[:, 0], times[:, 1:].mean(axis=1)
+        cells[runtime] = [
+            milliseconds(float(np.median(known))),
+            f"{np.median(first - known):.2f}",
+            f"{np.median(first / known - 1):.1%}",
+        ]
+    return cells
+
+
+def _new_extents(bench: Bench, names: list[str]) -> None:
+    table = new_extents_table(bench)
     for name in names:
-        by_shapes = {
-            tuple(array.shape for array in feed.values()): feed
-            for feed in bench.feeds(NEW_EXTENTS[name])
-        }
-        distinct = list(by_shapes.values())[: UNCOUNTED + min(NEW_SHAPES, bench.most_calls)]
-        repeated = [feed for feed in distinct[UNCOUNTED:] for _ in range(1 + REPEATS)]
-        feeds = distinct[:UNCOUNTED] + repeated
-        results = bench.measure(
-            NEW_EXTENTS[name], [*LOADERS], Caller.start_feeds, feeds, len(repeated)
-        )
-        for runtime, measured in results.items():
-            times = np.reshape(measured.times, (-1, 1 + REPEATS))
-            first, known = times[:, 0], times[:, 1:].mean(axis=1)
-            table.row(
-                name if runtime == QUERN else "",
-                runtime,
-                milliseconds(float(np.median(known))),
-                f"{np.median(first - known):.2f}",
-                f"{np.median(first / known - 1):.1%}",
-            )
+        for runtime, cells in measure_new_extents(bench, NEW_EXTENTS[name], [*LOADERS]).items():
+            table.row(name if runtime == QUERN else "", runtime, *cells)
 
 
 def _decoders(bench: Bench, names: list[str]) -> None:
