@@ -1,3 +1,4 @@
+load("//base/os:system.bzl", "architecture_source")
 load("//tools/dev:cc.bzl", "cc_library", "cc_test")
 
 package(default_testonly = True)
@@ -93,9 +94,10 @@ genrule(
 cc_test(
     name = "host_test",
     srcs = [
+        "float_register.h",
         "fork_test.cc",
         "host_test.cc",
-    ],
+    ] + architecture_source("float_register"),
     data = [
         ":comma_locale",
         "//runtime:libquern.so",

@@ -10,7 +10,6 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-#include <xmmintrin.h>
 
 #include <atomic>
 #include <clocale>
@@ -24,6 +23,7 @@
 #include <tuple>
 
 #include "absl/debugging/leak_check.h"
+#include "runtime/tests/float_register.h"
 #include "runtime/tests/harness.h"
 #include "runtime/tests/meter.h"
 #include "runtime/tests/models.h"
@@ -179,8 +179,7 @@ TEST(Host, MayHaveADecimalComma) {
 }
 
 TEST(Host, KeepsItsFloatingPointModeWhichChangesNoResult) {
-  const unsigned usual = _mm_getcsr();
-  const unsigned strange = _MM_ROUND_UP | _MM_FLUSH_ZERO_ON;  // And every exception traps.
+  const uint64_t usual = FloatRegister(), strange = StrangeFloatMode();
   const Floats x = Random(kShape);
   const Graph graph = Network();
   for (const char* target : {"cpu", "reference"}) {
@@ -188,10 +187,10 @@ TEST(Host, KeepsItsFloatingPointModeWhichChangesNoResult) {
       Instance instance(Program(Engine(OptionsFor(target, {{"threads", "2"}})), graph));
       return Apply(instance, x, kShape);
     };
-    _mm_setcsr(strange);
+    SetFloatRegister(strange);
     const Floats y = run();
-    const unsigned afterwards = _mm_getcsr();
-    _mm_setcsr(usual);
+    const uint64_t afterwards = FloatRegister();
+    SetFloatRegister(usual);
     EXPECT_EQ(afterwards, strange);
     EXPECT_EQ(y, run());
   }

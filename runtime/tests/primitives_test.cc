@@ -108,7 +108,10 @@ TEST(Primitive, FusesItsPostOperationsAndNamesItsImplementation) {
   ASSERT_EQ(instance.steps().size(), 1);
   EXPECT_STREQ(instance.steps()[0]->name, "mixer");
   EXPECT_TRUE(Holds(instance.steps()[0]->ops, "+Add+Tanh"));
-  EXPECT_TRUE(Holds(instance.steps()[0]->implementation, "jit:sse4.2:"));
+  const std::string implementation = instance.steps()[0]->implementation;
+  // On Arm, the cap of another architecture changes nothing.
+  EXPECT_TRUE(implementation.starts_with("jit:sse4.2:") || implementation.starts_with("jit:neon"))
+      << implementation;
 }
 
 TEST_P(Primitives, PackBitsLowestFirstWithEachPixelPadded) {
