@@ -151,26 +151,28 @@ quern_shared_object(
     "avx512",
 ]]
 
-# Arm's instruction sets differ only in their products, so one runs all suites and the rest those.
+# Arm's instruction sets differ only in their products. //testing/conformance:quick_test has the best
+# one's at f32. The emulator is told to be a processor that has no more than the cap allows.
 [sh_test(
-    name = "conformance_%s_test" % isa,
-    size = "medium",
+    name = "products_%s_test" % isa,
+    size = "small",
     srcs = ["//testing/conformance:quern_conformance"],
     args = [
         "$(rootpath :libquern_cpu_jit.so)",
         "--max-cpu-isa=" + isa,
-        "--threads=%d" % threads,
-        "--scale=0.1",
+        "--precision=" + precision,
+        "--threads=2",
+        "--scale=0.2",
         "--strict",
-        "--may-decline=Elementwise.CastsOutOfRange,Varying.Resize",
         "--gtest_filter=%s-*.Large*" % suites,
         "--gtest_brief=1",
     ],
     data = [":libquern_cpu_jit.so"],
+    env = {"QEMU_CPU": processor},
     tags = ["ports"],
     target_compatible_with = ["@platforms//cpu:aarch64"],
-) for isa, threads, suites in [
-    ("neon", 1, "Quantised.*:Narrow.*"),
-    ("neon-dot", 2, "*"),
-    ("neon-i8mm", 3, "Quantised.*"),
+) for isa, processor, precision, suites in [
+    ("neon", "cortex-a53", "f32", "Quantised.*:Narrow.*"),
+    ("neon-dot", "neoverse-n1", "f32", "Quantised.*"),
+    ("neon-i8mm", "neoverse-v1", "bf16", "Conv.*:MatMul.*:Attention.*"),
 ]]
