@@ -111,7 +111,26 @@ dev_package() {
   printf '%s\n' "$release" "$folder/${wheel##*/}"
 }
 
+# bench_inner_loops [PROCESSOR]: QEMU and LLVM must both know it by that name.
+bench_inner_loops() {
+  local processor=${1:-neoverse-n1} kernels=bazel-out/inner-loops
+  build_for linux-aarch64
+  need_build
+  need_conda qemu "$CONDA_QEMU"
+  need_debian "${DEBIAN_BENCH_INNER_LOOPS[@]}"
+  build //plugins/cpu_jit/tests:products_bench
+  rm -rf "$kernels"
+  mkdir "$kernels"
+  QUERN_DEV_CACHE=$DEV_CACHE QUERN_GCC=$GCC QEMU_CPU=$processor \
+    tools/toolchain/qemu.sh bazel-bin/plugins/cpu_jit/tests/products_bench "$kernels" >/dev/null
+  "$DEV_CACHE/python/bin/python" plugins/cpu_jit/tests/inner_loops.py --cpu "$processor" "$kernels"
+}
+
 dev_bench() {
+  if [[ ${1-} == inner-loops ]]; then
+    bench_inner_loops "${@:2}"
+    return
+  fi
   if [[ ${1-} == products ]]; then
     need_build
     build //plugins/cpu_jit/tests:products_bench
