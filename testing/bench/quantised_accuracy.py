@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-import quern
 from testing.bench import quantised_models
 from testing.bench.quantised_models import Files
 from testing.bench.report import Table
@@ -30,6 +29,8 @@ def _batches(split: str) -> np.ndarray:
 
 
 def _sessions(model: Path, options: dict[str, Any]) -> list[Any]:
+    import quern  # Not before: the suite `arm` imports this file, and has a library for Arm.
+
     return [quern.InferenceSession(model, **options), onnxruntime_session(model, 0)]
 
 
