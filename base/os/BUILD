@@ -269,6 +269,17 @@ cc_library(
 )
 
 cc_test(
+    name = "arm64_test",
+    size = "small",
+    srcs = ["arm64_test.cc"],
+    tags = ["ports"],
+    deps = [
+        ":arm64",
+        "//third_party:gtest_main",
+    ],
+)
+
+cc_test(
     name = "resources_test",
     size = "small",
     srcs = [
