@@ -50,7 +50,7 @@ class RowBundle {
     CombineLanes(sums, Plus, kSums);
 
     a_.Advance(kFirstRow, 4 * rows_ * stride_);
-    for (Gpr pointer : {kFloors, kLargest, kSums}) a_.Advance(pointer, 4 * rows_);
+    for (const Gpr pointer : {kFloors, kLargest, kSums}) a_.Advance(pointer, 4 * rows_);
   }
 
  private:

@@ -13,8 +13,8 @@ namespace {
 
 using Arguments = GatesSpec::Arguments;
 
-constexpr Gpr kFromX = G(4), kFromH = G(5), kParameters = G(6), kH = G(7), kC = G(8),
-              kResult = G(9);
+constexpr Gpr kCounter = G(0), kFromX = G(4), kFromH = G(5), kParameters = G(6);
+constexpr Gpr kH = G(7), kC = G(8), kResult = G(9);
 
 // Emits the work on the next `vectors` vectors of units.
 class Gates {
@@ -99,7 +99,7 @@ void Generate(Assembler& a, const GatesSpec& spec, const EpilogueSpec& /*unused*
       {kResult, offsetof(Arguments, result)},
   };
   for (const auto& [array, field] : kArrays) a.Assign(array, a.Argument(field));
-  a.InChunks(G(0), spec.units / a.lanes(), 4, [&](int vectors) {
+  a.InChunks(kCounter, spec.units / a.lanes(), 4, [&](int vectors) {
     Block::Emit(a, [&](Block& b) { Gates(b, spec, vectors).Emit(); });
     for (const auto& [array, field] : kArrays) a.Advance(array, vectors * a.vector_bytes());
   });

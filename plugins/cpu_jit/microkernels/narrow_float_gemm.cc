@@ -125,7 +125,7 @@ void GenerateNarrowFloatGemm(Assembler& a, const NarrowGemmSpec& spec,
   frame.ForEachPart([&](int count) {
     widener.BeginPart();
     for (int i = 0; i < sets * size; ++i) a.Clear(i);
-    a.InChunks(G(0), count, kUnroll, multiply);
+    a.InChunks(Tile::kCounter, count, kUnroll, multiply);
     Block::Emit(a, [&](Block& b) {
       std::vector<Vec> sums = take_sums(b);
       for (int i = sets * size - 1; i >= size; --i) sums[i - size] = sums[i - size] + sums[i];
@@ -166,7 +166,7 @@ void Generate(Assembler& a, const WidenSpec& spec, const EpilogueSpec& /*unused*
     Block::Emit(a, [&](Block& b) {
       for (int v = 0; reader.has_scales && v < reader.vectors; ++v) b.Keep(v, reader.Scale(b, v));
     });
-    a.InChunks(G(0), count, kUnroll, widen_rows);
+    a.InChunks(Tile::kCounter, count, kUnroll, widen_rows);
   };
 
   a.Assign(Tile::kB, a.Argument(offsetof(Arguments, from)));

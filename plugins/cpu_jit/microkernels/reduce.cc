@@ -18,7 +18,7 @@ namespace {
 
 using Arguments = ReduceSpec::Arguments;
 
-constexpr Gpr kInput = G(3), kOutput = G(1);
+constexpr Gpr kInput = G(3), kOutput = G(1), kCounter = G(0);
 constexpr Gpr kFactors = kOutput;  // No kind needs both.
 constexpr Gpr kLeft = G(2);        // Of a given extent.
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
@@ -276,7 +276,7 @@ class ReduceGenerator {
         a_.Add(kOutput, Address(kScratch));
       }
     };
-    if (extent != kGiven) return a_.InChunks(G(0), extent, elements_per_iteration(), chunk);
+    if (extent != kGiven) return a_.InChunks(kCounter, extent, elements_per_iteration(), chunk);
     if (along_lanes()) return a_.InVectors(kLeft, width(), chunk);
     a_.WhileAtLeast(kLeft, 1, [&] { chunk(1); });
   }

@@ -10,7 +10,7 @@
 namespace quern::cpu_jit {
 namespace {
 
-constexpr Gpr kFrom = G(3), kTo = G(1), kPartBytes = G(2);
+constexpr Gpr kCounter = G(0), kFrom = G(3), kTo = G(1), kPartBytes = G(2);
 
 Address PartOfResult(int part) {
   return part == 0 ? Address(kTo) : Address(kTo, 0, kPartBytes, part);
@@ -87,10 +87,10 @@ void Generate(Assembler& a, const SplitRowsSpec& spec, const EpilogueSpec& /*unu
     a.Assign(kFrom, from_row);
     a.Assign(kTo, to_row);
     if (spec.floats == kGiven) {
-      a.Assign(G(0), a.Argument(offsetof(Arguments, vectors)));
-      a.CountDown(G(0), whole);
+      a.Assign(kCounter, a.Argument(offsetof(Arguments, vectors)));
+      a.CountDown(kCounter, whole);
     } else {
-      a.Repeat(G(0), spec.floats / (2 * lanes), whole);
+      a.Repeat(kCounter, spec.floats / (2 * lanes), whole);
       for (int64_t word = spec.floats / (2 * lanes) * lanes; word < spec.words; word += lanes) {
         convert(static_cast<int>(spec.floats - 2 * word),
                 static_cast<int>(std::min<int64_t>(spec.words - word, lanes)));
@@ -110,8 +110,8 @@ void Generate(Assembler& a, const SplitColumnsSpec& spec, const EpilogueSpec& /*
   a.Assign(row_bytes, a.Argument(offsetof(Arguments, row_bytes)));
   a.Assign(kPartBytes, a.Argument(offsetof(Arguments, part_bytes)));
   a.CountDown(pairs, [&] {
-    a.Assign(G(0), row_bytes);
-    a.WhileAtLeast(G(0), a.vector_bytes(), [&] {
+    a.Assign(kCounter, row_bytes);
+    a.WhileAtLeast(kCounter, a.vector_bytes(), [&] {
       Block::Emit(a, [&](Block& b) {
         Vec even = b.Load(kFrom), odd = b.Load(kFrom + row_bytes);
         for (int part = 0; part < spec.parts; ++part) {

@@ -24,7 +24,7 @@ using Arguments = WindowSpec::Arguments;
 
 constexpr Gpr kInputOffset = G(3);   // Of the run's first window and the channels at hand.
 constexpr Gpr kWeightOffset = G(1);  // Of those channels.
-constexpr Gpr kBias = G(0);
+constexpr Gpr kBias = G(0), kVectorsLeft = G(2), kRunsLeft = G(11);
 constexpr Gpr kInput = G(4), kWeights = G(5), kRow = G(6), kRowsLeft = G(7);
 
 class WindowGenerator {
@@ -49,7 +49,7 @@ class WindowGenerator {
       const auto pixels = static_cast<int>(std::min<int64_t>(run, width_.output - first));
       int64_t times = 1;
       while (IsInterior(first, (times + 1) * run)) ++times;
-      a_.Repeat(G(11), times, [&] { Run(first, pixels); });
+      a_.Repeat(kRunsLeft, times, [&] { Run(first, pixels); });
       first += times * pixels;
     }
   }
@@ -62,7 +62,7 @@ class WindowGenerator {
 
   void Run(int64_t first, int pixels) {
     a_.Set(kWeightOffset, 0);
-    a_.InChunks(G(2), spec_.channels, a_.lanes(), [&](int count) {
+    a_.InChunks(kVectorsLeft, spec_.channels, a_.lanes(), [&](int count) {
       Start(pixels, count);
       ForEachRow([&] {
         Block::Emit(a_, [&](Block& b) { AddRow(b, first, pixels, count); });

@@ -2,16 +2,16 @@
 
 load("//tools/dev:cc.bzl", "cc_library")
 
-# The same header, with each architecture's attributes.
-[cc_library(
-    name = "versions_" + folder,
-    hdrs = [folder + "/versions.h"],
-    include_prefix = package_name(),
-    strip_include_prefix = folder,
-) for folder in [
-    "arm64",
-    "x86",
-]]
+# The attributes of functions differ by architecture, and must be in a header.
+genrule(
+    name = "versions",
+    srcs = select({
+        "@platforms//cpu:aarch64": ["arm64/versions.h"],
+        "@platforms//cpu:x86_64": ["x86/versions.h"],
+    }),
+    outs = ["versions.h"],
+    cmd = "cp $< $@",
+)
 
 cc_library(
     name = "portable",
@@ -21,7 +21,7 @@ cc_library(
             "*.h",
         ],
         exclude = ["portable.h"],
-    ),
+    ) + ["versions.h"],
     hdrs = ["portable.h"],
     # Floating-point traps are masked, so a loop may compute both sides of a choice.
     copts = [
@@ -46,8 +46,5 @@ cc_library(
         "//plugins/cpu_jit/steps:planner",
         "//plugins/cpu_jit/steps:step",
         "@com_google_absl//absl/functional:function_ref",
-    ] + select({
-        "@platforms//cpu:aarch64": [":versions_arm64"],
-        "@platforms//cpu:x86_64": [":versions_x86"],
-    }),
+    ],
 )
