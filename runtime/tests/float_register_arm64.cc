@@ -4,12 +4,13 @@ namespace quern::test {
 
 // FPCR, and above it the flags of FPSR.
 uint64_t FloatRegister() {
-  return __builtin_aarch64_get_fpcr() | __builtin_aarch64_get_fpsr64() << 32;
+  uint64_t control = 0, status = 0;
+  asm volatile("mrs %0, fpcr\n\tmrs %1, fpsr" : "=r"(control), "=r"(status));
+  return control | status << 32;
 }
 
 void SetFloatRegister(uint64_t bits) {
-  __builtin_aarch64_set_fpcr(bits);
-  __builtin_aarch64_set_fpsr64(bits >> 32);
+  asm volatile("msr fpcr, %0\n\tmsr fpsr, %1" : : "r"(bits & 0xFFFF'FFFF), "r"(bits >> 32));
 }
 
 uint64_t StrangeFloatMode() {

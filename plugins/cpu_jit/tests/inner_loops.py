@@ -55,7 +55,7 @@ def main() -> None:
     parser.add_argument("--llvm", default="-22", help="what follows the names of LLVM's programs")
     args = parser.parse_args()
 
-    loops = set()
+    loops: set[tuple[int, ...]] = set()
     for kernel in args.folder.glob("gemm_neon*.bin"):
         words = [word for (word,) in struct.iter_unpack("<I", kernel.read_bytes())]
         loops.update(tuple(loop) for loop in innermost_loops(words))

@@ -13,7 +13,7 @@ using a64::v;
 using a64::VecV;
 
 // Narrows `low` and then `high` into d, given the instruction for each half.
-void Pack(Arm64Assembler& a, const VecV& d, VecV low, VecV high,
+void Pack(Arm64Assembler& a, const VecV& d, const VecV& low, const VecV& high,
           absl::FunctionRef<void(const VecV& from)> lower,
           absl::FunctionRef<void(const VecV& from)> upper) {
   const bool would_be_lost = d == high;

@@ -16,7 +16,8 @@ void GenerateFloatGemm(Arm64Tile& tile, const GemmSpec& spec) {
   tile.ForEachTile([&] {
     if (spec.prefetch_output != 0) tile.epilogue.Prefetch(spec.rows, tile.columns);
     tile.ForEachSum([&](int row, int v) { tile.a.Clear(tile.SumIndex(row, v)); });
-    tile.ForEachTap(spec.taps, [&] { tile.ForEachK(spec.depth, multiply, spec.b_in_place != 0); });
+    tile.ForEachTapInRegisters(spec.taps,
+                               [&] { tile.ForEachK(spec.depth, multiply, spec.b_in_place != 0); });
     tile.WriteSums(spec.accumulate != 0);
   });
 }
@@ -30,7 +31,7 @@ void GenerateIntegerGemm(Arm64Tile& tile, const GemmSpec& spec) {
       tile.a.Assign(Tile::kB, tile.a.Argument(offsetof(Tile::Arguments, column_terms)));
       tile.arm.LoadAndAdvance(tile.SumIndex(row, 0), tile.vectors, Tile::kB);
     }
-    tile.ForEachTap(spec.taps, [&] { tile.ForEachK(spec.depth, multiply); });
+    tile.ForEachTapInRegisters(spec.taps, [&] { tile.ForEachK(spec.depth, multiply); });
     tile.WriteIntegers(spec,
                        [&](Block& b, int row, int v) { return b.Take(tile.SumIndex(row, v)); });
   });

@@ -31,7 +31,7 @@ class Generator {
   void Emit() {
     tile_.ForEachTile([&] {
       Start();
-      tile_.ForEachTap(spec_.taps, [&] {
+      tile_.ForEachTapInRegisters(spec_.taps, [&] {
         tile_.ForEachChunk(spec_.depth, [&](int count) { Multiply(count); }, /*least=*/2);
       });
       const std::vector<int> registers = SortIntoRows();

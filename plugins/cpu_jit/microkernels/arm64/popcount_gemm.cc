@@ -57,8 +57,8 @@ void Generate(Assembler& a, const PopcountGemmSpec& spec, const EpilogueSpec& ep
   Arm64Tile tile(a, spec.rows, spec.columns, epilogue);
   tile.ForEachTile([&] {
     tile.ForEachSum([&](int row, int v) { a.Clear(tile.SumIndex(row, v)); });
-    tile.ForEachTap(spec.taps,
-                    [&] { tile.ForEachK(spec.depth, [&](int lane) { Count(tile, lane); }); });
+    tile.ForEachTapInRegisters(
+        spec.taps, [&] { tile.ForEachK(spec.depth, [&](int lane) { Count(tile, lane); }); });
     Finish(tile);
     tile.WriteSums();
   });

@@ -6,7 +6,7 @@
 namespace quern::cpu_jit {
 
 // The rows' registers hold just their offsets, and kColumnOfA all the rest.
-void Arm64Tile::ForEachTap(int64_t taps, Assembler::Body body) {
+void Arm64Tile::ForEachTapInRegisters(int64_t taps, Assembler::Body body) {
   const auto row_register = [](int row) { return X(RowOfA(row).base); };
   a.Assign(kScratch, a.Argument(offsetof(Arguments, rows)));
   for (int row = 0; row < rows; row += 2) {

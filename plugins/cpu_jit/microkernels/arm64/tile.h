@@ -32,8 +32,8 @@ class Arm64Tile : public Tile {
   a64::VecV A(int row) const { return a64::v((rows + RowsOfB(vectors)) * vectors + row); }
   a64::VecV Spare(int index) const { return A(rows + index); }
 
-  // Tile's, in fewer instructions. The body must leave kScratch and kLink alone.
-  void ForEachTap(int64_t taps, Assembler::Body body);
+  // ForEachTap in fewer instructions, with its state in kScratch and kLink.
+  void ForEachTapInRegisters(int64_t taps, Assembler::Body body);
 
   // Calls chunk(count) for each four values of k, and for the rest by two and by one, down to
   // `least`. The depth may be kGiven.
