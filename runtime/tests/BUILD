@@ -92,12 +92,21 @@ genrule(
 )
 
 cc_test(
+    name = "float_mode_test",
+    srcs = [
+        "float_mode_test.cc",
+        "float_register.h",
+    ] + architecture_source("float_register"),
+    env = PLUGINS,
+    deps = [":harness"],
+)
+
+cc_test(
     name = "host_test",
     srcs = [
-        "float_register.h",
         "fork_test.cc",
         "host_test.cc",
-    ] + architecture_source("float_register"),
+    ],
     data = [
         ":comma_locale",
         "//runtime:libquern.so",

@@ -23,7 +23,6 @@
 #include <tuple>
 
 #include "absl/debugging/leak_check.h"
-#include "runtime/tests/float_register.h"
 #include "runtime/tests/harness.h"
 #include "runtime/tests/meter.h"
 #include "runtime/tests/models.h"
@@ -176,24 +175,6 @@ TEST(Host, MayHaveADecimalComma) {
   EXPECT_EQ(Apply(instance, Floats(2000, -2), {2000}), Floats(2000, -0.5));
   EXPECT_FAILS(QUERN_INVALID_ARGUMENT, "float32 2000", Apply(instance, {1}, {1}));
   std::locale::global(usual);
-}
-
-TEST(Host, KeepsItsFloatingPointModeWhichChangesNoResult) {
-  const uint64_t usual = FloatRegister(), strange = StrangeFloatMode();
-  const Floats x = Random(kShape);
-  const Graph graph = Network();
-  for (const char* target : {"cpu", "reference"}) {
-    const auto run = [&] {
-      Instance instance(Program(Engine(OptionsFor(target, {{"threads", "2"}})), graph));
-      return Apply(instance, x, kShape);
-    };
-    SetFloatRegister(strange);
-    const Floats y = run();
-    const uint64_t afterwards = FloatRegister();
-    SetFloatRegister(usual);
-    EXPECT_EQ(afterwards, strange);
-    EXPECT_EQ(y, run());
-  }
 }
 
 TEST(Host, KeepsItsSignals) {
