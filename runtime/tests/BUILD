@@ -32,6 +32,7 @@ cc_library(
     name = "meter",
     srcs = ["meter.cc"],
     hdrs = ["meter.h"],
+    target_compatible_with = ["@platforms//cpu:x86_64"],  # For the way it counts system calls.
     alwayslink = True,
 )
 
