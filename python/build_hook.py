@@ -17,7 +17,7 @@ ELF_MACHINES = {62: "x86_64", 183: "aarch64"}
 
 
 def layout(tree: Path) -> tuple[tuple[str, ...], str]:
-    """Returns what the wheel takes of the tree, and the tag of the platform that it was built for."""
+    """What the wheel takes of the tree, and the tag of the platform that it was built for."""
     if (tree / WINDOWS[0]).exists():
         return WINDOWS, "win_amd64"
     machine = ELF_MACHINES[int.from_bytes((tree / LINUX[0]).read_bytes()[18:20], "little")]

@@ -95,7 +95,7 @@ cc_library(
             ":memory",
             ":posix",
         ],
-        windows = [":win32"],
+        windows = [":windows_api"],
     ),
 )
 
@@ -115,7 +115,7 @@ cc_library(
         windows = [
             ":file",
             ":path",
-            ":win32",
+            ":windows_api",
         ],
     ),
 )
@@ -141,7 +141,7 @@ cc_library(
 
 cc_library(
     name = "job_limits",
-    srcs = ["job_limits.cc"],
+    srcs = ["job_limits_windows.cc"],
     hdrs = ["job_limits.h"],
     target_compatible_with = WINDOWS,
     visibility = ["//visibility:private"],
@@ -164,7 +164,7 @@ cc_library(
         windows = [
             ":file_system",
             ":path",
-            ":win32",
+            ":windows_api",
         ],
     ),
 )
@@ -173,7 +173,7 @@ cc_library(
     name = "memory",
     srcs = system_source("memory"),
     hdrs = ["memory.h"],
-    deps = ["//base:error"] + by_system(windows = [":win32"]),
+    deps = ["//base:error"] + by_system(windows = [":windows_api"]),
 )
 
 cc_library(
@@ -182,7 +182,7 @@ cc_library(
     hdrs = ["path.h"],
     deps = ["//base:error"] + by_system(
         linux = [":posix"],
-        windows = [":win32"],
+        windows = [":windows_api"],
     ),
 )
 
@@ -199,7 +199,7 @@ cc_library(
     hdrs = ["process.h"],
     deps = by_system(windows = [
         ":path",
-        ":win32",
+        ":windows_api",
     ]),
 )
 
@@ -209,7 +209,7 @@ cc_library(
     hdrs = ["program.h"],
     deps = by_system(windows = [
         ":steady_clock",
-        ":win32",
+        ":windows_api",
     ]),
 )
 
@@ -251,14 +251,14 @@ cc_library(
     linkopts = by_system(windows = ["-lsynchronization"]),
     deps = by_system(
         linux = ["@com_google_absl//absl/cleanup"],
-        windows = [":win32"],
+        windows = [":windows_api"],
     ),
 )
 
 cc_library(
-    name = "win32",
-    srcs = ["win32.cc"],
-    hdrs = ["win32.h"],
+    name = "windows_api",
+    srcs = ["windows_api.cc"],
+    hdrs = ["windows_api.h"],
     target_compatible_with = WINDOWS,
     visibility = ["//visibility:private"],
     deps = [
@@ -328,14 +328,14 @@ cc_test(
         ":process",
         ":resources",
         ":steady_clock",
-        ":win32",
+        ":windows_api",
     ]),
 )
 
 cc_binary(
     name = "unloading.dll",
     testonly = True,
-    srcs = ["test_unloading.cc"],
+    srcs = ["test_unloading_windows.cc"],
     linkshared = True,
     target_compatible_with = WINDOWS,
 )

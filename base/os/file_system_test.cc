@@ -20,6 +20,8 @@ using testing::Each;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
+void ThreeAtOnce(const auto& work) { const std::jthread first(work), second(work), third(work); }
+
 class Files : public testing::Test {
  protected:
   std::string Path(std::string_view name) const { return JoinPath(folder_, name); }
@@ -115,9 +117,7 @@ TEST_F(Files, TakeWholeLinesFromManyWriters) {
     const AppendFile log = AppendFile::Open(Path("log"), "write").value();
     for (int i = 0; i < 100; ++i) log.AppendLine("a ", "line");
   };
-  std::vector<std::jthread> writers;
-  for (int i = 0; i < 3; ++i) writers.emplace_back(append);
-  writers.clear();
+  ThreeAtOnce(append);
   const std::vector<std::string> lines =
       absl::StrSplit(ReadFile(Path("log")).value(), '\n', absl::SkipEmpty());
   EXPECT_EQ(lines.size(), 301U);
@@ -132,9 +132,7 @@ TEST_F(Files, LoseNoUpdateUnderTheirFoldersLock) {
       EXPECT_EQ(WriteFile(Path("file"), longer, Durability::kUnsynced), OkStatus());
     }
   };
-  std::vector<std::jthread> writers;
-  for (int i = 0; i < 3; ++i) writers.emplace_back(grow);
-  writers.clear();
+  ThreeAtOnce(grow);
   EXPECT_EQ(ReadFile(Path("file"))->size(), 60U);
   EXPECT_THAT(ListFolder(folder_).value(), ElementsAre("file"));
 }

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/os/file.h"
-#include "base/os/win32.h"
+#include "base/os/windows_api.h"
 
 namespace quern::os {
 

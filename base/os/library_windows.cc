@@ -2,7 +2,7 @@
 #include "base/os/file_system.h"
 #include "base/os/library.h"
 #include "base/os/path.h"
-#include "base/os/win32.h"
+#include "base/os/windows_api.h"
 
 namespace quern::os {
 

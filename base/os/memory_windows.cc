@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/os/memory.h"
-#include "base/os/win32.h"
+#include "base/os/windows_api.h"
 
 namespace quern::os {
 namespace {

@@ -1,7 +1,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "base/os/path.h"
-#include "base/os/win32.h"
+#include "base/os/windows_api.h"
 
 namespace quern::os {
 namespace {

@@ -1,6 +1,6 @@
 #include "base/os/path.h"
 #include "base/os/process.h"
-#include "base/os/win32.h"
+#include "base/os/windows_api.h"
 
 namespace quern::os {
 

@@ -1,4 +1,4 @@
-#include "base/os/win32.h"
+#include "base/os/windows_api.h"
 // psapi.h needs windows.h before it.
 #include <fcntl.h>
 #include <io.h>

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "base/os/thread.h"
-#include "base/os/win32.h"
+#include "base/os/windows_api.h"
 
 namespace quern::os {
 namespace {

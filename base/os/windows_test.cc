@@ -14,7 +14,7 @@
 #include "base/os/process.h"
 #include "base/os/resources.h"
 #include "base/os/thread.h"
-#include "base/os/win32.h"
+#include "base/os/windows_api.h"
 
 namespace quern::os {
 namespace {

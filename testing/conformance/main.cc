@@ -79,6 +79,7 @@ int main(int argc, char** argv) {
     return 0;
   }
   std::vector<char*> words;
+  words.reserve(arguments.size() + 1);
   for (std::string& argument : arguments) words.push_back(argument.data());
   int count = static_cast<int>(words.size());
   words.push_back(nullptr);

@@ -1,4 +1,4 @@
-#include "base/os/win32.h"
+#include "base/os/windows_api.h"
 
 #include "absl/strings/str_replace.h"
 #include "base/error.h"

@@ -1,7 +1,7 @@
 // What the implementations for Windows share.
 
-#ifndef QUERN_BASE_OS_WIN32_H_
-#define QUERN_BASE_OS_WIN32_H_
+#ifndef QUERN_BASE_OS_WINDOWS_API_H_
+#define QUERN_BASE_OS_WINDOWS_API_H_
 
 #include <windows.h>
 
@@ -58,4 +58,4 @@ inline int64_t Nanoseconds(uint64_t ticks) { return (ticks - 116'444'736'000'000
 
 }  // namespace quern::os
 
-#endif  // QUERN_BASE_OS_WIN32_H_
+#endif  // QUERN_BASE_OS_WINDOWS_API_H_

@@ -1,6 +1,6 @@
-#include "base/os/job_limits.h"
-
 #include <algorithm>
+
+#include "base/os/job_limits.h"
 
 namespace quern::os {
 
