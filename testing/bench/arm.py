@@ -1,6 +1,6 @@
 """The instructions that one run executes on AArch64, counted by QEMU, beside ONNX Runtime's.
 
-A count says nothing of caches or of what a core does at once, but it is the same on every machine.
+A count says nothing of caches or of what a core does at once, but it needs no Arm machine.
 """
 
 import argparse

@@ -1,6 +1,6 @@
 // Runs examples.txt, and checks the table that is made from it. To write that table anew:
 //
-//   bazel run //testing/onnx_cases:examples_test
+//   ./dev bazel run //testing/onnx_cases:examples_test
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -150,7 +150,7 @@ TEST(Examples, MakeTheManualsTable) {
   const size_t length = page.find("\n\n", begin) + 1 - begin;
   if (checkout != nullptr) return tools::WriteFile(path, page.replace(begin, length, table));
   EXPECT_EQ(page.substr(begin, length), table)
-      << "Update it with: bazel run //testing/onnx_cases:examples_test";
+      << "Update it with: ./dev bazel run //testing/onnx_cases:examples_test";
 }
 
 }  // namespace

@@ -3,6 +3,8 @@
 load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain", "use_cpp_toolchain")
 load("//base/os:system.bzl", "by_system")
 
+_WINDOWS_NOTICE = {"//third_party:MINGW_W64_NOTICE": "share/doc/quern"}
+
 def _archive_impl(ctx):
     platform = "%s-%s" % (ctx.attr.os, ctx.attr.cpu)
     archive = ctx.actions.declare_file("%s-%s.%s" % (ctx.label.name, platform, ctx.attr.extension))
@@ -53,7 +55,7 @@ def quern_archive(name, contents, libraries, **kwargs):
 
     _archive(
         name = name,
-        contents = by_system(linux = tree("lib"), windows = tree("bin")),
+        contents = by_system(linux = tree("lib"), windows = tree("bin") | _WINDOWS_NOTICE),
         cpu = select({Label("@platforms//cpu:" + cpu): cpu for cpu in ["aarch64", "x86_64"]}),
         extension = by_system(linux = "tar.gz", windows = "zip"),
         os = by_system(linux = "linux", windows = "windows"),
