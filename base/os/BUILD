@@ -325,6 +325,7 @@ cc_test(
     ] + by_system(windows = [
         ":job_limits",
         ":library",
+        ":memory",
         ":process",
         ":resources",
         ":steady_clock",

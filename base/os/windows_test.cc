@@ -10,6 +10,7 @@
 #include "base/os/file_system.h"
 #include "base/os/job_limits.h"
 #include "base/os/library.h"
+#include "base/os/memory.h"
 #include "base/os/path.h"
 #include "base/os/process.h"
 #include "base/os/resources.h"
@@ -168,6 +169,14 @@ TEST(Resources, AreKnown) {
   EXPECT_GE(UsableMemory(), 256 << 20);
   EXPECT_GE(GetCacheSizes().l1_data, 16 << 10);
   EXPECT_GT(GetCacheSizes().l2, GetCacheSizes().l1_data);
+}
+
+TEST(Memory, CodeCannotBeWritten) {
+  const uint8_t code[] = {0xc3};
+  const Pages pages = MapExecutable(code).value();
+  MEMORY_BASIC_INFORMATION region = {};
+  ASSERT_NE(VirtualQuery(pages.get(), &region, sizeof(region)), 0u);
+  EXPECT_EQ(region.Protect, DWORD{PAGE_EXECUTE_READ});
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 # The means to generate vector code, which know nothing of neural networks.
 
-load("//tools/dev:cc.bzl", "cc_library")
+load("//base/os:system.bzl", "LINUX")
+load("//tools/dev:cc.bzl", "cc_library", "cc_test")
 
 package(default_visibility = ["//plugins/cpu_jit:__subpackages__"])
 
@@ -56,5 +57,19 @@ cc_library(
     deps = [
         "//base:error",
         "//base/os:memory",
+    ],
+)
+
+cc_test(
+    name = "code_linux_test",
+    size = "small",
+    srcs = ["code_linux_test.cc"],
+    tags = ["ports"],
+    target_compatible_with = LINUX,
+    deps = [
+        ":assembler",
+        ":back_end",
+        ":code",
+        "//third_party:gtest_main",
     ],
 )

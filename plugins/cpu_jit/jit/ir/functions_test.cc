@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <fstream>
 #include <limits>
 #include <numeric>
 #include <string>
@@ -196,19 +195,6 @@ TEST_P(Generated, ExpAndSigmoidCanUnderflowGradually) {
       ASSERT_NEAR(results[i], expected, 1e-6 * expected + Limits::denorm_min()) << inputs[i];
     }
   }
-}
-
-TEST_P(Generated, CodeCannotBeWritten) {
-  const Code code = Compile([](const Vec& x) { return x; });
-  const auto address = reinterpret_cast<uintptr_t>(code.entry());
-  std::ifstream maps("/proc/self/maps");
-  std::string found, permissions, rest;
-  uintptr_t begin = 0, end = 0;
-  while ((maps >> std::hex >> begin).ignore() >> end >> permissions && std::getline(maps, rest)) {
-    EXPECT_NE(permissions, "rwxp");
-    if (begin <= address && address < end) found = permissions;
-  }
-  EXPECT_EQ(found, "r-xp");
 }
 
 INSTANTIATE_TEST_SUITE_P(, Generated,
