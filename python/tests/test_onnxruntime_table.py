@@ -296,6 +296,7 @@ def test_available_providers(ort):
 
 @row("`CUDAExecutionProvider`")
 @pytest.mark.parametrize("name", ["CUDA", "Tensorrt", "ROCM", "MIGraphX", "Dml", "WebGpu"])
+@needs_opencl
 def test_a_gpus_provider(name, monkeypatch):
     providers = [(f"{name}ExecutionProvider", {"cudnn_conv_algo_search": "DEFAULT"}), CPU]
     for kind, expected in (("gpu", [OPENCL, CPU]), ("cpu", [CPU])):
@@ -340,6 +341,7 @@ def engine_options(monkeypatch):
 
 @row("`enable_fallback`")
 @pytest.mark.filterwarnings("ignore::UserWarning")
+@needs_opencl
 def test_a_provider_that_fails_at_first(ort):
     failing = [(OPENCL, {"device_id": 99})]  # ONNX Runtime fails on its name.
     assert ort.InferenceSession(MODEL, providers=failing).get_providers() == [CPU]
@@ -347,6 +349,7 @@ def test_a_provider_that_fails_at_first(ort):
         ort.InferenceSession(MODEL, providers=failing, enable_fallback=0)
 
 
+@needs_opencl
 def test_a_provider_that_fails_later(monkeypatch):
     def fail(*_):
         raise quern.UnavailableError("the device errs")
