@@ -109,6 +109,10 @@ INLINE bool inside(Axis axis, int source) { return (uint)source < (uint)axis.inp
 
 #define TRUTH(condition) ((condition) ? (Floats)(1.0f) : (Floats)(0.0f))
 
+// For use beside a comparison of x with 0. LLVM would merge that and isfinite into one test of x's
+// class, which clspv before March 2026 crashes on, or takes for x == 0.
+#define IS_FINITE(x) (!(isinf(x) | isnan(x)))
+
 // These keep NaN.
 #if PTX
 #define DEFINE_EXTREME(name, instruction)                                           \
@@ -187,7 +191,7 @@ INLINE Floats guarded_pow(Floats base, Floats power) {
   const Floats result =
       (signbit(base) & (fraction == 0.0f) & (rint(power * 0.5f) != power * 0.5f)) ? -size : size;
   return ((power == 0.0f) | (base == 1.0f)) ? one
-         : (isnan(base) | isnan(power) | ((base < 0.0f) & isfinite(base) & (fraction != 0.0f)))
+         : (isnan(base) | isnan(power) | ((base < 0.0f) & IS_FINITE(base) & (fraction != 0.0f)))
              ? (Floats)(NAN)
              : result;
 }

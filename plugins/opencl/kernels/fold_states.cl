@@ -27,7 +27,7 @@ INLINE Scalar result_of(State state, int terms) { return LAST ? ~state.y : state
 typedef int4 State;
 #define NEUTRAL ((State)(INT_MIN, 1, as_int(1.0f), 0))
 INLINE State state_of(float number, int place) {
-  if (number == 0.0f || !isfinite(number)) return (State)(INT_MIN, 1, as_int(number), 0);
+  if (number == 0.0f || !IS_FINITE(number)) return (State)(INT_MIN, 1, as_int(number), 0);
   int exponent;
   const uint fraction = frexp(fabs(number), &exponent) * 0x1p32f;
   return (State)(as_int(fraction), exponent, as_int(sign(number)), 0);
