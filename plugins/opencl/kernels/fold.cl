@@ -69,17 +69,17 @@ kernel __attribute__((reqd_work_group_size(ITEMS, 1,
 
   State before = NEUTRAL;  // What the earlier members have.
 #if TEAMS
-  local State shared[2][ITEMS];
+  local State round0[ITEMS], round1[ITEMS];
   const int id = get_local_id(0);
-  shared[0][id] = own;
+  round0[id] = own;
   barrier(CLK_LOCAL_MEM_FENCE);
   for (int back = member % FAN_IN; back > 0; --back) {
-    before = combine(before, shared[0][id - back * teams.gap]);
+    before = combine(before, round0[id - back * teams.gap]);
   }
-  shared[1][id] = combine(before, own);
+  round1[id] = combine(before, own);
   barrier(CLK_LOCAL_MEM_FENCE);
   for (int other = FAN_IN - 1; other < member; other += FAN_IN) {
-    before = combine(before, shared[1][id - (member - other) * teams.gap]);
+    before = combine(before, round1[id - (member - other) * teams.gap]);
   }
 #endif
 

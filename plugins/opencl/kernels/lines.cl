@@ -27,16 +27,17 @@ INLINE Vector add(Vector a, Vector b) { return a + b; }
 
 // Each member ends with the same bits.
 #if TEAMS
-#define GATHER(combine, total, round, from, count, distance)        \
-  shared[round][id] = total;                                        \
+#define GATHER(combine, total, shared, from, count, distance)       \
+  shared[id] = total;                                               \
   barrier(CLK_LOCAL_MEM_FENCE);                                     \
-  total = shared[round][from];                                      \
+  total = shared[from];                                             \
   _Pragma("unroll 4") for (int other = 1; other < count; ++other) { \
-    total = combine(total, shared[round][from + other * distance]); \
+    total = combine(total, shared[from + other * distance]);        \
   }
-#define ACROSS_TEAM(combine, total)                                                               \
-  GATHER(combine, total, 0, id - member % FAN_IN * teams.gap, min(teams.size, FAN_IN), teams.gap) \
-  GATHER(combine, total, 1, id - member * teams.gap, teams.size / FAN_IN, FAN_IN * teams.gap)
+#define ACROSS_TEAM(combine, total)                                                         \
+  GATHER(combine, total, round0, id - member % FAN_IN * teams.gap, min(teams.size, FAN_IN), \
+         teams.gap)                                                                         \
+  GATHER(combine, total, round1, id - member * teams.gap, teams.size / FAN_IN, FAN_IN * teams.gap)
 #else
 #define ACROSS_TEAM(combine, total)
 #endif
@@ -82,7 +83,7 @@ kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void along_lines(Lines
                                                                            float parameter,
                                                                            TENSORS) {
 #if TEAMS
-  local Vector shared[2][ITEMS];
+  local Vector round0[ITEMS], round1[ITEMS];
 #endif
   const Teams teams = lines.teams;
   const int id = get_local_id(0), member = own_member(teams), line = own_task(teams);

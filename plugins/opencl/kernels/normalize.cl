@@ -43,7 +43,7 @@ kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void normalize_lines(i
                                                                                Divisor columns,
                                                                                float epsilon,
                                                                                TENSORS) {
-  local float parts[3][ITEMS];
+  local float sum_parts[ITEMS], deviation_parts[ITEMS], square_parts[ITEMS];
   const int first = get_group_id(0) * extent;
 #define PLACE(i) ((int)get_local_id(0) + (i) * ITEMS) * WIDTH
 #define FOR_OWN(i) FOR(i, OWNED) if (PLACE(i) < extent)
@@ -56,16 +56,16 @@ kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void normalize_lines(i
   if (CENTERED) {
     Vector sum = 0, deviations = 0;
     FOR_OWN(i) sum += own[i];
-    const float mean = line_sum(sum, parts[0]) / extent;
+    const float mean = line_sum(sum, sum_parts) / extent;
     FOR_OWN(i) deviations += own[i] -= mean;
-    correction = line_sum(deviations, parts[1]) / extent;
+    correction = line_sum(deviations, deviation_parts) / extent;
   }
   Vector squares = 0;
   FOR_OWN(i) {
     own[i] -= correction;
     squares += own[i] * own[i];
   }
-  const float scale = rsqrt(line_sum(squares, parts[2]) / extent + epsilon);
+  const float scale = rsqrt(line_sum(squares, square_parts) / extent + epsilon);
 
   // Nothing is stored until all operands are loaded, so that the loads overlap.
 #define LOCATE(i)                                  \

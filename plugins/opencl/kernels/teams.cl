@@ -8,7 +8,8 @@ typedef struct {
 } Teams;
 
 // No barrier stands in a loop, which PoCL 7 miscompiles. So a team combines its members' values in
-// no binary tree, but in two rounds, in each of which a member reads up to so many.
+// no binary tree, but in two rounds, in each of which a member reads up to so many. Each round
+// has a local array of its own: clspv before April 2026 drops the i of array[1][i].
 #define FAN_IN 16
 
 INLINE int own_member(Teams teams) { return (int)get_local_id(0) / teams.gap % teams.size; }
