@@ -75,8 +75,6 @@ void StateLimits(Device& device) {
   can.small_arguments = true;
   can.ptx_architecture = 0;
   can.exact_math = false;
-  // None of these has been tried on it.
-  can.subgroups = can.command_buffers = can.integer_dot_product = can.further_kernels = false;
 }
 
 constexpr Platform kClvk = {.target = "clvk",

@@ -40,10 +40,9 @@ struct Capabilities {
 
   // Of its compiler.
   int major_version = 1;             // Of OpenCL.
-  bool subgroups = false;            // cl_khr_subgroups, or Intel's equivalent.
+  bool subgroups = false;            // OpenCL 3.0's, cl_khr_subgroups or Intel's.
   bool integer_dot_product = false;  // cl_khr_integer_dot_product.
   bool exact_math = true;            // False when exp, tanh and the like have relaxed accuracy.
-  bool further_kernels = true;  // Those for integers, narrow weights and indexing may be built.
 };
 
 }  // namespace quern::opencl

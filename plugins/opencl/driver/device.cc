@@ -146,7 +146,9 @@ StatusOr<Device> DescribeDevice(const std::shared_ptr<const Driver>& driver, cl_
   can.major_version = version.starts_with("OpenCL 1.")   ? 1
                       : version.starts_with("OpenCL 2.") ? 2
                                                          : 3;
-  can.subgroups = (can.major_version > 1 && has("cl_khr_subgroups")) || has("cl_intel_subgroups");
+  // From version 3 on, a driver can have them without the extension, as CLVK does.
+  can.subgroups = (can.major_version > 1 && has("cl_khr_subgroups")) || has("cl_intel_subgroups") ||
+                  (can.major_version > 2 && ask.Value<cl_uint>(CL_DEVICE_MAX_NUM_SUB_GROUPS) > 0);
   can.integer_dot_product = can.major_version > 1 && has("cl_khr_integer_dot_product");
   can.command_buffers = has("cl_khr_command_buffer");
   can.printf_callback = has("cl_arm_printf");

@@ -46,8 +46,6 @@ constexpr Operator kOperators[] = {
     {QUERN_OP_NOISE,            LowerNoise,          kAny,          Views::kNone,  Fuses::kNothing,    Halves::kNever},
     {QUERN_OP_IOTA,             LowerIota,           kAny,          Views::kNone,  Fuses::kNothing,    Halves::kNever},
     {QUERN_OP_LITERAL,          LowerLiteral,        kAny,          Views::kNone,  Fuses::kNothing,    Halves::kNever},
-
-    // From here on, Capabilities::further_kernels.
     {QUERN_OP_INTEGER_CONV,     LowerIntegerConv,    kBytes,        Views::kFirst, Fuses::kExpression, Halves::kNever},
     {QUERN_OP_INTEGER_MAT_MUL,  LowerIntegerMatMul,  kBytes,        Views::kFirst, Fuses::kExpression, Halves::kNever},
     {QUERN_OP_NARROW_MAT_MUL,   LowerNarrowMatMul,   kFloats,       Views::kFirst, Fuses::kExpression, Halves::kNever},
@@ -78,11 +76,6 @@ constexpr Operator kArithmetic =
 
 // Kernels count in 32 bits, with room for padding.
 constexpr int64_t kMostElements = int64_t{1} << 30;
-
-bool IsFurther(const Operator* op) {
-  const Operator* first = std::ranges::find(kOperators, &LowerIntegerConv, &Operator::lower);
-  return op == &kArithmetic || (op != nullptr && op >= first);
-}
 
 bool Holds(Elements elements, Type type) {
   if (elements == kBytes) return type == Type::kUint8;
@@ -151,9 +144,6 @@ std::string DeclineReason(const Graph& graph, const Node& node, const Target& ta
   const bool expressible = IsExpressible(graph, node);
   if (op == nullptr && !expressible && !FunctionOf(graph, node)) {
     return absl::StrCat("there is no OpenCL kernel for ", node.op);
-  }
-  if (!target.capabilities.further_kernels && (IsFurther(op) || node.op == QUERN_OP_QUANTIZE)) {
-    return "its kernel has not been tried with this driver's compiler";
   }
   const bool multiplies_bytes = op != nullptr && op->elements == kBytes;
   if ((multiplies_bytes || node.op == QUERN_OP_QUANTIZE) && !GainsByBytes(target.capabilities)) {

@@ -110,13 +110,15 @@ TEST_F(WindowsInBuffers, FollowTheShape) {
 
 using Clvk = MockTest;
 
-TEST_F(Clvk, LeavesUntriedKernelsToTheCpu) {
+TEST_F(Clvk, LeavesInexactFunctionsToTheCpu) {
   mock_.Reset({MockClvk(CL_DEVICE_TYPE_CPU)});
   Builder b;
-  b.Output("y", b.Op("ArgMax", {b.Input("x", QUERN_FLOAT32, {3, 9})}, "axis=1"));
+  const int32_t x = b.Input("x", QUERN_FLOAT32, {3, 9});
+  b.Output("y", b.Op("ArgMax", {b.Op("Sinh", {x})}, "axis=1"));
   Instance instance(Program(Open({{"target", "clvk"}}), b.Finish()));
   instance.Prepare();
-  EXPECT_STREQ(quern_instance_step(instance.get(), 0)->target, "cpu");
+  EXPECT_STREQ(instance.steps().front()->target, "cpu");
+  EXPECT_STREQ(instance.steps().back()->target, "clvk");
 }
 
 // (x [2, 3, N, 4], past [2, 3, P, 4]) -> (present [2, 3, P + N, 4], y: its mean plus its length)
