@@ -26,6 +26,7 @@ cc_library(
         "//base/ir:graph",
         "//base/ir:graph_abi",
         "//base/os:file_system",
+        "//base/os:path",
         "//plugins/opencl/cache:kernel",
         "//plugins/opencl/kernels:sources",
     ],

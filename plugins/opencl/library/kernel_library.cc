@@ -4,6 +4,7 @@
 
 #include "base/ir/graph_abi.h"
 #include "base/os/file_system.h"
+#include "base/os/path.h"
 #include "plugins/opencl/kernels/sources.h"
 
 namespace quern::opencl {
@@ -49,7 +50,7 @@ StatusOr<KernelSpec> KernelLibrary::SpecOf(const quern_opencl_kernel_args& args)
   if (args.source == nullptr) {
     QUERN_ASSIGN(spec.file, FindKernelFile(spec.entry, folder));
   }
-  spec.custom = args.source != nullptr || spec.file.starts_with('/');
+  spec.custom = args.source != nullptr || os::IsAbsolute(spec.file);
   QUERN_ASSIGN(spec.splice, ComposeSource(spec, folder));
   spec.file.clear();
   return spec;

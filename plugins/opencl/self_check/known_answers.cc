@@ -307,7 +307,7 @@ void AddGru(Problems& problems) {
 
 // ---- Windows of 3x3 over a square image, padded with zeros to keep its size
 
-constexpr int64_t kSide = 6, kPixels = kSide * kSide, kTaps = 9;
+constexpr int64_t kSide = 8, kPixels = kSide * kSide, kTaps = 9;
 
 // The result has as many channels as x, and w is [channels][channels of a group][taps].
 Floats Convolve(const Floats& x, const Floats& w) {
@@ -410,6 +410,7 @@ std::span<const KernelFamily> KernelFamilies() {
       {"narrow weights", {"narrow_gemm", "narrow_gather"}, AddNarrowProduct},
       {"normalised products", {"gemm_normalize"}, AddNormalizedProduct},
       {"products of few rows", {"gemm:rows"}, AddRowProduct},
+      {"convolution of few channels", {"conv:patches"}, AddConvolution<3, 1>},
       {"Winograd convolution", {"conv:winograd"}, AddConvolution<32, 1>},
       {"depthwise convolution", {"depthwise"}, AddConvolution<4, 4>},
       {"pooling", {"pool"}, AddPool},

@@ -32,8 +32,20 @@ struct Problem {
 };
 
 struct PatchTile {
+  int item_sums() const { return lines * kTileWidth * columns / kItems; }
+
   int lines, columns;
 };
+
+bool IsOnMatrixUnits(const Layer& layer) {
+  return RunsOnMatrixUnits(layer.target, IsByte(layer.inputs[1].type));
+}
+
+// Of the patch and the packed weights.
+Type ElementType(const Layer& layer) {
+  if (IsByte(layer.inputs[1].type)) return Type::kInt8;
+  return IsOnMatrixUnits(layer) ? layer.target.OperandType() : Type::kFloat32;
+}
 
 int64_t PatchExtent(const VaryingWindowAxis& axis, int outputs) {
   return (outputs - 1) * axis.stride + (axis.kernel - 1) * axis.dilation + 1;
@@ -70,20 +82,45 @@ Tensor InLaneOrder(const Tensor& packed, int64_t tile_columns, int64_t width) {
   return result;
 }
 
+// From [column][channel][tap] to [column tile][channel][tap][column].
+Tensor InColumnTiles(const Tensor& weights, int64_t tile_columns) {
+  const int64_t columns = weights.shape[0], terms = int64_t{Product(weights.shape)} / columns;
+  const auto fill = [=](const std::byte* source, std::byte* result) {
+    for (int64_t column = 0; column < columns; ++column) {
+      for (int64_t term = 0; term < terms; ++term) {
+        const int64_t row = column / tile_columns * terms + term;
+        reinterpret_cast<float*>(result)[row * tile_columns + column % tile_columns] =
+            reinterpret_cast<const float*>(source)[column * terms + term];
+      }
+    }
+  };
+  return DerivedConstant(weights, "column tiles", Type::kFloat32,
+                         {DivideUp(columns, tile_columns), terms, tile_columns}, fill);
+}
+
+Tensor TileWeights(const Layer& layer, const VaryingWindow& window, PatchTile tile, int width) {
+  Tensor weights = layer.inputs[1];
+  if (!IsOnMatrixUnits(layer)) return InColumnTiles(weights, tile.columns);
+  weights.shape = {window.output_channels, window.taps(), 1, window.input_channels};
+  weights.strides = {window.input_channels * window.taps(), 1, 1, window.taps()};
+  return InLaneOrder(PackWeights(weights, kPixelChannels, ElementType(layer)), tile.columns, width);
+}
+
 Launch PatchLaunch(const Layer& layer, const VaryingWindow& window, PatchTile tile) {
-  const bool bytes = IsByte(layer.inputs[1].type);
-  const Type type = bytes ? Type::kInt8 : layer.target.OperandType();
+  const bool bytes = IsByte(layer.inputs[1].type), matrix = IsOnMatrixUnits(layer);
   const int64_t channels = window.input_channels, columns = window.output_channels;
   const int width = WidthFor(layer.epilogue.output) == 8 && tile.columns >= 32 ? 8 : 4;
+  const int item_columns = matrix ? tile.columns / 4 : tile.item_sums() > 32 ? 8 : width;
 
   KernelBuilder kernel(layer.target, "few_channels.cl", width);
-  kernel.DefineElements(type);
+  kernel.DefineElements(ElementType(layer));
   if (tile.lines == 8) kernel.LimitRegisters(kRegistersForFourGroups);
+  kernel.Define("MATRIX", matrix);
   kernel.Define("DEPTH", 1);
   kernel.Define("TILE_M", tile.lines * kTileWidth);
   kernel.Define("TILE_N", tile.columns);
-  kernel.Define("ITEM_M", tile.lines * kTileWidth * 4 / kItems);
-  kernel.Define("ITEM_N", tile.columns / 4);
+  kernel.Define("ITEM_M", tile.item_sums() / item_columns);
+  kernel.Define("ITEM_N", item_columns);
   kernel.Define("CHANNELS", channels);
   for (const auto& [name, axis] : {std::pair("_DOWN", window.height), {"_ACROSS", window.width}}) {
     kernel.Define(absl::StrCat("TAPS", name), axis.kernel);
@@ -92,11 +129,6 @@ Launch PatchLaunch(const Layer& layer, const VaryingWindow& window, PatchTile ti
   }
   kernel.ScalarInput("x", layer.inputs[0]);
   kernel.Output(layer.epilogue);
-
-  Tensor weights = layer.inputs[1];
-  weights.shape = {columns, window.taps(), 1, channels};
-  weights.strides = {channels * window.taps(), 1, 1, window.taps()};
-  weights = InLaneOrder(PackWeights(weights, kPixelChannels, type), tile.columns, width);
 
   const Problem problem = {.column_tiles = Divisor(DivideUp(columns, tile.columns)),
                            .tiles_across = Divisor(DivideUp(window.width.output, kTileWidth)),
@@ -109,7 +141,8 @@ Launch PatchLaunch(const Layer& layer, const VaryingWindow& window, PatchTile ti
                            .width = window.width.output,
                            .columns = columns,
                            .padding = bytes ? *ConstantZeroPoint(layer) : 0.0f};
-  std::vector<Argument> arguments = {Bytes(problem), Reads{weights.storage}};
+  std::vector<Argument> arguments = {Bytes(problem),
+                                     Reads{TileWeights(layer, window, tile, width).storage}};
   if (bytes) {
     arguments.emplace_back(Reads{ZeroPointsOf(layer, window, Padding::kZeroPoint).entries.storage});
   }
@@ -118,17 +151,43 @@ Launch PatchLaunch(const Layer& layer, const VaryingWindow& window, PatchTile ti
   return kernel.Finish("convolve_patches", arguments, tiles * kItems, kItems);
 }
 
+bool HasInnerProduct(const Layer& layer, const VaryingWindow& window) {
+  if (IsByte(layer.inputs[1].type)) {
+    return IsOnMatrixUnits(layer) && ConstantZeroPoint(layer) && !HasWeightZeroPoints(layer) &&
+           layer.epilogue.output.type != Type::kInt32;
+  }
+  return IsOnMatrixUnits(layer) || (layer.target.capabilities.gpu &&
+                                    window.taps() * window.input_channels <= kLongestSerialSum);
+}
+
 bool Suits(const Layer& layer, const VaryingWindow& window) {
-  const Target& target = layer.target;
-  const Tensor& weights = layer.inputs[1];
-  const bool has_instructions = IsByte(weights.type)
-                                    ? ConstantZeroPoint(layer) && !HasWeightZeroPoints(layer) &&
-                                          layer.epilogue.output.type != Type::kInt32
-                                    : IsHalf(target.OperandType());
-  return target.capabilities.matrix_instructions && has_instructions && weights.constant &&
-         layer.inputs[0].shape.size() == 4 && window.groups == 1 &&
+  return layer.inputs[1].constant && layer.inputs[0].shape.size() == 4 && window.groups == 1 &&
          window.input_channels <= kPixelChannels && window.taps() <= kMostTaps &&
+         HasInnerProduct(layer, window) &&
          std::min(window.height.output.hint(), window.width.output.hint()) >= kTileWidth / 2;
+}
+
+// The default comes first.
+std::vector<PatchTile> TilesFor(const Layer& layer, const VaryingWindow& window) {
+  const int least_columns = layer.epilogue.output.type == Type::kBits ? 32 : 16;
+  const int columns = window.output_channels > 32   ? 64
+                      : window.output_channels > 16 ? 32
+                                                    : least_columns;
+  if (IsOnMatrixUnits(layer)) return {{8, columns}, {16, columns}};
+  const auto with_sums = [&](int item_sums) {
+    return PatchTile{item_sums * kItems / (kTileWidth * columns), columns};
+  };
+  // Only NVIDIA's work-items are known to have registers for more than 16 sums.
+  if (!layer.target.capabilities.matrix_instructions) return {with_sums(16), with_sums(32)};
+  return {with_sums(32), with_sums(64), with_sums(16)};
+}
+
+bool PatchFits(const Layer& layer, const VaryingWindow& window, PatchTile tile) {
+  const int64_t pixels =
+      PatchExtent(window.height, tile.lines) * PatchExtent(window.width, kTileWidth);
+  const int64_t channels = IsOnMatrixUnits(layer) ? kPixelChannels : window.input_channels;
+  return pixels <= kMostPatchPixels && pixels * channels * ElementSize(ElementType(layer)) <
+                                           layer.target.capabilities.local_memory_bytes;
 }
 
 }  // namespace
@@ -136,18 +195,12 @@ bool Suits(const Layer& layer, const VaryingWindow& window) {
 std::vector<Variant> FewChannelVariants(const Layer& layer) {
   const VaryingWindow window = WindowOf(layer.graph, *layer.anchor);
   if (!Suits(layer, window)) return {};
-  const int least_columns = layer.epilogue.output.type == Type::kBits ? 32 : 16;
-  const int columns = window.output_channels > 32   ? 64
-                      : window.output_channels > 16 ? 32
-                                                    : least_columns;
   const auto shared = std::make_shared<const Layer>(layer);
   std::vector<Variant> variants;
-  for (const int lines : {8, 16}) {
-    const int64_t pixels =
-        PatchExtent(window.height, lines) * PatchExtent(window.width, kTileWidth);
-    if (pixels > kMostPatchPixels) break;
-    variants.push_back({absl::StrCat("patches/", lines, "x", kTileWidth, "x", columns),
-                        [=] { return Launches{PatchLaunch(*shared, window, {lines, columns})}; }});
+  for (const PatchTile tile : TilesFor(layer, window)) {
+    if (!PatchFits(layer, window, tile)) continue;
+    variants.push_back({absl::StrCat("patches/", tile.lines, "x", kTileWidth, "x", tile.columns),
+                        [=] { return Launches{PatchLaunch(*shared, window, tile)}; }});
   }
   return variants;
 }

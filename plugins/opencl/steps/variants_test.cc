@@ -475,7 +475,9 @@ TEST(Warpgroups, Bytes) {
       .CheckVariants(target, "integer_conv", Some("64x128[0-9x/]*aw$"));
 }
 
-TEST(MatrixInstructions, FewChannels) {
+TEST(FewChannels, RandomLayers) {
+  constexpr Precision kPrecisions[] = {Precision::kF16, Precision::kTf32, Precision::kF32,
+                                       Precision::kBf16};
   std::mt19937 random;
   const auto draw = [&](int least, int most) -> int64_t {
     return least + random() % (most - least + 1);
@@ -489,11 +491,19 @@ TEST(MatrixInstructions, FewChannels) {
     net.Epilogue(net.Conv(net.Input(image), outputs, side, stride, 1,
                           {draw(0, 2), draw(0, 2), draw(0, 2), draw(0, 2)}));
     net.Spoil(draw(0, 400), INFINITY);
-    net.CheckVariants(Matrix(i % 4 == 3 ? Precision::kBf16 : Precision::kF16), "conv",
-                      "patches/" + Some("8"));
+    net.CheckVariants(Matrix(kPrecisions[i % 4]), "conv", "patches/" + Some("8"));
+    net.CheckVariants(Portable(kPrecisions[(i + 2) % 4]), "conv", "patches/");
     QuantisedConv(image, outputs, side, stride, 114)
         .CheckVariants(Matrix(Precision::kF32), "integer_conv", "patches/" + Some("8"));
   }
+}
+
+TEST(FewChannels, MakeBits) {
+  Net net;
+  const ValueId bits = net.Binarize(net.Conv(net.Input({1, 13, 19, 3}), 20, 3, 1));
+  net.Window(QUERN_OP_BINARY_CONV, {bits, net.Flags(Type::kBits, {8, 1, 1, 20})}, 8, 1, 1,
+             Shape(4, 0), {{"pad_value", int64_t{0}}});
+  net.CheckVariants(Portable(), "conv", "patches/");
 }
 
 TEST(MatrixInstructions, NormalizeTheirRows) {
