@@ -15,6 +15,7 @@ kernel __attribute__((reqd_work_group_size(128, 1, 1))) void probe_warpgroups(
   DECLARE_TILES(memory, CHUNKS);
   local Chunk* const tile = memory + CHUNKS - SIDE * DEPTH;
   const int id = get_local_id(0), lane = id % 32, warp_row = id / 32 * 16;
+#pragma unroll 1
   for (int row = id / DEPTH; row < SIDE; row += 128 / DEPTH) {
     float entries[CHUNK_LENGTH];
     FOR(i, CHUNK_LENGTH) entries[i] = entry(row, id % DEPTH * CHUNK_LENGTH + i);
@@ -33,18 +34,25 @@ kernel __attribute__((reqd_work_group_size(128, 1, 1))) void probe_warpgroups(
   close_batch();
   AWAIT_BATCHES(0);
 
-  bool right = true;
+  float2 sums[SIDE / 2];
   FOR(i, SIDE / 2) {
     float* const pair = (float*)&by_rows[i / 2 % 2][i / 4];
     PIN(by_columns[i]);
     PIN(pair[i % 2]);
+    sums[i] = (float2)(by_columns[i], pair[i % 2]);
+  }
+
+  // Every cold start builds this, so its loops stay rolled.
+  bool right = true;
+#pragma unroll 1
+  for (int i = 0; i < SIDE / 2; ++i) {
     const int row = warp_row + lane / 4 + i / 2 % 2 * 8, column = i / 4 * 8 + lane % 4 * 2 + i % 2;
     float2 expected = 0;
 #pragma unroll 1
     for (int k = 0; k < STEP_LENGTH; ++k) {
       expected += entry(row, k) * (float2)(entry(column, k), entry(k, column));
     }
-    right &= by_columns[i] == expected.x && pair[i % 2] == expected.y;
+    right &= all(sums[i] == expected);
   }
   verdicts[id] = right;
 }

@@ -101,7 +101,8 @@ KernelBuilder MakeKernel(const Target& target, const char* file, const Gemm& gem
   kernel.Define("B_BLOCKS", gemm.b_in_blocks);
   kernel.Define("MATRIX", size.matrix);
   kernel.DefineElements(gemm.b.type);
-  kernel.Define("SMALL_B", tile.async && size.HasSmallB());
+  // Ordinary arithmetic waits too little for its loads to be worth a second program.
+  kernel.Define("SMALL_B", size.matrix && size.HasSmallB());
 
   const int64_t chunk = ChunkLength(gemm.a.type);
   if (gemm.window) {
