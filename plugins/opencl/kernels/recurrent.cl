@@ -55,10 +55,15 @@ INLINE void multiply(global const Unit* h, global const float4* weights, int pit
   FOR(row, ROWS) vstore4(totals[row], 0, sums + row * SUMS);
 }
 
+// The loop has no test before it. LLVM would copy the code between two such tests, and then choose
+// between the copies' pointers, which clspv crashes on.
 INLINE float add_parts(local const float* sums, int parts, int distance) {
-  float total = sums[0];
+  float total = 0;
+  int part = 0;
 #pragma unroll 4
-  for (int part = 1; part < parts; ++part) total += sums[part * distance];
+  do {
+    total += sums[part * distance];
+  } while (++part < parts);
   return total;
 }
 
