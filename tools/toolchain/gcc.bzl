@@ -23,9 +23,17 @@ _COMPILE = [
 _LINK = ["-static-libgcc", "-Wl,--gc-sections"]
 
 _CPUS = {
-    # GCC would fuse multiplies with adds, and so round otherwise than it does for x86.
-    "aarch64": ["-ffp-contract=off"],
-    "x86_64": [],
+    "aarch64": struct(
+        compile = [
+            # GCC would fuse multiplies with adds, and so round otherwise than it does for x86.
+            "-ffp-contract=off",
+            # Cortex-A53 may get a multiply-add wrong after a load, and an address wrong at the end
+            # of a page. Distributions' compilers avoid both errata unasked, but this one does not.
+            "-mfix-cortex-a53-835769",
+        ],
+        link = ["-Wl,--fix-cortex-a53-843419"],
+    ),
+    "x86_64": struct(compile = [], link = []),
 }
 
 _SYSTEMS = {
@@ -69,13 +77,13 @@ def _flags(name, actions, enabled = True, **kwargs):
     )
 
 def _config_impl(ctx):
-    system = _SYSTEMS[ctx.attr.os]
+    cpu, system = _CPUS[ctx.attr.cpu], _SYSTEMS[ctx.attr.os]
     tools = "%s/bin/%s-" % (ctx.attr.prefix, ctx.attr.triple)
 
     # Bazel adds the features that give a command its files, defines and include paths.
     features = system.features + [
         feature(name = "supports_pic", enabled = True),
-        _flags("default_compile_flags", ALL_CC_COMPILE_ACTION_NAMES, flags = _COMPILE + system.compile + _CPUS[ctx.attr.cpu]),
+        _flags("default_compile_flags", ALL_CC_COMPILE_ACTION_NAMES, flags = _COMPILE + system.compile + cpu.compile),
         _flags("opt", ALL_CC_COMPILE_ACTION_NAMES, enabled = False, flags = ["-O2", "-DNDEBUG"]),
         _flags("dbg", ALL_CC_COMPILE_ACTION_NAMES, enabled = False, flags = ["-g"]),
         _flags(
@@ -88,7 +96,7 @@ def _config_impl(ctx):
         _flags(
             "default_link_flags",
             ALL_CC_LINK_ACTION_NAMES,
-            flags = ["-B%s/bin" % ctx.attr.prefix] + _LINK + system.link,
+            flags = ["-B%s/bin" % ctx.attr.prefix] + _LINK + system.link + cpu.link,
         ),
         # As g++ would, which cannot be the tool here since it takes C for C++.
         _flags(
