@@ -66,11 +66,12 @@ StatusOr<Pages> MapExecutable(std::span<const uint8_t> code) {
   if (pages == nullptr) return Error(QUERN_OUT_OF_MEMORY, "cannot map pages for a kernel");
   char* start = static_cast<char*>(pages.get());
   std::memcpy(start, code.data(), code.size());
+  // For processors other than x86. It comes first, so that no core can fetch what was there before.
+  __builtin___clear_cache(start, start + code.size());
   if (mprotect(start, code.size(), PROT_READ | PROT_EXEC) != 0) {
     return Error(QUERN_UNAVAILABLE, "this system does not let a process run code that it made: ",
                  std::generic_category().message(errno));
   }
-  __builtin___clear_cache(start, start + code.size());  // For processors other than x86.
   return pages;
 }
 
