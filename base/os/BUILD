@@ -256,6 +256,13 @@ cc_library(
 )
 
 cc_library(
+    name = "unwinding",
+    srcs = system_source("unwinding"),
+    hdrs = ["unwinding.h"],
+    deps = ["//base:error"],
+)
+
+cc_library(
     name = "windows_api",
     srcs = ["windows_api.cc"],
     hdrs = ["windows_api.h"],

@@ -7,7 +7,6 @@ namespace {
 
 const std::string* note = nullptr;
 
-// It is called before any search of the stack, which could not get past generated code.
 LONG WINAPI WriteNote(EXCEPTION_POINTERS* exception) {
   const DWORD code = exception->ExceptionRecord->ExceptionCode;
   if (code == EXCEPTION_ACCESS_VIOLATION || code == EXCEPTION_ILLEGAL_INSTRUCTION) {

@@ -34,6 +34,7 @@ cc_library(
     hdrs = ["assembler.h"],
     compact = True,
     deps = [
+        ":code",
         ":machine",
         "//base:error",
         "//plugins/cpu_jit/jit/ir:encoder",
@@ -57,6 +58,7 @@ cc_library(
     deps = [
         "//base:error",
         "//base/os:memory",
+        "//base/os:unwinding",
     ],
 )
 

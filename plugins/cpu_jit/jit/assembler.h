@@ -10,10 +10,10 @@
 #include <cstdint>
 #include <functional>
 #include <utility>
-#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "base/error.h"
+#include "plugins/cpu_jit/jit/code.h"
 #include "plugins/cpu_jit/jit/ir/address.h"
 #include "plugins/cpu_jit/jit/ir/encoder.h"
 #include "plugins/cpu_jit/jit/machine.h"
@@ -41,7 +41,7 @@ class Assembler : public Encoder {
  public:
   using Body = absl::FunctionRef<void()>;
 
-  static StatusOr<std::vector<uint8_t>> Assemble(Isa isa, absl::FunctionRef<void(Assembler&)> body);
+  static StatusOr<MachineCode> Assemble(Isa isa, absl::FunctionRef<void(Assembler&)> body);
 
   Isa isa() const { return isa_; }
   int lanes() const { return features().lanes; }

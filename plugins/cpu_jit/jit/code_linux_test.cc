@@ -10,8 +10,8 @@ namespace quern::cpu_jit {
 namespace {
 
 TEST(Code, CannotBeWritten) {
-  const auto bytes = Assembler::Assemble(DetectMachine({})->isa, [](Assembler&) {});
-  const Code code = Code::Load(bytes.value()).value();
+  const auto machine_code = Assembler::Assemble(DetectMachine({})->isa, [](Assembler&) {});
+  const Code code = Code::Load(machine_code.value()).value();
   const auto address = reinterpret_cast<uintptr_t>(code.entry());
   std::ifstream maps("/proc/self/maps");
   std::string found, permissions, rest;

@@ -71,13 +71,13 @@ Code::Entry Planner::FindKernel(std::string_view name, std::string_view spec,
   }
 
   const auto code = device_.kernels.Get<Code>(0, key, [&]() -> StatusOr<Code> {
-    QUERN_ASSIGN(const std::vector<uint8_t> bytes, Assembler::Assemble(machine().isa, generate));
+    QUERN_ASSIGN(const MachineCode made, Assembler::Assemble(machine().isa, generate));
     if (!device_.dump_folder.empty()) {
       QUERN_TRY(Dump(absl::StrCat(device_.dump_folder, "/", name, "_", IsaName(machine().isa), "_",
                                   absl::Hex(std::hash<std::string>()(key)), ".bin"),
-                     bytes));
+                     made.bytes));
     }
-    return Code::Load(bytes);
+    return Code::Load(made);
   });
   requirements.status = code.status();
   if (!code.ok()) return nullptr;

@@ -40,8 +40,7 @@ a64::Vec LaterBytes(int vector, int at, int bytes) {
 
 }  // namespace
 
-StatusOr<std::vector<uint8_t>> Assembler::Assemble(Isa isa,
-                                                   absl::FunctionRef<void(Assembler&)> body) {
+StatusOr<MachineCode> Assembler::Assemble(Isa isa, absl::FunctionRef<void(Assembler&)> body) {
   FirstError error;
   asmjit::CodeHolder code;
   if (code.init(asmjit::Environment(asmjit::Arch::kAArch64)) != asmjit::kErrorOk) {
@@ -51,7 +50,7 @@ StatusOr<std::vector<uint8_t>> Assembler::Assemble(Isa isa,
   Arm64Assembler a(isa, code);
   a.EmitFunction(body);
   QUERN_TRY(error.status);
-  return std::vector(a.bufferData(), a.bufferPtr());
+  return MachineCode{{a.bufferData(), a.bufferPtr()}};
 }
 
 Arm64Assembler::Arm64Assembler(Isa isa, asmjit::CodeHolder& code)

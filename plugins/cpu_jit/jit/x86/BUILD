@@ -1,5 +1,6 @@
 # The encoding of vector code for SSE4.2, AVX2 and AVX-512.
 
+load("//base/os:system.bzl", "by_system")
 load("//tools/dev:cc.bzl", "cc_library", "cc_test")
 
 package(default_visibility = ["//plugins/cpu_jit:__subpackages__"])
@@ -10,8 +11,12 @@ cc_library(
         "assembler.cc",
         "encoder.cc",
         "scalars.cc",
+        "unwind_info.cc",
     ],
-    hdrs = ["assembler.h"],
+    hdrs = [
+        "assembler.h",
+        "unwind_info.h",
+    ],
     compact = True,
     target_compatible_with = ["@platforms//cpu:x86_64"],
     deps = [
@@ -39,7 +44,7 @@ cc_library(
 cc_test(
     name = "calling_convention_test",
     size = "small",
-    srcs = ["calling_convention_test.cc"],
+    srcs = ["calling_convention_test.cc"] + by_system(windows = ["unwinding_windows_test.cc"]),
     tags = ["ports"],
     target_compatible_with = ["@platforms//cpu:x86_64"],
     deps = [

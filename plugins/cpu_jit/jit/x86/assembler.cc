@@ -16,8 +16,7 @@ Xbyak::Address At(const Address& address, int bits) {
 
 Xbyak::Address BroadcastAt(const Address& address) { return Xbyak::util::ptr_b[ToRegExp(address)]; }
 
-StatusOr<std::vector<uint8_t>> Assembler::Assemble(Isa isa,
-                                                   absl::FunctionRef<void(Assembler&)> body) {
+StatusOr<MachineCode> Assembler::Assemble(Isa isa, absl::FunctionRef<void(Assembler&)> body) {
   return X86Assembler::Assemble(isa, body, os::X86CallingConvention());
 }
 
@@ -30,49 +29,66 @@ X86Assembler::X86Assembler(Isa isa, HeapAllocator* allocator)
                       .permutes_bytes = isa.width == Width::k512 && isa.Has(Isa::kVbmi),
                       .loads_float16 = isa.width != Width::k128}) {}
 
-StatusOr<std::vector<uint8_t>> X86Assembler::Assemble(Isa isa,
-                                                      absl::FunctionRef<void(X86Assembler&)> body,
-                                                      os::CallingConvention convention) {
+StatusOr<MachineCode> X86Assembler::Assemble(Isa isa, absl::FunctionRef<void(X86Assembler&)> body,
+                                             os::CallingConvention convention) {
   Xbyak::ClearError();
   HeapAllocator allocator;
   X86Assembler a(isa, &allocator);
-  a.EmitFunction(convention, body);
+  const bool is_microsoft = convention == os::CallingConvention::kMicrosoft;
+  const UnwindInfo unwind_info = a.EmitFunction(is_microsoft, body);
 
   while (a.getSize() % 64 != 0) a.int3();
   for (auto& [lanes, label] : a.constants_) {
     a.L(label);
     for (const uint32_t lane : lanes) a.dd(lane);
   }
+  std::optional<size_t> unwind_info_at;
+  if (is_microsoft) {
+    unwind_info_at = a.getSize();
+    for (const uint16_t word : unwind_info.Words()) a.dw(word);
+  }
   a.ready();
   if (const int error = Xbyak::GetError(); error != 0) {
     return Error(QUERN_INTERNAL, "cannot generate a kernel: ", Xbyak::ConvertErrorToString(error));
   }
-  return std::vector(a.getCode(), a.getCurr());
+  return MachineCode{{a.getCode(), a.getCurr()}, unwind_info_at};
 }
 
 // Microsoft's convention brings the argument in rcx, and has the callee keep rsi, rdi and the low
-// 128 bits of xmm6 to xmm15 as well.
-void X86Assembler::EmitFunction(os::CallingConvention convention,
-                                absl::FunctionRef<void(X86Assembler&)> body) {
-  const bool is_microsoft = convention == os::CallingConvention::kMicrosoft;
-  std::vector<Reg64> saved = {rbx, r12, r13, r14, r15, rbp};
+// 128 bits of xmm6 to xmm15 as well. Its unwinder knows an epilog only as `lea rsp`, pops and
+// `ret`. rbp points at the caller's rbp, so that a profiler can follow the frame pointers too.
+UnwindInfo X86Assembler::EmitFunction(bool is_microsoft,
+                                      absl::FunctionRef<void(X86Assembler&)> body) {
+  std::vector<Reg64> saved = {rbp, rbx, r12, r13, r14, r15};
   if (is_microsoft) saved.insert(saved.end(), {rsi, rdi});
   const int saved_vectors = is_microsoft ? 10 : 0;
+  const int pushed_bytes = 8 * (static_cast<int>(saved.size()) - 1);  // Below rbp.
+  const int saved_bytes = pushed_bytes + 8 + 16 * saved_vectors;      // A multiple of 16.
+  const auto slot = [&](int i) { return ptr[rbp - (saved_bytes - 16 * i)]; };
 
-  for (const Reg64& reg : saved) push(reg);
+  UnwindInfo info;
+  for (const Reg64& reg : saved) {
+    push(reg);
+    info.Pushed(getSize(), reg.getIdx());
+  }
+  sub(rsp, saved_bytes - pushed_bytes);
+  info.Allocated(getSize(), saved_bytes - pushed_bytes);
+  lea(rbp, ptr[rsp + saved_bytes]);
+  info.SetFramePointer(getSize(), rbp.getIdx(), saved_bytes);
+  for (int i = 0; i < saved_vectors; ++i) {
+    has_vex() ? vmovups(slot(i), Xmm(6 + i)) : movups(slot(i), Xmm(6 + i));
+    info.SavedVector(getSize(), 6 + i, 16 * i);
+  }
+
   if (is_microsoft) mov(rdi, rcx);
-  EmitInFrame([&] {
-    const Address slots = Reserve(16 * saved_vectors);
-    for (int i = 0; i < saved_vectors; ++i) {
-      const Xbyak::Address slot = At(slots + 16 * i);
-      has_vex() ? vmovups(slot, Xmm(6 + i)) : movups(slot, Xmm(6 + i));
-    }
-    EmitBody([&](Assembler& /*this*/) { body(*this); });
-    for (int i = 0; i < saved_vectors; ++i) Move(Xmm(6 + i), At(slots + 16 * i));
-  });
+  EmitInFrame([&] { EmitBody([&](Assembler& /*this*/) { body(*this); }); });
+
+  for (int i = 0; i < saved_vectors; ++i) Move(Xmm(6 + i), slot(i));
   if (has_vex()) vzeroupper();
+  lea(rsp, ptr[rbp - pushed_bytes]);
   for (size_t i = saved.size(); i-- > 0;) pop(saved[i]);
   ret();
+  return info;
 }
 
 // The frame is taken a page at a time, and each is touched. Windows grows a stack only when the
@@ -80,7 +96,6 @@ void X86Assembler::EmitFunction(os::CallingConvention convention,
 void X86Assembler::EmitInFrame(Body body) {
   constexpr int kPage = 4096;
   Xbyak::Label next_page, rest;
-  mov(rbp, rsp);
   and_(rsp, -64);
   mov(eax, 0);  // The frame's size, which is not known yet.
   const size_t frame_size_at = getSize() - 4;
@@ -96,7 +111,6 @@ void X86Assembler::EmitInFrame(Body body) {
 
   body();
   rewrite(frame_size_at, frame_bytes_, 4);
-  mov(rsp, rbp);
 }
 
 Xmm X86Assembler::V(int index) const {

@@ -16,6 +16,7 @@
 #include "base/error.h"
 #include "base/os/calling_convention.h"
 #include "plugins/cpu_jit/jit/assembler.h"
+#include "plugins/cpu_jit/jit/x86/unwind_info.h"
 
 namespace quern::cpu_jit {
 
@@ -47,9 +48,8 @@ Xbyak::Address BroadcastAt(const Address& address);
 // but rsp and rbp, and calls nothing.
 class X86Assembler : public Xbyak::CodeGenerator, public Assembler {
  public:
-  static StatusOr<std::vector<uint8_t>> Assemble(Isa isa,
-                                                 absl::FunctionRef<void(X86Assembler&)> body,
-                                                 os::CallingConvention convention);
+  static StatusOr<MachineCode> Assemble(Isa isa, absl::FunctionRef<void(X86Assembler&)> body,
+                                        os::CallingConvention convention);
 
   // A build has one back end, so every assembler is of this class.
   static X86Assembler& Of(Assembler& assembler) { return static_cast<X86Assembler&>(assembler); }
@@ -117,7 +117,7 @@ class X86Assembler : public Xbyak::CodeGenerator, public Assembler {
 
   X86Assembler(Isa isa, HeapAllocator* allocator);
 
-  void EmitFunction(os::CallingConvention convention, absl::FunctionRef<void(X86Assembler&)> body);
+  UnwindInfo EmitFunction(bool is_microsoft, absl::FunctionRef<void(X86Assembler&)> body);
   void EmitInFrame(Body body);
 
   bool TakesOperand(const Location& memory) const override;
