@@ -4,6 +4,17 @@
 
 namespace quern::os {
 
+std::vector<GROUP_AFFINITY> AllowedProcessors(const Affinity& process) {
+  if (process.groups.size() <= 1) return {{process.mask, process.own_group, {}}};
+  std::vector<GROUP_AFFINITY> allowed;
+  for (const USHORT group : process.groups) {
+    if (process.threads_span_groups || group == process.own_group) {
+      allowed.push_back({~KAFFINITY{0}, group, {}});
+    }
+  }
+  return allowed;
+}
+
 int CountCores(std::span<const GROUP_AFFINITY> cores, std::span<const GROUP_AFFINITY> allowed) {
   return std::ranges::count_if(cores, [&](const GROUP_AFFINITY& core) {
     return std::ranges::any_of(allowed, [&](const GROUP_AFFINITY& some) {

@@ -23,22 +23,18 @@ void ForEachRecord(LOGICAL_PROCESSOR_RELATIONSHIP kind, Visit visit) {
   for (size_t at = 0; at < size; at += record(at)->Size) visit(*record(at));
 }
 
-// A group has at most 64 processors. Windows 10 keeps a process to one group, and Windows 11 gives
-// it all. Only within one group can it have a mask.
-std::vector<GROUP_AFFINITY> AllowedProcessors() {
-  USHORT groups[64], count = std::size(groups);
-  if (!GetProcessGroupAffinity(GetCurrentProcess(), &count, groups)) count = 0;
-  std::vector<GROUP_AFFINITY> allowed;
-  if (count > 1) {
-    for (const USHORT group : std::span(groups, count))
-      allowed.push_back({~KAFFINITY{0}, group, {}});
-  } else {
-    GROUP_AFFINITY& own = allowed.emplace_back();
-    DWORD_PTR system_mask = 0;
-    GetThreadGroupAffinity(GetCurrentThread(), &own);
-    GetProcessAffinityMask(GetCurrentProcess(), &own.Mask, &system_mask);
-  }
-  return allowed;
+Affinity OwnAffinity() {
+  std::vector<USHORT> groups(GetMaximumProcessorGroupCount());
+  USHORT count = groups.size();
+  groups.resize(GetProcessGroupAffinity(GetCurrentProcess(), &count, groups.data()) ? count : 0);
+  DWORD_PTR mask = 0, system_mask = 0;
+  GetProcessAffinityMask(GetCurrentProcess(), &mask, &system_mask);
+  GROUP_AFFINITY own = {};
+  GetThreadGroupAffinity(GetCurrentThread(), &own);
+  // This function came with that change. Windows tells its version only to some applications.
+  const bool threads_span_groups =
+      GetProcAddress(GetModuleHandleW(L"kernel32.dll"), "GetProcessDefaultCpuSetMasks") != nullptr;
+  return {groups, mask, own.Group, threads_span_groups};
 }
 
 // Zeros, which are no limit, if the process is in no job.
@@ -56,7 +52,7 @@ int UsableCores() {
   std::vector<GROUP_AFFINITY> all;
   ForEachRecord(RelationProcessorCore,
                 [&](const Record& core) { all.push_back(core.Processor.GroupMask[0]); });
-  const int cores = std::max(CountCores(all, AllowedProcessors()), 1);
+  const int cores = std::max(CountCores(all, AllowedProcessors(OwnAffinity())), 1);
   const auto job =
       OfOwnJob<JOBOBJECT_CPU_RATE_CONTROL_INFORMATION>(JobObjectCpuRateControlInformation);
   const auto quota = CpuQuota(job, GetActiveProcessorCount(ALL_PROCESSOR_GROUPS));

@@ -33,10 +33,10 @@ std::string Utf8(std::wstring_view wide) {
   return utf8;
 }
 
+// A verbatim path is normalised too: what has been joined to it may have "/" or "." in it.
 std::wstring SystemPath(std::string_view path) {
   if (!IsUtf8(path)) return {};
-  std::wstring given = Wide(path);
-  if (given.starts_with(kVerbatim)) return given;
+  const std::wstring given = Wide(path);
   std::wstring full = TextFrom([&](wchar_t* text, DWORD size) {
     return GetFullPathNameW(given.c_str(), size, text, nullptr);
   });

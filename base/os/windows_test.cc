@@ -46,6 +46,11 @@ TEST(Paths, AreMadeVerbatimOnlyIfLong) {
   EXPECT_EQ(AbsolutePath("//server/share/" + name), R"(\\server\share\)" + name);
 }
 
+// As when a model at such a path names its file of weights.
+TEST(Paths, MayBeJoinedToAVerbatimOne) {
+  EXPECT_EQ(SystemPath(JoinPath(R"(\\?\C:\a)", "./b/c")), LR"(\\?\C:\a\b\c)");
+}
+
 TEST(Paths, InAnotherCodePageAreRefused) {
   EXPECT_THAT(WriteFile(testing::TempDir() + "caf\xe9", "").message(), HasSubstr("not UTF-8"));
 }
@@ -134,6 +139,17 @@ TEST(Cores, CountWhereTheProcessMayRun) {
   ASSERT_TRUE(SetProcessAffinityMask(GetCurrentProcess(), mask & -mask));
   EXPECT_EQ(UsableCores(), 1);
   SetProcessAffinityMask(GetCurrentProcess(), mask);
+}
+
+TEST(Cores, OfOtherGroupsCountOnlyIfThreadsMayMoveThere) {
+  const GROUP_AFFINITY cores[] = {{0b01, 0, {}}, {0b10, 0, {}}, {0b01, 1, {}}};
+  const auto count = [&](const Affinity& process) {
+    return CountCores(cores, AllowedProcessors(process));
+  };
+  EXPECT_EQ(count({.groups = {0, 1}, .mask = 0, .own_group = 1, .threads_span_groups = true}), 3);
+  EXPECT_EQ(count({.groups = {0, 1}, .mask = 0, .own_group = 1, .threads_span_groups = false}), 1);
+  EXPECT_EQ(count({.groups = {0, 1}, .mask = 0, .own_group = 0, .threads_span_groups = false}), 2);
+  EXPECT_EQ(count({.groups = {0}, .mask = 0b10, .own_group = 0, .threads_span_groups = true}), 1);
 }
 
 TEST(Jobs, LimitProcessors) {
