@@ -65,6 +65,8 @@ double Rate(const ProductKind& kind, const Machine& machine, const Geometry& geo
 void PrintTable(const std::string& dump_folder) {
   const std::pair<const char*, Geometry> layers[] = {
       {"1x768x3072", Geometry::Matrix(1, 768, 3072)},
+      {"2x768x3072", Geometry::Matrix(2, 768, 3072)},
+      {"3x768x3072", Geometry::Matrix(3, 768, 3072)},
       {"128x384x1536", Geometry::Matrix(128, 384, 1536)},
       {"3136x64x256", Geometry::Matrix(3136, 64, 256)},
       {"3x3 56x56x64", Convolution(56, 64)},

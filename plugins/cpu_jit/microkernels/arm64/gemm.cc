@@ -8,10 +8,8 @@ namespace quern::cpu_jit {
 namespace {
 
 void GenerateFloatGemm(Arm64Tile& tile, const GemmSpec& spec) {
-  const auto multiply = [&](int lane) {
-    tile.ForEachSum([&](int row, int v) {
-      tile.arm.fmla(tile.Sum(row, v).s4(), tile.B(v, lane).s4(), tile.A(row).s(lane));
-    });
+  const auto multiply = [&](int row, int v, int lane) {
+    tile.arm.fmla(tile.Sum(row, v).s4(), tile.B(v, lane).s4(), tile.A(row).s(lane));
   };
   tile.ForEachTile([&] {
     if (spec.prefetch_output != 0) tile.epilogue.Prefetch(spec.rows, tile.columns);
@@ -23,8 +21,8 @@ void GenerateFloatGemm(Arm64Tile& tile, const GemmSpec& spec) {
 }
 
 void GenerateIntegerGemm(Arm64Tile& tile, const GemmSpec& spec) {
-  const auto multiply = [&](int lane) {
-    tile.MultiplyAddBytes(lane, spec.arithmetic == GemmSpec::kSmallBytes);
+  const auto multiply = [&](int row, int v, int lane) {
+    tile.MultiplyAddBytes(row, v, lane, spec.arithmetic == GemmSpec::kSmallBytes);
   };
   tile.ForEachTile([&] {
     for (int row = 0; row < tile.rows; ++row) {

@@ -49,12 +49,15 @@ class Generator {
     for (int quad = 0, lane = 0, lanes = 0; quad < quads; ++quad, ++lane) {
       if (lane == lanes) {
         lanes = static_cast<int>(std::bit_floor<unsigned>(std::min(quads - quad, 4)));
-        tile_.LoadA(lanes);
+        for (int row = 0; row < tile_.rows; ++row) tile_.LoadA(row, lanes);
+        a_.Advance(Tile::kColumnOfA, 4 * lanes);
         lane = 0;
       }
       if (quad % planes_ == 0) a_.LoadAndAdvance(FirstOfCells(), tile_.vectors, Tile::kB);
       for (int v = 0; v < tile_.vectors; ++v) TakePlane(v, lane, quad % planes_);
-      tile_.MultiplyAddBytes(lane, /*are_small=*/true);  // No activation is -128.
+      tile_.ForEachSum([&](int row, int v) {
+        tile_.MultiplyAddBytes(row, v, lane, /*are_small=*/true);  // No activation is -128.
+      });
     }
   }
 

@@ -13,16 +13,13 @@ using Arguments = PopcountGemmSpec::Arguments;
 constexpr int kSpares = 3;
 static_assert(4 * kMaxBinaryDepth <= 0xFFFF);
 
-void Count(const Arm64Tile& tile, int lane) {
+void Count(const Arm64Tile& tile, int row, int vector, int lane) {
   Arm64Assembler& a = tile.arm;
-  const a64::VecV x = tile.Spare(0);
-  tile.ForEachSum([&](int row, int v) {
-    const a64::VecV differences = tile.Spare(1 + v % 2).b16();
-    if (v == 0) a.dup(x.s4(), tile.A(row).s(lane));
-    a.eor(differences, x.b16(), tile.B(v, lane).b16());
-    a.cnt(differences, differences);
-    a.uadalp(tile.Sum(row, v).h8(), differences);
-  });
+  const a64::VecV x = tile.Spare(0), differences = tile.Spare(1 + vector % 2).b16();
+  if (vector == 0) a.dup(x.s4(), tile.A(row).s(lane));
+  a.eor(differences, x.b16(), tile.B(vector, lane).b16());
+  a.cnt(differences, differences);
+  a.uadalp(tile.Sum(row, vector).h8(), differences);
 }
 
 // Leaves the results in the sums' place.
@@ -55,10 +52,10 @@ int64_t TallestPopcountTile(Isa /*isa*/, int64_t vectors) {
 
 void Generate(Assembler& a, const PopcountGemmSpec& spec, const EpilogueSpec& epilogue) {
   Arm64Tile tile(a, spec.rows, spec.columns, epilogue);
+  const auto count = [&](int row, int v, int lane) { Count(tile, row, v, lane); };
   tile.ForEachTile([&] {
     tile.ForEachSum([&](int row, int v) { a.Clear(tile.SumIndex(row, v)); });
-    tile.ForEachTapInRegisters(
-        spec.taps, [&] { tile.ForEachK(spec.depth, [&](int lane) { Count(tile, lane); }); });
+    tile.ForEachTapInRegisters(spec.taps, [&] { tile.ForEachK(spec.depth, count); });
     Finish(tile);
     tile.WriteSums();
   });

@@ -18,6 +18,9 @@ class Arm64Tile : public Tile {
  public:
   using Tile::Tile;
 
+  // Emits the step of one sum, for the value of k that is in one lane of A.
+  using Multiply = absl::FunctionRef<void(int row, int vector, int lane)>;
+
   // The most rows that leave so many spare registers.
   static int64_t Tallest(int64_t vectors, int spares) {
     return (32 - spares - RowsOfB(vectors) * vectors) / (vectors + 1);
@@ -39,15 +42,16 @@ class Arm64Tile : public Tile {
   // `least`. The depth may be kGiven.
   void ForEachChunk(int64_t depth, absl::FunctionRef<void(int count)> chunk, int least = 1);
 
-  // Loads the next `count` values of k into each row's register, and moves on.
-  void LoadA(int count) const;
+  // Loads the next `count` values of k into a row's register.
+  void LoadA(int row, int count) const;
 
-  // Calls multiply(lane) for each k, with A and B's row loaded.
-  void ForEachK(int64_t depth, absl::FunctionRef<void(int lane)> multiply, bool b_in_place = false);
+  // Calls `multiply` for each k and each sum, row by row, with its operands loaded.
+  void ForEachK(int64_t depth, Multiply multiply, bool b_in_place = false);
 
-  // Adds to each lane of the sums the four products of its signed bytes in B with those in one lane
-  // of A. Unless they are small, as GemmSpec has it, that takes longer without Isa::kDot.
-  void MultiplyAddBytes(int lane, bool are_small) const;
+  // Adds to each lane of a sum the four products of its signed bytes in B with those in one lane of
+  // A. Unless they are small, as GemmSpec has it, that takes longer without Isa::kDot. A row's
+  // vectors come in their order.
+  void MultiplyAddBytes(int row, int vector, int lane, bool are_small) const;
   static int SparesForBytes(Isa isa) { return isa.Has(Isa::kDot) ? 0 : 3; }
 
   Arm64Assembler& arm = Arm64Assembler::Of(a);
@@ -55,6 +59,9 @@ class Arm64Tile : public Tile {
  private:
   // One instruction loads up to four vectors, so it takes two rows of two.
   static int RowsOfB(int64_t vectors) { return vectors == 2 ? 2 : 1; }
+
+  // Makes B(vector, lane) hold the next row, in a chunk of `count`.
+  void LoadB(int lane, int count, bool in_place) const;
 };
 
 // Generate, for a GemmSpec whose grouping is 2, and the most rows of its tiles.
