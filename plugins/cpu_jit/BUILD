@@ -120,7 +120,7 @@ quern_shared_object(
         "--max-cpu-isa=" + isa,
         "--threads=%d" % threads,
         "--strict",
-        "--may-decline=Elementwise.CastsOutOfRange,Varying.Resize",
+        "--may-decline=Elementwise.CastsOutOfRange,OneBit.SumsPastSixteenBits,Varying.Resize",
         "--gtest_brief=1",
     ],
     data = [":libquern_cpu_jit.so"],

@@ -119,7 +119,7 @@ sh_test(
         "--scale=0.1",
         "--threads=2",
         "--strict",
-        "--may-decline=Elementwise.CastsOutOfRange,Varying.Resize",
+        "--may-decline=Elementwise.CastsOutOfRange,OneBit.SumsPastSixteenBits,Varying.Resize",
         "--gtest_filter=-*Large*",
         "--gtest_brief=1",
     ],

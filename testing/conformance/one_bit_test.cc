@@ -89,13 +89,21 @@ QUERN_CASES(OneBit, Varying, 8) {
 }
 
 // Every product agrees, or none does: the worst case for narrow counters.
-QUERN_CASES(OneBit, SumsAtTheirLimits, 4) {
+void SumEqualProducts(Case& c, int64_t channels) {
   c.RequireExact();
-  const int64_t depth = c.arithmetic().half ? 200 : c.OneOf({300, 1000, 8200});
-  const Value x = c.Input({1, 3, 3, depth}, {1, 1}, QUERN_BITS);
+  const Value x = c.Input({1, 3, 3, c.arithmetic().half ? 200 : channels}, {1, 1}, QUERN_BITS);
   const double weight = c.index() % 2 == 0 ? 1 : -1;
   c.Output(BinaryConv(c, {x}, Extent(c, 20), Window::Same(3), {weight, weight}));
 }
+
+// The last has 32,760 terms.
+QUERN_CASES(OneBit, SumsAtTheirLimits, 6) {
+  const int64_t channels[] = {300, 1000, 3640};
+  SumEqualProducts(c, channels[c.index() / 2 % 3]);
+}
+
+// A plugin that counts in 16 bits must decline these.
+QUERN_CASES(OneBit, SumsPastSixteenBits, 2) { SumEqualProducts(c, 8200); }
 
 QUERN_CASES(OneBit, Dense, 10) {
   const Value x = Bits(c, {Extent(c, 40), 1, 1, Extent(c, 2100)});
