@@ -11,6 +11,7 @@ filegroup(
 
 quern_user_test(
     name = "package_test",
+    timeout = "long",  # Under QEMU it takes seven minutes.
     srcs = glob(["tests/test_*.py"]),
     data = [
         "tests/conftest.py",

@@ -41,9 +41,8 @@ else:
     PROVIDER = PREFIX / "lib/libquern_onnxruntime.so"
 
     def become_command(arguments: list[str]) -> NoReturn:
-        signal.signal(
-            signal.SIGPIPE, signal.SIG_DFL
-        )  # Python ignores it, and so would the command.
+        # Python ignores it, and so would the command.
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
         os.execv(PREFIX / "bin/quern", ["quern", *arguments])
 
     def after_fork(in_child: Callable[[], None]) -> None:

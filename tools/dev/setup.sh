@@ -59,6 +59,9 @@ need_conda() {
     echo "$*" >"$prefix/requirements"
 }
 
+# The Python of the build's own scripts, and of each virtual environment.
+need_interpreter() { need_conda python "$CONDA_PYTHON" pip; }
+
 # pip_install ENVIRONMENT ARGUMENT...
 pip_install() {
   "$1/bin/python" -m pip install --quiet --disable-pip-version-check --root-user-action=ignore \
@@ -70,7 +73,7 @@ need_python() {
   local venv=$DEV_CACHE/python-$1
   shift
   holds "$venv" "$@" && return
-  need_conda python "$CONDA_PYTHON" pip
+  need_interpreter
   say "installing from PyPI into $venv: $*"
   "$DEV_CACHE/python/bin/python" -m venv --clear "$venv"
   pip_install "$venv" "$@"
@@ -135,7 +138,7 @@ want_onnxruntime_headers() {
 }
 
 need_build() {
-  need_conda python "$CONDA_PYTHON" pip
+  need_interpreter
   need_gcc "$PLATFORM"
   want_onnxruntime_headers
   write_bazelrc
@@ -159,7 +162,7 @@ need_port_python() {
   esac
   site=$DEV_CACHE/python-$PLATFORM/$site/site-packages
   holds "$site" "${PYPI_PORT_TEST[@]}" && return
-  need_conda python "$CONDA_PYTHON" pip
+  need_interpreter
   say "installing from PyPI into $site: ${PYPI_PORT_TEST[*]}"
   pip_install "$DEV_CACHE/python" --target="$site" --upgrade --only-binary=:all: "${tags[@]}" \
     "${PYPI_PORT_TEST[@]}"

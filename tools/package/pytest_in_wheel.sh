@@ -22,11 +22,7 @@ pytest=(-m pytest --tb=short --junitxml="$XML_OUTPUT_FILE" --basetemp="$HOME/pyt
 QUERN_PREFIX=$INSTALLED_TREE "$python" -m hatchling build --target=wheel --directory="$HOME/wheel"
 case $EMULATOR in
   */wine.sh) python=$QUERN_DEV_CACHE/python-windows-x86_64/python.exe ;;
-  */qemu.sh)
-    python=$QUERN_DEV_CACHE/python-linux-aarch64/bin/python3.11
-    # NumPy's wheel needs a later glibc than quern.
-    export QEMU_LD_PREFIX=${python%/bin/*}/aarch64-conda-linux-gnu/sysroot
-    ;;
+  */qemu.sh) python=${EMULATOR%/*}/qemu_python.sh ;;
 esac
 # Under Wine, Python cannot start with a file of Linux's as its output.
 run() { if [[ -n $EMULATOR ]]; then "$EMULATOR" "$@" 2>&1 | cat; else "$@"; fi; }

@@ -33,7 +33,7 @@ def quern_user_test(name, srcs, data = [], tags = [], wheel = True, **kwargs):
             "//api:headers",
             "//examples/demo:models",
             "//python:sources",
-        ] + _by_emulator(lambda script: [script], []),
+        ] + _by_emulator(lambda script: [script, "//tools/toolchain:emulators"], []),
         env = _by_emulator(lambda script: {"EMULATOR": "$(rootpath %s)" % script}, {}),
         tags = tags + ["block-network"],
         **kwargs

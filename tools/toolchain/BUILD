@@ -6,9 +6,13 @@ package(default_visibility = ["//visibility:public"])
 
 exports_files([
     "qemu.sh",
-    "qemu_python.sh",
     "wine.sh",
 ])
+
+filegroup(
+    name = "emulators",
+    srcs = glob(["*.sh"]),
+)
 
 cc_library(
     name = "lean_runtime",

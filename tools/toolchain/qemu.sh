@@ -7,10 +7,11 @@ if [[ $1 == -0 ]]; then
   name=$2
   shift 2
 fi
-readonly ELF_AARCH64=183
-machine=$(command -p od --address-radix=n --format=u2 --skip-bytes=18 --read-bytes=2 "$1")
-[[ $HOSTTYPE != aarch64 && $machine -eq $ELF_AARCH64 ]] || exec -a "$name" "$@"
+script=$(command -p realpath "$0")
+# shellcheck source=tools/toolchain/platform_of.sh
+source "${script%/*}/platform_of.sh"
+[[ $HOSTTYPE != aarch64 && $(platform_of "$1") == linux-aarch64 ]] || exec -a "$name" "$@"
 
 export QEMU_LD_PREFIX=${QEMU_LD_PREFIX:-$QUERN_GCC-linux-aarch64/aarch64-conda-linux-gnu/sysroot}
 # Each program that this one starts comes back here, with -0.
-QEMU_EXECVE=$(command -p realpath "$0") exec "$QUERN_DEV_CACHE/qemu/bin/qemu-execve-aarch64" -0 "$name" "$@"
+QEMU_EXECVE=$script exec "$QUERN_DEV_CACHE/qemu/bin/qemu-execve-aarch64" -0 "$name" "$@"

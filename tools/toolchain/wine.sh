@@ -1,8 +1,12 @@
 #!/bin/bash
-# wine.sh PROGRAM [ARGUMENT...]: runs a program for Windows. A script is run as it is.
+# wine.sh PROGRAM [ARGUMENT...]: runs a program for Windows, or one of Wine's own, and any other as
+# it is.
 set -euo pipefail
+script=$(realpath "$0")
+# shellcheck source=tools/toolchain/platform_of.sh
+source "${script%/*}/platform_of.sh"
 if [[ -f $1 ]]; then
-  [[ $(head --bytes=2 "$1") != '#!' ]] || exec "$@"
+  [[ $(platform_of "$1") == windows-x86_64 ]] || exec "$@"
   set -- "$(realpath "$1")" "${@:2}" # Its DLLs lie beside the file, and not beside Bazel's links.
 fi
 export WINEPREFIX=${QUERN_DEV_CACHE:?is not set; ./dev test --for windows-x86_64 sets it up}/wine
@@ -14,6 +18,7 @@ if [[ -n ${TEST_TMPDIR-} ]]; then
   fi
   WINEPREFIX=$TEST_TMPDIR/wine
 fi
+export TMPDIR=$WINEPREFIX # Debian's Wine makes a folder there for each prefix, and never removes it.
 export WINEDEBUG=${WINEDEBUG:--all} LC_ALL=C.UTF-8
 # Python comes with Microsoft's C library, and NumPy needs functions that Wine's lacks.
 export WINEDLLOVERRIDES=ucrtbase=n,b
