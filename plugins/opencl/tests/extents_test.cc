@@ -43,10 +43,8 @@ TEST_P(ManyShapes, NewOnesCompileNothingAndAllocateOnlyToGrow) {
 // From the third run on, these pass through pinned memory in several parts, on several threads.
 TEST_P(ManyShapes, LargeImagesArriveWhole) {
   Instance instance(Program(Open({{"threads", "3"}}), Network()));
-  for (const int64_t size : {190, 183, 187, 70}) {
-    const std::vector<float> y = RunOn(instance, size);
-    EXPECT_TRUE(size == 190 || size == 183 || IsRight(y, size)) << size;
-  }
+  for (const int64_t size : {190, 183, 187, 70})
+    EXPECT_TRUE(IsRight(RunOn(instance, size), size)) << size;
 }
 
 TEST_P(ManyShapes, AreEachTunedAndKeepTheirWinners) {
