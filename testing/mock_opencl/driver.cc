@@ -314,7 +314,7 @@ cl_command_queue CreateQueue(cl_context context, cl_device_id device,
 
 cl_program CreateProgram(cl_context context, cl_uint count, const char** texts,
                          const size_t* lengths, cl_int* error) {
-  std::string source;
+  std::string source = SlotOf(context).settings.built_ins;
   for (cl_uint i = 0; i < count; ++i) {
     source.append(texts[i], lengths != nullptr && lengths[i] > 0 ? lengths[i] : strlen(texts[i]));
   }

@@ -32,6 +32,7 @@ struct MockPlatform {
   std::pair<std::string, std::string> miscompilation = {};
   std::map<std::string, cl_int, std::less<>> failures = {};  // Functions that always fail, and how.
   cl_uint vendor_id = 0;
+  std::string built_ins = {};  // Goes before each source: what the added extensions define.
 };
 
 struct MockCall {

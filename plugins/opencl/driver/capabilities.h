@@ -42,6 +42,7 @@ struct Capabilities {
   int major_version = 1;             // Of OpenCL.
   bool subgroups = false;            // OpenCL 3.0's, cl_khr_subgroups or Intel's.
   bool integer_dot_product = false;  // cl_khr_integer_dot_product.
+  bool arm_dot_product = false;      // Arm's in its place: DotProductProbe() computes rightly.
   bool exact_math = true;            // False when exp, tanh and the like have relaxed accuracy.
 };
 

@@ -24,6 +24,26 @@ INLINE Sum accumulate(Sum sum, uint a, Words b) {
 #endif
 }
 INLINE uint sum_of_bytes(uint word) { return dot_4x8packed_uu_uint(word, 0x01010101u); }
+#elif ARM_DOT_PRODUCT
+#pragma OPENCL EXTENSION cl_arm_integer_dot_product_int8 : enable
+#ifdef cl_arm_integer_dot_product_accumulate_int8
+#pragma OPENCL EXTENSION cl_arm_integer_dot_product_accumulate_int8 : enable
+#define ADD_DOT(sum, a, b) arm_dot_acc(as_uchar4(a), as_uchar4(b), sum)
+#else
+#define ADD_DOT(sum, a, b) (sum + arm_dot(as_uchar4(a), as_uchar4(b)))
+#endif
+// Arm's functions take no operands of mixed signs. Flipping b's sign bits adds 128 to each byte,
+// and result_of takes that many times the sum of a's row out again.
+#define B_EXCESS 128u
+#define DOT(lane) ADD_DOT(sum.s##lane, a, b.s##lane ^ 0x80808080u)
+INLINE Sum accumulate(Sum sum, uint a, Words b) {
+#if WIDTH == 4
+  return (Sum)(DOT(0), DOT(1), DOT(2), DOT(3));
+#else
+  return (Sum)(DOT(0), DOT(1), DOT(2), DOT(3), DOT(4), DOT(5), DOT(6), DOT(7));
+#endif
+}
+INLINE uint sum_of_bytes(uint word) { return arm_dot(as_uchar4(word), (uchar4)(1)); }
 #else
 // A word is unpacked once for all the rows or columns that it meets.
 #define PRODUCT(byte) ((int)(a >> 8 * byte & 255) * (WIDE(as_int)(b << (24 - 8 * byte)) >> 24))
@@ -51,12 +71,12 @@ INLINE Sum accumulate(Sum sum, uint a, Words b) { return sum + as_float(a) * WID
 
 typedef struct {
   Sum of[ITEM_M][RUNS];
-#if WEIGHT_ZEROS
+#if WEIGHT_ZEROS || B_EXCESS
   uint of_row[ITEM_M];  // Of A's bytes alone.
 #endif
 } Sums;
 
-#if WEIGHT_ZEROS
+#if WEIGHT_ZEROS || B_EXCESS
 #define ROW_SUM(sums, i) (sums).of_row[i]
 #define ADD_TO_ROW(sums, i, chunk)                                                            \
   (sums).of_row[i] += sum_of_bytes(chunk.x) + sum_of_bytes(chunk.y) + sum_of_bytes(chunk.z) + \
@@ -121,6 +141,8 @@ INLINE void multiply(Sums* sums, local const Chunk* tiles, int a, int id) {
 INLINE Result result_of(const Sums* sums, int i, int run) {
 #if ELEMENT_BITS == 1
   return WIDE(convert_float)(sums->of[i][run]);
+#elif B_EXCESS
+  return sums->of[i][run] - B_EXCESS * sums->of_row[i];
 #else
   return sums->of[i][run];
 #endif

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -13,8 +14,7 @@ namespace quern::opencl {
 namespace {
 
 // On a queue of its own, since the application's may be waiting for the application.
-Status TryWarpgroups(const Context& context, ProgramCache& programs) {
-  const Launch probe = WarpgroupProbe();
+Status Try(const Context& context, ProgramCache& programs, const Launch& probe) {
   QUERN_ASSIGN(Kernel kernel, BuildKernel(context, programs, probe.kernel));
   QUERN_ASSIGN(const KernelObject object, kernel.NewObject(context.cl()));
   std::vector<int32_t> verdicts(probe.global[0]);
@@ -32,6 +32,14 @@ Status TryWarpgroups(const Context& context, ProgramCache& programs) {
   return Error(QUERN_UNSUPPORTED, "the probe's results are wrong");
 }
 
+bool Passes(const Context& context, ProgramCache& programs, const Launch& probe,
+            std::string_view feature) {
+  const Status status = Try(context, programs, probe);
+  context.host().Log(QUERN_LOG_INFO, status.ok() ? "using " : "doing without ", feature,
+                     status.ok() ? "" : ": ", status.message());
+  return status.ok();
+}
+
 }  // namespace
 
 Capabilities ProbedCapabilities(const Context& context, ProgramCache& programs) {
@@ -39,10 +47,10 @@ Capabilities ProbedCapabilities(const Context& context, ProgramCache& programs) 
   can.matrix_instructions =
       can.ptx_architecture >= 80 && BuildKernel(context, programs, MatrixProbe()).ok();
   if (can.matrix_instructions && can.ptx_architecture == 90) {  // Later chips have no wgmma.
-    const Status status = TryWarpgroups(context, programs);
-    can.warpgroup_instructions = status.ok();
-    context.host().Log(QUERN_LOG_INFO,
-                       status.ok() ? "using wgmma" : "doing without wgmma: ", status.message());
+    can.warpgroup_instructions = Passes(context, programs, WarpgroupProbe(), "wgmma");
+  }
+  if (can.arm_dot_product) {
+    can.arm_dot_product = Passes(context, programs, DotProductProbe(), "Arm's dot product");
   }
   return can;
 }

@@ -1,5 +1,5 @@
 // Finds out which of NVIDIA's matrix instructions a driver lets OpenCL reach. Nothing documents
-// that, so each kind is tried.
+// that, so each kind is tried. So is Arm's dot product, which has only run on stand-ins.
 
 #ifndef QUERN_PLUGINS_OPENCL_SELF_CHECK_PROBES_H_
 #define QUERN_PLUGINS_OPENCL_SELF_CHECK_PROBES_H_
@@ -10,7 +10,8 @@
 
 namespace quern::opencl {
 
-// The device's, with matrix_instructions and warpgroup_instructions set where their probes pass.
+// The device's, with matrix_instructions, warpgroup_instructions and arm_dot_product set only where
+// their probes pass.
 Capabilities ProbedCapabilities(const Context& context, ProgramCache& programs);
 
 }  // namespace quern::opencl

@@ -330,4 +330,13 @@ Launch WarpgroupProbe() {
   return kernel.Finish("probe_warpgroups", {}, kTile.items(), kTile.items());
 }
 
+Launch DotProductProbe() {
+  constexpr int kItems = 32;
+  const Target target = {.capabilities = {.arm_dot_product = true}};
+  KernelBuilder kernel(target, "dot_product_probe.cl", 4);
+  DefineTile(kernel, {1, 4, 1, 4});
+  kernel.DefineElements(Type::kInt8);
+  return kernel.Finish("probe_dot_product", {}, kItems, kItems);
+}
+
 }  // namespace quern::opencl

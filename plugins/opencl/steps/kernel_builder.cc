@@ -167,6 +167,7 @@ void KernelBuilder::DefineElements(Type type) {
     Define("DOT_PRODUCT", 1);
     UseDevicesLanguage();
   }
+  if (type == Type::kInt8 && target_.capabilities.arm_dot_product) Define("ARM_DOT_PRODUCT", 1);
 }
 
 void KernelBuilder::UseSubgroups() {

@@ -26,6 +26,9 @@ KernelSpec MatrixProbe();
 // the buffer of ints that is its one parameter.
 Launch WarpgroupProbe();
 
+// The same for Capabilities::arm_dot_product.
+Launch DotProductProbe();
+
 }  // namespace quern::opencl
 
 #endif  // QUERN_PLUGINS_OPENCL_STEPS_LOWER_H_
