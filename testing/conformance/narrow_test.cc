@@ -1,6 +1,7 @@
 // The composites with narrow weights, and the operators of files that become those.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "absl/strings/str_cat.h"
@@ -163,6 +164,24 @@ QUERN_CASES(Narrow, Convolution, 32, 4) {
   const int64_t group = c.OneIn(3) ? c.Pick(2, 3) : 1;
   const Value x = c.Input(ImageShape(c, group * Extent(c, c.OneIn(4) ? 150 : 24), c.OneOf({2, 8})));
   c.Output(Epilogue(c, NarrowConv(c, x, group * Extent(c, 70), Window::Any(c, x.shape), group)));
+}
+
+// A file's weights of 2 or 4 bits arrive in bytes. An engine may keep those as the file has them.
+QUERN_CASES(Narrow, FewLevelsInBytes, 12, 3) {
+  const int64_t group = c.Pick(1, 2), outputs = group * Extent(c, 40), depth = 4 + Extent(c, 30);
+  const Value x = c.Input(ImageShape(c, group * depth, c.OneOf({2, 8})));
+  const Window window = Window::Any(c, x.shape);
+  const int32_t type = c.OneOf({QUERN_INT8, QUERN_UINT8});
+  const double least = c.Pick(0, 230) - (type == QUERN_INT8 ? 128 : 0);
+  const double span = std::array{15, 3, 16, 4}[c.index() % 4];
+  Shape shape = window.kernel;
+  shape.insert(shape.begin(), {outputs, depth});
+  const double scale = WeightFill(Product(shape) / outputs).high / span;
+  const std::vector inputs = {x, c.Constant(shape, {least, least + span}, type),
+                              c.Constant({outputs, 1}, {-scale, scale})};
+  AddConvRoundings(c, depth, window);
+  c.Output(c.Op(QUERN_OP_NARROW_CONV, inputs, window.Result(x.shape, outputs),
+                absl::StrCat(window.Text(), " group=", group, " zero=", least + 2), QUERN_FLOAT32));
 }
 
 QUERN_CASES(Narrow, InvertedResidual, 4) {

@@ -84,7 +84,7 @@ INLINE void begin_copies(Loader* loader, Problem problem, Window window, global 
   }
 #if NARROW
   FOR(i, B_COPIES) {
-    loader->b_held[0][i] = k < loader->b_ends[i] ? B_CHUNK(loader->b_rows[i], k) : (Chunk)(0);
+    if (k < loader->b_ends[i]) loader->b_held[0][i] = load_chunk(problem, b, loader->b_rows[i], k);
   }
 #else
   const int skipped = divide(k, problem.tap_size) * (TAPS - 1);
@@ -98,9 +98,23 @@ INLINE void begin_copies(Loader* loader, Problem problem, Window window, global 
   if (part == PARTS - 1) commit_stage();
 }
 
-INLINE void land_stage(const Loader* loader, int first, int end, local Chunk* tiles, int stage) {
+// Narrow weights pass through registers even with ASYNC. They are widened only here, so that no item
+// waits for them before it multiplies.
+INLINE void land_stage(const Loader* loader, Problem problem, global const Chunk* b, int first,
+                       int end, local Chunk* tiles, int stage) {
   FOR(i, A_COPIES) land_copy(&loader->a_held[i], tiles, TO_A(i));
+#if NARROW
+  const int k = first + loader->chunk;
+  FOR(i, B_COPIES) {
+    const Destination to = TO_B(0, i);
+    if (!to.wanted) continue;
+    tiles[to.at + to.further] =
+        k < loader->b_ends[i] ? widen_chunk(problem, b, loader->b_rows[i], k, loader->b_held[0][i])
+                              : (Chunk)(0);
+  }
+#else
   FOR(tap, TAPS) FOR(i, B_COPIES) land_copy(&loader->b_held[tap][i], tiles, TO_B(tap, i));
+#endif
 }
 
 // The tile and the part of k that a work-group is busy with.
@@ -132,7 +146,7 @@ INLINE Task task_of(Problem problem, int number) {
       const int first = task.begin + ahead * DEPTH, stage = ahead * STAGE_SIZE;            \
       FOR(part, PARTS)                                                                     \
       begin_copies(&loader, problem, window, a, b, first, task.end, tiles, stage, part);   \
-      land_stage(&loader, first, task.end, tiles, stage);                                  \
+      land_stage(&loader, problem, b, first, task.end, tiles, stage);                      \
     }                                                                                      \
   } while (false)
 
@@ -208,7 +222,7 @@ GEMM_KERNEL multiply_tiles(TILED_PARAMETERS) {
           begin_copies(&loader, problem, window, a, b, ahead, end, tiles, vacant, part);
         }
         multiply(&sums, tiles, full, id);
-        land_stage(&loader, ahead, end, tiles, vacant);
+        land_stage(&loader, problem, b, ahead, end, tiles, vacant);
         vacant = LAG ? next_stage(vacant) : full;
         full = next_stage(full);
       }

@@ -76,13 +76,28 @@ INLINE Spot row_spot(Problem problem, Window window, int row, int start) {
   row_spot(problem, window, row, \
            a_row(WINDOW ? corner.batch : corner.batch* problem.m + min(row, problem.m - 1)))
 
-// Narrow weights are widened as they are loaded, into the chunks that B_BLOCKS has. Those need all
-// four rows of the last band.
+// Narrow weights are widened into the chunks that B_BLOCKS has, each of which holds one or two
+// columns of a band. Those need all four rows of each batch's last band.
 #if NARROW
 #define B_ROWS ((problem.n + 3) & -4)
-#define B_START(column) min(column, B_ROWS - 1)
-#define B_CHUNK(start, k) \
-  as_uint4(narrow_column(b, problem.narrow, (start) >> 2, 4 * (k) + ((start) & 3)))
+#define B_START(column) (corner.batch * B_ROWS + min(column, B_ROWS - 1))
+#define B_CHUNK(start, k) widen_chunk(problem, b, start, k, load_chunk(problem, b, start, k))
+
+INLINE int first_column(int row, int k) { return (4 * k + (row & 3)) * (32 / ELEMENT_BITS); }
+
+INLINE Chunk load_chunk(Problem problem, global const Chunk* b, int row, int k) {
+#define LOADED(i) load_column(b, problem.narrow, row >> 2, first_column(row, k) + i)
+  return (Chunk)(LOADED(0), ELEMENT_BITS == 16 ? LOADED(1) : (uint2)(0));
+}
+
+INLINE Chunk widen_chunk(Problem problem, global const Chunk* b, int row, int k, Chunk loaded) {
+#define WIDENED(i, words) widen_column(b, problem.narrow, row >> 2, first_column(row, k) + i, words)
+#if ELEMENT_BITS == 16
+  return TO_ELEMENTS(8)((float8)(WIDENED(0, loaded.lo), WIDENED(1, loaded.hi)), true);
+#else
+  return as_uint4(WIDENED(0, loaded.lo));
+#endif
+}
 #else
 #define B_ROWS problem.n
 #define B_START(column) b_row(corner.batch* problem.n + min(column, problem.n - 1))

@@ -57,12 +57,21 @@ INLINE uint sum_of_bytes(uint word) {
 #endif
 #elif ELEMENT_BITS == 16
 typedef Vector Sum;
-INLINE Vector low_halves(Words words) {
-  return FROM_ELEMENTS(WIDTH)((words.even & 0xffffu) | words.odd << 16);
-}
+// Words have two terms of each column. In blocks, four columns' first terms come before their second.
+#if !B_BLOCKS
+#define FIRST_TERMS(words) (((words).even & 0xffffu) | (words).odd << 16)
+#define SECOND_TERMS(words) FIRST_TERMS((words) >> 16)
+#elif WIDTH == 4
+#define FIRST_TERMS(words) (words).s01
+#define SECOND_TERMS(words) (words).s23
+#else
+#define FIRST_TERMS(words) (words).s0145
+#define SECOND_TERMS(words) (words).s2367
+#endif
 INLINE Sum accumulate(Sum sum, uint a, Words b) {
   const float2 pair = FROM_ELEMENTS(2)(a);
-  return sum + pair.x * low_halves(b) + pair.y * low_halves(b >> 16);
+  return sum + pair.x * FROM_ELEMENTS(WIDTH)(FIRST_TERMS(b)) +
+         pair.y * FROM_ELEMENTS(WIDTH)(SECOND_TERMS(b));
 }
 #else
 typedef Vector Sum;

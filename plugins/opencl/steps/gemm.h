@@ -34,7 +34,7 @@ struct Gemm {
   bool batches_interleave = false;  // The epilogue is [M, batches, N] instead.
   std::optional<BitCorrection> bits = {};
   std::optional<ZeroPoints> zero_points = {};
-  // What `b` really is. On a device with matrix instructions, only for few rows.
+  // What `b` really is. Where products run on tensor cores, only for few rows.
   std::optional<NarrowWeights> narrow = {};
   bool in_parts = false;   // The operands are as three_parts.h has them.
   bool backwards = false;  // As in Layer, as is the next.

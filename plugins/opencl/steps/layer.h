@@ -103,6 +103,7 @@ Lowering LowerConv(const Layer& layer);
 Lowering LowerMatMul(const Layer& layer);
 Lowering LowerIntegerConv(const Layer& layer);
 Lowering LowerIntegerMatMul(const Layer& layer);
+Lowering LowerNarrowConv(const Layer& layer);
 Lowering LowerNarrowMatMul(const Layer& layer);
 Lowering LowerNarrowGather(const Layer& layer);
 Lowering LowerBinaryConv(const Layer& layer);
@@ -115,7 +116,7 @@ bool IsArithmetic(const Graph& graph, const Node& node);
 // Why a node that gathers, scatters or lists by indices is not taken; empty if it is, or is none.
 std::string IndexingDeclineReason(const Graph& graph, const Node& node);
 
-// Why a product or a gather with narrow weights is not taken; empty if it is.
+// Why a composite with narrow weights is not taken; empty if it is.
 std::string NarrowDeclineReason(const Graph& graph, const Node& node, const Target& target);
 
 // Whether a product's launch can normalise its rows.

@@ -70,7 +70,7 @@ class Rules : public FusionRules {
 
 bool IsProduct(const Group& group) {
   constexpr std::string_view kProducts[] = {QUERN_OP_CONV, QUERN_OP_MAT_MUL, QUERN_OP_INTEGER_CONV,
-                                            QUERN_OP_INTEGER_MAT_MUL, QUERN_OP_NARROW_MAT_MUL};
+                                            QUERN_OP_INTEGER_MAT_MUL, QUERN_OP_NARROW_CONV, QUERN_OP_NARROW_MAT_MUL};
   return group.anchor != nullptr && std::ranges::count(kProducts, group.anchor->op) > 0;
 }
 

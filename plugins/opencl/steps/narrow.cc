@@ -19,15 +19,9 @@ namespace {
 std::vector<Variant> WidenedVariants(const Layer& layer, const NarrowWeights& weights) {
   const int64_t columns = layer.epilogue.output.columns(), depth = layer.inputs[0].columns();
   const Tensor& a = layer.inputs[0];
-  Tensor wide =
+  const Tensor wide =
       Tensor::Temporary(layer.target.OperandType(), {RoundUp(columns, 4), RoundUp(depth, 4)});
-  wide.narrowed = IsHalf(wide.type);
-  KernelBuilder kernel(layer.target, "narrow_widen.cl", 4);
-  weights.Define(kernel);
-  kernel.Output(Epilogue::Plain(wide));
-  const Grid grid(wide.rows() / 4, depth, 4);
-  const Launch widen = kernel.Finish(
-      "widen_weights", {Bytes(grid), weights.layout, Reads{weights.storage}}, grid.items());
+  const Launch widen = weights.Widen(layer.target, wide, /*in_blocks=*/false);
 
   Shape shape(a.shape.size() - 2, 1);
   shape.insert(shape.end(), {depth, columns});
@@ -36,18 +30,34 @@ std::vector<Variant> WidenedVariants(const Layer& layer, const NarrowWeights& we
   return Between({widen}, LowerMatMul(product).variants);
 }
 
+std::string HalvesDeclineReason(const Graph& graph, const Node& node, const Target& target) {
+  const bool are_halves = IsHalf(graph.type(node.inputs[1]).element);
+  return are_halves && IsHalf(target.OperandType()) ? "all weights are halves at this precision"
+                                                    : "";
+}
+
+std::string NarrowConvDeclineReason(const Graph& graph, const Node& node, const Target& target) {
+  constexpr int64_t kFewChannels = 4;  // Depthwise and first layers, which have their own kernels.
+  if (graph.type(node.outputs[0]).count() == 0 || graph.type(node.inputs[0]).count() == 0) {
+    return "its image is empty";
+  }
+  if (graph.shape(node.inputs[1])[1] <= kFewChannels) return "its filters have few channels";
+  // A launch that widens them would take a good part of the convolution's own time.
+  if (RunsOnMatrixUnits(target, /*integers=*/false)) return "tensor cores need wide weights";
+  return HalvesDeclineReason(graph, node, target);
+}
+
 }  // namespace
 
 std::string NarrowDeclineReason(const Graph& graph, const Node& node, const Target& target) {
+  if (node.op == QUERN_OP_NARROW_CONV) return NarrowConvDeclineReason(graph, node, target);
   const bool multiplies = node.op == QUERN_OP_NARROW_MAT_MUL;
   const int64_t depth = graph.shape(multiplies ? node.inputs[0] : node.outputs[0]).back();
   const int64_t block = node.attributes.Int("block_size", depth);
   if (graph.type(node.outputs[0]).count() == 0 || depth == 0) return "an operand is empty";
   if (block < depth && block % 4 != 0) return "its blocks are no multiple of 4";
   if (!multiplies) return "";
-  const bool are_halves = IsHalf(graph.type(node.inputs[1]).element);
-  return are_halves && IsHalf(target.OperandType()) ? "all weights are halves at this precision"
-                                                    : "";
+  return HalvesDeclineReason(graph, node, target);
 }
 
 Lowering LowerNarrowMatMul(const Layer& layer) {

@@ -48,6 +48,7 @@ constexpr Operator kOperators[] = {
     {QUERN_OP_LITERAL,          LowerLiteral,        kAny,          Views::kNone,  Fuses::kNothing,    Halves::kNever},
     {QUERN_OP_INTEGER_CONV,     LowerIntegerConv,    kBytes,        Views::kFirst, Fuses::kExpression, Halves::kNever},
     {QUERN_OP_INTEGER_MAT_MUL,  LowerIntegerMatMul,  kBytes,        Views::kFirst, Fuses::kExpression, Halves::kNever},
+    {QUERN_OP_NARROW_CONV,      LowerNarrowConv,     kFloats,       Views::kFirst, Fuses::kBinarize,   Halves::kAlways},
     {QUERN_OP_NARROW_MAT_MUL,   LowerNarrowMatMul,   kFloats,       Views::kFirst, Fuses::kExpression, Halves::kNever},
     {QUERN_OP_NARROW_GATHER,    LowerNarrowGather,   kAny,          Views::kNone,  Fuses::kExpression, Halves::kOutputOnly},
     {QUERN_OP_REDUCE_MAX,       LowerFold,           kNumbers,      Views::kNone,  Fuses::kNothing,    Halves::kNever},
@@ -177,7 +178,8 @@ std::string DeclineReason(const Graph& graph, const Node& node, const Target& ta
   if (node.op == QUERN_OP_BINARY_CONV && !graph.constant(node.inputs[1])) {
     return "one-bit weights have to be constant";
   }
-  if (op->lower == LowerNarrowMatMul || op->lower == LowerNarrowGather) {
+  if (op->lower == LowerNarrowConv || op->lower == LowerNarrowMatMul ||
+      op->lower == LowerNarrowGather) {
     return NarrowDeclineReason(graph, node, target);
   }
   if (multiplies_bytes && (input.count() == 0 || graph.type(node.inputs[1]).count() == 0)) {

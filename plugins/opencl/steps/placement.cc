@@ -1,9 +1,7 @@
 #include "plugins/opencl/steps/placement.h"
 
 #include <ranges>
-#include <string>
 
-#include "absl/strings/str_cat.h"
 #include "plugins/opencl/steps/operators.h"
 #include "quern/ops.h"
 
@@ -56,10 +54,7 @@ Placement::Placement(const Graph& graph, const Target& target, std::span<const G
   for (ValueId id = 0; id < std::ssize(graph.values); ++id) {
     const auto& [element, shape] = graph.type(id);
     if (const ConstantPtr& constant = graph.constant(id)) {
-      const auto fill = [constant](std::span<std::byte> to) { return constant->Read(to.data()); };
-      values_.push_back(Tensor::Dense(
-          ConstantStorage(absl::StrCat(constant->id()), constant->size(), fill), element, shape));
-      values_.back().constant = constant;
+      values_.push_back(Tensor::OfConstant(constant, element, shape));
     } else {
       const bool narrowed = halves[id] && element == Type::kFloat32;
       values_.push_back(Tensor::Temporary(narrowed ? target.OperandType() : element, shape));

@@ -12,7 +12,9 @@
 #include "plugins/opencl/steps/layer.h"
 #include "plugins/opencl/steps/movement.h"
 #include "plugins/opencl/steps/three_parts.h"
+#include "plugins/opencl/steps/tiles.h"
 #include "plugins/opencl/steps/weights.h"
+#include "quern/composites.h"
 
 namespace quern::opencl {
 namespace {
@@ -49,6 +51,29 @@ Tensor ChunkedWeights(const Target& target, const Tensor& weights, Launches& lau
   return copy;
 }
 
+// Gives a convolution's `gemm` narrow weights, which are [O][segments][taps][C].
+void SetNarrowFilters(const Layer& layer, const Tensor& levels, Gemm& gemm, Launches& launches) {
+  // From so many pixels on, it takes less to widen each weight once and store it than to widen it
+  // for every few pixels.
+  constexpr int64_t kManyPixels = 32;
+  const Target& target = layer.target;
+  const int64_t groups = gemm.a.shape[0], outputs = levels.shape[0] / groups;
+  const Shape shape = {groups, outputs, levels.shape[1] * gemm.a.columns()};
+  const NarrowWeights weights(layer,
+                              *PackWeights(levels, gemm.a.columns(), levels.type).Reshaped(shape));
+  const Tensor wide = Tensor::Temporary(gemm.a.type, {groups, RoundUp(outputs, 4), shape[2]});
+  if (SharesLoads(target.capabilities) || layer.epilogue.output.rows().hint() < kManyPixels ||
+      !target.AffordsTemporary(wide.storage->bytes)) {
+    gemm.b = Tensor::Dense(weights.storage, gemm.a.type, shape);
+    gemm.b_in_blocks = true;
+    gemm.narrow = weights;
+  } else {
+    gemm.b = wide.Slice(1, 0, outputs);
+    gemm.b_in_blocks = PrefersBlocks(target, gemm.b);
+    launches.push_back(weights.Widen(target, wide, gemm.b_in_blocks));
+  }
+}
+
 std::vector<Variant> DirectVariants(const Layer& layer, VaryingWindow window) {
   const Target& target = layer.target;
   const Type type = ChunkType(target, layer.inputs[0]);
@@ -77,12 +102,14 @@ std::vector<Variant> DirectVariants(const Layer& layer, VaryingWindow window) {
   Tensor weights = layer.inputs[1];
   weights.shape = {outputs, taps / joined, joined, channels};
   weights.strides = {channels * taps, joined, 1, taps};
-  weights = ChunkedWeights(target, weights, before);
 
-  Gemm gemm = {.a = x,
-               .b = *weights.Reshaped({groups, outputs / groups, taps / joined * x.columns()}),
-               .epilogue = layer.epilogue,
-               .backwards = layer.backwards};
+  Gemm gemm = {.a = x, .b = {}, .epilogue = layer.epilogue, .backwards = layer.backwards};
+  if (layer.anchor->op == QUERN_OP_NARROW_CONV) {
+    SetNarrowFilters(layer, weights, gemm, before);
+  } else {
+    gemm.b = *ChunkedWeights(target, weights, before)
+                  .Reshaped({groups, outputs / groups, taps / joined * x.columns()});
+  }
   if (IsByte(type)) gemm.zero_points = ZeroPointsOf(layer, original);
   // A zero point needs each result's place in the image, even if the padding has been unfolded.
   if (!IsPointwise(gemm.zero_points && gemm.zero_points->x_zero ? original : window))
@@ -191,6 +218,14 @@ Lowering LowerConv(const Layer& layer) {
   const VaryingWindow window = WindowOf(layer.graph, *layer.anchor);
   if (IsDepthwise(window)) return LowerDepthwise(layer);
   return {"conv", Merged(DirectVariants(layer, window), WinogradVariants(layer))};
+}
+
+// Winograd's weights are four times as many, and cannot be narrow. It is still faster.
+Lowering LowerNarrowConv(const Layer& layer) {
+  Layer wide = layer;
+  wide.inputs = {layer.inputs[0], WidenedFilters(layer)};
+  const VaryingWindow window = WindowOf(layer.graph, *layer.anchor);
+  return {"narrow_conv", Merged(DirectVariants(layer, window), WinogradVariants(wide))};
 }
 
 bool TakesNormalization(const Layer& layer) {

@@ -1,6 +1,9 @@
 #include "plugins/opencl/steps/tensor.h"
 
+#include <span>
 #include <utility>
+
+#include "absl/strings/str_cat.h"
 
 namespace quern::opencl {
 
@@ -14,6 +17,14 @@ Tensor Tensor::Temporary(Type type, Extents shape) {
   const Extent bytes = ValueType{type, shape}.bytes();
   Tensor tensor = Dense(TemporaryStorage(bytes), type, std::move(shape));
   tensor.narrowed = IsHalf(type);
+  return tensor;
+}
+
+Tensor Tensor::OfConstant(const ConstantPtr& constant, Type type, Extents shape) {
+  const auto fill = [constant](std::span<std::byte> to) { return constant->Read(to.data()); };
+  Tensor tensor = Dense(ConstantStorage(absl::StrCat(constant->id()), constant->size(), fill), type,
+                        std::move(shape));
+  tensor.constant = constant;
   return tensor;
 }
 

@@ -21,6 +21,7 @@ inline bool IsHalf(Type type) { return type == Type::kFloat16 || type == Type::k
 struct Tensor {
   static Tensor Dense(StorageRef storage, Type type, Extents shape);
   static Tensor Temporary(Type type, Extents shape);
+  static Tensor OfConstant(const ConstantPtr& constant, Type type, Extents shape);
 
   // Kernels see it as a matrix, whose columns are the last axis.
   Extent columns() const { return shape.empty() ? Extent(1) : shape.back(); }

@@ -152,6 +152,13 @@ std::span<const TileOption> GpuOptions(Maker maker) {
   return kPortableTiles;
 }
 
+std::span<const TileOption> OrdinaryOptions(const Capabilities& device) {
+  if (device.matrix_instructions) return kAsyncTiles;
+  if (device.gpu) return GpuOptions(device.maker);
+  if (device.dedicated_local_memory) return kEmulatedTiles;
+  return kDirectTiles;
+}
+
 std::span<const TileOption> OptionsFor(const ProductSize& size, const Capabilities& device) {
   // Narrow and short products wait for memory, which many small groups hide best.
   const bool large = size.n > 32 && !size.HasSmallB();
@@ -160,10 +167,7 @@ std::span<const TileOption> OptionsFor(const ProductSize& size, const Capabiliti
     if (size.element_bits == 8) return kByteWarpgroupTiles;
   }
   if (size.matrix) return kMatrixTiles;
-  if (device.matrix_instructions) return kAsyncTiles;
-  if (device.gpu) return GpuOptions(device.maker);
-  if (device.dedicated_local_memory) return kEmulatedTiles;
-  return kDirectTiles;
+  return OrdinaryOptions(device);
 }
 
 // Wide tiles are defaults where they cover the columns exactly. A product in three parts loads so
@@ -267,6 +271,8 @@ Cut CutOf(const ProductSize& size, const Tile& tile) {
           .across = DivideUp(size.n, tile.n),
           .steps = DivideUp(size.chunks / tile.taps, tile.depth)};
 }
+
+bool SharesLoads(const Capabilities& device) { return OrdinaryOptions(device)[0].tile.stages > 0; }
 
 int ResidentGroups(const Tile& tile) {
   constexpr size_t kReservedBytes = 1 << 10;  // By the driver, for each group.

@@ -57,6 +57,9 @@ Cut CutOf(const ProductSize& size, const Tile& tile);
 // How many work-groups of a tile with wgmma share one of Hopper's compute units.
 int ResidentGroups(const Tile& tile);
 
+// Whether the device's default tiles share what they load, through local memory.
+bool SharesLoads(const Capabilities& device);
+
 struct Tiling {
   std::string Name() const;
 

@@ -9,6 +9,7 @@
 #include <array>
 #include <cmath>
 #include <iterator>
+#include <map>
 #include <memory>
 #include <random>
 #include <set>
@@ -67,6 +68,13 @@ class Net {
       bytes[i] = static_cast<std::byte>(random_() % (1 << bits));
     }
     return graph_.AddValue({"", {type, shape}, MakeConstant(bytes)});
+  }
+
+  // Signed numbers of so many bits, in int8.
+  ValueId Levels(int bits, const Shape& shape) {
+    std::vector<int8_t> levels(Product(shape));
+    for (int8_t& level : levels) level = static_cast<int8_t>(random_()) >> (8 - bits);
+    return graph_.AddValue({"", {Type::kInt8, shape}, MakeConstant(levels.data(), levels.size())});
   }
 
   ValueId Op(const char* op, const std::vector<ValueId>& inputs, const Extents& shape,
@@ -130,6 +138,23 @@ class Net {
 
   // Sets an element of the first input.
   void Spoil(size_t element, float value) { inputs_[0][element] = value; }
+
+  // Of the constants that the steps read by default.
+  int64_t ConstantBytes(const Target& target) const {
+    std::map<std::string, int64_t> sizes;
+    const std::vector<Step> steps = Lower(graph_, target).value();
+    for (const Step& step : steps) {
+      for (const Launch& launch : step.launches(0)) {
+        for (const Argument& argument : launch.arguments) {
+          const Storage* storage = StorageOf(argument);
+          if (storage && !storage->key.empty()) sizes[storage->key] = storage->bytes;
+        }
+      }
+    }
+    int64_t bytes = 0;
+    for (const auto& [key, size] : sizes) bytes += size;
+    return bytes;
+  }
 
   // Runs those variants of the steps of this implementation whose names match `pattern`.
   void CheckVariants(const Target& target, const std::string& implementation,
@@ -261,6 +286,22 @@ Net NarrowProduct(int64_t rows) {
   return net;
 }
 
+// Of a random shape, whose weights are whole numbers of so many bits, less a zero point.
+Net NarrowConv(int seed, int bits, int64_t side, int64_t stride, int64_t groups) {
+  std::mt19937 random(seed);
+  const auto draw = [&](int least, int most) -> int64_t {
+    return least + random() % (most - least + 1);
+  };
+  Net net;
+  const int64_t channels = 4 * draw(8, 10), outputs = groups * draw(33, 70);
+  const ValueId x = net.Input({draw(1, 2), draw(5, 9), draw(5, 9), groups * channels});
+  const std::vector inputs = {x, net.Levels(bits, {outputs, channels, side, side}),
+                              net.Constant({outputs, 1}), net.Constant({outputs, 1})};
+  net.Epilogue(net.Window(QUERN_OP_NARROW_CONV, inputs, outputs, side, stride, Shape(4, side / 2),
+                          {{"group", groups}, {"zero", -3}}));
+  return net;
+}
+
 // If it is centred, the mean is far larger than the deviations.
 Net NormalizedProduct(int64_t rows, int64_t columns, bool centered, bool keeps_input) {
   Net net;
@@ -321,6 +362,26 @@ TEST(Portable, Integers) {
   Target target = Portable();
   target.capabilities.ptx_architecture = 0;  // NVIDIA's GPUs take them only for tensor cores.
   IntegerConv().CheckVariants(target, "integer_conv", Some("64x32"));
+}
+
+TEST(Portable, NarrowConvolution) {
+  NarrowConv(1, 4, 3, 2, 2).CheckVariants(Portable(Precision::kF16), "narrow_conv", Some("64x32"));
+  NarrowConv(2, 8, 3, 1, 1)
+      .CheckVariants(Portable(), "narrow_conv", Some("(winograd/)?64x32[0-9x/]*$"), 1e-3f);
+}
+
+TEST(Portable, NarrowFiltersKeepTheirBits) {
+  constexpr int64_t kChannels = 256, kWeights = kChannels * kChannels * 9;
+  for (const int bits : {2, 4, 8}) {
+    Net net;
+    net.Window(QUERN_OP_NARROW_CONV,
+               {net.Input({1, 20, 20, kChannels}), net.Levels(bits, {kChannels, kChannels, 3, 3})},
+               kChannels, 3, 2, Shape(4, 1));
+    for (const Target& target :
+         {PlainTarget(), Portable(), Portable(Precision::kF16), Matrix(Precision::kF32)}) {
+      EXPECT_EQ(net.ConstantBytes(target), kWeights * bits / 8);
+    }
+  }
 }
 
 TEST(Portable, TeamsShareFewRows) {
@@ -526,6 +587,10 @@ TEST(MatrixInstructions, TheLastGroupNormalizesOneRow) {
 TEST(MatrixInstructions, NarrowWeights) {
   NarrowProduct(2).CheckVariants(Matrix(Precision::kF16), "narrow_gemm");
   NarrowProduct(19).CheckVariants(Matrix(Precision::kF16), "narrow_gemm", Some("64x64"));
+}
+
+TEST(MatrixInstructions, NarrowFiltersPassAsyncCopiesBy) {
+  NarrowConv(3, 2, 3, 2, 1).CheckVariants(Matrix(Precision::kF32), "narrow_conv", Some("64x32"));
 }
 
 TEST(MatrixInstructions, LeavePopcountACandidate) {

@@ -60,8 +60,11 @@ Tensor PackWeights(const Tensor& weights, int64_t row_length, Type type) {
   return DerivedConstant(weights, format, type, {weights.shape[0], weights.shape[1], row_length},
                          [=](const std::byte* bytes, std::byte* result) {
                            const auto* source = reinterpret_cast<const float*>(bytes);
-                           if (type == Type::kInt8) {
+                           if (IsByte(type)) {
                              Pack(weights, bytes, row_length, result, std::identity());
+                           } else if (IsHalf(weights.type)) {
+                             Pack(weights, reinterpret_cast<const uint16_t*>(bytes), row_length,
+                                  reinterpret_cast<uint16_t*>(result), std::identity());
                            } else if (type == Type::kFloat16) {
                              Pack(weights, source, row_length, reinterpret_cast<Float16*>(result),
                                   [](float value) { return Narrowed(value); });

@@ -18,7 +18,7 @@ Tensor DerivedConstant(const Tensor& source, std::string_view format, Type type,
                        std::function<void(const std::byte* source, std::byte* result)> fill);
 
 // Of a float32 constant seen as [a][b][c][d], a dense [a][b][row_length] in float32 or float16,
-// each of whose rows is c * d elements and then zeros. An int8 constant stays int8.
+// each of whose rows is c * d elements and then zeros. A narrower constant keeps its type.
 Tensor PackWeights(const Tensor& weights, int64_t row_length, Type type);
 
 // Packed float32 weights, with each 4x4 block of their rows transposed.
