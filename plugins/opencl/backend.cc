@@ -50,6 +50,7 @@ class OpenClBackend final : public DeviceBackend {
     target_.precision = static_cast<Precision>(
         std::ranges::find(kPrecisionNames, settings.precision) - kPrecisionNames.begin());
     target_.winograd = settings.winograd;
+    target_.half_sums = settings.half_sums;
     target_.is_custom = [this](const Node& node) { return library_.HasOperator(node.op); };
     QUERN_TRY(self_check_.KnownVerdict());
     QUERN_TRY(library_.SetFolder(settings.kernel_dir));

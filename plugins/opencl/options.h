@@ -14,6 +14,8 @@ inline constexpr char kQueueHints[] = "disabled|low|medium|high";
 inline constexpr std::array kOwnOptions = {
     Option(Elsewhere::kRefused, "precision", QUERN_OPTION_CHOICE, "f32",
            "What products may be rounded to; sums stay in float32", "f32|tf32|bf16|f16"),
+    Option(Elsewhere::kIgnored, "half_sums", QUERN_OPTION_BOOL, "false",
+           "At precision f16, let a GPU without tensor cores add every 8 products in halves"),
     Option(Elsewhere::kRefused, "dump_custom_programs", QUERN_OPTION_PATH, "",
            "A folder to write the application's kernels into, as they were compiled"),
     Option(Elsewhere::kRefused, "compiler_options", QUERN_OPTION_TEXT, "",

@@ -43,6 +43,7 @@ struct Capabilities {
   bool subgroups = false;            // OpenCL 3.0's, cl_khr_subgroups or Intel's.
   bool integer_dot_product = false;  // cl_khr_integer_dot_product.
   bool arm_dot_product = false;      // Arm's in its place: DotProductProbe() computes rightly.
+  bool half_arithmetic = false;      // cl_khr_fp16: HalfSumsProbe() computes rightly.
   bool exact_math = true;            // False when exp, tanh and the like have relaxed accuracy.
 };
 

@@ -151,6 +151,7 @@ StatusOr<Device> DescribeDevice(const std::shared_ptr<const Driver>& driver, cl_
                   (can.major_version > 2 && ask.Value<cl_uint>(CL_DEVICE_MAX_NUM_SUB_GROUPS) > 0);
   can.integer_dot_product = can.major_version > 1 && has("cl_khr_integer_dot_product");
   can.arm_dot_product = !can.integer_dot_product && has("cl_arm_integer_dot_product_int8");
+  can.half_arithmetic = has("cl_khr_fp16");
   can.command_buffers = has("cl_khr_command_buffer");
   can.printf_callback = has("cl_arm_printf");
   QUERN_TRY(ask.status());

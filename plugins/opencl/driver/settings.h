@@ -23,6 +23,7 @@ struct Settings {
         throttle(options.Text("throttle")),
         tuning_cache(options.Text("tuning_cache")),
         disk_cache_limit(options.Int("disk_cache_limit")),
+        half_sums(options.Bool("half_sums")),
         hints_are_optional(host.Option("target") == "auto"),
         meaningful_kernel_names(options.Bool("meaningful_kernel_names")),
         memory_pool(options.Bool("memory_pool")),
@@ -36,8 +37,8 @@ struct Settings {
   std::string compiler_options, dump_custom_programs, dump_sources, kernel_dir, precision, priority,
       single_kernel, throttle, tuning_cache;
   int64_t disk_cache_limit;
-  bool hints_are_optional, meaningful_kernel_names, memory_pool, parallel_branches, profile,
-      self_check, tune, winograd;
+  bool half_sums, hints_are_optional, meaningful_kernel_names, memory_pool, parallel_branches,
+      profile, self_check, tune, winograd;
 };
 
 }  // namespace quern::opencl

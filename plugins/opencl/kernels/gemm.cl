@@ -98,8 +98,8 @@ INLINE void begin_copies(Loader* loader, Problem problem, Window window, global 
   if (part == PARTS - 1) commit_stage();
 }
 
-// Narrow weights pass through registers even with ASYNC. They are widened only here, so that no item
-// waits for them before it multiplies.
+// Narrow weights pass through registers even with ASYNC. They are widened only here, so that no
+// item waits for them before it multiplies.
 INLINE void land_stage(const Loader* loader, Problem problem, global const Chunk* b, int first,
                        int end, local Chunk* tiles, int stage) {
   FOR(i, A_COPIES) land_copy(&loader->a_held[i], tiles, TO_A(i));
@@ -234,6 +234,9 @@ GEMM_KERNEL multiply_tiles(TILED_PARAMETERS) {
     Result results[ITEM_M][RUNS];
     FOR_OWNED(i, run) results[i][run] = RESULT_OF(sums, i, run);
     ADD_BLOCKS(results);
+#if HALF_SUMS
+    REDO_OVERFLOWS(results, begin, end);
+#endif
 
 #if PERSISTENT
     barrier(CLK_LOCAL_MEM_FENCE);  // No warp reads the ring any more.

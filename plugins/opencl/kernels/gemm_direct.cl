@@ -37,6 +37,9 @@ GEMM_KERNEL multiply_directly(GEMM_PARAMETERS TENSORS) {
   Result results[ITEM_M][RUNS];
   FOR(i, ITEM_M) results[i][0] = RESULT_OF(sums, i, 0);
   ADD_BLOCKS(results);
+#if HALF_SUMS
+  REDO_OVERFLOWS(results, 0, problem.k);
+#endif
 #pragma unroll 1
   for (int i = 0; i < ITEM_M; ++i) EMIT(results[i][0], i, 0);
 }

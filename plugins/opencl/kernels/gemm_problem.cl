@@ -98,6 +98,10 @@ INLINE Chunk widen_chunk(Problem problem, global const Chunk* b, int row, int k,
   return as_uint4(WIDENED(0, loaded.lo));
 #endif
 }
+#elif HALF_SUMS
+#define B_ROWS ((problem.n + 3) & -4)
+#define B_START(column) (b_row(corner.batch * problem.n) + min(column, B_ROWS - 1) * problem.k)
+#define B_CHUNK(start, k) b[(start) + (k)]
 #else
 #define B_ROWS problem.n
 #define B_START(column) b_row(corner.batch* problem.n + min(column, problem.n - 1))
@@ -182,6 +186,9 @@ INLINE int window_class(Problem problem, Window window, Interior interior, int l
 #define CORRECTED(sum, place, column) \
   WIDE(JOIN(convert_, SCALAR))(WIDE(as_int)(sum + OFFSET(place, column)))
 #define CORRECTION_PARAMETERS global const uint *restrict entries, Table table,
+#elif HALF_SUMS
+#define CORRECTED(sum, place, column) (sum * column_scale(corner.batch, column))
+#define CORRECTION_PARAMETERS
 #else
 #define CORRECTED(sum, place, column) sum
 #define CORRECTION_PARAMETERS

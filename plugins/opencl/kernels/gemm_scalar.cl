@@ -57,7 +57,8 @@ INLINE uint sum_of_bytes(uint word) {
 #endif
 #elif ELEMENT_BITS == 16
 typedef Vector Sum;
-// Words have two terms of each column. In blocks, four columns' first terms come before their second.
+// Words have two terms of each column. In blocks, four columns' first terms come before their
+// second.
 #if !B_BLOCKS
 #define FIRST_TERMS(words) (((words).even & 0xffffu) | (words).odd << 16)
 #define SECOND_TERMS(words) FIRST_TERMS((words) >> 16)
@@ -120,12 +121,18 @@ INLINE int column_held_in(uint row) {
 #define WORDS(chunks, word) (Words)(FOUR_WORDS(chunks, word), FOUR_WORDS(chunks + 4, word))
 #endif
 
-INLINE Sum accumulate_chunk(Sum sum, Chunk row, const Chunk* columns) {
+INLINE Sum accumulate_words(Sum sum, Chunk row, const Chunk* columns) {
   sum = accumulate(sum, row.x, WORDS(columns, 0));
   sum = accumulate(sum, row.y, WORDS(columns, 1));
   sum = accumulate(sum, row.z, WORDS(columns, 2));
   return accumulate(sum, row.w, WORDS(columns, 3));
 }
+
+#if HALF_SUMS
+#include "gemm_half_sums.cl"
+#else
+#define accumulate_chunk accumulate_words
+#endif
 
 INLINE void multiply(Sums* sums, local const Chunk* tiles, int a, int id) {
   const int b = a + A_ROWS * DEPTH;

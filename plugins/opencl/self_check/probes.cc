@@ -52,6 +52,10 @@ Capabilities ProbedCapabilities(const Context& context, ProgramCache& programs) 
   if (can.arm_dot_product) {
     can.arm_dot_product = Passes(context, programs, DotProductProbe(), "Arm's dot product");
   }
+  const Settings& settings = context.settings();
+  can.half_arithmetic = can.half_arithmetic && !can.matrix_instructions && settings.half_sums &&
+                        settings.precision == "f16" &&
+                        Passes(context, programs, HalfSumsProbe(), "half sums");
   return can;
 }
 

@@ -1,5 +1,5 @@
-// Finds out which of NVIDIA's matrix instructions a driver lets OpenCL reach. Nothing documents
-// that, so each kind is tried. So is Arm's dot product, which has only run on stand-ins.
+// Tries the instructions that a driver's word does not settle: NVIDIA's for matrices, which nothing
+// documents; Arm's dot product, which has only run on stand-ins; and arithmetic in halves.
 
 #ifndef QUERN_PLUGINS_OPENCL_SELF_CHECK_PROBES_H_
 #define QUERN_PLUGINS_OPENCL_SELF_CHECK_PROBES_H_
@@ -10,8 +10,7 @@
 
 namespace quern::opencl {
 
-// The device's, with matrix_instructions, warpgroup_instructions and arm_dot_product set only where
-// their probes pass.
+// The device's, with those that have a probe set only where it passes.
 Capabilities ProbedCapabilities(const Context& context, ProgramCache& programs);
 
 }  // namespace quern::opencl

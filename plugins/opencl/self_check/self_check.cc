@@ -24,8 +24,9 @@ constexpr float kTolerance = 4e-3f;
 
 std::string Conditions(const Context& context) {
   const Settings& settings = context.settings();
-  std::string text = absl::StrCat(settings.compiler_options, "\n", settings.precision, "\n",
-                                  settings.winograd, context.capabilities().gpu);
+  std::string text =
+      absl::StrCat(settings.compiler_options, "\n", settings.precision, "\n", settings.winograd,
+                   settings.half_sums, context.capabilities().gpu);
   for (const SourceFile& file : EmbeddedSources()) absl::StrAppend(&text, file.text);
   return Fingerprint(text);
 }

@@ -62,6 +62,8 @@ cc_library(
         "gemm.h",
         "groups.cc",
         "groups.h",
+        "half_sums.cc",
+        "half_sums.h",
         "indexing.cc",
         "integer_weights.cc",
         "integer_weights.h",
@@ -152,6 +154,19 @@ cc_library(
         ":target",
         "//base/ir:graph",
         "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_test(
+    name = "half_sums_test",
+    size = "small",
+    srcs = ["half_sums_test.cc"],
+    visibility = ["//plugins/opencl/tests:__pkg__"],
+    deps = [
+        ":lower",
+        ":test_device",
+        "//base/ir:float16",
+        "//third_party:gtest_main",
     ],
 )
 

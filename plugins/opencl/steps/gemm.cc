@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "plugins/opencl/steps/half_sums.h"
 #include "plugins/opencl/steps/hopper.h"
 #include "plugins/opencl/steps/kernel_builder.h"
 #include "plugins/opencl/steps/lower.h"
@@ -82,6 +83,13 @@ int CascadeLevels(const Target& target, const Gemm& gemm) {
   return terms <= kMostInTwoLevels ? 2 : 4;
 }
 
+// Only the host scales weights, and a sum that overflowed is done again without a cascade.
+bool TakesHalfSums(const Target& target, const Gemm& gemm) {
+  const Tensor& b = gemm.b;
+  return target.SumsInHalves() && b.packed && b.type == Type::kFloat16 && b.storage->bytes > 0 &&
+         CascadeLevels(target, gemm) == 0;
+}
+
 KernelBuilder MakeKernel(const Target& target, const char* file, const Gemm& gemm,
                          const ProductSize& size, const Tiling& tiling, int width) {
   const Capabilities& device = target.capabilities;
@@ -118,6 +126,10 @@ KernelBuilder MakeKernel(const Target& target, const char* file, const Gemm& gem
   kernel.RowStarts("b_row", gemm.b, chunk);
   if (gemm.bits) kernel.Input("border", gemm.bits->border);
   if (gemm.narrow) gemm.narrow->Define(kernel);
+  if (gemm.column_scales) {
+    kernel.Define("HALF_SUMS", 1);
+    kernel.Input("column_scale", *gemm.column_scales);
+  }
   if (gemm.zero_points) {
     kernel.Define("WEIGHT_ZEROS", gemm.zero_points->weights_have_one);
     kernel.Define("X_ZERO", gemm.zero_points->x_zero.has_value());
@@ -264,8 +276,14 @@ std::vector<Variant> GemmVariants(const Target& target, const Gemm& gemm) {
     if (gemm.normalization || (gemm.narrow && target.capabilities.matrix_instructions))
       return variants;
   }
+  const bool half_sums = !by_rows && TakesHalfSums(target, gemm);
+  if (half_sums) {
+    shared->b = ScaledHalves(gemm.b);
+    shared->b_in_blocks = true;
+    shared->column_scales = ScalesOfHalves(gemm.b);
+  }
   for (const Tiling& tiling : Tilings(size, target.capabilities)) {
-    variants.push_back({tiling.Name(),
+    variants.push_back({(half_sums ? "halves/" : "") + tiling.Name(),
                         [&target, shared, tiling] { return TileLaunches(target, *shared, tiling); },
                         tiling.microseconds});
   }
@@ -337,6 +355,17 @@ Launch DotProductProbe() {
   DefineTile(kernel, {1, 4, 1, 4});
   kernel.DefineElements(Type::kInt8);
   return kernel.Finish("probe_dot_product", {}, kItems, kItems);
+}
+
+Launch HalfSumsProbe() {
+  constexpr int kCases = 6;
+  const Target target;
+  KernelBuilder kernel(target, "half_sums_probe.cl", 4);
+  DefineTile(kernel, {1, 4, 1, 4});
+  kernel.DefineElements(Type::kFloat16);
+  kernel.Define("HALF_SUMS", 1);
+  kernel.Define("B_BLOCKS", 1);
+  return kernel.Finish("probe_half_sums", {}, kCases, kCases);
 }
 
 }  // namespace quern::opencl

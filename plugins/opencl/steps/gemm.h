@@ -39,6 +39,7 @@ struct Gemm {
   bool in_parts = false;   // The operands are as three_parts.h has them.
   bool backwards = false;  // As in Layer, as is the next.
   std::optional<Normalization> normalization = {};
+  std::optional<Tensor> column_scales = {};  // GemmVariants sets it, for half sums.
 };
 
 std::vector<Variant> GemmVariants(const Target& target, const Gemm& gemm);

@@ -69,8 +69,9 @@ class Rules : public FusionRules {
 };
 
 bool IsProduct(const Group& group) {
-  constexpr std::string_view kProducts[] = {QUERN_OP_CONV, QUERN_OP_MAT_MUL, QUERN_OP_INTEGER_CONV,
-                                            QUERN_OP_INTEGER_MAT_MUL, QUERN_OP_NARROW_CONV, QUERN_OP_NARROW_MAT_MUL};
+  constexpr std::string_view kProducts[] = {QUERN_OP_CONV,         QUERN_OP_MAT_MUL,
+                                            QUERN_OP_INTEGER_CONV, QUERN_OP_INTEGER_MAT_MUL,
+                                            QUERN_OP_NARROW_CONV,  QUERN_OP_NARROW_MAT_MUL};
   return group.anchor != nullptr && std::ranges::count(kProducts, group.anchor->op) > 0;
 }
 
@@ -78,6 +79,7 @@ bool IsProduct(const Group& group) {
 std::string TuningKey(const Layer& layer) {
   std::string key = absl::StrCat(layer.anchor->op, " ",
                                  kPrecisionNames[static_cast<int>(layer.target.precision)]);
+  if (layer.target.SumsInHalves()) key += " half_sums";
   for (const Tensor& input : layer.inputs)
     absl::StrAppend(&key, " ", ShapeText(input.shape.hints()));
   for (const char* name : {"strides", "dilations"}) {

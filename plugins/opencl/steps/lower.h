@@ -26,8 +26,9 @@ KernelSpec MatrixProbe();
 // the buffer of ints that is its one parameter.
 Launch WarpgroupProbe();
 
-// The same for Capabilities::arm_dot_product.
+// The same for Capabilities::arm_dot_product and Capabilities::half_arithmetic.
 Launch DotProductProbe();
+Launch HalfSumsProbe();
 
 }  // namespace quern::opencl
 

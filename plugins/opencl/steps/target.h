@@ -43,9 +43,16 @@ struct Target {
     return precision == Precision::kF16 ? Type::kFloat16 : Type::kFloat32;
   }
 
+  // Whether products may use kernels/gemm_half_sums.cl.
+  bool SumsInHalves() const {
+    return half_sums && precision == Precision::kF16 && capabilities.half_arithmetic &&
+           !capabilities.matrix_instructions;
+  }
+
   Capabilities capabilities = {};
   Precision precision = Precision::kF32;
   bool winograd = true;
+  bool half_sums = false;
 
   // Users' kernels. They get dense tensors of the graph's types; what is left out is null.
   std::function<bool(const Node&)> is_custom = [](const Node&) { return false; };

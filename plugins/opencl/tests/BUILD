@@ -129,6 +129,36 @@ sh_test(
     ]
 ]
 
+# Of the drivers for CPUs, Intel's has cl_khr_fp16.
+sh_test(
+    name = "intel_half_sums_test",
+    srcs = ["//testing/opencl_drivers:on_driver.sh"],
+    args = [
+        "QUERN_INTEL_OPENCL",
+        "cpu",
+        "$(rootpath //plugins/opencl/steps:half_sums_test)",
+    ],
+    data = ["//plugins/opencl/steps:half_sums_test"],
+)
+
+sh_test(
+    name = "intel_half_sums_conformance_test",
+    srcs = ["//testing/opencl_drivers:on_driver.sh"],
+    args = [
+        "QUERN_INTEL_OPENCL",
+        "gpu",
+        "$(rootpath //testing/conformance:quern_conformance)",
+        "--gtest_filter=Conv.AnyWindow:Conv.Grouped",
+        "--precision=f16",
+        "--half-sums",
+    ] + CONFORMANCE,
+    data = [
+        PLUGIN,
+        "//testing/conformance:quern_conformance",
+        "//testing/opencl_drivers:libgpu_layer.so",
+    ],
+)
+
 sh_test(
     name = "oclgrind_test",
     srcs = ["under_oclgrind.sh"],
