@@ -29,10 +29,12 @@ INLINE int owned_column(uint id, int run) {
 
 INLINE void multiply(Sums* sums, local const uint* patch, global const Weights* weights, uint id,
                      local uint4* exchange) {
-#pragma unroll 1
-  for (uint line = 0; line < CHANNELS * TAPS_DOWN; ++line) {
-    const uint first_pixel = window_of(owned_row(id, 0)) + line / TAPS_DOWN * PATCH_SIZE +
-                             line % TAPS_DOWN * DILATION_DOWN * PATCH_WIDTH;
+  // Of one loop's line % TAPS_DOWN, LLVM makes an offset of 8 bits, which clspv then drops.
+#define LOOP(i, count) _Pragma("unroll 1") for (uint i = 0; i < (count); ++i)
+  LOOP(channel, CHANNELS) LOOP(down, TAPS_DOWN) {
+    const uint line = channel * TAPS_DOWN + down;
+    const uint first_pixel =
+        window_of(owned_row(id, 0)) + channel * PATCH_SIZE + down * DILATION_DOWN * PATCH_WIDTH;
     const int first_weight = line * TAPS_ACROSS * TAP_WEIGHTS + id % ITEMS_ACROSS;
     FOR(tap, TAPS_ACROSS) FOR(run, RUNS) {
       const Vector weight = weights[first_weight + tap * TAP_WEIGHTS + run * ITEMS_ACROSS];
