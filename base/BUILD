@@ -89,3 +89,9 @@ cc_test(
         "//third_party:gtest_main",
     ],
 )
+
+cc_library(
+    name = "onnx_fields",
+    hdrs = ["onnx_fields.h"],
+    visibility = ["//:__subpackages__"],
+)

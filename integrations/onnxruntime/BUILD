@@ -22,7 +22,6 @@ cc_library(
     name = "model_writer",
     srcs = [
         "model_writer.cc",
-        "onnx_fields.h",
         "weight_files.cc",
     ],
     hdrs = [
@@ -32,6 +31,7 @@ cc_library(
     tags = NEEDS_ONNXRUNTIME,
     deps = [
         ":graph",
+        "//base:onnx_fields",
         "//base/os:file",
         "//base/os:file_system",
         "//base/os:path",

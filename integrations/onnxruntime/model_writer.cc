@@ -5,7 +5,7 @@
 #include <string_view>
 #include <unordered_set>
 
-#include "integrations/onnxruntime/onnx_fields.h"
+#include "base/onnx_fields.h"
 
 namespace quern::ort {
 namespace {
@@ -14,7 +14,6 @@ namespace {
 using protozero::pbf_writer;
 
 constexpr int64_t kIrVersion = 10;
-constexpr int64_t kExternalLocation = 1;
 
 std::string NameOf(const Ort::ConstValueInfo& value) {
   return value != nullptr ? value.GetName() : "";
@@ -45,27 +44,27 @@ Tensor Describe(const Ort::ConstValue& tensor) {
 
 void WriteTypeAndShape(pbf_writer& out, const Ort::ConstValue& tensor) {
   const Ort::TensorTypeAndShapeInfo info = tensor.GetTensorTypeAndShapeInfo();
-  for (const int64_t extent : info.GetShape()) out.add_int64(TensorField::kDims, extent);
-  out.add_int32(TensorField::kDataType, info.GetElementType());
+  for (const int64_t extent : info.GetShape()) out.add_int64(onnx::TensorField::kDims, extent);
+  out.add_int32(onnx::TensorField::kDataType, info.GetElementType());
 }
 
 void WriteElements(pbf_writer& out, std::string_view bytes) {
-  if (!bytes.empty()) out.add_bytes(TensorField::kRawData, bytes.data(), bytes.size());
+  if (!bytes.empty()) out.add_bytes(onnx::TensorField::kRawData, bytes.data(), bytes.size());
 }
 
 void WriteLocation(pbf_writer& out, const FileRange& range) {
   const auto entry = [&](const char* key, const std::string& value) {
-    pbf_writer pair(out, TensorField::kExternalData);
-    pair.add_string(EntryField::kKey, key);
-    pair.add_string(EntryField::kValue, value);
+    pbf_writer pair(out, onnx::TensorField::kExternalData);
+    pair.add_string(onnx::EntryField::kKey, key);
+    pair.add_string(onnx::EntryField::kValue, value);
   };
   entry("location", range.location);
   entry("offset", std::to_string(range.offset));
-  out.add_int64(TensorField::kDataLocation, kExternalLocation);
+  out.add_int64(onnx::TensorField::kDataLocation, onnx::kExternalLocation);
 }
 
 void WriteName(pbf_writer& graph, uint32_t field, const std::string& name) {
-  pbf_writer(graph, field).add_string(ValueField::kName, name);
+  pbf_writer(graph, field).add_string(onnx::ValueField::kName, name);
 }
 
 template <typename T>
@@ -84,7 +83,7 @@ std::vector<T> ListOf(const Ort::ConstOpAttr& attribute) {
 
 // Returns the field that holds it.
 uint32_t WriteAttributeValue(pbf_writer& out, const Ort::ConstOpAttr& attribute) {
-  using F = AttributeField;
+  using F = onnx::AttributeField;
   switch (attribute.GetType()) {
     case ORT_OP_ATTR_FLOAT:
       out.add_float(F::kFloat, ValueOf<float>(attribute));
@@ -124,9 +123,10 @@ class ModelWriter {
 
   WrittenModel Write(const Subgraph& subgraph) && {
     pbf_writer model(model_.bytes);
-    model.add_int64(ModelField::kIrVersion, kIrVersion);
-    pbf_writer(model, ModelField::kOpsetImport).add_int64(OpsetField::kVersion, subgraph.opset);
-    WriteMainGraph({model, ModelField::kGraph}, subgraph);
+    model.add_int64(onnx::ModelField::kIrVersion, kIrVersion);
+    pbf_writer(model, onnx::ModelField::kOpsetImport)
+        .add_int64(onnx::OpsetField::kVersion, subgraph.opset);
+    WriteMainGraph({model, onnx::ModelField::kGraph}, subgraph);
     return std::move(model_);
   }
 
@@ -137,26 +137,29 @@ class ModelWriter {
       for (const Ort::ConstValueInfo& value : ReadBy(node)) {
         if (!defined.insert(value.GetName()).second) continue;
         if (IsInput(value)) {
-          WriteInput({out, GraphField::kInput}, value);
+          WriteInput({out, onnx::GraphField::kInput}, value);
         } else {
-          WriteInitializer({out, GraphField::kInitializer}, value, /*may_lend=*/true);
+          WriteInitializer({out, onnx::GraphField::kInitializer}, value, /*may_lend=*/true);
         }
       }
-      WriteNode({out, GraphField::kNode}, node);
+      WriteNode({out, onnx::GraphField::kNode}, node);
       for (const Ort::ConstValueInfo& value : WrittenBy(node)) defined.insert(value.GetName());
     }
-    for (const std::string& name : subgraph.outputs) WriteName(out, GraphField::kOutput, name);
+    for (const std::string& name : subgraph.outputs)
+      WriteName(out, onnx::GraphField::kOutput, name);
   }
 
   // quern infers the types of a body's inputs and outputs.
   void WriteBody(pbf_writer out, const Ort::ConstGraph& body) {
-    for (const auto& value : body.GetInputs()) WriteName(out, GraphField::kInput, value.GetName());
+    for (const auto& value : body.GetInputs())
+      WriteName(out, onnx::GraphField::kInput, value.GetName());
     for (const Ort::ConstValueInfo& value : body.GetInitializers()) {
-      WriteInitializer({out, GraphField::kInitializer}, value, /*may_lend=*/false);
+      WriteInitializer({out, onnx::GraphField::kInitializer}, value, /*may_lend=*/false);
     }
-    for (const Ort::ConstNode& node : body.GetNodes()) WriteNode({out, GraphField::kNode}, node);
+    for (const Ort::ConstNode& node : body.GetNodes())
+      WriteNode({out, onnx::GraphField::kNode}, node);
     for (const auto& value : body.GetOutputs())
-      WriteName(out, GraphField::kOutput, value.GetName());
+      WriteName(out, onnx::GraphField::kOutput, value.GetName());
   }
 
   bool IsInput(const Ort::ConstValueInfo& value) const {
@@ -166,25 +169,25 @@ class ModelWriter {
 
   void WriteInput(pbf_writer out, const Ort::ConstValueInfo& value) {
     model_.inputs.push_back(value);
-    out.add_string(ValueField::kName, value.GetName());
-    pbf_writer type(out, ValueField::kType), tensor(type, ValueField::kTensorType);
-    tensor.add_int32(ValueField::kElementType, ElementTypeOf(value));
+    out.add_string(onnx::ValueField::kName, value.GetName());
+    pbf_writer type(out, onnx::ValueField::kType), tensor(type, onnx::TypeField::kTensor);
+    tensor.add_int32(onnx::TensorTypeField::kElementType, ElementTypeOf(value));
     if (!options_.trial_shape) return;
 
     // A nested writer would drop a scalar's shape, which is an empty message.
     std::string dims;
     pbf_writer shape(dims);
     for (const int64_t extent : options_.trial_shape(value)) {
-      pbf_writer(shape, ValueField::kDim).add_int64(ValueField::kDimValue, extent);
+      pbf_writer(shape, onnx::ShapeField::kDim).add_int64(onnx::DimField::kValue, extent);
     }
-    tensor.add_message(ValueField::kShape, dims);
+    tensor.add_message(onnx::TensorTypeField::kShape, dims);
   }
 
   void WriteInitializer(pbf_writer out, const Ort::ConstValueInfo& value, bool may_lend) {
     const Ort::ConstValue tensor = InitializerOf(value);
     const std::string_view bytes = BytesOf(tensor);
     model_.constant_bytes += bytes.size();
-    out.add_string(TensorField::kName, value.GetName());
+    out.add_string(onnx::TensorField::kName, value.GetName());
     WriteTypeAndShape(out, tensor);
     if (bytes.size() < kLeastWeightBytes) return WriteElements(out, bytes);
     if (options_.files != nullptr) {
@@ -196,25 +199,27 @@ class ModelWriter {
   }
 
   void WriteNode(pbf_writer out, const Ort::ConstNode& node) {
-    for (const auto& value : node.GetInputs()) out.add_string(NodeField::kInput, NameOf(value));
-    for (const auto& value : node.GetOutputs()) out.add_string(NodeField::kOutput, NameOf(value));
-    out.add_string(NodeField::kName, node.GetName());
-    out.add_string(NodeField::kOpType, node.GetOperatorType());
-    out.add_string(NodeField::kDomain, node.GetDomain());
+    for (const auto& value : node.GetInputs())
+      out.add_string(onnx::NodeField::kInput, NameOf(value));
+    for (const auto& value : node.GetOutputs())
+      out.add_string(onnx::NodeField::kOutput, NameOf(value));
+    out.add_string(onnx::NodeField::kName, node.GetName());
+    out.add_string(onnx::NodeField::kOpType, node.GetOperatorType());
+    out.add_string(onnx::NodeField::kDomain, node.GetDomain());
 
     const std::vector<Ort::AttrNameSubgraph> bodies = node.GetSubgraphs();
     for (const Ort::ConstOpAttr& attribute : node.GetAttributes()) {
       const std::string name = attribute.GetName();
-      pbf_writer message(out, NodeField::kAttribute);
-      message.add_string(AttributeField::kName, name);
+      pbf_writer message(out, onnx::NodeField::kAttribute);
+      message.add_string(onnx::AttributeField::kName, name);
       const auto body = std::ranges::find(bodies, name, &Ort::AttrNameSubgraph::attr_name);
-      uint32_t field = AttributeField::kGraph;
+      uint32_t field = onnx::AttributeField::kGraph;
       if (body != bodies.end()) {
         WriteBody({message, field}, body->sub_graph);
       } else {
         field = WriteAttributeValue(message, attribute);
       }
-      message.add_uint32(AttributeField::kType, field - 1);
+      message.add_uint32(onnx::AttributeField::kType, field - 1);
     }
   }
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <protozero/types.hpp>
 
+#include "base/onnx_fields.h"
 #include "base/os/file_system.h"
 #include "base/os/path.h"
-#include "integrations/onnxruntime/onnx_fields.h"
 
 namespace quern::ort {
 namespace {
@@ -63,12 +63,12 @@ void WeightFiles::CheckUnchanged() const {
 
 std::optional<WeightFiles::Message> WeightFiles::NestedIn(Message message, uint64_t field) {
   using enum Message;
-  if (message == kModel && field == ModelField::kGraph) return kGraph;
-  if (message == kGraph && field == GraphField::kNode) return kNode;
-  if (message == kGraph && field == GraphField::kInitializer) return kTensor;
-  if (message == kNode && field == NodeField::kAttribute) return kAttribute;
-  if (message == kAttribute && field == AttributeField::kTensor) return kTensor;
-  if (message == kAttribute && field == AttributeField::kGraph) return kGraph;
+  if (message == kModel && field == onnx::ModelField::kGraph) return kGraph;
+  if (message == kGraph && field == onnx::GraphField::kNode) return kNode;
+  if (message == kGraph && field == onnx::GraphField::kInitializer) return kTensor;
+  if (message == kNode && field == onnx::NodeField::kAttribute) return kAttribute;
+  if (message == kAttribute && field == onnx::AttributeField::kTensor) return kTensor;
+  if (message == kAttribute && field == onnx::AttributeField::kGraph) return kGraph;
   return std::nullopt;
 }
 
@@ -91,7 +91,7 @@ void WeightFiles::Index(Message message, uint64_t at, uint64_t end, int depth) {
     if (const auto nested = NestedIn(message, field); nested && depth < kMostDepth) {
       Index(*nested, start, at, depth + 1);
     } else if (message == Message::kTensor &&
-               (field == TensorField::kRawData || field == TensorField::kFloatData)) {
+               (field == onnx::TensorField::kRawData || field == onnx::TensorField::kFloatData)) {
       offsets_.emplace(std::pair(number, std::string(Read(start, kKeyBytes))), start);
     }
   }

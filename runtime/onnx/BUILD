@@ -18,6 +18,7 @@ cc_library(
     visibility = ["//visibility:private"],
     deps = [
         ":model",
+        "//base:onnx_fields",
         "//third_party:protozero",
     ],
 )
@@ -44,6 +45,7 @@ cc_library(
     visibility = ["//visibility:private"],
     deps = [
         ":file",
+        "//base:onnx_fields",
         "//base/os:memory",
         "//third_party:protozero",
     ],

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <protozero/pbf_reader.hpp>
 
+#include "base/onnx_fields.h"
+
 namespace quern::onnx {
 namespace {
 
@@ -14,12 +16,24 @@ constexpr struct {
   Content message;
   uint32_t number;
   Content content;
-} kFields[] = {{kModel, 7, kGraph},     {kModel, 25, kFunction},     {kFunction, 7, kNode},
-               {kGraph, 1, kNode},      {kGraph, 5, kTensor},        {kGraph, 15, kSparse},
-               {kNode, 5, kAttribute},  {kFunction, 11, kAttribute}, {kAttribute, 5, kTensor},
-               {kAttribute, 6, kGraph}, {kAttribute, 22, kSparse},   {kSparse, 1, kTensor},
-               {kSparse, 2, kTensor},   {kTensor, 4, kElements},     {kTensor, 9, kElements},
-               {kTensor, 10, kElements}};
+} kFields[] = {
+    {kModel, ModelField::kGraph, kGraph},
+    {kModel, ModelField::kFunction, kFunction},
+    {kFunction, FunctionField::kNode, kNode},
+    {kGraph, GraphField::kNode, kNode},
+    {kGraph, GraphField::kInitializer, kTensor},
+    {kGraph, GraphField::kSparseInitializer, kSparse},
+    {kNode, NodeField::kAttribute, kAttribute},
+    {kFunction, FunctionField::kDefaultAttribute, kAttribute},
+    {kAttribute, AttributeField::kTensor, kTensor},
+    {kAttribute, AttributeField::kGraph, kGraph},
+    {kAttribute, AttributeField::kSparseTensor, kSparse},
+    {kSparse, SparseTensorField::kValues, kTensor},
+    {kSparse, SparseTensorField::kIndices, kTensor},
+    {kTensor, TensorField::kFloatData, kElements},
+    {kTensor, TensorField::kRawData, kElements},
+    {kTensor, TensorField::kDoubleData, kElements},
+};
 
 constexpr size_t kMaxFieldHead = 20;  // Two varints: the tag, and the value or its length.
 constexpr size_t kReadAhead = 4096;   // A page, which reading one byte would cost anyway.

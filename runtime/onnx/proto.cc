@@ -4,6 +4,8 @@
 #include <cstring>
 #include <protozero/pbf_reader.hpp>
 
+#include "base/onnx_fields.h"
+
 namespace quern::onnx {
 namespace {
 
@@ -67,8 +69,8 @@ std::string_view DomainName(std::string_view domain) { return domain == "ai.onnx
 Properties::value_type ParseProperty(Bytes bytes) {
   Properties::value_type property;
   for (Fields field(bytes); field.Next();) {
-    if (field.number() == 1) property.first = field.View();
-    if (field.number() == 2) property.second = field.View();
+    if (field.number() == EntryField::kKey) property.first = field.View();
+    if (field.number() == EntryField::kValue) property.second = field.View();
   }
   return property;
 }
@@ -78,8 +80,8 @@ int64_t ParseStandardOpset(Bytes bytes) {
   std::string_view domain;
   int64_t version = 0;
   for (Fields field(bytes); field.Next();) {
-    if (field.number() == 1) domain = DomainName(field.View());
-    if (field.number() == 2) version = field.Int();
+    if (field.number() == OpsetField::kDomain) domain = DomainName(field.View());
+    if (field.number() == OpsetField::kVersion) version = field.Int();
   }
   return domain.empty() ? version : 0;
 }
@@ -88,19 +90,19 @@ void ParseDimension(Bytes bytes, Port& port) {
   int64_t& extent = port.shape->emplace_back(-1);
   std::string& name = port.dim_names.emplace_back();
   for (Fields field(bytes); field.Next();) {
-    if (field.number() == 1) extent = std::max<int64_t>(field.Int(), -1);
-    if (field.number() == 2) name = field.View();
+    if (field.number() == DimField::kValue) extent = std::max<int64_t>(field.Int(), -1);
+    if (field.number() == DimField::kName) name = field.View();
   }
 }
 
 void ParseTensorType(Bytes bytes, Port& port) {
   for (Fields field(bytes); field.Next();) {
-    if (field.number() == 1) port.type = static_cast<Type>(field.Int());
-    if (field.number() != 2) continue;
+    if (field.number() == TensorTypeField::kElementType) port.type = static_cast<Type>(field.Int());
+    if (field.number() != TensorTypeField::kShape) continue;
     port.shape.emplace();
     port.dim_names.clear();
     for (Fields dimension(field.View()); dimension.Next();) {
-      if (dimension.number() == 1) ParseDimension(dimension.View(), port);
+      if (dimension.number() == ShapeField::kDim) ParseDimension(dimension.View(), port);
     }
   }
 }
@@ -110,7 +112,7 @@ void ParseTensorType(Bytes bytes, Port& port) {
 std::string_view TensorName(Bytes tensor) {
   std::string_view name;
   for (Fields field(tensor); field.Next();) {
-    if (field.number() == 8) name = field.View();
+    if (field.number() == TensorField::kName) name = field.View();
   }
   return name;
 }
@@ -120,15 +122,17 @@ std::string_view TensorName(Bytes tensor) {
 TensorProto::TensorProto(Bytes bytes) {
   for (Fields field(bytes); field.Next();) {
     switch (field.number()) {
-      case 1: field.AppendInts(dims); break;
-      case 2: data_type = field.Int(); break;
-      case 4: runs.push_back(field.Run(sizeof(float))); break;
-      case 5: case 7: case 11: field.AppendInts(integers); break;
-      case 8: name = field.View(); break;
-      case 9: runs.push_back(field.View()); break;
-      case 10: runs.push_back(field.Run(sizeof(double))); break;
-      case 13: external_data.push_back(ParseProperty(field.View())); break;
-      case 14: external = field.Int() == 1; break;
+      case TensorField::kDims: field.AppendInts(dims); break;
+      case TensorField::kDataType: data_type = field.Int(); break;
+      case TensorField::kFloatData: runs.push_back(field.Run(sizeof(float))); break;
+      case TensorField::kInt32Data:
+      case TensorField::kInt64Data:
+      case TensorField::kUint64Data: field.AppendInts(integers); break;
+      case TensorField::kName: name = field.View(); break;
+      case TensorField::kRawData: runs.push_back(field.View()); break;
+      case TensorField::kDoubleData: runs.push_back(field.Run(sizeof(double))); break;
+      case TensorField::kExternalData: external_data.push_back(ParseProperty(field.View())); break;
+      case TensorField::kDataLocation: external = field.Int() == kExternalLocation; break;
       default: break;
     }
   }
@@ -137,9 +141,9 @@ TensorProto::TensorProto(Bytes bytes) {
 SparseTensorProto::SparseTensorProto(Bytes bytes) {
   for (Fields field(bytes); field.Next();) {
     switch (field.number()) {
-      case 1: values = field.View(); break;
-      case 2: indices = field.View(); break;
-      case 3: field.AppendInts(dims); break;
+      case SparseTensorField::kValues: values = field.View(); break;
+      case SparseTensorField::kIndices: indices = field.View(); break;
+      case SparseTensorField::kDims: field.AppendInts(dims); break;
       default: break;
     }
   }
@@ -150,23 +154,23 @@ AttributeProto::AttributeProto(Bytes bytes) {
   AttributeKind found = kUndefined;  // Early exporters did not state the kind.
   for (Fields field(bytes); field.Next();) {
     switch (field.number()) {
-      case 1: name = field.View(); break;
-      case 2: found = kFloat; real = field.Float(); break;
-      case 3: found = kInt; integer = field.Int(); break;
-      case 4: found = kText; payload = field.View(); break;
-      case 5: found = kTensor; payload = field.View(); break;
-      case 6: found = kGraph; payload = field.View(); break;
-      case 7:
+      case AttributeField::kName: name = field.View(); break;
+      case AttributeField::kFloat: found = kFloat; real = field.Float(); break;
+      case AttributeField::kInt: found = kInt; integer = field.Int(); break;
+      case AttributeField::kString: found = kText; payload = field.View(); break;
+      case AttributeField::kTensor: found = kTensor; payload = field.View(); break;
+      case AttributeField::kGraph: found = kGraph; payload = field.View(); break;
+      case AttributeField::kFloats:
         found = kFloats;
         for (Bytes run = field.Run(sizeof(float)); !run.empty(); run.remove_prefix(sizeof(float))) {
           std::memcpy(&reals.emplace_back(), run.data(), sizeof(float));
         }
         break;
-      case 8: found = kInts; field.AppendInts(integers); break;
-      case 9: found = kTexts; texts.push_back(field.View()); break;
-      case 20: kind = static_cast<AttributeKind>(field.Int()); break;
-      case 21: reference = field.View(); break;
-      case 22: found = kSparseTensor; payload = field.View(); break;
+      case AttributeField::kInts: found = kInts; field.AppendInts(integers); break;
+      case AttributeField::kStrings: found = kTexts; texts.push_back(field.View()); break;
+      case AttributeField::kType: kind = static_cast<AttributeKind>(field.Int()); break;
+      case AttributeField::kReference: reference = field.View(); break;
+      case AttributeField::kSparseTensor: found = kSparseTensor; payload = field.View(); break;
       default: break;
     }
   }
@@ -176,13 +180,13 @@ AttributeProto::AttributeProto(Bytes bytes) {
 NodeProto::NodeProto(Bytes bytes) {
   for (Fields field(bytes); field.Next();) {
     switch (field.number()) {
-      case 1: inputs.push_back(field.View()); break;
-      case 2: outputs.push_back(field.View()); break;
-      case 3: name = field.View(); break;
-      case 4: op = field.View(); break;
-      case 5: attributes.emplace_back(field.View()); break;
-      case 7: domain = DomainName(field.View()); break;
-      case 8: overload = field.View(); break;
+      case NodeField::kInput: inputs.push_back(field.View()); break;
+      case NodeField::kOutput: outputs.push_back(field.View()); break;
+      case NodeField::kName: name = field.View(); break;
+      case NodeField::kOpType: op = field.View(); break;
+      case NodeField::kAttribute: attributes.emplace_back(field.View()); break;
+      case NodeField::kDomain: domain = DomainName(field.View()); break;
+      case NodeField::kOverload: overload = field.View(); break;
       default: break;
     }
   }
@@ -190,15 +194,15 @@ NodeProto::NodeProto(Bytes bytes) {
 
 ValueInfoProto::ValueInfoProto(Bytes bytes) {
   for (Fields field(bytes); field.Next();) {
-    if (field.number() == 1) port.name = field.View();
-    if (field.number() != 2) continue;
+    if (field.number() == ValueField::kName) port.name = field.View();
+    if (field.number() != ValueField::kType) continue;
     for (Fields type(field.View()); type.Next();) {
       switch (type.number()) {
-        case 1: ParseTensorType(type.View(), port); break;
-        case 4: other_kind = "a sequence"; break;
-        case 5: other_kind = "a map"; break;
-        case 8: other_kind = "a sparse tensor"; break;
-        case 9: other_kind = "an optional"; break;
+        case TypeField::kTensor: ParseTensorType(type.View(), port); break;
+        case TypeField::kSequence: other_kind = "a sequence"; break;
+        case TypeField::kMap: other_kind = "a map"; break;
+        case TypeField::kSparseTensor: other_kind = "a sparse tensor"; break;
+        case TypeField::kOptional: other_kind = "an optional"; break;
         default: break;
       }
     }
@@ -208,13 +212,13 @@ ValueInfoProto::ValueInfoProto(Bytes bytes) {
 GraphProto::GraphProto(Bytes bytes) {
   for (Fields field(bytes); field.Next();) {
     switch (field.number()) {
-      case 1: nodes.emplace_back(field.View()); break;
-      case 2: name = field.View(); break;
-      case 5: initializers.push_back(field.View()); break;
-      case 10: doc_string = field.View(); break;
-      case 11: inputs.emplace_back(field.View()); break;
-      case 12: outputs.emplace_back(field.View()); break;
-      case 15: sparse_initializers.push_back(field.View()); break;
+      case GraphField::kNode: nodes.emplace_back(field.View()); break;
+      case GraphField::kName: name = field.View(); break;
+      case GraphField::kInitializer: initializers.push_back(field.View()); break;
+      case GraphField::kDocString: doc_string = field.View(); break;
+      case GraphField::kInput: inputs.emplace_back(field.View()); break;
+      case GraphField::kOutput: outputs.emplace_back(field.View()); break;
+      case GraphField::kSparseInitializer: sparse_initializers.push_back(field.View()); break;
       default: break;
     }
   }
@@ -223,14 +227,16 @@ GraphProto::GraphProto(Bytes bytes) {
 FunctionProto::FunctionProto(Bytes bytes) {
   for (Fields field(bytes); field.Next();) {
     switch (field.number()) {
-      case 1: name = field.View(); break;
-      case 4: inputs.push_back(field.View()); break;
-      case 5: outputs.push_back(field.View()); break;
-      case 7: nodes.emplace_back(field.View()); break;
-      case 9: opset = std::max(opset, ParseStandardOpset(field.View())); break;
-      case 10: domain = DomainName(field.View()); break;
-      case 11: defaults.emplace_back(field.View()); break;
-      case 13: overload = field.View(); break;
+      case FunctionField::kName: name = field.View(); break;
+      case FunctionField::kInput: inputs.push_back(field.View()); break;
+      case FunctionField::kOutput: outputs.push_back(field.View()); break;
+      case FunctionField::kNode: nodes.emplace_back(field.View()); break;
+      case FunctionField::kOpsetImport:
+        opset = std::max(opset, ParseStandardOpset(field.View()));
+        break;
+      case FunctionField::kDomain: domain = DomainName(field.View()); break;
+      case FunctionField::kDefaultAttribute: defaults.emplace_back(field.View()); break;
+      case FunctionField::kOverload: overload = field.View(); break;
       default: break;
     }
   }
@@ -239,15 +245,17 @@ FunctionProto::FunctionProto(Bytes bytes) {
 ModelProto::ModelProto(Bytes bytes) {
   for (Fields field(bytes); field.Next();) {
     switch (field.number()) {
-      case 1: ir_version = field.Int(); break;
-      case 2: producer_name = field.View(); break;
-      case 4: domain = field.View(); break;
-      case 5: model_version = field.Int(); break;
-      case 6: doc_string = field.View(); break;
-      case 7: graph = field.View(); break;
-      case 8: opset = std::max(opset, ParseStandardOpset(field.View())); break;
-      case 14: metadata.push_back(ParseProperty(field.View())); break;
-      case 25: functions.push_back(field.View()); break;
+      case ModelField::kIrVersion: ir_version = field.Int(); break;
+      case ModelField::kProducerName: producer_name = field.View(); break;
+      case ModelField::kDomain: domain = field.View(); break;
+      case ModelField::kModelVersion: model_version = field.Int(); break;
+      case ModelField::kDocString: doc_string = field.View(); break;
+      case ModelField::kGraph: graph = field.View(); break;
+      case ModelField::kOpsetImport:
+        opset = std::max(opset, ParseStandardOpset(field.View()));
+        break;
+      case ModelField::kMetadata: metadata.push_back(ParseProperty(field.View())); break;
+      case ModelField::kFunction: functions.push_back(field.View()); break;
       default: break;
     }
   }

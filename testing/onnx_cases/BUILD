@@ -48,6 +48,7 @@ cc_test(
     data = PLUGINS[:1],
     env = FINDS_PLUGINS,
     deps = [
+        "//base:onnx_fields",
         "//runtime:libquern",
         "//testing/conformance:flags",
         "//third_party:gtest",

@@ -5,6 +5,7 @@
 #include <protozero/pbf_reader.hpp>
 
 #include "absl/strings/match.h"
+#include "base/onnx_fields.h"
 #include "quern/quern.h"
 
 namespace quern::onnx_cases {
@@ -23,8 +24,11 @@ pbf_reader Field(pbf_reader message, protozero::pbf_tag_type tag) {
 
 bool IsOrdinaryTensor(const pbf_reader& value_info) {
   constexpr int kString = 8;
-  pbf_reader tensor_type = Field(Field(value_info, 2), 1);
-  const int element = tensor_type.next(1) ? tensor_type.get_int32() : QUERN_TYPE_UNKNOWN;
+  pbf_reader tensor_type =
+      Field(Field(value_info, onnx::ValueField::kType), onnx::TypeField::kTensor);
+  const int element = tensor_type.next(onnx::TensorTypeField::kElementType)
+                          ? tensor_type.get_int32()
+                          : QUERN_TYPE_UNKNOWN;
   return element >= QUERN_FLOAT32 && element <= QUERN_UINT64 && element != kString;
 }
 
@@ -36,10 +40,9 @@ bool InScope(std::string_view test_name, std::string_view model_bytes) {
   const bool other = Mentions(test_name, {"_tfidf", "_image_decoder", "_optional_"});
   if (loss || training || other || IsRandom(test_name)) return false;
 
-  constexpr int kGraph = 7, kInput = 11, kOutput = 12;
-  pbf_reader graph = Field({model_bytes.data(), model_bytes.size()}, kGraph);
+  pbf_reader graph = Field({model_bytes.data(), model_bytes.size()}, onnx::ModelField::kGraph);
   while (graph.next()) {
-    if (graph.tag() != kInput && graph.tag() != kOutput) {
+    if (graph.tag() != onnx::GraphField::kInput && graph.tag() != onnx::GraphField::kOutput) {
       graph.skip();
     } else if (!IsOrdinaryTensor(graph.get_message())) {
       return false;

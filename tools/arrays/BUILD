@@ -38,6 +38,7 @@ cc_library(
     ],
     deps = [
         ":array",
+        "//base:onnx_fields",
         "//base/os:file_system",
         "//base/os:program",
         "//third_party:protozero",

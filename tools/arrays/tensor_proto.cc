@@ -4,25 +4,15 @@
 #include <string>
 #include <vector>
 
+#include "base/onnx_fields.h"
 #include "tools/arrays/fail.h"
 
 namespace quern::tools {
 namespace {
 
+using onnx::TensorField;
 using protozero::pbf_reader;
 using Wire = protozero::pbf_wire_type;
-
-enum Field : protozero::pbf_tag_type {
-  kDims = 1,
-  kDataType = 2,
-  kFloatData = 4,
-  kInt32Data = 5,
-  kInt64Data = 7,
-  kRawData = 9,
-  kDoubleData = 10,
-  kUint64Data = 11,
-  kExternalData = 13,
-};
 
 // Repeated numbers come one by one or packed, and in any number of runs.
 void ReadVarints(pbf_reader& reader, std::vector<int64_t>& values) {
@@ -49,23 +39,23 @@ Array Parse(pbf_reader reader) {
   std::string bytes;
   while (reader.next()) {
     switch (reader.tag()) {
-      case kDims:
+      case TensorField::kDims:
         ReadVarints(reader, shape);
         break;
-      case kDataType:
+      case TensorField::kDataType:
         ReadVarints(reader, types);
         break;
-      case kInt32Data:
-      case kInt64Data:
-      case kUint64Data:
+      case TensorField::kInt32Data:
+      case TensorField::kInt64Data:
+      case TensorField::kUint64Data:
         ReadVarints(reader, integers);
         break;
-      case kFloatData:
-      case kDoubleData:
-      case kRawData:
+      case TensorField::kFloatData:
+      case TensorField::kDoubleData:
+      case TensorField::kRawData:
         ReadBytes(reader, bytes);
         break;
-      case kExternalData:
+      case TensorField::kExternalData:
         Fail("its elements are in another file, and must be in this one");
       default:
         reader.skip();
