@@ -59,13 +59,13 @@ INLINE float part_length(Problem problem, int part) {
   return clamp(problem.n - part * WARP_N, 0, WARP_N);
 }
 
-// `band` numbers the tiles down all batches. The length of a row is a multiple of WIDTH.
-INLINE void normalize_rows(Vector values[ITEM_M][RUNS], Problem problem, Corner corner, int band,
-                           float epsilon, global float2* moments, global int* meetings,
-                           local uint4* exchange) {
+// `tile_row` numbers the rows of tiles of all batches. The length of a row is a multiple of WIDTH.
+INLINE void normalize_rows(Vector values[ITEM_M][RUNS], Problem problem, Corner corner,
+                           int tile_row, float epsilon, global float2* moments,
+                           global int* meetings, local uint4* exchange) {
   const int id = get_local_id(0), parts = problem.tiles_across.value * (TILE_N / WARP_N);
   const int own_part = (corner.column + warp_column(id)) / WARP_N;
-#define MOMENTS(i, part) moments[(band * parts + (part)) * TILE_M + owned_row(id, i)]
+#define MOMENTS(i, part) moments[(tile_row * parts + (part)) * TILE_M + owned_row(id, i)]
 #define IF_REAL(run, value) \
   (corner.column + owned_column(id, run) < problem.n ? value : (Vector)(0))
 
@@ -82,7 +82,7 @@ INLINE void normalize_rows(Vector values[ITEM_M][RUNS], Problem problem, Corner 
     const float2 own = (float2)(mean, row_total(lane_total(squares), exchange));
     if (id % 4 == 0) MOMENTS(i, own_part) = own;
   }
-  meet(meetings + band, problem.tiles_across.value);
+  meet(meetings + tile_row, problem.tiles_across.value);
 
   // The parts' means are taken from the first one's, so that a large mean cancels nothing.
   float origins[ITEM_M], sums[ITEM_M] = {0}, squares[ITEM_M] = {0};
@@ -97,7 +97,7 @@ INLINE void normalize_rows(Vector values[ITEM_M][RUNS], Problem problem, Corner 
       squares[i] += other.y + length * shift * shift;
     }
   }
-  leave(meetings + band, problem.tiles_across.value);
+  leave(meetings + tile_row, problem.tiles_across.value);
   FOR(i, ITEM_M) {
     const float shift = row_total(sums[i], exchange) / problem.n;
     const float variance = row_total(squares[i], exchange) / problem.n - shift * shift;

@@ -237,11 +237,12 @@ Launches TileLaunches(const Target& target, const Gemm& gemm, const Tiling& tili
     arguments.push_back(tiling.last_adds ? Writes{CounterStorage(tiles * sizeof(int32_t))} : null);
   }
   if (gemm.normalization) {
-    const Extent bands = size.batches * cut.down, parts = cut.across * (tile.n / (4 * tile.item_n));
+    const Extent tile_rows = size.batches * cut.down,
+                 parts = cut.across * (tile.n / (4 * tile.item_n));
     arguments.insert(arguments.end(),
                      {Float(gemm.normalization->epsilon),
-                      Writes{TemporaryStorage(bands * tile.m * parts * 2 * sizeof(float))},
-                      Writes{CounterStorage(bands * sizeof(int32_t))}});
+                      Writes{TemporaryStorage(tile_rows * tile.m * parts * 2 * sizeof(float))},
+                      Writes{CounterStorage(tile_rows * sizeof(int32_t))}});
   }
   const Extent groups =
       tiling.persistent_groups > 0 ? Extent(tiling.persistent_groups) : tiles * tiling.splits;
