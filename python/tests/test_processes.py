@@ -14,7 +14,7 @@ import onnx.parser
 import pytest
 from numpy.testing import assert_array_equal
 from PIL import Image
-from platforms import linux_only, needs_large_packages, needs_opencl
+from platforms import UNDER_QEMU, linux_only, needs_large_packages, needs_opencl
 
 import quern
 
@@ -32,7 +32,13 @@ def in_forked_child(function):
         except quern.QuernError as error:
             results.put(error)
 
-    context.Process(target=call, daemon=True).start()
+    child = context.Process(target=call, daemon=True)
+    if UNDER_QEMU:
+        # QEMU 10.2 numbers a child's threads on from the one that forked, and aborts on meeting a
+        # number that was in use in the parent. The newest thread has the highest.
+        threading.Thread(target=child.start).start()
+    else:
+        child.start()
     return results.get(timeout=120)
 
 
