@@ -40,6 +40,9 @@ GEMM_KERNEL multiply_directly(GEMM_PARAMETERS TENSORS) {
 #if HALF_SUMS
   REDO_OVERFLOWS(results, 0, problem.k);
 #endif
+  // The loop keeps its array in memory, where clspv would overrun an axis of one element.
+  Result rows[ITEM_M];
+  FOR(i, ITEM_M) rows[i] = results[i][0];
 #pragma unroll 1
-  for (int i = 0; i < ITEM_M; ++i) EMIT(results[i][0], i, 0);
+  for (int i = 0; i < ITEM_M; ++i) EMIT(rows[i], i, 0);
 }
