@@ -2,10 +2,13 @@
 // quern then takes its GPU tiles, so any driver's compiler can be tested on them:
 //
 //   OPENCL_LAYERS=/path/to/libgpu_layer.so quern_conformance --target=opencl
+//
+// For one maker's tiles, set QUERN_LAYER_VENDOR_ID to its number on the PCI bus, such as 0x13b5.
 
 #include <CL/cl_layer.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 
 namespace {
@@ -25,6 +28,10 @@ cl_int GetDeviceInfo(cl_device_id device, cl_device_info what, size_t capacity, 
   if (code != CL_SUCCESS) return code;
   if (what == CL_DEVICE_TYPE) Overwrite<cl_device_type>(answer, CL_DEVICE_TYPE_GPU);
   if (what == CL_DEVICE_LOCAL_MEM_SIZE) Overwrite(answer, kLocalMemoryBytes);
+  const char* const vendor = std::getenv("QUERN_LAYER_VENDOR_ID");
+  if (what == CL_DEVICE_VENDOR_ID && vendor != nullptr) {
+    Overwrite<cl_uint>(answer, std::strtoul(vendor, nullptr, 0));
+  }
   return CL_SUCCESS;
 }
 
