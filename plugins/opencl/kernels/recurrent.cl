@@ -56,11 +56,10 @@ INLINE void multiply(global const Unit* h, global const float4* weights, int pit
 }
 
 // The loop has no test before it. LLVM would copy the code between two such tests, and then choose
-// between the copies' pointers, which clspv crashes on.
+// between the copies' pointers, which clspv crashes on. rusticl crashes if it is to unroll it.
 INLINE float add_parts(local const float* sums, int parts, int distance) {
   float total = 0;
   int part = 0;
-#pragma unroll 4
   do {
     total += sums[part * distance];
   } while (++part < parts);
