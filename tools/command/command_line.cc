@@ -173,7 +173,7 @@ class Subcommand {
              List("-i,--input", "[NAME=]FILE", request_.inputs,
                   "An input: .npy, ONNX tensor .pb, PNG or JPEG"),
              List("--shape", "[NAME=]1x3x224x224", request_.shapes,
-                  "The shape of a random input, or the one to resize a picture to"),
+                  "The shape to resize a picture to, or of a random input (`run` makes none)"),
              Count("--seed", request_.seed, 0, "For random inputs"),
              PerChannel("--mean", scaling.mean, false, "Subtracted from a picture's pixels"),
              PerChannel("--std", scaling.deviation, true, "Then divides them"),
